@@ -1,0 +1,27 @@
+import type { SocketOptions } from '../types/options.js';
+import { nativePart } from './addon.js';
+
+/** A Unix socket's path, or a numeric host and a port. */
+export type Endpoint = { path: string } | { host: string; port: number };
+
+interface Host {
+  readonly poller: 'epoll' | 'kqueue';
+  /** Whether the kernel spreads connections over several listeners on one port. */
+  readonly balancesListeners: boolean;
+  readonly canPin: boolean;
+  allowedCpus(): number[];
+  /** The allowed CPUs, capped by the cgroup quota. */
+  usableCpuCount(): number;
+  /** Keeps the calling thread on one CPU. */
+  pin(cpu: number): void;
+  /** Throws if the port is taken. Returns it, or a free one for port 0. */
+  probePort(endpoint: Endpoint): number;
+  listen(endpoint: Endpoint, options: SocketOptions, backlog: number, balanced: boolean): number;
+  close(fd: number): void;
+  closeOnExec(fd: number): void;
+  /** Returns a descriptor that threads can share and processes inherit. */
+  createSharedMemory(sizeBytes: number): number;
+  mapSharedMemory(fd: number): ArrayBuffer;
+}
+
+export const host = nativePart<Host>('host');

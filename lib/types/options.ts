@@ -1,0 +1,94 @@
+import type { App, Listener } from './app.js';
+
+export type Model = 'mp' | 'sped' | 'symped' | 'amped' | 'seda';
+
+export interface ServeOptions {
+  /**
+   * The app's module, as a path (from the working directory) or a file URL. An object or a listener given
+   * directly runs as `sped` on the calling thread, and cannot be reloaded.
+   */
+  app: string | URL | App | Listener;
+  /** Default: `symped`. */
+  model?: Model;
+  /**
+   * Default: one per usable CPU under `symped`; the same but at least two under `amped` and for the entry
+   * stage of `seda`; one under `sped`. Under `mp` it caps the processes: eight per CPU, at least 16.
+   */
+  workers?: number;
+  /** Default: `localhost`, on both IP families. */
+  host?: string;
+  /** 0 picks a free port. Default: 3000. */
+  port?: number;
+  /** A Unix socket to listen on, in place of `host` and `port`. */
+  path?: string;
+  /** Copied to every worker by structured clone, and given to `init`. */
+  data?: unknown;
+  /** What a `symped` worker is. Default: `thread`. */
+  isolation?: 'thread' | 'process';
+  /**
+   * How connections reach the `symped` loops: by a listener each, or from one acceptor that picks the least
+   * loaded. Default: `listeners` where the kernel balances them, else `acceptor`.
+   */
+  accept?: 'listeners' | 'acceptor';
+  /** Keeps each worker on one CPU. Default: false. */
+  pin?: boolean;
+  limits?: Limits;
+  timeouts?: Timeouts;
+  socket?: SocketOptions;
+}
+
+export interface Limits {
+  /** A request's line and headers. Past it: 431, or 414 for the line alone. Default: 32 KiB; at most 64 KiB. */
+  headerBytes?: number;
+  /** A request's body, and a stage's payload. Past it: 413. Default: 32 MiB. */
+  bodyBytes?: number;
+  /** One TCP message. Past it the connection is closed. Default: 16 MiB. */
+  frameBytes?: number;
+  /** Open connections, in the whole server. Past it: 503, or a close for TCP. Default: 100,000. */
+  connections?: number;
+  /** Each loop's buffers, touched only on first use. Default: 256 MiB; at least 4 MiB. */
+  memoryBytes?: number;
+  /** Requests that wait for one worker. When all such queues are full: 503. Default: 1,024. */
+  queue?: number;
+  /** Requests that one worker has begun and not finished. Past it: 503. Default: 32,768. */
+  inFlight?: number;
+  /** Stages that one request may pass through. Past it: 500. Default: 64. */
+  hops?: number;
+}
+
+/** 0 turns a timeout off. */
+export interface Timeouts {
+  /** For a request's whole head, from its first byte or from the connection's start. Then 408. Default: 30,000. */
+  headMs?: number;
+  /** Between two pieces of a body or of a TCP message. Then 408, or a close. Default: 30,000. */
+  bodyMs?: number;
+  /** Between requests. Default: 75,000 for HTTP, which outlasts common load balancers; off for TCP. */
+  idleMs?: number;
+  /** For a client that reads nothing of a pending reply. Then a reset. Default: 60,000. */
+  writeMs?: number;
+  /** For a handler to begin its reply. Then 504 or a close, and its worker is replaced. Default: off. */
+  handlerMs?: number;
+  /** What `close()` and `reload()` give unfinished work. Default: 10,000. 0 gives it no time. */
+  graceMs?: number;
+}
+
+/** An option that the platform lacks is refused by name. The kernel rounds times up to whole seconds. */
+export interface SocketOptions {
+  /** Turns Nagle's algorithm off. Default: true. */
+  noDelay?: boolean;
+  /** SO_LINGER. 0 makes every close a reset. More can block a loop for that long. Default: off. */
+  lingerMs?: number;
+  /** Accept only once data has come, or this long has passed. Linux only. Default: off. */
+  deferAcceptMs?: number;
+  /** A congestion control algorithm, such as `cubic` or `bbr`. Linux and FreeBSD. */
+  congestion?: string;
+  /** Idle time before TCP keep-alive probes begin. Default: off. */
+  keepAliveMs?: number;
+  keepAliveIntervalMs?: number;
+  /** Unanswered probes before the connection is dropped. */
+  keepAliveProbes?: number;
+  /** Default: 4,096, or the kernel's cap if that is lower. */
+  backlog?: number;
+  receiveBufferBytes?: number;
+  sendBufferBytes?: number;
+}

@@ -1,0 +1,74 @@
+import type { EventEmitter } from 'node:events';
+import type { Model } from './options.js';
+
+export interface Server extends EventEmitter<ServerEvents> {
+  /** 0 on a Unix socket. */
+  readonly port: number;
+  /** Such as `http://localhost:3000`, `tcp://localhost:3000` or `unix:/run/app.sock`. */
+  readonly url: string;
+  readonly model: Model;
+  /** Reads shared counters, so it works while every worker is stuck. */
+  stats(): Stats;
+  /**
+   * Starts workers on the app's present code, and resolves once they take all new work. The old ones finish
+   * theirs meanwhile. If the new code fails to load, this rejects and the old code keeps serving.
+   */
+  reload(): Promise<void>;
+  /** Stops accepting, gives unfinished work `graceMs`, and resolves when every worker has ended. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+export interface ServerEvents {
+  /** A worker died or overran `timeouts.handlerMs`, and is being replaced. */
+  restart: [{ workerId: number; stage: string | undefined; error: Error }];
+  /** Workers keep dying (`ERR_CRASH_LOOP`), and the server is closing. Without a listener: exit code 1. */
+  error: [Error];
+  close: [];
+}
+
+/** Counts run from the server's start, and include workers that have ended. */
+export interface Stats {
+  model: Model;
+  uptimeMs: number;
+  /** Open now. */
+  connections: number;
+  accepted: number;
+  /** HTTP requests answered, and TCP messages handled. */
+  requests: number;
+  statuses: Record<'2xx' | '3xx' | '4xx' | '5xx', number>;
+  /** Requests and connections turned away by a limit or by a stage. */
+  refusals: number;
+  timeouts: number;
+  /** Requests taken back from a busy worker. */
+  revoked: number;
+  restarts: number;
+  /** Buffer memory in use. */
+  bufferBytes: number;
+  workers: WorkerStats[];
+  /** Empty except under `seda`. */
+  stages: Record<string, StageStats>;
+}
+
+export interface WorkerStats {
+  workerId: number;
+  stage: string | undefined;
+  pid: number;
+  /** 0 when the worker's loop runs on another thread. */
+  connections: number;
+  requests: number;
+  queued: number;
+  inFlight: number;
+}
+
+export interface StageStats {
+  /** Work that waits. */
+  depth: number;
+  workers: number;
+  completed: number;
+  refusals: number;
+  /** Recent means. */
+  waitMs: number;
+  serviceMs: number;
+  /** How much work a worker is handed at once. */
+  batch: number;
+}

@@ -1,0 +1,24 @@
+// The addon's entry. Each part fills one namespace of the exports, which one file in lib/bridge types.
+#include <napi.h>
+
+namespace pentaloop::binding {
+
+void exportHost(Napi::Object exports);
+
+namespace {
+
+Napi::Object init(Napi::Env env, Napi::Object exports) {
+  const auto part = [&](const char* name, void (*fill)(Napi::Object)) {
+    const Napi::Object object = Napi::Object::New(env);
+    fill(object);
+    exports.Set(name, object);
+  };
+  part("host", exportHost);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(pentaloop, init)
+
+}  // namespace pentaloop::binding

@@ -1,0 +1,72 @@
+// What the supervisor needs of the machine: CPUs, listeners and shared memory.
+#include "binding/support.h"
+#include "sys/cpu.h"
+#include "sys/mapping.h"
+#include "sys/platform.h"
+#include "sys/sockets.h"
+
+namespace pentaloop::binding {
+namespace {
+
+using Info = const Napi::CallbackInfo&;
+
+Napi::Value allowedCpus(Info info) {
+  Napi::Array list = Napi::Array::New(info.Env());
+  for (const int cpu : sys::allowedCpus()) list.Set(list.Length(), cpu);
+  return list;
+}
+
+Napi::Value usableCpuCount(Info info) { return Napi::Number::New(info.Env(), sys::usableCpuCount()); }
+
+Napi::Value pin(Info info) {
+  sys::require(sys::pinThread(toInt(info[0])), "pin");
+  return {};
+}
+
+Napi::Value probePort(Info info) {
+  const sys::Fd fd = sys::bindSocket(toAddress(info[0]), false);
+  return Napi::Number::New(info.Env(), sys::Address::localOf(fd.get()).port());
+}
+
+Napi::Value listen(Info info) {
+  sys::Fd fd = sys::listenOn(toAddress(info[0]), toSocketOptions(info[1]), toInt(info[2]), toBool(info[3]));
+  return Napi::Number::New(info.Env(), fd.release());
+}
+
+Napi::Value close(Info info) {
+  const sys::Fd fd(toInt(info[0]));
+  return {};
+}
+
+Napi::Value closeOnExec(Info info) {
+  sys::check(fcntl(toInt(info[0]), F_SETFD, FD_CLOEXEC), "fcntl");
+  return {};
+}
+
+Napi::Value createSharedMemory(Info info) {
+  return Napi::Number::New(info.Env(), sys::createSharedMemory(toInt64(info[0])).release());
+}
+
+Napi::Value mapSharedMemory(Info info) {
+  const auto mapping = std::make_shared<sys::Mapping>(sys::Mapping::ofShared(toInt(info[0])));
+  return expose(info.Env(), mapping->data(), mapping->size(), mapping);
+}
+
+}  // namespace
+
+void exportHost(Napi::Object exports) {
+  exports.Set("poller", sys::kPollerName);
+  exports.Set("balancesListeners", sys::kBalancesListeners);
+  exports.Set("canPin", sys::kCanPin);
+  define(exports, "allowedCpus", allowedCpus);
+  define(exports, "usableCpuCount", usableCpuCount);
+  define(exports, "pin", pin);
+  define(exports, "probePort", probePort);
+  define(exports, "listen", listen);
+  define(exports, "close", close);
+  define(exports, "closeOnExec", closeOnExec);
+  define(exports, "createSharedMemory", createSharedMemory);
+  define(exports, "mapSharedMemory", mapSharedMemory);
+}
+
+}  // namespace pentaloop::binding

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pentaloop::sys {
+
+// The ids of the CPUs that the calling thread may run on.
+std::vector<int> allowedCpus();
+
+// The tightest cgroup CPU quota on this process, in CPUs. `root` stands in for "/" in tests.
+std::optional<double> cpuQuota(const std::string& root = "");
+
+// How many loops can run at once: the allowed CPUs, capped by the quota rounded up.
+int usableCpuCount();
+
+// Keeps the calling thread on one CPU. 0 or -errno; -ENOTSUP where the system cannot.
+int pinThread(int cpu);
+
+// Labels the calling thread for top and perf. At most 15 characters.
+void nameThread(const char* name);
+
+}  // namespace pentaloop::sys

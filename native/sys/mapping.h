@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "sys/fd.h"
+
+namespace pentaloop::sys {
+
+// Owns zeroed, page-aligned memory. A page costs nothing until it is touched.
+class Mapping {
+ public:
+  explicit Mapping(size_t sizeBytes);
+  // Maps all of a descriptor from createSharedMemory(). The mapping outlives the descriptor.
+  static Mapping ofShared(int fd);
+
+  Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
+  Mapping& operator=(Mapping&&) = delete;
+  ~Mapping();
+
+  uint8_t* data() const { return data_; }
+  size_t size() const { return size_; }
+
+ private:
+  Mapping(size_t sizeBytes, int flags, int fd);
+
+  uint8_t* data_;
+  size_t size_;
+};
+
+// Nameless memory that a child process can inherit and map. Its size may be rounded up to a page.
+Fd createSharedMemory(size_t sizeBytes);
+
+}  // namespace pentaloop::sys

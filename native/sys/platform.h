@@ -1,0 +1,28 @@
+// What the operating system offers. PENTALOOP_PORTABLE forces the paths that macOS takes, so that they
+// can be tested anywhere; PENTALOOP_KQUEUE picks kqueue on Linux, through libkqueue.
+#pragma once
+
+#if defined(__linux__) && !defined(PENTALOOP_PORTABLE)
+#define PENTALOOP_LINUX_CALLS 1
+#endif
+#if !defined(__linux__) && !defined(PENTALOOP_KQUEUE)
+#define PENTALOOP_KQUEUE 1
+#endif
+
+namespace pentaloop::sys {
+
+#if defined(PENTALOOP_LINUX_CALLS) || defined(__FreeBSD__)
+inline constexpr bool kBalancesListeners = true;
+inline constexpr bool kCanPin = true;
+#else
+inline constexpr bool kBalancesListeners = false;
+inline constexpr bool kCanPin = false;
+#endif
+
+#ifdef PENTALOOP_KQUEUE
+inline constexpr const char* kPollerName = "kqueue";
+#else
+inline constexpr const char* kPollerName = "epoll";
+#endif
+
+}  // namespace pentaloop::sys

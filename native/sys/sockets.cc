@@ -1,0 +1,133 @@
+#include "sys/sockets.h"
+
+#include <netinet/in.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sys/platform.h"
+#include "sys/transfer.h"
+
+#if defined(PENTALOOP_LINUX_CALLS) || defined(__FreeBSD__)
+#define PENTALOOP_ATOMIC_FLAGS 1
+#endif
+
+namespace pentaloop::sys {
+namespace {
+
+#ifdef PENTALOOP_ATOMIC_FLAGS
+constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+constexpr int kReceiveFlags = MSG_CMSG_CLOEXEC;
+int finishSocket(int) { return 0; }
+#else
+constexpr int kSocketFlags = 0;
+constexpr int kReceiveFlags = 0;
+int finishSocket(int fd) {
+#ifdef SO_NOSIGPIPE
+  // Fails if the peer has reset the socket already; the first read then reports that.
+  const int on = 1;
+  setsockopt(fd, SOL_SOCKET, SO_NOSIGPIPE, &on, sizeof on);
+#endif
+  return prepareDescriptor(fd);
+}
+#endif
+
+#ifdef SO_REUSEPORT_LB
+constexpr int kBalance = SO_REUSEPORT_LB;
+#else
+constexpr int kBalance = SO_REUSEPORT;
+#endif
+
+void setFlag(const Fd& fd, int level, int option, int value) {
+  check(setsockopt(fd.get(), level, option, &value, sizeof value), "setsockopt");
+}
+
+// One byte, with room for one descriptor beside it.
+struct Envelope {
+  explicit Envelope(char& message) : part{&message, 1} {
+    header.msg_iov = &part;
+    header.msg_iovlen = 1;
+    header.msg_control = control;
+    header.msg_controllen = sizeof control;
+  }
+  iovec part;
+  msghdr header{};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
+};
+
+}  // namespace
+
+Fd openSocket(int family, int type) {
+  Fd fd(check(socket(family, type | kSocketFlags, 0), "socket"));
+  require(finishSocket(fd.get()), "fcntl");
+  return fd;
+}
+
+Fd bindSocket(const Address& address, bool balanced) {
+  Fd fd = openSocket(address.family());
+  if (address.family() != AF_UNIX) setFlag(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (address.family() == AF_INET6) setFlag(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (balanced) setFlag(fd, SOL_SOCKET, kBalance, 1);
+  check(bind(fd.get(), address.raw(), address.length), "listen");
+  return fd;
+}
+
+Fd listenOn(const Address& address, const SocketOptions& options, int backlog, bool balanced) {
+  Fd fd = bindSocket(address, balanced);
+  applyOptions(fd.get(), options);
+  check(listen(fd.get(), backlog), "listen");
+  return fd;
+}
+
+std::pair<Fd, Fd> socketPair() {
+  int ends[2];
+  check(socketpair(AF_UNIX, SOCK_STREAM | kSocketFlags, 0, ends), "socketpair");
+  std::pair<Fd, Fd> pair{Fd(ends[0]), Fd(ends[1])};
+  for (const int end : ends) require(finishSocket(end), "fcntl");
+  return pair;
+}
+
+int acceptFrom(int listener, Address& remote) {
+  remote.length = sizeof remote.storage;
+#ifdef PENTALOOP_ATOMIC_FLAGS
+  return retrying([&] { return accept4(listener, remote.raw(), &remote.length, kSocketFlags); });
+#else
+  const int accepted = retrying([&] { return accept(listener, remote.raw(), &remote.length); });
+  if (accepted < 0) return accepted;
+  Fd fd(accepted);
+  return finishSocket(accepted) < 0 ? -ECONNABORTED : fd.release();
+#endif
+}
+
+int startConnect(int fd, const Address& address) {
+  if (connect(fd, address.raw(), address.length) == 0) return 0;
+  // An interrupted connect goes on in the background.
+  return errno == EINTR ? -EINPROGRESS : -errno;
+}
+
+int sendWithDescriptor(int socket, char message, int passed) {
+  Envelope envelope(message);
+  if (passed < 0) return std::min<int>(0, sendBytes(socket, &message, 1));
+  cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  control->cmsg_len = CMSG_LEN(sizeof passed);
+  std::memcpy(CMSG_DATA(control), &passed, sizeof passed);
+  return std::min<int>(0, retrying([&] { return sendmsg(socket, &envelope.header, kSendFlags); }));
+}
+
+int receiveWithDescriptor(int socket, char& message, Fd& passed) {
+  Envelope envelope(message);
+  const int result = retrying([&] { return recvmsg(socket, &envelope.header, kReceiveFlags); });
+  const cmsghdr* control = result > 0 ? CMSG_FIRSTHDR(&envelope.header) : nullptr;
+  if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof(int))) {
+    int fd = -1;
+    std::memcpy(&fd, CMSG_DATA(control), sizeof fd);
+    passed.reset(fd);
+    if (kReceiveFlags == 0) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+  return result;
+}
+
+}  // namespace pentaloop::sys

@@ -1,0 +1,34 @@
+// Making sockets. All of them are non-blocking and close-on-exec, and never raise SIGPIPE in sys/transfer.h.
+#pragma once
+
+#include <utility>
+
+#include "sys/address.h"
+#include "sys/fd.h"
+#include "sys/socket_options.h"
+
+namespace pentaloop::sys {
+
+Fd openSocket(int family, int type = SOCK_STREAM);
+
+// With `balanced`, several sockets can bind one port and the kernel spreads connections over them.
+// That also lets a second server bind it unnoticed, so bind once without it first.
+Fd bindSocket(const Address& address, bool balanced);
+
+Fd listenOn(const Address& address, const SocketOptions& options, int backlog, bool balanced);
+
+std::pair<Fd, Fd> socketPair();
+
+// Returns a descriptor or -errno.
+int acceptFrom(int listener, Address& remote);
+
+// 0, -EINPROGRESS (wait for writability, then call takeSocketError) or another -errno.
+int startConnect(int fd, const Address& address);
+
+// One byte over a socketPair(), with a duplicate of `passed` unless that is negative. 0 or -errno.
+int sendWithDescriptor(int socket, char message, int passed);
+
+// 1, 0 at the end of the stream, or -errno. `passed` stays empty if the process had no descriptor to spare.
+int receiveWithDescriptor(int socket, char& message, Fd& passed);
+
+}  // namespace pentaloop::sys
