@@ -19,6 +19,7 @@ void UvHandles::ownHandle(uv_handle_t* handle) {
 void UvHandles::close() {
   if (closed_) return;
   closed_ = true;
+  for (const auto& stop : beforeClose_) stop();
   closing_ = handles_.size();
   for (uv_handle_t* handle : handles_) {
     uv_close(handle, [](uv_handle_t* done) {

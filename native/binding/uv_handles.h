@@ -5,6 +5,7 @@
 #include <napi.h>
 #include <uv.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -46,6 +47,8 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
   uv_loop_t* uvLoop() const { return loop_; }
 
  private:
+  friend class PollerWatch;
+
   void ownHandle(uv_handle_t* handle);
 
   Napi::Env env_;
@@ -54,6 +57,8 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
   Napi::ObjectReference resource_;
   napi_async_cleanup_hook_handle hook_ = nullptr;
   std::vector<uv_handle_t*> handles_;
+  // Stops the threads that signal a handle.
+  std::vector<std::function<void()>> beforeClose_;
   size_t closing_ = 0;
   bool closed_ = false;
   std::shared_ptr<UvHandles> self_;

@@ -25,4 +25,14 @@ inline constexpr const char* kPollerName = "kqueue";
 inline constexpr const char* kPollerName = "epoll";
 #endif
 
+// Whether a poller's descriptor fires inside another poller. A portable build says no, to test the way round.
+enum class Nesting : unsigned char { kWorks, kUnknown, kFails };
+#ifdef PENTALOOP_PORTABLE
+inline constexpr Nesting kPollerNesting = Nesting::kFails;
+#elif defined(PENTALOOP_KQUEUE)
+inline constexpr Nesting kPollerNesting = Nesting::kUnknown;
+#else
+inline constexpr Nesting kPollerNesting = Nesting::kWorks;
+#endif
+
 }  // namespace pentaloop::sys
