@@ -1,0 +1,37 @@
+// Worker counts are fixed so that a test means the same on every machine.
+const table = {
+  sped: { model: 'sped' },
+  symped: { model: 'symped', workers: 2 },
+  'symped-process': { model: 'symped', workers: 2, isolation: 'process' },
+  amped: { model: 'amped', workers: 2 },
+  seda: { model: 'seda', workers: 2 },
+  mp: { model: 'mp', workers: 16 },
+};
+
+const chosen = process.env.PENTALOOP_MODELS?.split(',').map((name) => name.trim()) ?? Object.keys(table);
+for (const name of chosen) {
+  if (!(name in table)) throw new Error(`PENTALOOP_MODELS: "${name}" is none of ${Object.keys(table).join(', ')}`);
+}
+
+/** Every way to run an app. `options` goes to `serve()`. */
+export const variants = Object.entries(table).map(([name, options]) => ({
+  name,
+  model: options.model,
+  options,
+  /** Workers are processes, not threads. */
+  processes: options.model === 'mp' || options.isolation === 'process',
+  /** The loop has a thread of its own, so it runs while a handler blocks. */
+  asymmetric: options.model === 'amped' || options.model === 'seda',
+}));
+
+/** Runs `block(t, variant)` as a subtest for each of the named variants that PENTALOOP_MODELS leaves in. */
+export function underModels(t, names, block) {
+  const selected = variants.filter(({ name }) => names.includes(name) && chosen.includes(name));
+  if (selected.length === 0) t.pass('PENTALOOP_MODELS leaves nothing to run', { skip: true });
+  return Promise.all(selected.map((variant) => t.test(variant.name, async (t) => block(t, variant))));
+}
+
+/** Runs `block(t, variant)` as a subtest under every model. `PENTALOOP_MODELS=sped,mp` narrows that. */
+export function eachModel(t, block) {
+  return underModels(t, Object.keys(table), block);
+}

@@ -1,0 +1,17 @@
+import { serve } from 'pentaloop';
+import { Journal } from './journal.mjs';
+
+/** Serves `app` on a free loopback port until the test `t` ends. */
+export async function start(t, app, options = {}) {
+  const address = 'path' in options ? {} : { host: '127.0.0.1', port: 0 };
+  const server = await serve({ app, ...address, ...options });
+  t.teardown(() => server.close({ graceMs: 0 }));
+  return server;
+}
+
+/** The same for an app that uses probe.mjs. */
+export async function startProbed(t, app, options = {}) {
+  const journal = new Journal(t);
+  const server = await start(t, app, { ...options, data: { ...options.data, journal: journal.dir } });
+  return { server, journal };
+}
