@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { Journal } from './journal.mjs';
+import './plain-children.mjs';
 import { root, scratch } from './scratch.mjs';
 import { until, within } from './until.mjs';
 
@@ -11,7 +12,7 @@ export function spawnNode(t, args, { env, cwd = root, descriptors, detached } = 
   const child = spawn(file, rest, {
     cwd,
     detached,
-    env: { ...process.env, PORT: undefined, HOST: undefined, NODE_OPTIONS: undefined, ...env },
+    env: { ...process.env, PORT: undefined, HOST: undefined, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const run = {

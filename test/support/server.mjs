@@ -1,5 +1,6 @@
 import { serve } from 'pentaloop';
 import { Journal } from './journal.mjs';
+import './plain-children.mjs';
 
 /** Serves `app` on a free loopback port until the test `t` ends. */
 export async function start(t, app, options = {}) {
