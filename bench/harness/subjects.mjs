@@ -1,0 +1,74 @@
+// The kinds of subject. Files are named from bench/. `more` overrides any field of the subject.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { compile, inBench } from './install.mjs';
+
+/** @typedef {import('./types.mjs').Subject} Subject */
+
+/**
+ * `pentaloop serve`.
+ * @param {string} app
+ * @param {{ model: string, workers?: number, args?: string[] } & Partial<Subject>} options
+ * @returns {Subject}
+ */
+export function pentaloop(app, { model, workers, args = [], ...more }) {
+  const main = inBench('../dist/cli/main.js');
+  const flags = ['--model', model, ...(workers ? ['--workers', String(workers)] : []), '--host', '127.0.0.1', ...args];
+  return {
+    command: ({ port }) => [process.execPath, main, 'serve', inBench(app), '--port', String(port), ...flags],
+    needs: [main],
+    ready: /^pentaloop serving /m,
+    ...more,
+  };
+}
+
+/**
+ * A Node script that listens on $HOST and $PORT.
+ * @param {string} file
+ * @param {{ args?: string[] } & Partial<Subject>} [options]
+ * @returns {Subject}
+ */
+export function node(file, { args = [], ...more } = {}) {
+  return { command: () => [process.execPath, inBench(file), ...args], ...more };
+}
+
+/**
+ * A Node script that measures itself for $DURATION_MS and prints its metrics as JSON. See `output`.
+ * @type {typeof node}
+ */
+export const program = (file, options) => node(file, { ...options, server: false });
+
+/** @type {typeof node} */
+export function bun(file, { args = [], ...more } = {}) {
+  // The `bun` package only moves this file into place, in an install script.
+  const binary = inBench(`node_modules/@oven/bun-linux-${process.arch === 'arm64' ? 'aarch64' : 'x64'}/bin/bun`);
+  return { command: () => [binary, inBench(file), ...args], needs: [binary], ...more };
+}
+
+/** @returns {Subject} a bare epoll loop with a canned reply */
+export const floor = () => ({ command: ({ port }) => [compile('floor'), `${port}`], needs: ['cc'], compiled: true });
+
+/**
+ * One nginx process, tuned as its manual advises.
+ * @param {(place: import('./types.mjs').Place) => string} server the inside of a `server` block, `listen` included
+ * @returns {Subject}
+ */
+export function nginx(server) {
+  return {
+    needs: ['nginx'],
+    compiled: true,
+    command(place) {
+      const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path .;`);
+      const config = `
+        daemon off; master_process off; pid nginx.pid; error_log stderr;
+        events { worker_connections 12000; multi_accept on; }
+        http {
+          access_log off; default_type text/plain; ${temporary.join(' ')}
+          sendfile on; tcp_nopush on; open_file_cache max=100; keepalive_requests 1000000000;
+          server { ${server(place)} }
+        }`;
+      writeFileSync(join(place.dir, 'nginx.conf'), config);
+      return ['nginx', '-e', 'stderr', '-p', place.dir, '-c', 'nginx.conf'];
+    },
+  };
+}
