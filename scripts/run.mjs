@@ -28,3 +28,9 @@ export function run(file, args, env = {}) {
 export function capture(file, args) {
   return execFileSync(file, args, { encoding: 'utf8', env: { ...process.env, PATH } });
 }
+
+/** Where the headers of Node and of node-addon-api are. */
+export const addonIncludes = [
+  join(process.env.npm_config_nodedir ?? join(process.execPath, '..', '..'), 'include', 'node'),
+  join(root, 'node_modules', 'node-addon-api'),
+];
