@@ -4,7 +4,6 @@
 
 #include "sys/cpu.h"
 #include "sys/platform.h"
-#include "sys/wait_readable.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -29,6 +28,7 @@ bool probeNesting() {
     uv_run(&loop, UV_RUN_NOWAIT);
   }
   uv_loop_close(&loop);
+  poller.remove(bell.fd());
   return fired;
 }
 
@@ -40,10 +40,10 @@ bool pollerNests() {
 
 }  // namespace
 
-void PollerWatch::start(UvHandles& owner, const sys::Poller& poller, std::function<void()> onEvents) {
+void PollerWatch::start(UvHandles& owner, sys::Poller& poller, std::function<void()> onEvents) {
   onEvents_ = std::move(onEvents);
   slot_.watch = this;
-  if (!pollerNests()) return startRelay(owner, poller.fd());
+  if (!pollerNests()) return startRelay(owner, poller);
   sys::require(uv_poll_init(owner.uvLoop(), &slot_.poll, poller.fd()), "uv_poll_init");
   owner.own(slot_.poll);
   const auto onReadable = [](uv_poll_t* poll, int, int) { reinterpret_cast<Slot*>(poll)->watch->onEvents_(); };
@@ -52,8 +52,10 @@ void PollerWatch::start(UvHandles& owner, const sys::Poller& poller, std::functi
 
 void PollerWatch::keepAlive(bool on) { (on ? uv_ref : uv_unref)(&slot_.handle); }
 
-void PollerWatch::startRelay(UvHandles& owner, int fd) {
-  relay_ = std::make_unique<Relay>();
+void PollerWatch::startRelay(UvHandles& owner, sys::Poller& poller) {
+  relay_ = std::make_unique<Relay>(poller);
+  // The owner never sees this token: the bell rings only inside stopRelay(), which removes it.
+  sys::require(poller.add(relay_->stop.fd(), sys::kReadable, 0), "poll");
   const auto onWake = [](uv_async_t* async) {
     PollerWatch& self = *reinterpret_cast<Slot*>(async)->watch;
     self.onEvents_();
@@ -62,17 +64,17 @@ void PollerWatch::startRelay(UvHandles& owner, int fd) {
   sys::require(uv_async_init(owner.uvLoop(), &slot_.async, onWake), "uv_async_init");
   owner.own(slot_.async);
   try {
-    relay_->thread = std::thread([this, fd] { relay(fd); });
+    relay_->thread = std::thread([this] { relay(); });
   } catch (const std::system_error& error) {
     throw sys::SystemError(error.code().value(), "pthread_create");
   }
   owner.beforeClose_.emplace_back([this] { stopRelay(); });
 }
 
-void PollerWatch::relay(int fd) {
+void PollerWatch::relay() {
   sys::nameThread("pentaloop-relay");
   for (;;) {
-    sys::waitReadable(fd, relay_->stop.fd());
+    relay_->poller.awaitEvents();
     std::unique_lock lock(relay_->mutex);
     if (relay_->stopping) return;
     relay_->loopsTurn = true;
@@ -97,6 +99,7 @@ void PollerWatch::stopRelay() {
   relay_->stop.ring();
   resumeRelay();
   relay_->thread.join();
+  relay_->poller.remove(relay_->stop.fd());
 }
 
 }  // namespace pentaloop::binding

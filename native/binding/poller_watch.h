@@ -2,7 +2,7 @@
 //
 // Normally libuv polls the poller's own descriptor, which costs nothing extra. But on some systems a kqueue
 // inside another kqueue is accepted and never fires. That is probed once, and where it is so, a thread waits
-// on the descriptor and wakes the loop.
+// in the poller and wakes the loop.
 #pragma once
 
 #include <uv.h>
@@ -29,7 +29,7 @@ class PollerWatch {
   // it may also be called with none. It must not throw, and may close the owner.
   // Call this once, after the owner's constructor. `poller` must stay open until the owner's close().
   // Throws a SystemError, after which the owner has to be closed.
-  void start(UvHandles& owner, const sys::Poller& poller, std::function<void()> onEvents);
+  void start(UvHandles& owner, sys::Poller& poller, std::function<void()> onEvents);
 
   // Whether the watch keeps the event loop alive, as it does at first.
   void keepAlive(bool on);
@@ -37,6 +37,8 @@ class PollerWatch {
  private:
   // The way round. The thread and the event loop take turns, so a busy loop is not woken again and again.
   struct Relay {
+    explicit Relay(sys::Poller& watched) : poller(watched) {}
+    sys::Poller& poller;
     sys::Doorbell stop;
     std::mutex mutex;
     std::condition_variable resumed;
@@ -55,8 +57,8 @@ class PollerWatch {
     PollerWatch* watch;
   };
 
-  void startRelay(UvHandles& owner, int fd);
-  void relay(int fd);
+  void startRelay(UvHandles& owner, sys::Poller& poller);
+  void relay();
   void resumeRelay();
   void stopRelay();
 

@@ -8,10 +8,13 @@
 // - Remove a descriptor before closing it if a duplicate may exist: epoll watches the open file.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "sys/fd.h"
+#include "sys/platform.h"
 
 namespace pentaloop::sys {
 
@@ -35,7 +38,7 @@ class Poller {
 
   Poller();
 
-  // These return 0 or -errno.
+  // These return 0 or -errno. The last two say -ENOENT for a descriptor that has not been added.
   int add(int fd, uint32_t interest, uint64_t token);
   int modify(int fd, uint32_t interest, uint64_t token);
   int remove(int fd);
@@ -44,11 +47,34 @@ class Poller {
   // A negative timeout waits for ever.
   int wait(std::span<Event> events, int timeoutMs);
 
-  // Readable while events are pending, so that one poller can be watched by another.
+  // Readable while events are pending, so that one poller can be watched by another: see kPollerNesting.
   int fd() const { return fd_.get(); }
+
+  // Where fd() never fires: blocks until wait() has something to report, or less long. One other thread
+  // may be in this call while the owner goes on using the poller, but the owner's wait() must not block.
+  void awaitEvents();
 
  private:
   Fd fd_;
+#ifdef PENTALOOP_KQUEUE
+  struct Watched {
+    uint64_t token = 0;
+    uint32_t interest = 0;
+    bool added = false;
+  };
+  struct Held {
+    int fd;
+    Event event;
+  };
+
+  int replace(int fd, uint32_t before, uint32_t interest, uint64_t token);
+  bool isAdded(int fd) const { return static_cast<size_t>(fd) < watched_.size() && watched_[fd].added; }
+  bool takeHeld(Event& event);
+
+  std::vector<Watched> watched_;  // by descriptor
+  Held held_{};                   // kqueue cannot peek, so awaitEvents() keeps what it took for wait()
+  std::atomic<bool> holding_ = false;
+#endif
 };
 
 }  // namespace pentaloop::sys

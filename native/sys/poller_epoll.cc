@@ -2,6 +2,7 @@
 
 #ifndef PENTALOOP_KQUEUE
 
+#include <poll.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
@@ -50,6 +51,11 @@ int Poller::wait(std::span<Event> events, int timeoutMs) {
   if (count < 0) return errno == EINTR ? 0 : -errno;
   for (int i = 0; i < count; i++) events[i] = {raw[i].data.u64, readiness(raw[i].events)};
   return count;
+}
+
+void Poller::awaitEvents() {
+  pollfd self{fd_.get(), POLLIN, 0};
+  poll(&self, 1, -1);
 }
 
 }  // namespace pentaloop::sys
