@@ -4,6 +4,7 @@
 namespace pentaloop::binding {
 
 void exportHost(Napi::Object exports);
+void exportSys(Napi::Object exports);
 
 namespace {
 
@@ -14,6 +15,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
     exports.Set(name, object);
   };
   part("host", exportHost);
+  part("sys", exportSys);
   return exports;
 }
 
