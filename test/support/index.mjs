@@ -1,3 +1,4 @@
+export * from './bytes.mjs';
 export * from './cli.mjs';
 export * from './client.mjs';
 export * from './journal.mjs';

@@ -20,3 +20,13 @@ export function scratch(t, files = {}) {
   }
   return dir;
 }
+
+/** The path of a temporary module that holds `source`. */
+export function appFile(t, source) {
+  return path.join(scratch(t, { 'app.mjs': source }), 'app.mjs');
+}
+
+/** An app that is `make(...)` of the module at `url`: for what an app declares before `init` can see `data`. */
+export function madeApp(t, url, argumentSource = '') {
+  return appFile(t, `import { make } from ${JSON.stringify(url)};\nexport default make(${argumentSource});\n`);
+}

@@ -1,5 +1,6 @@
 import { serve } from 'pentaloop';
 import { Journal } from './journal.mjs';
+import { eachModel } from './models.mjs';
 import './plain-children.mjs';
 
 /** Serves `app` on a free loopback port until the test `t` ends. */
@@ -15,4 +16,11 @@ export async function startProbed(t, app, options = {}) {
   const journal = new Journal(t);
   const server = await start(t, app, { ...options, data: { ...options.data, journal: journal.dir } });
   return { server, journal };
+}
+
+/** Runs `block(t, { server, journal, variant })` under every model, with one server for all of its subtests. */
+export function eachServer(t, app, options, block) {
+  return eachModel(t, async (t, variant) => {
+    await block(t, { variant, ...(await startProbed(t, app, { ...variant.options, ...options })) });
+  });
 }

@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import t from 'tap';
+import { Client, connect, digest, eachServer, isPending, MiB, noise, outcome, until, within } from '../support/index.mjs';
+import { httpApp } from './apps/index.mjs';
+
+const refusesConnections = (server) =>
+  Client.connect(server).then(
+    (client) => client.destroy(),
+    (error) => error.code === 'ECONNREFUSED',
+  );
+
+t.test('unfinished work gets its time', (t) =>
+  eachServer(t, httpApp, {}, async (t, { server, journal }) => {
+    const [idle, busy, events, slow] = await Promise.all([1, 2, 3, 4].map(() => connect(t, server)));
+    await idle.request('/');
+    busy.send('/held?id=busy');
+    const { worker } = await journal.seen('held', { id: 'busy' });
+    events.send('/events?id=never');
+    await events.head();
+    await events.chunk();
+    slow.socket.once('data', () => slow.socket.pause());
+    slow.send(`/noise?bytes=${12 * MiB}`);
+    const slowHead = await slow.head();
+
+    const closeEvent = once(server, 'close');
+    const closing = server.close({ graceMs: 60_000 });
+    t.equal(await idle.closed(), '', 'an idle connection closes');
+    t.equal(String(await events.chunk()), 'data: last\n\n', 'a stream is told to end');
+    t.equal(await events.chunk(), null);
+    t.equal(await events.closed(), '');
+    t.ok(await until(() => refusesConnections(server)), 'nothing more is accepted');
+    t.ok(await isPending(closing), 'close() waits');
+    t.same(journal.all('dispose', { worker }), [], 'and so does dispose');
+    t.same(journal.all('aborted', { id: 'busy' }), [], 'an ordinary request is not aborted');
+
+    journal.open('busy');
+    const reply = await busy.reply();
+    t.same([reply.text, reply.headers.connection], ['released', 'close'], 'a busy request finishes');
+    t.equal(await busy.closed(), '');
+    slow.socket.resume();
+    t.equal(digest(await slow.body(slowHead)), digest(noise(12 * MiB)), 'a reply on its way is sent whole');
+    await within(Promise.all([closing, closeEvent]), 'the server to close');
+    t.equal(journal.all('dispose', { worker }).length, 1);
+    await t.resolves(server.close(), 'closing again is harmless');
+    t.equal(server.stats().connections, 0);
+  }),
+);
+
+t.test('but no more than graceMs', (t) =>
+  eachServer(t, httpApp, { timeouts: { graceMs: 100 } }, async (t, { server, journal }) => {
+    const reply = outcome((await connect(t, server)).request('/held?id=never'));
+    await journal.seen('held', { id: 'never' });
+    await within(Promise.all([server.close(), server.close()]), 'the server to close', 8000);
+    t.match(String(await reply), /^(closed|5\d\d)$/);
+    t.ok(await refusesConnections(server));
+  }),
+);

@@ -1,0 +1,45 @@
+import t from 'tap';
+import { connect, eachServer, request, sleep, start, startProbed, underModels, until, range } from '../support/index.mjs';
+import { httpApp } from './apps/index.mjs';
+
+const linux = process.platform === 'linux';
+const app = { http: () => 'hello' };
+const socket = {
+  noDelay: false,
+  lingerMs: 0,
+  keepAliveMs: 10_000,
+  keepAliveIntervalMs: 2000,
+  keepAliveProbes: 3,
+  backlog: 64,
+  receiveBufferBytes: 65_536,
+  sendBufferBytes: 65_536,
+  ...(linux && { congestion: 'reno', deferAcceptMs: 30_000 }),
+};
+
+t.test('options reach the sockets of every model', (t) =>
+  eachServer(t, httpApp, { socket, pin: linux, timeouts: { idleMs: 300 } }, async (t, { server }) => {
+    const client = await connect(t, server);
+    if (linux) t.equal(await sleep(100).then(() => server.stats().accepted), 0, 'deferAcceptMs waits for data');
+    t.equal((await client.request('/')).text, 'hello');
+    await client.rest();
+    t.equal(client.error?.code, 'ECONNRESET', 'lingerMs: 0 makes a close a reset');
+  }),
+);
+
+t.test('an unknown congestion algorithm is refused by name', async (t) => {
+  await t.rejects(start(t, app, { socket: { congestion: 'nonesuch' } }), /socket\.congestion/);
+});
+
+t.test('an option that the platform lacks is refused by name', { skip: linux && 'Linux has them all' }, async (t) => {
+  await t.rejects(start(t, app, { socket: { deferAcceptMs: 1000 } }), { code: 'ENOTSUP', message: /socket\.deferAcceptMs/ });
+});
+
+t.test('one acceptor picks the least loaded loop', (t) =>
+  underModels(t, ['symped', 'symped-process'], async (t, { options }) => {
+    const { server } = await startProbed(t, httpApp, { ...options, accept: 'acceptor' });
+    for (const n of range(6)) t.equal((await (await connect(t, server)).request(`/say/${n}`)).text, `${n}`);
+    await until(() => server.stats().connections === 6);
+    t.same(server.stats().workers.map(({ connections }) => connections), [3, 3]);
+    t.equal((await request(server, '/fixed')).text, 'fixed');
+  }),
+);
