@@ -3,6 +3,8 @@ export * from './cli.mjs';
 export * from './client.mjs';
 export * from './journal.mjs';
 export * from './models.mjs';
+export * from './processes.mjs';
 export * from './scratch.mjs';
 export * from './server.mjs';
+export * from './traffic.mjs';
 export * from './until.mjs';

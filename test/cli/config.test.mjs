@@ -1,0 +1,59 @@
+import path from 'node:path';
+import t from 'tap';
+import { request, runCli, startCli } from '../support/index.mjs';
+import { failsWith, project, takenPort } from './fixtures.mjs';
+
+const base = { app: 'app.mjs', model: 'sped', host: '127.0.0.1', port: 0 };
+const withConfig = ['serve', '--config', 'config.json'];
+const configured = (t, config, env) => project(t, { 'config.json': JSON.stringify({ ...base, ...config }) }, env);
+
+t.test("the file has serve()'s options, and its app is relative to it", async (t) => {
+  const options = project(t, {
+    'etc/config.json': JSON.stringify({ ...base, app: './site.mjs', data: { name: 'é' }, limits: { bodyBytes: 1000 } }),
+    'etc/site.mjs': 'let name; export default { init: ({ data }) => (name = data.name), http: () => name };',
+  });
+  const server = await startCli(t, ['serve', '--config', 'etc/config.json'], options);
+  t.equal(server.model, 'sped');
+  t.equal((await request(server, '/')).text, 'é');
+  t.equal((await request(server, '/', { body: 'b'.repeat(1001) })).status, 413);
+  const overridden = await startCli(t, ['serve', 'app.mjs', '--config', 'etc/config.json', '--model', 'amped'], options);
+  t.same([overridden.model, (await request(overridden, '/')).text], ['amped', 'hello'], 'the command line beats it');
+});
+
+t.test('a file as editors save it', async (t) => {
+  const text = `\ufeff${JSON.stringify(base, null, '\t').replaceAll('\n', '\r\n')}\r\n`;
+  const server = await startCli(t, withConfig, project(t, { 'config.json': text }));
+  t.equal((await request(server, '/')).text, 'hello');
+});
+
+t.test('a Unix socket', async (t) => {
+  const { cwd } = project(t);
+  const file = path.join(cwd, 'app.sock');
+  const server = await startCli(t, withConfig, configured(t, { host: undefined, port: undefined, path: file }));
+  t.equal(server.url, `unix:${file}`);
+  t.equal((await request(server, '/')).text, 'hello');
+});
+
+t.test('a bad file is named, and so is a bad option in it', async (t) => {
+  for (const text of ['{ "port": 0, }', '', '[]', 'null']) {
+    failsWith(t, await runCli(t, withConfig, project(t, { 'config.json': text })), 'config.json');
+  }
+  failsWith(t, await runCli(t, withConfig, project(t)), 'config.json');
+  failsWith(t, await runCli(t, withConfig, configured(t, { limits: { bodyByte: 1 } })), 'limits.bodyByte');
+});
+
+t.test('flags beat PORT and HOST, which beat the file', async (t) => {
+  const port = await takenPort(t);
+  const byEnv = await startCli(t, withConfig, configured(t, { port, host: 'localhost' }, { PORT: '0', HOST: '127.0.0.1' }));
+  t.match(byEnv.url, /^http:\/\/127\.0\.0\.1:/);
+  const flags = ['--port', '0', '--host', '127.0.0.1'];
+  const byFlag = await startCli(t, [...withConfig, ...flags], configured(t, {}, { PORT: `${port}`, HOST: 'localhost' }));
+  t.match(byFlag.url, /^http:\/\/127\.0\.0\.1:/);
+  failsWith(t, await runCli(t, withConfig, configured(t, {}, { PORT: `${port}` })), new RegExp(`EADDRINUSE|${port}`));
+});
+
+t.test('an empty PORT or HOST is unset, and a bad one is named', async (t) => {
+  const server = await startCli(t, withConfig, configured(t, {}, { PORT: '', HOST: '' }));
+  t.match(server.url, /^http:\/\/127\.0\.0\.1:/);
+  failsWith(t, await runCli(t, withConfig, configured(t, {}, { PORT: 'eighty' })), /port/i);
+});

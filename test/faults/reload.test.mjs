@@ -1,0 +1,86 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import t from 'tap';
+import { eachModel, isRunning, request, scratch, startProbed, startProbedCli, traffic, until } from '../support/index.mjs';
+import { faultyApp } from './apps/index.mjs';
+
+/** An app whose version stands in a module that it imports, which a reload has to read again too. */
+function versioned(t) {
+  const dir = scratch(t, {
+    'app.mjs': `import { make } from ${JSON.stringify(faultyApp)};
+      import version from './version.mjs';
+      export default make(version);`,
+  });
+  const write = (source) => fs.writeFileSync(path.join(dir, 'version.mjs'), source);
+  const release = (version) => write(`export default '${version}';`);
+  release('one');
+  return { app: path.join(dir, 'app.mjs'), write, release };
+}
+
+function busy(t, server) {
+  const loads = [true, false].map((keepAlive) => traffic(t, server, () => '/version', { clients: 2, keepAlive }));
+  return {
+    advance: () => Promise.all(loads.map((load) => load.advance(20))),
+    reached: (version) => until(() => loads.every(({ results }) => results.at(-1)?.text === version), `version ${version}`),
+    async check(t) {
+      const [kept, fresh] = await Promise.all(loads.map((load) => load.stop()));
+      t.same(kept.filter(({ status }) => status !== 200), [], 'no request failed on a kept connection');
+      t.same(fresh.filter(({ status }) => status !== 200), [], 'nor on a new one');
+    },
+  };
+}
+
+t.test('reload()', (t) =>
+  eachModel(t, async (t, { options, processes }) => {
+    const { app, write, release } = versioned(t);
+    const { server, journal } = await startProbed(t, app, options);
+    const served = async () => [(await request(server, '/version')).text, (await request(server, '/fixed')).text];
+    const load = busy(t, server);
+    await load.advance();
+
+    const held = request(server, '/held?id=held');
+    await journal.seen('ran', { id: 'held' });
+    release('two');
+    await server.reload();
+    t.same(await served(), ['two', 'fixed two'], 'once it resolves, new work gets the new code');
+    journal.open('held');
+    t.equal((await held).text, 'one', 'the old code finishes its own');
+    await load.reached('two');
+    const old = () => journal.all('init', { version: 'one' });
+    t.ok(await until(() => old().every(({ worker }) => journal.all('dispose', { worker }).length === 1)), 'and is disposed');
+    if (processes) t.ok(await until(() => !old().some(({ pid }) => isRunning(pid))), 'its processes end');
+
+    write("throw new Error('a bad release');");
+    await t.rejects(server.reload(), { message: 'a bad release' });
+    await load.advance();
+    t.same(await served(), ['two', 'fixed two'], 'code that fails to load changes nothing');
+
+    release('three');
+    await Promise.all([server.reload(), server.reload()]);
+    t.same(await served(), ['three', 'fixed three'], 'two reloads at once');
+    await load.reached('three');
+    await load.check(t);
+    t.equal(server.stats().restarts, 0);
+
+    await server.close();
+    await t.rejects(server.reload(), { code: 'ERR_SERVER_CLOSED' });
+  }),
+);
+
+t.test('SIGHUP', (t) =>
+  eachModel(t, async (t, { options }) => {
+    const { app, write, release } = versioned(t);
+    const { server } = await startProbedCli(t, app, options);
+    const load = busy(t, server);
+    await load.advance();
+    write('export default {;');
+    server.child.kill('SIGHUP');
+    t.ok(await server.logged(/SyntaxError/), 'a failure is reported');
+    await load.advance();
+    release('two');
+    server.child.kill('SIGHUP');
+    await load.reached('two');
+    await load.check(t);
+    t.notOk(server.done);
+  }),
+);
