@@ -12,7 +12,7 @@ const available = readdirSync(new URL('scenarios', import.meta.url))
 
 const usage = `Usage: npm run bench -- [scenario[:case]...] [options]
 
-  --duration-ms N   length of one measurement (default 2000)
+  --duration-ms N   length of one measurement (default 1000)
   --repeats N       measurements per subject, of which the median is shown (default 3)
   --only A,B        only these subjects
   --json FILE       also write every sample to a file
@@ -34,7 +34,7 @@ function readArguments() {
     return parseArgs({
       allowPositionals: true,
       options: {
-        'duration-ms': { type: 'string', default: '2000' },
+        'duration-ms': { type: 'string', default: '1000' },
         repeats: { type: 'string', default: '3' },
         only: { type: 'string' },
         json: { type: 'string' },

@@ -4,6 +4,7 @@ export const HELLO = 'Hello, World!';
 export const LARGE = Buffer.alloc(64 * 1024, 'pentaloop ');
 export const SLOW_MS = 20;
 export const STAGE_MS = 5;
+export const KNOWN_DELAY_MS = 10;
 
 /**
  * Keeps the thread busy, as a handler that computes would.

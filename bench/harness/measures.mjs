@@ -88,3 +88,50 @@ export function wrk(options = {}) {
   };
   return Object.assign(measure, { needs: ['wrk'] });
 }
+
+/**
+ * @typedef {object} LoadOptions
+ * @property {Record<string, number>} [paths] With their weights. Default: `/`.
+ * @property {string} [method]
+ * @property {Record<string, string>} [headers]
+ * @property {string} [body]
+ * @property {string} [message] For TCP, in place of the four above.
+ * @property {import('../../dist/compare/traffic.js').TcpProtocol['framing']} [framing] Default: `raw`.
+ * @property {number} [replyBytes] The size of a raw reply. Default: whatever one read brings.
+ * @property {number} [connections] Default: 128.
+ * @property {number} [pipeline]
+ * @property {number} [rate] Per second, for an open loop. Default: a closed loop.
+ * @property {number} [durationMs] Default: the run's.
+ */
+
+/**
+ * @typedef {Omit<import('../../dist/compare/load.js').Counts, 'latency'> &
+ *   Record<'p50Ms' | 'p90Ms' | 'p99Ms' | 'p999Ms', number | null>} LoadFigures
+ */
+
+/**
+ * Runs loads from pentaloop's own generator, one straight after the other.
+ * @param {import('./types.mjs').Server} server
+ * @param {import('./types.mjs').Context} context
+ * @param {...LoadOptions} loads
+ * @returns {Promise<LoadFigures & { paths: Record<string, LoadFigures> }>} the figures of the last
+ */
+export async function runLoads({ port }, context, ...loads) {
+  const plan = { port, loads: loads.map((options) => ({ durationMs: context.durationMs, ...options })) };
+  const command = [process.execPath, inBench('harness/load-client.mjs'), JSON.stringify(plan)];
+  return lastLineOf(await runClient(command, context));
+}
+
+/**
+ * A closed or open loop from pentaloop's own generator. Refusals count among the errors.
+ * @param {LoadOptions & { latencyOf?: string }} [options] `latencyOf` is a path. Default: all of them.
+ * @returns {Measure}
+ */
+export function load({ latencyOf, ...options } = {}) {
+  return (server, context) =>
+    withCpu(server, async () => {
+      const result = await runLoads(server, context, options);
+      const { p50Ms, p99Ms, p999Ms } = latencyOf ? result.paths[latencyOf] : result;
+      return { count: result.served, rate: result.rate, p50Ms, p99Ms, p999Ms, errors: result.errors + result.refusals };
+    });
+}

@@ -58,13 +58,14 @@ export function describeTargets(results) {
       const of = (name) => median(sorted(result.rows.find((row) => row.subject === name), metric));
       const value = peer ? of(subject) / of(peer) : of(subject);
       const met = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
-      const bounds = [atLeast !== undefined && `≥ ${atLeast}`, atMost !== undefined && `≤ ${atMost}`];
+      const bounds = [atLeast !== undefined && `≥ ${atLeast}`, atMost !== undefined && `≤ ${atMost}`].filter(Boolean);
+      const verdict = bounds.length === 0 ? '–' : met ? 'met' : '**missed**';
       return [
         result.name,
         `${subject}, ${heading(result, metric)}`,
-        bounds.filter(Boolean).join(' and ') + (peer ? `× ${peer}` : ''),
+        bounds.length === 0 ? `none; against ${peer}` : bounds.join(' and ') + (peer ? `× ${peer}` : ''),
         show(value) + (peer && Number.isFinite(value) ? '×' : ''),
-        Number.isNaN(value) ? 'not measured' : met ? 'met' : '**missed**',
+        Number.isNaN(value) ? 'not measured' : verdict,
       ];
     }),
   );

@@ -8,14 +8,20 @@ import { compile, inBench } from './install.mjs';
 /**
  * `pentaloop serve`.
  * @param {string} app
- * @param {{ model: string, workers?: number, args?: string[] } & Partial<Subject>} options
+ * @param {{ model: string, workers?: number, args?: string[], config?: object } & Partial<Subject>} options
+ *   `config` holds further options of serve().
  * @returns {Subject}
  */
-export function pentaloop(app, { model, workers, args = [], ...more }) {
+export function pentaloop(app, { model, workers, args = [], config, ...more }) {
   const main = inBench('../dist/cli/main.js');
   const flags = ['--model', model, ...(workers ? ['--workers', String(workers)] : []), '--host', '127.0.0.1', ...args];
   return {
-    command: ({ port }) => [process.execPath, main, 'serve', inBench(app), '--port', String(port), ...flags],
+    command({ port, dir }) {
+      const command = [process.execPath, main, 'serve', inBench(app), '--port', String(port), ...flags];
+      if (!config) return command;
+      writeFileSync(join(dir, 'config.json'), JSON.stringify(config));
+      return [...command, '--config', join(dir, 'config.json')];
+    },
     needs: [main],
     ready: /^pentaloop serving /m,
     ...more,

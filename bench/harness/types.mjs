@@ -40,6 +40,7 @@
 
 /**
  * With a peer, the bound is on subject ÷ peer. Without one it is on the metric itself.
+ * With a peer and no bound, the ratio is only shown.
  * @typedef {object} Target
  * @property {string} subject
  * @property {string} metric

@@ -5,6 +5,7 @@ namespace pentaloop::binding {
 
 void exportHost(Napi::Object exports);
 void exportSys(Napi::Object exports);
+void exportLoad(Napi::Object exports);
 
 namespace {
 
@@ -16,6 +17,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   };
   part("host", exportHost);
   part("sys", exportSys);
+  part("load", exportLoad);
   return exports;
 }
 
