@@ -43,6 +43,8 @@ async function whileIdle(port, count, measure) {
 async function memory(server, context) {
   // The JIT's code and the young heap grow with traffic, not with connections, so they are grown first.
   await runLoads(server, context, { connections: AT_ONCE, durationMs: 1000 });
+  // Bun gives back the garbage of that traffic within a second or so, which would hide what connections take.
+  await sleep(2000);
   const before = server.usage().anonymousBytes;
   const after = await whileIdle(server.port, CONNECTIONS, async () => server.usage().anonymousBytes);
   return { bytes: (after - before) / CONNECTIONS, totalMb: after / 2 ** 20 };

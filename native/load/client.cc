@@ -4,9 +4,10 @@
 #include <cmath>
 #include <thread>
 
+#include "sys/clock.h"
+#include "sys/cpu.h"
 #include "sys/sockets.h"
 #include "sys/transfer.h"
-#include "sys/wait_readable.h"
 
 namespace pentaloop::load {
 namespace {
@@ -90,10 +91,10 @@ void Client::turn() {
 void Client::wait(Nanos until) {
   const Nanos before = sys::nowNanos();
   const Nanos left = std::max<Nanos>(0, until - before);
-  // A poller counts in milliseconds, which is too coarse for a schedule.
-  if (isOpenLoop() && left > 0) sys::waitReadable(poller_.fd(), poller_.fd(), (left + 999) / 1000);
-  const int timeoutMs = isOpenLoop() ? 0 : static_cast<int>((left + kNanosPerMs - 1) / kNanosPerMs);
-  const int count = sys::require(poller_.wait(events_, timeoutMs), "poll");
+  // Only a schedule needs the finer wait, which costs more.
+  const int leftMs = static_cast<int>((left + kNanosPerMs - 1) / kNanosPerMs);
+  const int count =
+      sys::require(isOpenLoop() ? poller_.waitNanos(events_, left) : poller_.wait(events_, leftMs), "poll");
   now_ = sys::nowNanos();
   waited_ += now_ - before;
 

@@ -14,6 +14,8 @@
 #ifdef __FreeBSD__
 #include <pthread_np.h>
 #include <sys/cpuset.h>
+#elif defined(__linux__)
+#include <sys/prctl.h>
 #endif
 
 namespace pentaloop::sys {
@@ -103,6 +105,12 @@ void nameThread(const char* name) {
   pthread_setname_np(name);
 #else
   pthread_setname_np(pthread_self(), name);
+#endif
+}
+
+void sharpenTimeouts() {
+#ifdef __linux__
+  prctl(PR_SET_TIMERSLACK, 1UL, 0UL, 0UL, 0UL);
 #endif
 }
 

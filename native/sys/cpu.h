@@ -21,4 +21,7 @@ int pinThread(int cpu);
 // Labels the calling thread for top and perf. At most 15 characters.
 void nameThread(const char* name);
 
+// Makes the calling thread's timeouts end on time. By default Linux lets them run 50 microseconds over.
+void sharpenTimeouts();
+
 }  // namespace pentaloop::sys

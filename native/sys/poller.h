@@ -46,6 +46,8 @@ class Poller {
   // Returns the number of events, at most kMaxEvents, or -errno. A signal counts as no events.
   // A negative timeout waits for ever.
   int wait(std::span<Event> events, int timeoutMs);
+  // The same for a timeout finer than a millisecond. Over epoll it takes a second system call.
+  int waitNanos(std::span<Event> events, int64_t timeoutNanos);
 
   // Readable while events are pending, so that one poller can be watched by another: see kPollerNesting.
   int fd() const { return fd_.get(); }

@@ -58,6 +58,14 @@ void Poller::awaitEvents() {
   poll(&self, 1, -1);
 }
 
+// epoll_pwait2 would do both steps, but needs Linux 5.11.
+int Poller::waitNanos(std::span<Event> events, int64_t timeoutNanos) {
+  pollfd self{fd_.get(), POLLIN, 0};
+  const timespec timeout{timeoutNanos / 1'000'000'000, timeoutNanos % 1'000'000'000};
+  if (timeoutNanos != 0 && ppoll(&self, 1, timeoutNanos < 0 ? nullptr : &timeout, nullptr) == 0) return 0;
+  return wait(events, 0);
+}
+
 }  // namespace pentaloop::sys
 
 #endif

@@ -85,15 +85,17 @@ int Poller::remove(int fd) {
   return result;
 }
 
-int Poller::wait(std::span<Event> events, int timeoutMs) {
+int Poller::wait(std::span<Event> events, int timeoutMs) { return waitNanos(events, int64_t{timeoutMs} * 1'000'000); }
+
+int Poller::waitNanos(std::span<Event> events, int64_t timeoutNanos) {
   if (events.empty()) return -EINVAL;
   const int held = takeHeld(events[0]);
   const int capacity = std::min<size_t>(events.size(), kMaxEvents) - held;
   if (capacity == 0) return held;
-  if (held) timeoutMs = 0;
+  if (held) timeoutNanos = 0;
   struct kevent raw[kMaxEvents];
-  const timespec timeout{timeoutMs / 1000, (timeoutMs % 1000) * 1'000'000L};
-  const int count = kevent(fd_.get(), nullptr, 0, raw, capacity, timeoutMs < 0 ? nullptr : &timeout);
+  const timespec timeout{timeoutNanos / 1'000'000'000, timeoutNanos % 1'000'000'000};
+  const int count = kevent(fd_.get(), nullptr, 0, raw, capacity, timeoutNanos < 0 ? nullptr : &timeout);
   if (count < 0) return held || errno == EINTR ? held : -errno;
   for (int i = 0; i < count; i++) events[held + i] = toEvent(raw[i]);
   return held + count;
