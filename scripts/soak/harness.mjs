@@ -57,7 +57,10 @@ export function serveApp(scope, model, { extraRoutes = 0, limits } = {}) {
  * @returns {Footprint}
  */
 export function footprintOf(pid) {
-  return { memoryMiB: Math.round(usageOf(pid).anonymousBytes / MiB), descriptors: readdirSync(`/proc/${pid}/fd`).length };
+  return {
+    memoryMiB: Math.round(usageOf(pid).anonymousBytes / MiB),
+    descriptors: readdirSync(`/proc/${pid}/fd`).length,
+  };
 }
 
 /**

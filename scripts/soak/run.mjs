@@ -72,7 +72,11 @@ async function soak(scope, model) {
   async function keepSampling() {
     while (await sleep(durationMs / 100).then(running)) samples.push(footprintOf(server.child.pid));
   }
-  const [{ kills, reloads }] = await Promise.all([upset(server, running), keepSampling(), ...range(clients).map(keepVisiting)]);
+  const [{ kills, reloads }] = await Promise.all([
+    upset(server, running),
+    keepSampling(),
+    ...range(clients).map(keepVisiting),
+  ]);
 
   assert.ok(!server.done, `the server ended early\n${server.stderr.slice(-2000)}`);
   server.child.kill('SIGTERM');
@@ -85,7 +89,8 @@ async function soak(scope, model) {
   assert.ok(served.length > 0 && served.every(({ id }) => ran.has(id)), 'what was served is not what ran');
   const lost = results.filter(({ fate }) => fate !== 'served' && fate !== 'abandoned');
   const unexplained = lost.filter(
-    ({ fate, from, to }) => !/^(status 5\d\d|closed)$/.test(fate) || !kills.some((kill) => from <= kill.to && to >= kill.from),
+    ({ fate, from, to }) =>
+      !/^(status 5\d\d|closed)$/.test(fate) || !kills.some((kill) => from <= kill.to && to >= kill.from),
   );
   const examples = unexplained.slice(0, 5).map(({ id, fate }) => `${id}: ${fate}`);
   assert.equal(unexplained.length, 0, `${unexplained.length} failures that no kill explains (${examples.join('; ')})`);

@@ -6,7 +6,16 @@ import http from 'node:http';
 import { Readable } from 'node:stream';
 import { serve } from 'pentaloop';
 import { usageOf } from '../../bench/harness/usage.mjs';
-import { connect, digestOfStream, encodeRequest, Journal, KiB, madeApp, MiB, noise } from '../../test/support/index.mjs';
+import {
+  connect,
+  digestOfStream,
+  encodeRequest,
+  Journal,
+  KiB,
+  madeApp,
+  MiB,
+  noise,
+} from '../../test/support/index.mjs';
 import { noisePieces, range, request, sleep } from '../../test/support/index.mjs';
 import { assertFlat, check, footprintOf, models, optionsOf, serveApp } from './harness.mjs';
 
@@ -23,7 +32,9 @@ async function connectMany(scope, server, count) {
   const clients = [];
   while (clients.length < count) {
     // A few at a time, to stay within the backlog.
-    clients.push(...(await Promise.all(range(Math.min(100, count - clients.length)).map(() => connect(scope, server)))));
+    clients.push(
+      ...(await Promise.all(range(Math.min(100, count - clients.length)).map(() => connect(scope, server)))),
+    );
   }
   return clients;
 }
@@ -87,11 +98,17 @@ async function restarts(scope, model) {
  */
 const dimensions = {
   connections: { usual: 100, work: 1, load: (clients) => ({ clients }) },
-  routes: { usual: 100, work: 1, load: (count) => ({ extraRoutes: count, bytes: encodeRequest(`/route/${count - 1}/x`) }) },
+  routes: {
+    usual: 100,
+    work: 1,
+    load: (count) => ({ extraRoutes: count, bytes: encodeRequest(`/route/${count - 1}/x`) }),
+  },
   headers: {
     usual: 12,
     work: 10,
-    load: (count) => ({ bytes: encodeRequest('/headers', { headers: Object.fromEntries(range(count).map((n) => [`X-${n}`, n])) }) }),
+    load: (count) => ({
+      bytes: encodeRequest('/headers', { headers: Object.fromEntries(range(count).map((n) => [`X-${n}`, n])) }),
+    }),
   },
   body: {
     usual: 100 * KiB,
@@ -101,7 +118,11 @@ const dimensions = {
 };
 
 /** @type {(scope: Scope, model: string, load: Load) => Promise<number>} CPU time for a request, in microseconds */
-async function costOf(scope, model, { clients: count = 100, extraRoutes, bytes = encodeRequest('/headers'), requests = 30_000 }) {
+async function costOf(
+  scope,
+  model,
+  { clients: count = 100, extraRoutes, bytes = encodeRequest('/headers'), requests = 30_000 },
+) {
   const { server } = await serveApp(scope, model, { extraRoutes });
   const clients = await connectMany(scope, server, count);
   /** @param {Client} client */

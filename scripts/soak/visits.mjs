@@ -1,5 +1,15 @@
 // The soak run's clients. A visit is one connection's life.
-import { concat, digest, encodeRequest, KiB, noise, range, sleep, withClient, writeCut } from '../../test/support/index.mjs';
+import {
+  concat,
+  digest,
+  encodeRequest,
+  KiB,
+  noise,
+  range,
+  sleep,
+  withClient,
+  writeCut,
+} from '../../test/support/index.mjs';
 
 /** @import { Client } from '../../test/support/index.mjs' */
 
@@ -18,7 +28,10 @@ function exchangeOf(id, random) {
   const sizeBytes = random(random(20) === 0 ? 2048 * KiB : 4 * KiB);
   const body = noise(sizeBytes, id);
   const route = ['whole', 'stream', 'digest', 'forward', 'call'][random(5)];
-  const bytes = encodeRequest(`/${route}/${id}?bytes=${sizeBytes}`, ['whole', 'stream'].includes(route) ? {} : { body });
+  const bytes = encodeRequest(
+    `/${route}/${id}?bytes=${sizeBytes}`,
+    ['whole', 'stream'].includes(route) ? {} : { body },
+  );
   return { id, bytes, expected: digest(route === 'digest' ? digest(body) : body) };
 }
 
@@ -39,7 +52,14 @@ const manners = [
   },
   async function slow(client, [{ bytes }], receive, random) {
     client.socket.pause();
-    await Promise.race([writeCut(client, bytes, range(10).map(() => random(bytes.length))), sleep(200)]);
+    await Promise.race([
+      writeCut(
+        client,
+        bytes,
+        range(10).map(() => random(bytes.length)),
+      ),
+      sleep(200),
+    ]);
     await sleep(random(100));
     client.socket.resume();
     await receive();

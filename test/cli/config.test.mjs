@@ -16,7 +16,11 @@ t.test("the file has serve()'s options, and its app is relative to it", async (t
   t.equal(server.model, 'sped');
   t.equal((await request(server, '/')).text, 'é');
   t.equal((await request(server, '/', { body: 'b'.repeat(1001) })).status, 413);
-  const overridden = await startCli(t, ['serve', 'app.mjs', '--config', 'etc/config.json', '--model', 'amped'], options);
+  const overridden = await startCli(
+    t,
+    ['serve', 'app.mjs', '--config', 'etc/config.json', '--model', 'amped'],
+    options,
+  );
   t.same([overridden.model, (await request(overridden, '/')).text], ['amped', 'hello'], 'the command line beats it');
 });
 
@@ -44,10 +48,18 @@ t.test('a bad file is named, and so is a bad option in it', async (t) => {
 
 t.test('flags beat PORT and HOST, which beat the file', async (t) => {
   const port = await takenPort(t);
-  const byEnv = await startCli(t, withConfig, configured(t, { port, host: 'localhost' }, { PORT: '0', HOST: '127.0.0.1' }));
+  const byEnv = await startCli(
+    t,
+    withConfig,
+    configured(t, { port, host: 'localhost' }, { PORT: '0', HOST: '127.0.0.1' }),
+  );
   t.match(byEnv.url, /^http:\/\/127\.0\.0\.1:/);
   const flags = ['--port', '0', '--host', '127.0.0.1'];
-  const byFlag = await startCli(t, [...withConfig, ...flags], configured(t, {}, { PORT: `${port}`, HOST: 'localhost' }));
+  const byFlag = await startCli(
+    t,
+    [...withConfig, ...flags],
+    configured(t, {}, { PORT: `${port}`, HOST: 'localhost' }),
+  );
   t.match(byFlag.url, /^http:\/\/127\.0\.0\.1:/);
   failsWith(t, await runCli(t, withConfig, configured(t, {}, { PORT: `${port}` })), new RegExp(`EADDRINUSE|${port}`));
 });

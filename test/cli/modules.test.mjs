@@ -14,7 +14,10 @@ const kinds = {
   '.cjs': ['app.cjs', cjs],
   '.js as CommonJS': ['app.js', cjs],
   '.js as a module': ['app.js', esm, asModule],
-  '.js as TypeScript compiles it': ['app.js', `exports.__esModule = true;\n${cjs.replace('module.exports', 'exports.default')}`],
+  '.js as TypeScript compiles it': [
+    'app.js',
+    `exports.__esModule = true;\n${cjs.replace('module.exports', 'exports.default')}`,
+  ],
   '.ts as CommonJS': ['app.ts', ts],
   '.ts as a module': ['app.ts', ts, asModule],
   '.mts with a top-level await': ['app.mts', `await null;\n${ts}`],

@@ -44,6 +44,9 @@ eachServer(t, httpApp, { socket }, (t, { server, journal }) => {
     t.ok(bufferBytes < 2 * boundBytes, `holds ${bufferBytes} bytes`);
     t.equal((await request(server, '/')).text, 'hello');
     client.reset();
-    await t.resolves(until(() => server.stats().bufferBytes === 0), 'and all of it comes back');
+    await t.resolves(
+      until(() => server.stats().bufferBytes === 0),
+      'and all of it comes back',
+    );
   });
 });

@@ -1,6 +1,17 @@
 import { once } from 'node:events';
 import t from 'tap';
-import { Client, connect, digest, eachServer, isPending, MiB, noise, outcome, until, within } from '../support/index.mjs';
+import {
+  Client,
+  connect,
+  digest,
+  eachServer,
+  isPending,
+  MiB,
+  noise,
+  outcome,
+  until,
+  within,
+} from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 const refusesConnections = (server) =>

@@ -1,11 +1,24 @@
 import t from 'tap';
-import { concat, connect, digest, eachServer, encodeRequest, MiB, noise, range, sleep, until } from '../support/index.mjs';
+import {
+  concat,
+  connect,
+  digest,
+  eachServer,
+  encodeRequest,
+  MiB,
+  noise,
+  range,
+  sleep,
+  until,
+} from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 eachServer(t, httpApp, {}, (t, { server, journal }) => {
   t.test("pipelined replies keep their order, the loop's own included", async (t) => {
     const client = await connect(t, server);
-    client.write(concat(['/sleep?ms=50', '/fixed', '/say/b', '/reply/generator', '/fixed'].map((url) => encodeRequest(url))));
+    client.write(
+      concat(['/sleep?ms=50', '/fixed', '/say/b', '/reply/generator', '/fixed'].map((url) => encodeRequest(url))),
+    );
     for (const text of ['slept', 'fixed', 'b', 'one twö three', 'fixed']) t.equal((await client.reply()).text, text);
   });
 
@@ -34,14 +47,20 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
 
   t.test('nothing runs after a request that asks to close', async (t) => {
     const client = await connect(t, server);
-    client.write(concat(encodeRequest('/sleep?ms=20', { headers: { Connection: 'close' } }), encodeRequest('/noted?id=x')));
+    client.write(
+      concat(encodeRequest('/sleep?ms=20', { headers: { Connection: 'close' } }), encodeRequest('/noted?id=x')),
+    );
     t.equal((await client.reply()).text, 'slept');
     t.equal(await client.closed(), '');
     t.same(journal.all('ran', { id: 'x' }), []);
   });
 
   t.test('HTTP/1.0 closes, and needs no Host', async (t) => {
-    for (const [target, text] of [['/', 'hello'], ['/fixed', 'fixed'], ['/reply/generator', 'one twö three']]) {
+    for (const [target, text] of [
+      ['/', 'hello'],
+      ['/fixed', 'fixed'],
+      ['/reply/generator', 'one twö three'],
+    ]) {
       const client = await connect(t, server);
       client.write(`GET ${target} HTTP/1.0\r\n\r\n`);
       const reply = await client.reply();
@@ -54,7 +73,8 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
   t.test('HTTP/1.0 stays open if it asks, until a reply of unknown length', async (t) => {
     const client = await connect(t, server);
     const options = { version: '1.0', headers: { Connection: 'Keep-Alive' } };
-    for (const target of ['/', '/fixed', '/']) t.match((await client.request(target, options)).headers.connection, /^keep-alive$/i);
+    for (const target of ['/', '/fixed', '/'])
+      t.match((await client.request(target, options)).headers.connection, /^keep-alive$/i);
     t.equal((await client.request('/reply/generator', options)).text, 'one twö three');
     t.ok(client.ended);
   });

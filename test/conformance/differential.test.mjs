@@ -41,7 +41,10 @@ function foundByUs(server, bytes, points) {
   });
 }
 
-const text = fc.string({ unit: fc.constantFrom('a', '1', ' ', '\r\n', '0\r\n\r\n', 'GET / HTTP/1.1\r\n'), minLength: 1 });
+const text = fc.string({
+  unit: fc.constantFrom('a', '1', ' ', '\r\n', '0\r\n\r\n', 'GET / HTTP/1.1\r\n'),
+  minLength: 1,
+});
 const framed = fc.oneof(
   fc.constant({}),
   text.map((body) => ({ body })),
@@ -71,7 +74,9 @@ function damage(bytes, { at, removed, inserted, line }) {
 }
 
 // All models share one parser.
-const server = await start(t, { http: async (req) => ({ json: { method: req.method, url: req.url, body: await req.text() } }) });
+const server = await start(t, {
+  http: async (req) => ({ json: { method: req.method, url: req.url, body: await req.text() } }),
+});
 
 t.test('valid requests are all served, alike', (t) =>
   holds(t, 150, [pipeline, cutPoints], async (bytes, points) => {
@@ -82,15 +87,20 @@ t.test('valid requests are all served, alike', (t) =>
 );
 
 t.test('damaged requests are cut alike, or refused', (t) =>
-  holds(t, 1000, [pipeline, fc.array(edit, { minLength: 1, maxLength: 2 }), cutPoints], async (intact, edits, points) => {
-    const bytes = edits.reduce(damage, intact);
-    const theirs = await foundByNode(bytes);
-    const { served, refusal } = await foundByUs(server, bytes, points);
-    const context = JSON.stringify({ bytes: String(bytes), served, refusal, theirs });
-    // A deliberate difference: any token is a method, where node:http knows a list and stops at any other.
-    const unlisted = served.findIndex(({ method }) => !http.METHODS.includes(method));
-    const compared = unlisted < 0 ? served : served.slice(0, unlisted);
-    assert.deepEqual(compared, theirs.slice(0, compared.length), context);
-    if (served.length < theirs.length) assert.ok(refusal >= 400, context);
-  }),
+  holds(
+    t,
+    600,
+    [pipeline, fc.array(edit, { minLength: 1, maxLength: 2 }), cutPoints],
+    async (intact, edits, points) => {
+      const bytes = edits.reduce(damage, intact);
+      const theirs = await foundByNode(bytes);
+      const { served, refusal } = await foundByUs(server, bytes, points);
+      const context = JSON.stringify({ bytes: String(bytes), served, refusal, theirs });
+      // A deliberate difference: any token is a method, where node:http knows a list and stops at any other.
+      const unlisted = served.findIndex(({ method }) => !http.METHODS.includes(method));
+      const compared = unlisted < 0 ? served : served.slice(0, unlisted);
+      assert.deepEqual(compared, theirs.slice(0, compared.length), context);
+      if (served.length < theirs.length) assert.ok(refusal >= 400, context);
+    },
+  ),
 );

@@ -12,7 +12,10 @@ eachServer(t, hooksApp, { data: { map: new Map([['key', 'cloned']]) } }, async (
     const ids = readyAtStart.map(({ workerId }) => workerId).sort((a, b) => a - b);
     if (variant.model === 'mp') t.ok(ids.length > 0 && new Set(ids).size === ids.length && ids.at(-1) < workerCount);
     else t.same(ids, [0, 1].slice(0, workerCount));
-    t.same(readyAtStart.filter(({ stage }) => stage !== undefined), []);
+    t.same(
+      readyAtStart.filter(({ stage }) => stage !== undefined),
+      [],
+    );
   });
 
   t.test('a reply from before ends the request', async (t) => {
@@ -23,7 +26,11 @@ eachServer(t, hooksApp, { data: { map: new Map([['key', 'cloned']]) } }, async (
     t.same(journal.all('ran'), []);
     t.equal((await client.request('/noted', { headers: { 'X-Before': 'pass-later' } })).text, 'ran');
     t.equal((await client.request('/text', { headers: { 'X-Before': 'read' }, body: 'kept' })).text, 'kept');
-    t.equal((await client.request('/fixed', { headers: { 'X-Before': 'deny' } })).text, 'fixed', 'fixed routes skip it');
+    t.equal(
+      (await client.request('/fixed', { headers: { 'X-Before': 'deny' } })).text,
+      'fixed',
+      'fixed routes skip it',
+    );
   });
 
   t.test('http answers what no route matched', async (t) => {
@@ -53,6 +60,9 @@ eachServer(t, hooksApp, { data: { map: new Map([['key', 'cloned']]) } }, async (
     await server.close();
     const disposed = journal.all('dispose').map(({ worker }) => worker);
     t.equal(new Set(disposed).size, disposed.length);
-    t.same(readyAtStart.filter(({ worker }) => !disposed.includes(worker)), []);
+    t.same(
+      readyAtStart.filter(({ worker }) => !disposed.includes(worker)),
+      [],
+    );
   });
 });

@@ -24,7 +24,8 @@ eachServer(t, httpApp, {}, async (t, { server, journal }) => {
       t.same([status, headers['content-type'], headers['content-length']], [200, type, `${expected.length}`], kind);
       t.equal(got.toString('hex'), expected.toString('hex'), kind);
     }
-    for (const kind of ['empty', 'nothing']) t.has(await get(kind), { status: 200, headers: { 'content-length': '0' } });
+    for (const kind of ['empty', 'nothing'])
+      t.has(await get(kind), { status: 200, headers: { 'content-length': '0' } });
   });
 
   t.test('status and headers', async (t) => {
@@ -44,7 +45,8 @@ eachServer(t, httpApp, {}, async (t, { server, journal }) => {
   });
 
   t.test('two cookies are two lines', async (t) => {
-    for (const kind of ['cookies', 'webHeaders', 'response']) t.same((await get(kind)).all('set-cookie'), ['a=1', 'b=2'], kind);
+    for (const kind of ['cookies', 'webHeaders', 'response'])
+      t.same((await get(kind)).all('set-cookie'), ['a=1', 'b=2'], kind);
   });
 
   t.test('a Response', async (t) => {

@@ -7,7 +7,12 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
     const url = '/head/a%20b?x=1&x=2&y=%C3%A9+z&flag';
     const { json } = await request(server, url, { method: 'DELETE' });
     t.has(json, { method: 'DELETE', url, path: '/head/a%20b', remoteAddress: '127.0.0.1' });
-    t.strictSame(json.query, [['x', '1'], ['x', '2'], ['y', 'é z'], ['flag', '']]);
+    t.strictSame(json.query, [
+      ['x', '1'],
+      ['x', '2'],
+      ['y', 'é z'],
+      ['flag', ''],
+    ]);
   });
 
   t.test('any method', async (t) => {
@@ -28,7 +33,11 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
     const client = await connect(t, server);
     t.strictSame((await client.request('/head/', { headers })).json.headers, expected);
     for (const name of ['X-MIXED', 'x-empty', 'Accept', 'cookie', 'x-absent', 'x-mix']) {
-      t.equal((await client.request(`/header?name=${name}`, { headers })).json.value, expected[name.toLowerCase()], name);
+      t.equal(
+        (await client.request(`/header?name=${name}`, { headers })).json.value,
+        expected[name.toLowerCase()],
+        name,
+      );
     }
   });
 

@@ -41,7 +41,11 @@ eachServer(t, routesApp, {}, async (t, { server }) => {
       ['GET', '/any', 'any', {}],
       ['DELETE', '/any', 'any', {}],
     ]) {
-      t.strictSame((await client.request(target, { method })).json, { route, params }, `${method} ${target.slice(0, 40)}`);
+      t.strictSame(
+        (await client.request(target, { method })).json,
+        { route, params },
+        `${method} ${target.slice(0, 40)}`,
+      );
     }
   });
 
@@ -57,14 +61,21 @@ eachServer(t, routesApp, {}, async (t, { server }) => {
   });
 
   t.test('405 says what is allowed', async (t) => {
-    for (const [target, allowed] of [['/users/7', ['GET', 'HEAD', 'PUT']], ['/fixed/string', ['GET', 'HEAD']]]) {
+    for (const [target, allowed] of [
+      ['/users/7', ['GET', 'HEAD', 'PUT']],
+      ['/fixed/string', ['GET', 'HEAD']],
+    ]) {
       const { status, headers } = await client.request(target, { method: 'DELETE' });
       t.same([status, headers.allow?.split(/, */).sort()], [405, allowed], target);
     }
   });
 
   t.test('a GET route answers HEAD, and no reply to HEAD has a body', async (t) => {
-    for (const [target, status] of [['/users/7', 200], ['/fixed/large', 200], ['/nowhere', 404]]) {
+    for (const [target, status] of [
+      ['/users/7', 200],
+      ['/fixed/large', 200],
+      ['/nowhere', 404],
+    ]) {
       t.equal((await client.request(target, { method: 'HEAD' })).status, status, target);
     }
     t.equal((await client.request('/fixed/string')).text, 'plain');

@@ -1,5 +1,15 @@
 import t from 'tap';
-import { connect, eachServer, request, sleep, start, startProbed, underModels, until, range } from '../support/index.mjs';
+import {
+  connect,
+  eachServer,
+  request,
+  sleep,
+  start,
+  startProbed,
+  underModels,
+  until,
+  range,
+} from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 const linux = process.platform === 'linux';
@@ -31,7 +41,10 @@ t.test('an unknown congestion algorithm is refused by name', async (t) => {
 });
 
 t.test('an option that the platform lacks is refused by name', { skip: linux && 'Linux has them all' }, async (t) => {
-  await t.rejects(start(t, app, { socket: { deferAcceptMs: 1000 } }), { code: 'ENOTSUP', message: /socket\.deferAcceptMs/ });
+  await t.rejects(start(t, app, { socket: { deferAcceptMs: 1000 } }), {
+    code: 'ENOTSUP',
+    message: /socket\.deferAcceptMs/,
+  });
 });
 
 t.test('one acceptor picks the least loaded loop', (t) =>
@@ -39,7 +52,10 @@ t.test('one acceptor picks the least loaded loop', (t) =>
     const { server } = await startProbed(t, httpApp, { ...options, accept: 'acceptor' });
     for (const n of range(6)) t.equal((await (await connect(t, server)).request(`/say/${n}`)).text, `${n}`);
     await until(() => server.stats().connections === 6);
-    t.same(server.stats().workers.map(({ connections }) => connections), [3, 3]);
+    t.same(
+      server.stats().workers.map(({ connections }) => connections),
+      [3, 3],
+    );
     t.equal((await request(server, '/fixed')).text, 'fixed');
   }),
 );

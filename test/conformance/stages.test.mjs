@@ -35,7 +35,8 @@ eachServer(t, stagesApp, { limits: { hops: 10, bodyBytes: 8 * MiB } }, async (t,
       number: { value: 0 },
       null: { value: null },
     })) {
-      for (const way of ['forward', 'call']) t.strictSame(await json(`/payload/${way}/${kind}`), expected, `${way} ${kind}`);
+      for (const way of ['forward', 'call'])
+        t.strictSame(await json(`/payload/${way}/${kind}`), expected, `${way} ${kind}`);
     }
   });
 
@@ -46,14 +47,22 @@ eachServer(t, stagesApp, { limits: { hops: 10, bodyBytes: 8 * MiB } }, async (t,
   t.test('payloads larger than a ring', async (t) => {
     const body = noise(6 * MiB + 1);
     t.equal(await json('/body/describe', { body }), digest(body));
-    for (const way of ['forward', 'call']) t.equal(digest((await client.request(`/body/${way}`, { body })).body), digest(body));
+    for (const way of ['forward', 'call'])
+      t.equal(digest((await client.request(`/body/${way}`, { body })).body), digest(body));
     t.match(await json('/oversized'), { code: /^ERR_(INVALID_PAYLOAD|BODY_TOO_LARGE)$/, message: 'same' });
   });
 
   t.test('a bad payload or stage is an error that names the stage', async (t) => {
-    for (const [way, stage] of [['forward', 'describe'], ['call', 'same']]) {
+    for (const [way, stage] of [
+      ['forward', 'describe'],
+      ['call', 'same'],
+    ]) {
       for (const kind of ['function', 'bigint', 'symbol', 'cycle']) {
-        t.match(await json(`/payload/${way}/${kind}`), { code: 'ERR_INVALID_PAYLOAD', message: stage }, `${way} ${kind}`);
+        t.match(
+          await json(`/payload/${way}/${kind}`),
+          { code: 'ERR_INVALID_PAYLOAD', message: stage },
+          `${way} ${kind}`,
+        );
       }
       t.match(await json(`/unknown/${way}`), { code: 'ERR_UNKNOWN_STAGE', message: 'nonesuch' });
     }
@@ -62,7 +71,11 @@ eachServer(t, stagesApp, { limits: { hops: 10, bodyBytes: 8 * MiB } }, async (t,
 
   t.test("a stage's error keeps its code and stack", async (t) => {
     for (const way of ['forward', 'call']) {
-      t.match(await json(`/${way}/throw`), { code: 'E_MINE', message: 'a broken stage', stack: /failInStage.*stages\.mjs/ }, way);
+      t.match(
+        await json(`/${way}/throw`),
+        { code: 'E_MINE', message: 'a broken stage', stack: /failInStage.*stages\.mjs/ },
+        way,
+      );
     }
     t.equal(await text('/catch/throw'), 'caught E_MINE');
   });

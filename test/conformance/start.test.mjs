@@ -80,10 +80,22 @@ t.test('the default is symped, with no more workers than usable CPUs', async (t)
 t.test('an app that cannot start stops the start, with its error', (t) =>
   eachModel(t, async (t, { options }) => {
     const failure = "Object.assign(new Error('no database'), { code: 'E_MINE' })";
-    for (const source of [`throw ${failure};`, `export default { async init() { throw ${failure}; }, http: () => '' };`]) {
+    for (const source of [
+      `throw ${failure};`,
+      `export default { async init() { throw ${failure}; }, http: () => '' };`,
+    ]) {
       await t.rejects(start(t, appFile(t, source), options), { message: 'no database' });
     }
     const exiting = start(t, appFile(t, "export default { init() { process.exit(3); }, http: () => '' };"), options);
-    t.ok(await within(exiting.then(() => false, () => true), 'the start to fail'), 'an exit in init');
+    t.ok(
+      await within(
+        exiting.then(
+          () => false,
+          () => true,
+        ),
+        'the start to fail',
+      ),
+      'an exit in init',
+    );
   }),
 );

@@ -20,7 +20,10 @@ t.test('a connection with state', (t) =>
       for (const client of clients) client.write('count\nworker\n'.repeat(200));
       for (const client of clients) {
         const got = await lines(client, 400);
-        t.same(got, range(200).flatMap((n) => [`${n + 1}`, got[1]]));
+        t.same(
+          got,
+          range(200).flatMap((n) => [`${n + 1}`, got[1]]),
+        );
       }
     });
 
@@ -72,7 +75,8 @@ t.test('a connection with state', (t) =>
       (await greeted(t, server, 'reset')).reset();
       t.equal((await journal.seen('closed', { id: 'reset' })).code, 'ECONNRESET');
       t.equal(await ask(bystander, 'echo fine'), 'fine');
-      for (const id of ['bye', 'fin', 'destroy', 'throw', 'reset']) t.equal(journal.all('closed', { id }).length, 1, id);
+      for (const id of ['bye', 'fin', 'destroy', 'throw', 'reset'])
+        t.equal(journal.all('closed', { id }).length, 1, id);
       t.equal(server.stats().restarts, 0);
     });
 

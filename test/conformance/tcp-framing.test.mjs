@@ -31,7 +31,13 @@ const framings = [
   },
 ];
 
-for (const { source, frame, alphabet = 'ab\0\n', largest = 2 * MiB, answer = (body) => frame(reversed(body)) } of framings) {
+for (const {
+  source,
+  frame,
+  alphabet = 'ab\0\n',
+  largest = 2 * MiB,
+  answer = (body) => frame(reversed(body)),
+} of framings) {
   const message = fc.string({ unit: fc.constantFrom(...alphabet), maxLength: 30 }).map((text) => Buffer.from(text));
 
   t.test(source, (t) =>
@@ -45,7 +51,11 @@ for (const { source, frame, alphabet = 'ab\0\n', largest = 2 * MiB, answer = (bo
 
       await t.resolves(exchange([Buffer.from('abc'), Buffer.alloc(0), Buffer.from('de')]), 'a byte at a time');
       await holds(t, 25, [fc.array(message, { minLength: 1, maxLength: 8 }), cutPoints], exchange);
-      const large = Buffer.from(noise(largest).toString('hex', 0, Math.ceil(largest / 2)).slice(0, largest));
+      const large = Buffer.from(
+        noise(largest)
+          .toString('hex', 0, Math.ceil(largest / 2))
+          .slice(0, largest),
+      );
       await t.resolves(exchange([large, Buffer.from('after')], []), `a message of ${largest} bytes`);
       client.end();
       t.equal(await client.closed(), '');

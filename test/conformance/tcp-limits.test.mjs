@@ -1,5 +1,17 @@
 import t from 'tap';
-import { connect, digest, eachServer, KiB, madeApp, MiB, plateau, range, sleep, until, upload } from '../support/index.mjs';
+import {
+  connect,
+  digest,
+  eachServer,
+  KiB,
+  madeApp,
+  MiB,
+  plateau,
+  range,
+  sleep,
+  until,
+  upload,
+} from '../support/index.mjs';
 import { tcpApp } from './apps/index.mjs';
 import { ask, greeted } from './tcp-client.mjs';
 

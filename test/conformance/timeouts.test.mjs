@@ -15,7 +15,10 @@ eachServer(t, httpApp, { timeouts }, async (t, { server, journal }) => {
       client.write('GET / HTTP/1.1\r\nX-Slow: ');
       const trickle = setInterval(() => client.write('a'), ms / 10);
       const { status } = await client.reply().finally(() => clearInterval(trickle));
-      return [[status, await client.closed()], [408, '']];
+      return [
+        [status, await client.closed()],
+        [408, ''],
+      ];
     },
     async 'a client that says nothing is closed'(client) {
       return [/^(HTTP\/1\.1 408 |$)/.test(await client.closed()), true];
@@ -24,7 +27,10 @@ eachServer(t, httpApp, { timeouts }, async (t, { server, journal }) => {
       client.send('/read?id=stalled', posting(10));
       client.write('abc');
       const { status } = await client.reply();
-      return [[status, (await journal.seen('read', { id: 'stalled' })).code], [408, 'ERR_BODY_TIMEOUT']];
+      return [
+        [status, (await journal.seen('read', { id: 'stalled' })).code],
+        [408, 'ERR_BODY_TIMEOUT'],
+      ];
     },
     async 'a slow body that keeps coming is served'(client) {
       client.send('/echo', posting(15));
@@ -41,7 +47,10 @@ eachServer(t, httpApp, { timeouts }, async (t, { server, journal }) => {
     async 'an idle connection is closed without a word, and not early'(client) {
       const since = performance.now();
       await client.request('/');
-      return [[await client.closed(), performance.now() - since > 0.7 * ms], ['', true]];
+      return [
+        [await client.closed(), performance.now() - since > 0.7 * ms],
+        ['', true],
+      ];
     },
     async 'a slow handler is not cut'(client) {
       return [(await client.request(`/sleep?ms=${2 * ms}`)).text, 'slept'];

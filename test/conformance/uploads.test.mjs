@@ -12,7 +12,8 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
     const client = await connect(t, server);
     for (const size of [1, 16 * KiB, 64 * KiB, MiB].flatMap((size) => [size - 1, size, size + 1])) {
       const body = large.subarray(0, size);
-      for (const target of ['/digest', '/digest-stream']) t.equal((await client.request(target, { body })).text, digest(body));
+      for (const target of ['/digest', '/digest-stream'])
+        t.equal((await client.request(target, { body })).text, digest(body));
     }
   });
 
@@ -31,7 +32,10 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
   });
 
   t.test('no byte is lost by a handler that waits first, or changed in one that keeps chunks', async (t) => {
-    for (const [id, body] of [['small', 'abc'], ['large', large]]) {
+    for (const [id, body] of [
+      ['small', 'abc'],
+      ['large', large],
+    ]) {
       const reply = request(server, `/digest-held?id=${id}`, { body });
       await journal.seen('held', { id });
       t.equal((await request(server, '/digest-kept', { body: large })).text, digest(large));
@@ -45,7 +49,10 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
     t.equal((await client.request('/echo', expecting(4))).status, 100);
     client.write('body');
     t.equal((await client.reply()).text, 'body');
-    for (const [target, final] of [['/say/early', 200], ['/nowhere', 404]]) {
+    for (const [target, final] of [
+      ['/say/early', 200],
+      ['/nowhere', 404],
+    ]) {
       const { status } = await request(server, target, expecting(4));
       t.ok(status === 100 || status === final, `${target}: ${status}`);
     }
@@ -70,7 +77,10 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
   });
 
   t.test('a body that is cut short rejects its reader', async (t) => {
-    for (const [id, codes] of [['reset', /^ERR_CLIENT_GONE$/], ['end', /^ERR_(CLIENT_GONE|BAD_BODY)$/]]) {
+    for (const [id, codes] of [
+      ['reset', /^ERR_CLIENT_GONE$/],
+      ['end', /^ERR_(CLIENT_GONE|BAD_BODY)$/],
+    ]) {
       const client = await connect(t, server);
       await client.write(concat(chunkedHead(`/read?id=${id}`), '5\r\nab'));
       await journal.seen('reading', { id });

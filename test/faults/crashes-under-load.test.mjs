@@ -23,11 +23,24 @@ eachServer(t, faultyApp, {}, async (t, { server, journal, variant }) => {
   const runs = new Map();
   for (const { id } of journal.all('ran')) runs.set(id, (runs.get(id) ?? 0) + 1);
   const lost = results.filter(({ status }) => status !== 200);
-  t.same([...runs].filter(([, count]) => count > 1), [], 'no request ran twice');
-  t.same(results.filter(({ id, status, text }) => status === 200 && (text !== id || !runs.has(id))), [], 'replies are their own');
-  t.same(lost.filter(({ status }) => !/^(5\d\d|closed)$/.test(status)), [], 'a failure is a 5xx or a close, never silence');
+  t.same(
+    [...runs].filter(([, count]) => count > 1),
+    [],
+    'no request ran twice',
+  );
+  t.same(
+    results.filter(({ id, status, text }) => status === 200 && (text !== id || !runs.has(id))),
+    [],
+    'replies are their own',
+  );
+  t.same(
+    lost.filter(({ status }) => !/^(5\d\d|closed)$/.test(status)),
+    [],
+    'a failure is a 5xx or a close, never silence',
+  );
   t.ok(lost.length <= crashes.length * clients, `${lost.length} of ${results.length} failed`);
   // A worker may die between claiming a request and noting it, but with only one in that state.
-  if (variant.asymmetric) t.ok(lost.filter(({ id }) => !runs.has(id)).length <= crashes.length, 'unstarted ones were served');
+  if (variant.asymmetric)
+    t.ok(lost.filter(({ id }) => !runs.has(id)).length <= crashes.length, 'unstarted ones were served');
   t.equal(server.stats().restarts, crashes.length);
 });

@@ -19,7 +19,8 @@ async function replaced(t, { server, journal, restarts }, id) {
   t.equal(event.workerId, workerId);
   t.type(event.error, Error);
   // mp starts a process only when it needs one.
-  if (server.model !== 'mp') await until(() => journal.all('init', { workerId }).at(-1).worker !== worker, 'a successor');
+  if (server.model !== 'mp')
+    await until(() => journal.all('init', { workerId }).at(-1).worker !== worker, 'a successor');
   t.equal((await request(server, `/quick?id=after-${id}`)).status, 200);
   t.equal(journal.all('ran', { id }).length, 1, 'the request did not run again');
   return event;
@@ -53,7 +54,10 @@ eachModel(t, (t, { options, processes }) => {
     t.equal(await rest, 'closed', 'nor does it look complete when its worker dies');
     await replaced(t, probed, 'stream');
 
-    for (const [id, target] of [['spin', '/stuck/spin'], ['never', '/held']]) {
+    for (const [id, target] of [
+      ['spin', '/stuck/spin'],
+      ['never', '/held'],
+    ]) {
       t.match(String(await outcome(request(server, `${target}?id=${id}`))), /^(504|closed)$/, id);
       await replaced(t, probed, id);
     }
@@ -80,11 +84,18 @@ t.test('requests that a dead worker had not started go to another', (t) =>
     await journal.seen('stuck', { id: 'doomed' });
     await stick(t, probed, 'other');
     const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
-    const { done } = await scatter(t, server, ids.map((id) => `/quick?id=${id}`));
+    const { done } = await scatter(
+      t,
+      server,
+      ids.map((id) => `/quick?id=${id}`),
+    );
     await until(() => total(server.stats().workers, 'queued') === ids.length);
     journal.open('doomed');
     t.match(String(await doomed), failed);
-    t.same((await done).map(({ text }) => text), ids);
+    t.same(
+      (await done).map(({ text }) => text),
+      ids,
+    );
     for (const id of ids) t.equal(journal.all('ran', { id }).length, 1, id);
   }),
 );

@@ -13,7 +13,13 @@ underModels(t, ['mp'], async (t) => {
     const first = await pids();
     t.equal(new Set([process.pid, ...first]).size, 4);
     t.same(await pids(), first);
-    t.same(server.stats().workers.map(({ pid }) => pid).sort(), first.sort());
+    t.same(
+      server
+        .stats()
+        .workers.map(({ pid }) => pid)
+        .sort(),
+      first.sort(),
+    );
   });
 
   t.test('at the cap, the connection that has been idle longest makes room', async (t) => {
@@ -42,13 +48,19 @@ underModels(t, ['mp'], async (t) => {
     journal.open('a');
     t.equal((await newcomer).text, 'newcomer');
     for (const id of ['b', 'c']) journal.open(id);
-    t.same((await Promise.all(stuck.map(({ reply }) => reply))).map(({ text }) => text), ['a', 'b', 'c']);
+    t.same(
+      (await Promise.all(stuck.map(({ reply }) => reply))).map(({ text }) => text),
+      ['a', 'b', 'c'],
+    );
   });
 
   t.test('more clients than processes are all served, by the same processes', async (t) => {
     const options = { headers: { Connection: 'close' } };
     const replies = await Promise.all(range(30).map((n) => request(server, `/slow?id=${n}`, options)));
-    t.same(replies.map(({ text }) => text), range(30).map(String));
+    t.same(
+      replies.map(({ text }) => text),
+      range(30).map(String),
+    );
     t.equal(journal.all('init').length, 3);
   });
 });

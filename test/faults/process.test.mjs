@@ -53,8 +53,14 @@ t.test('64 descriptors and 200 clients', (t) =>
       t.ok(usedMs < 150, `no spinning: ${usedMs} ms of CPU`);
     }
 
-    const statuses = await Promise.all(clients.map((client) => outcome(client.reply()).finally(() => client.destroy())));
-    t.same(statuses.filter((status) => ![200, 503, 'closed'].includes(status)), [], 'nobody is left waiting');
+    const statuses = await Promise.all(
+      clients.map((client) => outcome(client.reply()).finally(() => client.destroy())),
+    );
+    t.same(
+      statuses.filter((status) => ![200, 503, 'closed'].includes(status)),
+      [],
+      'nobody is left waiting',
+    );
     t.equal((await request(server, '/version')).text, 'one', 'it recovers');
     const reports = server.stderr.split('\n').filter((line) => line.includes('EMFILE'));
     t.ok(reports.length <= (options.workers ?? 1), `one report a loop at most: ${reports.length}`);

@@ -1,7 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { eachModel, isRunning, request, scratch, startProbed, startProbedCli, traffic, until } from '../support/index.mjs';
+import {
+  eachModel,
+  isRunning,
+  request,
+  scratch,
+  startProbed,
+  startProbedCli,
+  traffic,
+  until,
+} from '../support/index.mjs';
 import { faultyApp } from './apps/index.mjs';
 
 /** An app whose version stands in a module that it imports, which a reload has to read again too. */
@@ -21,11 +30,20 @@ function busy(t, server) {
   const loads = [true, false].map((keepAlive) => traffic(t, server, () => '/version', { clients: 2, keepAlive }));
   return {
     advance: () => Promise.all(loads.map((load) => load.advance(20))),
-    reached: (version) => until(() => loads.every(({ results }) => results.at(-1)?.text === version), `version ${version}`),
+    reached: (version) =>
+      until(() => loads.every(({ results }) => results.at(-1)?.text === version), `version ${version}`),
     async check(t) {
       const [kept, fresh] = await Promise.all(loads.map((load) => load.stop()));
-      t.same(kept.filter(({ status }) => status !== 200), [], 'no request failed on a kept connection');
-      t.same(fresh.filter(({ status }) => status !== 200), [], 'nor on a new one');
+      t.same(
+        kept.filter(({ status }) => status !== 200),
+        [],
+        'no request failed on a kept connection',
+      );
+      t.same(
+        fresh.filter(({ status }) => status !== 200),
+        [],
+        'nor on a new one',
+      );
     },
   };
 }
@@ -47,7 +65,10 @@ t.test('reload()', (t) =>
     t.equal((await held).text, 'one', 'the old code finishes its own');
     await load.reached('two');
     const old = () => journal.all('init', { version: 'one' });
-    t.ok(await until(() => old().every(({ worker }) => journal.all('dispose', { worker }).length === 1)), 'and is disposed');
+    t.ok(
+      await until(() => old().every(({ worker }) => journal.all('dispose', { worker }).length === 1)),
+      'and is disposed',
+    );
     if (processes) t.ok(await until(() => !old().some(({ pid }) => isRunning(pid))), 'its processes end');
 
     write("throw new Error('a bad release');");

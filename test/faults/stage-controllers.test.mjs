@@ -15,9 +15,16 @@ underModels(t, ['seda'], async (t, { options }) => {
     await until(() => new Set(load.results.map(({ text }) => text)).size >= 3, 'three workers to reply');
     await load.advance(100);
     t.equal(stage('pool').workers, 3);
-    t.same((await load.stop()).filter(({ status }) => status !== 200), []);
+    t.same(
+      (await load.stop()).filter(({ status }) => status !== 200),
+      [],
+    );
     const started = journal.all('init', { stage: 'pool' });
-    t.same(started.map(({ workerId, workerCount }) => [workerId, workerCount]).sort(), [[0, 3], [1, 3], [2, 3]]);
+    t.same(started.map(({ workerId, workerCount }) => [workerId, workerCount]).sort(), [
+      [0, 3],
+      [1, 3],
+      [2, 3],
+    ]);
 
     await until(() => stage('pool').workers === 1, 'idle workers to retire', 45_000);
     t.ok(await until(() => journal.all('dispose').length === 2), 'retired workers are disposed');

@@ -26,15 +26,26 @@ underModels(t, ['seda'], async (t, { options }) => {
       t.hasStrict(stage(name), { depth: 0, workers: 1, completed: 0, refusals: 0 });
       t.hasStrict(journal.all('init', { stage: name }), [{ workerId: 0, workerCount: 1 }]);
     }
-    t.same(server.stats().workers.map((worker) => worker.stage).sort(), ['a', 'b', undefined, undefined]);
+    t.same(
+      server
+        .stats()
+        .workers.map((worker) => worker.stage)
+        .sort(),
+      ['a', 'b', undefined, undefined],
+    );
   });
 
   t.test('a full stage refuses, and the others go on', async (t) => {
     const release = await occupy(t, 'full');
-    const { replies, done } = await scatter(t, server, range(10).map((n) => `/forward/a/work?ms=5&id=full${n}`));
+    const { replies, done } = await scatter(
+      t,
+      server,
+      range(10).map((n) => `/forward/a/work?ms=5&id=full${n}`),
+    );
     await until(() => replies.length >= 6, 'the refusals');
     t.hasStrict(stage('a'), { depth: 4, refusals: 6 });
-    for (const { status, headers } of replies) t.match({ status, headers }, { status: 503, headers: { 'retry-after': /^\d+$/ } });
+    for (const { status, headers } of replies)
+      t.match({ status, headers }, { status: 503, headers: { 'retry-after': /^\d+$/ } });
     t.equal((await request(server, '/catch/a/quick?id=x')).text, 'ERR_STAGE_OVERLOADED');
     t.equal((await request(server, '/call/a/quick?id=x')).status, 503);
     t.equal((await request(server, '/forward/b/quick?id=other')).text, 'other');
@@ -62,8 +73,15 @@ underModels(t, ['seda'], async (t, { options }) => {
 
   t.test('cycles through full stages cannot deadlock', async (t) => {
     for (const target of ['/forward/a/bounce?other=b&left=20', '/forward/a/recurse?left=10']) {
-      const { done } = await scatter(t, server, range(40).map((n) => `${target}&id=${n}`));
-      t.same((await done).filter(({ status, text }, n) => status !== 503 && text !== `${n}`).map(({ raw }) => raw), []);
+      const { done } = await scatter(
+        t,
+        server,
+        range(40).map((n) => `${target}&id=${n}`),
+      );
+      t.same(
+        (await done).filter(({ status, text }, n) => status !== 503 && text !== `${n}`).map(({ raw }) => raw),
+        [],
+      );
       t.equal((await request(server, `${target}&id=alone`)).text, 'alone');
     }
     t.ok(await until(() => stage('a').depth + stage('b').depth === 0));
@@ -75,7 +93,13 @@ underModels(t, ['seda'], async (t, { options }) => {
     t.equal((await request(server, '/catch/a/die')).text, 'ERR_WORKER_DIED');
     t.match(String(await outcome(request(server, '/forward/b/die'))), /^(5\d\d|closed)$/);
     for (const name of ['a', 'b']) t.equal((await request(server, `/forward/${name}/quick?id=again`)).text, 'again');
-    t.same(restarts.map(({ stage, workerId }) => [stage, workerId]), [['a', 0], ['b', 0]]);
+    t.same(
+      restarts.map(({ stage, workerId }) => [stage, workerId]),
+      [
+        ['a', 0],
+        ['b', 0],
+      ],
+    );
   });
 
   t.test('work in a stage is finished by a reload, and by a close', async (t) => {
@@ -94,11 +118,15 @@ underModels(t, ['seda'], async (t, { options }) => {
 
 t.test('a full stage answers TCP with busy, or closes', (t) =>
   underModels(t, ['seda'], async (t, { options }) => {
-    for (const [tcp, expected] of [["{ busy: 'busy' }", 'busy'], ['{}', '']]) {
+    for (const [tcp, expected] of [
+      ["{ busy: 'busy' }", 'busy'],
+      ['{}', ''],
+    ]) {
       const app = madeApp(t, stagedApp, `{ a: { workers: 1, queue: 1 } }, ${tcp}`);
       const { server, journal } = await startProbed(t, app, options);
       const [first, second, third] = await Promise.all(range(3).map(() => connect(t, server)));
-      const order = (client, id) => client.write(`${JSON.stringify({ stage: 'a', action: 'block', gate: 'go', id })}\n`);
+      const order = (client, id) =>
+        client.write(`${JSON.stringify({ stage: 'a', action: 'block', gate: 'go', id })}\n`);
       t.teardown(() => journal.open('go'));
       order(first, 'first');
       await journal.seen('ran', { id: 'first' });

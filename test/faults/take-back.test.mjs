@@ -22,7 +22,10 @@ underModels(t, ['amped', 'seda'], (t, { options }) => {
         await waiting(8);
         t.equal((await request(server, '/fixed')).text, 'fixed one', 'fixed routes answer meanwhile');
         journal.open(`${how}-other`);
-        t.same((await done).map(({ text }) => text), targets.map(idOf));
+        t.same(
+          (await done).map(({ text }) => text),
+          targets.map(idOf),
+        );
         for (const target of quick(`${how}-new`, 5)) t.equal((await request(server, target)).text, idOf(target));
 
         journal.open(how);
@@ -39,7 +42,10 @@ underModels(t, ['amped', 'seda'], (t, { options }) => {
       const { done } = await scatter(t, server, quick('behind', 8));
       await waiting(9);
       for (const id of ['a', 'b']) journal.open(id);
-      t.same((await done).map(({ status }) => status), Array(8).fill(200));
+      t.same(
+        (await done).map(({ status }) => status),
+        Array(8).fill(200),
+      );
       t.same(slow.replies, []);
       journal.open('slow');
       await slow.done;
@@ -48,13 +54,21 @@ underModels(t, ['amped', 'seda'], (t, { options }) => {
     t.test("a connection's requests move together, and keep their order", async (t) => {
       for (const id of ['c', 'd']) await stick(t, probed, id);
       const clients = await Promise.all(range(4).map(() => connect(t, server)));
-      clients.forEach((client, n) => client.write(concat(quick(`pipe${n}-`, 5).map((target) => encodeRequest(target)))));
+      clients.forEach((client, n) =>
+        client.write(concat(quick(`pipe${n}-`, 5).map((target) => encodeRequest(target)))),
+      );
       await waiting(4);
       journal.open('d');
       for (const [n, client] of clients.entries()) {
         const ids = quick(`pipe${n}-`, 5).map(idOf);
         for (const id of ids) t.equal((await client.reply()).text, id);
-        t.same(journal.all('ran').map(({ id }) => id).filter((id) => ids.includes(id)), ids);
+        t.same(
+          journal
+            .all('ran')
+            .map(({ id }) => id)
+            .filter((id) => ids.includes(id)),
+          ids,
+        );
       }
     });
 
@@ -72,13 +86,20 @@ underModels(t, ['amped', 'seda'], (t, { options }) => {
     for (const id of ['a', 'b']) await stick(t, probed, id);
     const { replies, done } = await scatter(t, server, quick('q', 20));
     await until(() => replies.length >= 16, 'the refusals');
-    for (const { status, headers } of replies) t.match({ status, headers }, { status: 503, headers: { 'retry-after': /^\d+$/ } });
+    for (const { status, headers } of replies)
+      t.match({ status, headers }, { status: 503, headers: { 'retry-after': /^\d+$/ } });
     t.equal((await request(server, '/fixed')).text, 'fixed one');
 
     for (const id of ['a', 'b']) journal.open(id);
     const served = (await done).filter(({ status }) => status === 200).map(({ text }) => text);
     t.ok(served.length > 0, 'what was queued is served');
-    t.same(journal.all('ran').map(({ id }) => id).sort(), ['a', 'b', ...served].sort());
+    t.same(
+      journal
+        .all('ran')
+        .map(({ id }) => id)
+        .sort(),
+      ['a', 'b', ...served].sort(),
+    );
     t.equal(server.stats().refusals, 20 - served.length);
     t.equal((await request(server, '/quick?id=after')).text, 'after');
   });

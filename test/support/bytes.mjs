@@ -43,7 +43,9 @@ export function concat(...parts) {
 
 /** A chunked body. */
 export function chunked(pieces, { extension = '', trailers = '' } = {}) {
-  const chunks = pieces.map((piece) => concat(`${Buffer.byteLength(piece).toString(16)}${extension}\r\n`, piece, '\r\n'));
+  const chunks = pieces.map((piece) =>
+    concat(`${Buffer.byteLength(piece).toString(16)}${extension}\r\n`, piece, '\r\n'),
+  );
   return concat(chunks, `0\r\n${trailers}\r\n`);
 }
 

@@ -41,8 +41,21 @@ const good = {
   html: () => ({ headers: { 'CONTENT-type': 'text/html' }, body: '<p>' }),
   length: () => ({ headers: { 'Content-Length': 3 }, body: 'abc' }),
   cookies: () => ({ headers: { 'Set-Cookie': ['a=1', 'b=2'] }, body: '' }),
-  webHeaders: () => ({ headers: new Headers([['Set-Cookie', 'a=1'], ['Set-Cookie', 'b=2']]), body: '' }),
-  response: () => new Response('web', { status: 202, headers: [['Set-Cookie', 'a=1'], ['Set-Cookie', 'b=2']] }),
+  webHeaders: () => ({
+    headers: new Headers([
+      ['Set-Cookie', 'a=1'],
+      ['Set-Cookie', 'b=2'],
+    ]),
+    body: '',
+  }),
+  response: () =>
+    new Response('web', {
+      status: 202,
+      headers: [
+        ['Set-Cookie', 'a=1'],
+        ['Set-Cookie', 'b=2'],
+      ],
+    }),
   responseJson: () => Response.json({ ok: true }),
   redirect: () => Response.redirect('http://localhost/next', 307),
   closing: () => ({ headers: { Connection: 'close' }, body: 'bye' }),

@@ -15,7 +15,8 @@ const actions = {
     Atomics.wait(sleeper, 0, 0, Number(ms));
     return worker;
   },
-  bounce: (order) => (order.left > 0 ? pass({ ...order, left: order.left - 1, stage: order.other, other: order.stage }) : order.id),
+  bounce: (order) =>
+    order.left > 0 ? pass({ ...order, left: order.left - 1, stage: order.other, other: order.stage }) : order.id,
   recurse: (order) => (order.left > 0 ? call(order.stage, { ...order, left: order.left - 1 }) : order.id),
   die: () => process.exit(3),
 };
