@@ -6,6 +6,7 @@ namespace pentaloop::binding {
 void exportHost(Napi::Object exports);
 void exportSys(Napi::Object exports);
 void exportLoad(Napi::Object exports);
+void exportIo(Napi::Object exports);
 
 namespace {
 
@@ -18,6 +19,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("host", exportHost);
   part("sys", exportSys);
   part("load", exportLoad);
+  part("io", exportIo);
   return exports;
 }
 

@@ -1,0 +1,6 @@
+export { createLogger } from './logger.js';
+export { createPool } from './pool.js';
+export { run } from './run.js';
+export { sharedDict } from './shared-dict.js';
+export { connect } from './socket.js';
+export type * from '../types/io.js';

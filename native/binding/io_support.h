@@ -1,0 +1,73 @@
+// What the parts of pentaloop/io share: objects made of closures, bytes from JavaScript, background work.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "binding/support.h"
+#include "binding/uv_handles.h"
+#include "io/background.h"
+#include "io/log_writer.h"
+
+namespace pentaloop::binding {
+
+using Info = const Napi::CallbackInfo&;
+
+// Gives `target` a guarded function. What `body` captures lives until that function is collected.
+template <typename Body>
+void addMethod(Napi::Object target, const char* name, Body body) {
+  const auto call = [body](Info info) { return guarded(info.Env(), [&] { return body(info); }); };
+  target.Set(name, Napi::Function::New(target.Env(), call, name));
+}
+
+inline Napi::Value numberFor(Info info, double value) { return Napi::Number::New(info.Env(), value); }
+
+// The bytes of a Uint8Array in place, or a string's UTF-8. A short string costs one pass and no allocation.
+class BytesOf {
+ public:
+  explicit BytesOf(Napi::Value value);
+  BytesOf(const BytesOf&) = delete;
+
+  std::string_view view;
+  bool isText = true;
+
+ private:
+  char short_[1024];
+  std::string long_;
+};
+
+// Runs background work, and calls `onNews(done)` on this thread when it has news. The work is stopped if
+// this thread ends first.
+class BackgroundWatch final : public UvHandles {
+ public:
+  static std::shared_ptr<BackgroundWatch> start(const char* name, std::shared_ptr<io::Background> work,
+                                                Napi::Function onNews);
+  BackgroundWatch(Napi::Env env, const char* name) : UvHandles(env, name) {}
+
+  // Throws once onNews(true) has returned: the work's descriptors must not wait for the garbage collector.
+  template <typename Work>
+  Work& work() const {
+    if (!work_) throw sys::SystemError(EBADF, "work");
+    return static_cast<Work&>(*work_);
+  }
+
+  void keepAlive(bool on) { (on ? uv_ref : uv_unref)(reinterpret_cast<uv_handle_t*>(&async_)); }
+
+ private:
+  void onClose() override;
+
+  uv_async_t async_{};
+  std::shared_ptr<io::Background> work_;
+  Napi::FunctionReference onNews_;
+};
+
+// From the LogSettings of lib/bridge/io.ts.
+io::LogOptions toLogOptions(Napi::Value value);
+
+Napi::Value createReactor(Info info);
+Napi::Value startCommand(Info info);
+Napi::Value startLog(Info info);
+Napi::Value mapDict(Info info);
+Napi::Value findDict(Info info);
+
+}  // namespace pentaloop::binding

@@ -1,0 +1,46 @@
+// A connection that the app opened. Its bytes all pass through read() and write().
+#pragma once
+
+#include <sys/types.h>
+
+#include <span>
+#include <string_view>
+
+#include "sys/address.h"
+#include "sys/poller.h"
+
+namespace pentaloop::io {
+
+// The socket is registered once, edge-triggered, so a round trip makes no call but send and recv.
+class Outbound {
+ public:
+  // Starts to connect. Throws if that fails at once.
+  Outbound(const sys::Address& address, sys::Poller& poller, uint64_t token);
+  Outbound(const Outbound&) = delete;
+  ~Outbound() { poller_.remove(fd_.get()); }
+
+  // Takes note of what the poller reported.
+  void onEvent(uint32_t ready);
+
+  // 0 once connected, -EAGAIN until then, or another -errno.
+  int connectStatus();
+
+  // These return a byte count or -errno; read() returns 0 at the end. After -EAGAIN an event will follow.
+  ssize_t read(std::span<char> into);
+  ssize_t write(std::string_view bytes);
+
+  // Sends FIN.
+  void endWriting();
+
+  // Whether the peer has sent nothing unread and has not closed. Asks the kernel, since an event may be waiting.
+  bool isQuiet();
+
+ private:
+  sys::Poller& poller_;
+  sys::Fd fd_;
+  bool connecting_ = true;
+  bool readable_ = false;
+  bool peerEnded_ = false;
+};
+
+}  // namespace pentaloop::io
