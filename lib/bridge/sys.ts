@@ -3,7 +3,7 @@ import { nativePart } from './addon.js';
 import type { Endpoint } from './host.js';
 
 export interface NativePoller {
-  set(fd: number, events: number, token: number): number;
+  set(fd: number, events: number, token?: number): number;
   delete(fd: number): number;
   poll(out: Uint32Array, timeoutMs: number): number;
   watch(listener: () => void, keepAlive: boolean): void;

@@ -26,7 +26,7 @@ export class Poller {
    * Watches `fd` for `events`, in place of what was asked before. `token` is any 32-bit unsigned integer, which
    * `poll` hands back; by default the descriptor. Returns 0 or -errno.
    */
-  set(fd: number, events: number, token: number = fd >>> 0): number {
+  set(fd: number, events: number, token?: number): number {
     return this.#native.set(fd, events, token);
   }
 

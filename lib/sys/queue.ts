@@ -81,11 +81,11 @@ export class Queue {
   }
 }
 
-/** A detached buffer looks empty. Node 20 has no `detached`, but refuses to make a view of one. */
+/** A detached buffer looks empty. Node 20 has no `detached`, but refuses to read one. */
 function refuseDetached(message: Uint8Array): void {
   try {
-    new Uint8Array(message.buffer, 0, 0);
+    message.at(0);
   } catch {
-    throw Object.assign(new TypeError('message is detached'), { code: 'ERR_INVALID_STATE' });
+    throw Object.assign(new TypeError('message is detached, or its buffer has shrunk'), { code: 'ERR_INVALID_STATE' });
   }
 }

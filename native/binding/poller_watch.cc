@@ -54,8 +54,6 @@ void PollerWatch::keepAlive(bool on) { (on ? uv_ref : uv_unref)(&slot_.handle); 
 
 void PollerWatch::startRelay(UvHandles& owner, sys::Poller& poller) {
   relay_ = std::make_unique<Relay>(poller);
-  // The owner never sees this token: the bell rings only inside stopRelay(), which removes it.
-  sys::require(poller.add(relay_->stop.fd(), sys::kReadable, 0), "poll");
   const auto onWake = [](uv_async_t* async) {
     PollerWatch& self = *reinterpret_cast<Slot*>(async)->watch;
     self.onEvents_();
@@ -96,10 +94,14 @@ void PollerWatch::stopRelay() {
     const std::lock_guard lock(relay_->mutex);
     relay_->stopping = true;
   }
+  // The bell joins the poller only now: until here, the owner might have set or deleted its number by mistake.
+  const int bell = relay_->stop.fd();
   relay_->stop.ring();
+  relay_->poller.remove(bell);
+  PENTALOOP_ASSERT(relay_->poller.add(bell, sys::kReadable, 0) == 0);
   resumeRelay();
   relay_->thread.join();
-  relay_->poller.remove(relay_->stop.fd());
+  relay_->poller.remove(bell);
 }
 
 }  // namespace pentaloop::binding

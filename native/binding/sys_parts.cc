@@ -53,7 +53,7 @@ class UserPoller {
   int set(Info info) {
     const int fd = descriptorArgument(info[0]);
     const uint32_t interest = integerArgument(info[1], "events", 0, 2 * sys::kEdge - 1);
-    const uint64_t token = integerArgument(info[2], "token", 0, UINT32_MAX);
+    const uint64_t token = info[2].IsUndefined() ? fd : integerArgument(info[2], "token", 0, UINT32_MAX);
     if (!poller_) return -EBADF;
     const int result = poller_->modify(fd, interest, token);
     return result == -ENOENT ? poller_->add(fd, interest, token) : result;
