@@ -1,19 +1,11 @@
 // Builds and runs test/native: everything under ASan and UBSan, and the threaded tests under TSan.
-// An argument, "asan" or "tsan", picks one of the two.
+// Arguments pick other builds from variants.mjs.
 import { join } from 'node:path';
-import { root, run } from './run.mjs';
+import { run } from './run.mjs';
+import { buildVariant } from './variants.mjs';
 
-const variants = [
-  { name: 'asan', sanitize: 'address,undefined', prefix: '' },
-  { name: 'tsan', sanitize: 'thread', prefix: 'threads' },
-];
-
-for (const { name, sanitize, prefix } of variants) {
-  if (process.argv[2] && process.argv[2] !== name) continue;
-  const out = join(root, `build-${name}`);
-  const options = ['--debug', '--log-level=error', '--parallel=2', '--target=native-tests'];
-  run('cmake-js', ['build', '-d', join(root, 'native'), '-O', out, `--CDSANITIZE=${sanitize}`, ...options], {
-    MAKEFLAGS: '-s',
-  });
-  run(join(out, 'native-tests'), [prefix]);
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : ['asan', 'tsan']) {
+  const tests = join(buildVariant(name, 'native-tests'), 'native-tests');
+  if (name === 'arm64') run('qemu-aarch64', [tests]);
+  else run(tests, name === 'tsan' ? ['threads'] : []);
 }
