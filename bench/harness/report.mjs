@@ -55,7 +55,13 @@ export function describeMachine({ durationMs, repeats }) {
 export function describeTargets(results) {
   const lines = results.flatMap((result) =>
     (result.targets ?? []).map(({ subject, metric, peer, atLeast, atMost }) => {
-      const of = (name) => median(sorted(result.rows.find((row) => row.subject === name), metric));
+      const of = (name) =>
+        median(
+          sorted(
+            result.rows.find((row) => row.subject === name),
+            metric,
+          ),
+        );
       const value = peer ? of(subject) / of(peer) : of(subject);
       const met = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
       const bounds = [atLeast !== undefined && `≥ ${atLeast}`, atMost !== undefined && `≤ ${atMost}`].filter(Boolean);

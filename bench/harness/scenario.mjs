@@ -56,7 +56,12 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
       const rows = (spec.subjects ?? Object.keys(subjects))
         .filter((subject) => settings.only?.includes(subject) ?? true)
         .map((subject) => {
-          const needs = ['taskset', ...(spec.needs ?? []), ...(spec.measure.needs ?? []), ...needsOf(subjects[subject])];
+          const needs = [
+            'taskset',
+            ...(spec.needs ?? []),
+            ...(spec.measure.needs ?? []),
+            ...needsOf(subjects[subject]),
+          ];
           const missing = needs.find((need) => !isInstalled(need));
           return { subject, samples: [], skipped: missing && `${basename(missing)} is not installed` };
         });

@@ -49,7 +49,11 @@ export async function startSubject(name, subject, { serverCpus, clientCpus }) {
       env[variable] = String(helpers.at(-1).port);
     }
     const place = { port: await freePort(), dir: scratchDir() };
-    Object.assign(env, { PORT: String(place.port) }, subject.env instanceof Function ? subject.env(place) : subject.env);
+    Object.assign(
+      env,
+      { PORT: String(place.port) },
+      subject.env instanceof Function ? subject.env(place) : subject.env,
+    );
     const command = subject.command(place);
 
     if (subject.server !== false) {

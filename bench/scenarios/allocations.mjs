@@ -12,7 +12,8 @@ const env = ({ dir }) => ({
 });
 
 /** @type {(dir: string) => number[]} all, and the addon's */
-const countsIn = (dir) => Array.from(new BigUint64Array(new Uint8Array(readFileSync(join(dir, 'counts'))).buffer), Number);
+const countsIn = (dir) =>
+  Array.from(new BigUint64Array(new Uint8Array(readFileSync(join(dir, 'counts'))).buffer), Number);
 
 /** @type {import('../harness/types.mjs').Measure} */
 async function measure(server, context) {

@@ -30,7 +30,6 @@ export default {
     'open-loop': {
       title: 'An open loop of 50 requests a second against that server',
       subjects: ['generator-delayed'],
-      repeats: 1,
       measure: load({ rate: 50, connections: 4 }),
       targets: [{ subject: 'generator-delayed', metric: 'p50Ms', atLeast: KNOWN_DELAY_MS, atMost: KNOWN_DELAY_MS + 1 }],
     },

@@ -54,7 +54,10 @@ export default {
       subjects: ['seda'],
       async measure(server, context) {
         // The generator takes a tenth of a second or so to go from one load to the next, twice.
-        const leadIn = [{ ...overload, durationMs: 1000 }, { ...calm, durationMs: 1800 }];
+        const leadIn = [
+          { ...overload, durationMs: 1000 },
+          { ...calm, durationMs: 1800 },
+        ];
         const { refusals, rate, p90Ms, errors } = await runLoads(server, context, ...leadIn, calm);
         return { refusals, rate, p90Ms, errors };
       },

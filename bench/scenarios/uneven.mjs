@@ -6,7 +6,13 @@ import { subjectsNamed } from '../peers/index.mjs';
 /** @type {(slowPath: string) => import('../harness/types.mjs').Measure} */
 const mix = (slowPath) => load({ rate: 2000, connections: 64, paths: { '/': 199, [slowPath]: 1 }, latencyOf: '/' });
 
-const columns = { p99Ms: 'fast p99 ms', p50Ms: 'fast p50 ms', p999Ms: 'fast p99.9 ms', rate: 'per second', errors: 'errors' };
+const columns = {
+  p99Ms: 'fast p99 ms',
+  p50Ms: 'fast p50 ms',
+  p999Ms: 'fast p99.9 ms',
+  rate: 'per second',
+  errors: 'errors',
+};
 const amped = { subject: 'amped', metric: 'p99Ms' };
 
 /** @type {import('../harness/types.mjs').Scenario} */

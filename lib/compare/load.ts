@@ -58,7 +58,8 @@ function orderOf(requests: Traffic['requests']): Uint32Array {
 
 export function addOutcomes(all: Tally['outcomes'][]): Tally['outcomes'] {
   const sum: Tally['outcomes'] = {};
-  for (const [outcome, count] of all.flatMap((each) => Object.entries(each))) sum[outcome] = (sum[outcome] ?? 0) + count;
+  for (const [outcome, count] of all.flatMap((each) => Object.entries(each)))
+    sum[outcome] = (sum[outcome] ?? 0) + count;
   return sum;
 }
 
@@ -99,7 +100,7 @@ export async function runLoad(endpoint: Endpoint, traffic: Traffic, options: Loa
     timeoutMs,
   });
   try {
-    for (let done = false; !done; ) {
+    for (let done = false; !done;) {
       await sleep(COLLECT_EVERY_MS, undefined, { signal });
       done = load.done(run);
       for (const [index, values] of load.takeLatencies(run).entries()) {

@@ -55,7 +55,10 @@ function frame(message: Buffer, format: ReplyFormat): Buffer {
   }
   if (format.kind !== 'prefixed') return message;
   if (message.length >= 256 ** format.sizeBytes) {
-    throw codedError('ERR_INVALID_OPTION', `--message is too long for the app's ${format.sizeBytes}-byte length prefix`);
+    throw codedError(
+      'ERR_INVALID_OPTION',
+      `--message is too long for the app's ${format.sizeBytes}-byte length prefix`,
+    );
   }
   const prefix = Buffer.alloc(format.sizeBytes);
   prefix[format.littleEndian ? 'writeUIntLE' : 'writeUIntBE'](message.length, 0, format.sizeBytes);

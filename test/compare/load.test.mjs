@@ -93,7 +93,9 @@ t.test('a server that closes connections', async (t) => {
   t.match(await runLoad(announced, get(), paced), { served: 5, errors: 0, resent: 0 }, 'after saying so');
 
   const used = new WeakSet();
-  const idle = await serveHttp(t, ({ socket }, res) => (used.has(socket) ? socket.destroy() : used.add(socket) && res.end()));
+  const idle = await serveHttp(t, ({ socket }, res) =>
+    used.has(socket) ? socket.destroy() : used.add(socket) && res.end(),
+  );
   t.match(await runLoad(idle, get(), paced), { served: 5, errors: 0, resent: 4 }, 'as a request sets out');
 
   const always = await serveHttp(t, (req) => req.socket.destroy());
@@ -105,7 +107,10 @@ t.test('a server that closes connections', async (t) => {
 
 t.test('requests without a reply are errors of their kind', async (t) => {
   const paced = { connections: 1, durationMs: 100, rate: 30 };
-  const garbled = await listen(t, net.createServer((socket) => socket.on('data', () => socket.write('what?\n'))));
+  const garbled = await listen(
+    t,
+    net.createServer((socket) => socket.on('data', () => socket.write('what?\n'))),
+  );
   t.same((await runLoad(garbled, get(), paced)).outcomes, { malformed: 3 });
 
   const silent = await serveHttp(t, () => {});
@@ -123,7 +128,10 @@ t.test('requests without a reply are errors of their kind', async (t) => {
 
 t.test('TCP messages are framed as the app frames them', async (t) => {
   let received = '';
-  const echo = await listen(t, net.createServer((socket) => socket.on('data', (data) => (received += data)).pipe(socket)));
+  const echo = await listen(
+    t,
+    net.createServer((socket) => socket.on('data', (data) => (received += data)).pipe(socket)),
+  );
   const paced = { connections: 1, durationMs: 100, rate: 20 };
   for (const [framing, message, wire] of [
     ['raw', 'hi', 'hi'],
@@ -145,7 +153,9 @@ t.test('TCP messages are framed as the app frames them', async (t) => {
 t.test('a load can be cancelled, and an impossible one is refused', async (t) => {
   const stop = new AbortController();
   const endpoint = await serveHttp(t, () => stop.abort());
-  await t.rejects(runLoad(endpoint, get(), { ...brief, durationMs: 60_000, signal: stop.signal }), { name: 'AbortError' });
+  await t.rejects(runLoad(endpoint, get(), { ...brief, durationMs: 60_000, signal: stop.signal }), {
+    name: 'AbortError',
+  });
   await until(() => endpoint.sockets.size === 0);
   await t.rejects(runLoad(endpoint, get({}), brief), { code: 'EINVAL' });
   await t.rejects(runLoad(endpoint, get(), { ...brief, connections: 0 }), { code: 'EINVAL' });

@@ -1,0 +1,164 @@
+// The method. Every server stays up from its warm-up to the end and is idle while another is measured. They take
+// turns within each repeat, so that drift in the machine hits them alike.
+import { arch, cpus, release, totalmem, type } from 'node:os';
+import { host } from '../bridge/host.js';
+import type { Model, ServeOptions } from '../types/options.js';
+import { describePoint, labelOf } from './format.js';
+import { measure, type Sample, type Target } from './measure.js';
+import type { Progress } from './progress.js';
+import { recommend } from './recommend.js';
+import type { ModelResult, Point, Report, Run } from './report.js';
+import { ModelFailure, ServerProcess } from './server.js';
+import { reportedOptions, type Settings } from './settings.js';
+import { spreadOf, summarise } from './summary.js';
+
+/** Latency near the peak rate is mostly queueing, under any model. Servers are run far below it. */
+const SHARE_OF_PEAK = 0.2;
+
+interface Entrant {
+  model: Model;
+  workers: number | null;
+  runs: Run[];
+  server?: ServerProcess;
+  address?: Target['address'];
+}
+
+class Comparison {
+  private readonly entrants: Entrant[];
+  private readonly peaks: Point[];
+  private readonly failures = new Map<Model, string>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly progress: Progress,
+    private readonly signal: AbortSignal,
+  ) {
+    this.entrants = settings.models.flatMap((model) => {
+      const counts = model === 'sped' || settings.workers.length === 0 ? [null] : settings.workers;
+      return counts.map((workers) => ({ model, workers, runs: [] }));
+    });
+    this.peaks =
+      settings.workload.client === 'external'
+        ? [{ loop: 'external', connections: null, offeredRate: null }]
+        : settings.connections.map((connections) => ({ loop: 'closed', connections, offeredRate: null }));
+  }
+
+  async run(options: ServeOptions & { app: string }): Promise<ModelResult[]> {
+    const { models, repeats, rates, connections } = this.settings;
+    const points = this.peaks.length + connections.length * Math.max(1, rates.length);
+    this.progress.start(this.entrants.length * (1 + points * repeats));
+    try {
+      for (const entrant of this.entrants) await this.step(entrant, 'warming up', () => this.start(entrant, options));
+      for (const peak of this.peaks) {
+        await this.measureAll(peak);
+        if (peak.loop === 'external') continue;
+        for (const offeredRate of rates.length > 0 ? rates : [this.usualRate(peak)]) {
+          await this.measureAll({ ...peak, loop: 'open', offeredRate });
+        }
+      }
+    } finally {
+      this.progress.stop();
+      await Promise.all(this.entrants.map(({ server }) => server?.stop()));
+    }
+    return models.map((model) => {
+      const failed = this.failures.get(model) ?? null;
+      return {
+        model,
+        failed,
+        runs: this.entrants.flatMap((each) => (each.model === model && !failed ? each.runs : [])),
+      };
+    });
+  }
+
+  private async start(
+    entrant: Entrant,
+    { isolation, accept, ...common }: ServeOptions & { app: string },
+  ): Promise<void> {
+    const { model, workers } = entrant;
+    entrant.server = new ServerProcess();
+    const options = {
+      ...common,
+      model,
+      workers: workers ?? undefined,
+      ...(model === 'symped' && { isolation, accept }),
+    };
+    entrant.address = await entrant.server.start(options, this.signal);
+    const { warmUpMs } = this.settings;
+    if (warmUpMs === 0) return;
+    // With the most connections, so that `mp` starts all the processes that it will need.
+    await measure(
+      entrant as Target,
+      this.peaks[this.peaks.length - 1],
+      { ...this.settings, durationMs: warmUpMs },
+      this.signal,
+    );
+  }
+
+  private async measureAll(point: Point): Promise<void> {
+    const { entrants, settings } = this;
+    const samples = entrants.map((): Sample[] => []);
+    for (let repeat = 0; repeat < settings.repeats; repeat++) {
+      for (let turn = 0; turn < entrants.length; turn++) {
+        // Each repeat begins with another, so that no model is always the first.
+        const index = (repeat + turn) % entrants.length;
+        await this.step(entrants[index], `${describePoint(point)}, repeat ${repeat + 1}`, async () => {
+          samples[index].push(await measure(entrants[index] as Target, point, settings, this.signal));
+        });
+      }
+    }
+    const paths = settings.workload.client === 'http' ? settings.workload.paths.map(({ path }) => path) : [];
+    for (const [index, { model, workers, runs }] of entrants.entries()) {
+      if (!this.failures.has(model)) runs.push(summarise(point, workers, samples[index], paths));
+    }
+  }
+
+  private async step(entrant: Entrant, what: string, work: () => Promise<void>): Promise<void> {
+    this.signal.throwIfAborted();
+    if (this.failures.has(entrant.model)) return this.progress.skip();
+    this.progress.step(`${labelOf(entrant)}: ${what}`);
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof ModelFailure)) throw error;
+      const { model, workers } = entrant;
+      this.failures.set(model, (workers === null ? '' : `with --workers ${workers}: `) + error.message);
+      // It may be spinning, which would slow the others.
+      await entrant.server?.stop();
+    }
+  }
+
+  /** One rate for all, or their latencies could not be compared. */
+  private usualRate({ connections }: Point): number {
+    const runs = this.entrants.flatMap((entrant) => entrant.runs).filter((run) => run.connections === connections);
+    const peak = spreadOf(runs.map(({ rate }) => rate.median))?.median ?? 0;
+    return Math.ceil(Number(Math.max(1, peak * SHARE_OF_PEAK).toPrecision(2)));
+  }
+}
+
+/** `name` is what the report calls the app. Rejects once `signal` has aborted and every process has ended. */
+export async function compare(
+  { name, options }: { name: string; options: ServeOptions & { app: string } },
+  settings: Settings,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<Report> {
+  const results = await new Comparison(settings, progress, signal).run(options);
+  const recommendation = recommend(results, settings.repeats);
+  return {
+    version: 1,
+    createdAt: new Date().toISOString(),
+    app: name,
+    machine: {
+      cpu: cpus()[0]?.model.trim() ?? 'unknown',
+      cpus: host.usableCpuCount(),
+      memoryBytes: totalmem(),
+      os: `${type()} ${release()}`,
+      arch: arch(),
+      node: process.version,
+    },
+    options: reportedOptions(settings),
+    results,
+    recommended: recommendation?.model ?? null,
+    recommendation,
+  };
+}

@@ -1,0 +1,37 @@
+// Words and numbers that the progress lines, the tables and the recommendation share.
+import type { Model } from '../types/options.js';
+import type { Point, Report, Run } from './report.js';
+
+const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const list = new Intl.ListFormat('en-GB');
+
+export const showNumber = (value: number): string => (value >= 100 ? whole : small).format(value);
+export const showList = (items: string[]): string => list.format(items);
+export const plural = (count: number, noun: string): string => `${showNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function labelOf({ model, workers }: { model: Model; workers: number | null }): string {
+  return workers === null ? model : `${model} (${plural(workers, 'worker')})`;
+}
+
+export function describePoint({ connections, offeredRate }: Point): string {
+  if (connections === null) return 'rate under the outside client';
+  const load = offeredRate === null ? 'peak rate' : `latency at ${showNumber(offeredRate)} requests/s`;
+  return `${load} on ${plural(connections, 'connection')}`;
+}
+
+export function describeOutcomes(outcomes: Record<string, number>): string {
+  return Object.entries(outcomes)
+    .map(([outcome, count]) => `${showNumber(count)} × ${outcome}`)
+    .join(', ');
+}
+
+export type ModelRun = Run & { model: Model };
+
+export const runsOf = (results: Report['results']): ModelRun[] =>
+  results.flatMap(({ model, runs }) => runs.map((run) => ({ ...run, model })));
+
+/** In the order in which they were measured. */
+export function groupBy(runs: ModelRun[], keyOf: (run: ModelRun) => string): ModelRun[][] {
+  return [...new Set(runs.map(keyOf))].map((key) => runs.filter((run) => keyOf(run) === key));
+}

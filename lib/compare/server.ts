@@ -1,0 +1,95 @@
+// The app, served under one model by a process of its own.
+import { fork, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import pidusage from 'pidusage';
+import type { ServeOptions } from '../types/options.js';
+import type { Stats } from '../types/server.js';
+import { ProcessGroup } from './process-group.js';
+import type { Answer, Answers, Question } from './server-main.js';
+
+export const LOOPBACK = '127.0.0.1';
+const PATIENCE_MS = { start: 60_000, stats: 10_000, close: 2000 };
+
+/** What went wrong with one model. The comparison goes on without it. */
+export class ModelFailure extends Error {}
+
+export interface Usage {
+  stats: Stats;
+  stalls: number;
+  /** By process id. */
+  cpuMs: Map<number, number>;
+  memoryBytes: number;
+}
+
+export class ServerProcess {
+  private readonly child: ChildProcess;
+  private readonly group: ProcessGroup;
+  private readonly broken = new AbortController();
+  private started = false;
+
+  constructor() {
+    this.child = fork(join(__dirname, 'server-main.js'), {
+      detached: true,
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    this.group = new ProcessGroup(this.child);
+    this.child.on('message', (answer: Answer) => {
+      if ('error' in answer) this.broken.abort(answer.error.message);
+    });
+    void this.group.ended.then((status) => this.broken.abort(`the server's process ended with ${status}`));
+  }
+
+  async start(options: ServeOptions & { app: string }, signal: AbortSignal): Promise<Answers['start']> {
+    const address = await this.ask({ ask: 'start', options: { ...options, host: LOOPBACK, port: 0 } }, signal);
+    this.started = true;
+    return address;
+  }
+
+  async usage(signal: AbortSignal): Promise<Usage> {
+    const { stats, stalls } = await this.ask({ ask: 'stats' }, signal);
+    const pids = new Set([Number(this.child.pid), ...stats.workers.map(({ pid }) => pid)]);
+    const usage: Usage = { stats, stalls, cpuMs: new Map(), memoryBytes: 0 };
+    // A worker's process may have ended since.
+    for (const result of await Promise.allSettled([...pids].map((pid) => pidusage(pid)))) {
+      if (result.status === 'rejected' || !result.value) continue;
+      usage.cpuMs.set(result.value.pid, result.value.ctime);
+      usage.memoryBytes += result.value.memory;
+    }
+    return usage;
+  }
+
+  failure(problem: string): ModelFailure {
+    return new ModelFailure(this.group.explain(problem));
+  }
+
+  /** Gives the app a moment to run `dispose`. */
+  async stop(): Promise<void> {
+    if (this.started) await this.ask({ ask: 'close' }).catch(() => undefined);
+    this.started = false;
+    this.group.kill();
+    await this.group.ended;
+    pidusage.clear();
+  }
+
+  private async ask<Q extends Question>(question: Q, cancel?: AbortSignal): Promise<Answers[Q['ask']]> {
+    const patienceMs = PATIENCE_MS[question.ask];
+    const timer = setTimeout(() => this.broken.abort(`the server did not answer within ${patienceMs} ms`), patienceMs);
+    const onCancel = (): void => this.broken.abort('cancelled');
+    cancel?.addEventListener('abort', onCancel);
+    try {
+      cancel?.throwIfAborted();
+      // If sending fails the process has ended, which `broken` reports.
+      this.child.send(question, () => {});
+      const [answer] = (await once(this.child, 'message', { signal: this.broken.signal })) as [Answer];
+      return (answer as { value: Answers[Q['ask']] }).value;
+    } catch (error) {
+      cancel?.throwIfAborted();
+      throw this.broken.signal.aborted ? this.failure(String(this.broken.signal.reason)) : error;
+    } finally {
+      clearTimeout(timer);
+      cancel?.removeEventListener('abort', onCancel);
+    }
+  }
+}

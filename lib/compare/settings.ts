@@ -1,0 +1,85 @@
+// Checks the command line of `pentaloop compare`, and fills in the defaults.
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { host } from '../bridge/host.js';
+import type { Model } from '../types/options.js';
+import { invalid, itemsOf, toInteger, type Flags } from './flags.js';
+import type { ReportedOptions } from './report.js';
+import { workloadOf, type Workload } from './workload.js';
+
+type Described = 'client' | 'method' | 'paths' | 'headerNames' | 'payloadBytes';
+
+export interface Settings extends Omit<ReportedOptions, Described> {
+  workload: Workload;
+}
+
+const MODELS: Model[] = ['mp', 'sped', 'symped', 'amped', 'seda'];
+const MAX_SWEEP = 8;
+const MAX_MS = 3_600_000;
+/** The generator keeps a copy of every request in flight. */
+const MAX_IN_FLIGHT_BYTES = 2 ** 30;
+
+function toList(flag: string, values: string[] | undefined, max: number): number[] {
+  const items = itemsOf(values);
+  if (items.length > MAX_SWEEP) throw invalid(`--${flag} takes at most ${MAX_SWEEP} values`);
+  // "1,000" would otherwise be a sweep from 1 to 0, and "1,050" one from 1 to 50.
+  if (items.some((item) => /^0\d/.test(item)))
+    throw invalid(`--${flag}: commas part the values, so write 1000, not 1,000`);
+  return items.map((item) => toInteger(flag, item, 1, max)).sort((a, b) => a - b);
+}
+
+function toModel(name: string): Model {
+  const model = MODELS.find((known) => known === name.toLowerCase());
+  if (!model) throw invalid(`--models: "${name}" is none of ${MODELS.join(', ')}`);
+  return model;
+}
+
+/** Better to hear of it now than after a minute of measuring. */
+function checkWritable(flag: string, file: string | undefined): void {
+  if (file === undefined) return;
+  if (file === '' || statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`--${flag} takes a file`);
+  try {
+    accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw invalid(`--${flag}: cannot write ${file} (${(error as Error).message})`);
+  }
+}
+
+function payloadBytesOf(workload: Workload): number {
+  if (workload.client === 'external') return 0;
+  return (workload.client === 'tcp' ? workload.message : workload.body)?.length ?? 0;
+}
+
+export function settingsOf(flags: Flags): Settings {
+  checkWritable('json', flags.json);
+  checkWritable('html', flags.html);
+  const workload = workloadOf(flags);
+  const durationMs = toInteger('duration-ms', flags['duration-ms'] ?? '1500', 50, MAX_MS);
+  const threads = flags['client-threads'] ?? String(Math.min(256, Math.ceil(host.usableCpuCount() / 4)));
+  const settings = {
+    workload,
+    models: flags.models ? [...new Set(itemsOf(flags.models).map(toModel))] : MODELS,
+    workers: toList('workers', flags.workers, 1024),
+    connections: workload.client === 'external' ? [] : toList('connections', flags.connections ?? ['64'], 50_000),
+    rates: toList('rate', flags.rate, 10_000_000),
+    pipeline: toInteger('pipeline', flags.pipeline ?? '1', 1, 1024),
+    durationMs,
+    warmUpMs: toInteger('warm-up-ms', flags['warm-up-ms'] ?? String(durationMs), 0, MAX_MS),
+    repeats: toInteger('repeats', flags.repeats ?? '3', 1, 100),
+    timeoutMs: toInteger('timeout-ms', flags['timeout-ms'] ?? '10000', 10, MAX_MS),
+    clientThreads: toInteger('client-threads', threads, 1, 256),
+  };
+  if (
+    Math.max(0, ...settings.connections) * settings.pipeline * (payloadBytesOf(workload) + 100) >
+    MAX_IN_FLIGHT_BYTES
+  ) {
+    throw invalid('--connections times --pipeline requests of that size would take over 1 GiB');
+  }
+  return settings;
+}
+
+export function reportedOptions({ workload, ...settings }: Settings): ReportedOptions {
+  const { method = '', paths = [], headers = [] } = workload.client === 'http' ? workload : {};
+  const headerNames = headers.map(([name]) => name);
+  return { client: workload.client, ...settings, method, paths, headerNames, payloadBytes: payloadBytesOf(workload) };
+}
