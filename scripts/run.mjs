@@ -29,8 +29,6 @@ export function capture(file, args) {
   return execFileSync(file, args, { encoding: 'utf8', env: { ...process.env, PATH } });
 }
 
-/** Where the headers of Node and of node-addon-api are. */
-export const addonIncludes = [
-  join(process.env.npm_config_nodedir ?? join(process.execPath, '..', '..'), 'include', 'node'),
-  join(root, 'node_modules', 'node-addon-api'),
-];
+/** The Node installation whose headers are compiled against. */
+export const nodeDir = process.env.npm_config_nodedir ?? join(process.execPath, '..', '..');
+export const addonIncludes = [join(nodeDir, 'include', 'node'), join(root, 'node_modules', 'node-addon-api')];
