@@ -92,6 +92,11 @@ void Background::awaitDone(std::chrono::steady_clock::time_point deadline) {
   ended_.wait_until(lock, deadline, [&] { return done(); });
 }
 
+void Background::finish() {
+  stop();
+  awaitDone(std::chrono::steady_clock::now() + kPatience);
+}
+
 void Background::finishAll() {
   std::unique_lock lock(running().mutex);
   const auto all = running().all;

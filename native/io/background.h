@@ -31,6 +31,9 @@ class Background : public std::enable_shared_from_this<Background> {
   // Asks the work to end soon. Any thread may call it, more than once.
   virtual void stop() = 0;
 
+  // Stops, and waits as exit() does.
+  void finish();
+
  protected:
   Background() = default;
 

@@ -2,7 +2,8 @@ import { connect, createPool } from 'pentaloop/io';
 import t from 'tap';
 import { range } from '../support/bytes.mjs';
 import { isPending, until } from '../support/until.mjs';
-import { echo, peer, redis, script, socketPath, startRedis } from './peers.mjs';
+import { echo, peer, script, socketPath, startRedis } from './peers.mjs';
+import { redis } from './redis.mjs';
 
 function open(t, options) {
   const pool = createPool(options);

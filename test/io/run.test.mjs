@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -6,6 +6,7 @@ import { Worker } from 'node:worker_threads';
 import { run } from 'pentaloop/io';
 import t from 'tap';
 import { digest, MiB, noise, range } from '../support/bytes.mjs';
+import { isRunning } from '../support/processes.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { until } from '../support/until.mjs';
 import { peer, script } from './peers.mjs';
@@ -13,11 +14,8 @@ import { peer, script } from './peers.mjs';
 const sh = (source, options) => run('sh', ['-c', source], options);
 const text = async (running) => String((await running).stdout);
 
-/** The state letter of every process, by id. */
-function states() {
-  const lines = execFileSync('ps', ['-A', '-o', 'pid=,stat='], { encoding: 'utf8' }).trim().split('\n');
-  return new Map(lines.map((line) => line.trim().split(/\s+/)).map(([pid, state]) => [Number(pid), state[0]]));
-}
+/** True of a zombie too. */
+const exists = (pid) => spawnSync('ps', ['-p', String(pid).trim()]).status === 0;
 
 /** A shell that starts a child, writes down both ids, and waits. */
 function family(t) {
@@ -26,10 +24,9 @@ function family(t) {
   return {
     source: `trap '' TERM; echo started; sleep 30 & echo $$ $! > ${file}; wait`,
     ids,
-    // An orphan stays a zombie where nothing reaps orphans, as in many containers.
     async ended() {
       const [leader, child] = await ids();
-      await until(() => !states().has(leader) && (states().get(child) ?? 'Z') === 'Z', 'the group to end');
+      await until(() => !exists(leader) && !isRunning(child), 'the group to end');
     },
   };
 }
@@ -139,10 +136,6 @@ t.test('nothing leaks: no descriptor into the child, no zombie or descriptor out
     outputs.filter((output) => !/^\d+\n$/.test(output)),
     [],
   );
-  const living = states();
-  t.same(
-    outputs.filter((pid) => living.has(Number(pid))),
-    [],
-  );
+  t.same(outputs.filter(exists), []);
   await t.resolves(until(() => count() <= before));
 });

@@ -1,0 +1,84 @@
+#include "io/access_log.h"
+
+#include <arpa/inet.h>
+
+#include <charconv>
+
+namespace pentaloop::io {
+namespace {
+
+// Keeps a line within one datagram, and within what a pipe writes in one piece.
+constexpr size_t kMaxMethodBytes = 32;
+constexpr size_t kMaxRequestBytes = 1024;
+
+// A client's bytes must not end the quoted field or the line, nor steer a terminal.
+void appendEscaped(std::string& line, std::string_view text, size_t maxBytes) {
+  for (const unsigned char byte : text) {
+    if (line.size() >= maxBytes) {
+      line += "...";
+      return;
+    }
+    if (byte > ' ' && byte < 0x7f && byte != '"' && byte != '\\') {
+      line += static_cast<char>(byte);
+    } else {
+      line += {'\\', 'x', "0123456789ABCDEF"[byte >> 4], "0123456789ABCDEF"[byte & 15]};
+    }
+  }
+}
+
+void appendNumber(std::string& line, uint64_t number) {
+  char digits[20];
+  line.append(digits, std::to_chars(digits, std::end(digits), number).ptr);
+}
+
+void appendAddress(std::string& line, const sys::Peer& peer) {
+  char text[INET6_ADDRSTRLEN] = "-";
+  if (peer.version != 0) inet_ntop(peer.version == 4 ? AF_INET : AF_INET6, peer.address, text, sizeof text);
+  line += text;
+}
+
+}  // namespace
+
+void AccessLog::Request::assign(std::string_view method, std::string_view target, bool legacy, Micros now) {
+  startedAt = now;
+  line.clear();
+  appendEscaped(line, method, kMaxMethodBytes);
+  line += ' ';
+  appendEscaped(line, target, kMaxRequestBytes);
+  line += legacy ? " HTTP/1.0" : " HTTP/1.1";
+}
+
+AccessLog::AccessLog(const LogOptions& options) : writer_(std::make_shared<LogWriter>(options)) {
+  writer_->start("pentaloop-log");
+}
+
+// Not strftime, whose month names follow the locale.
+void AccessLog::setDate(std::time_t date) {
+  date_ = date;
+  std::tm parts{};
+  gmtime_r(&date, &parts);
+  std::snprintf(dateText_, sizeof dateText_, " - - [%02d/%.3s/%d:%02d:%02d:%02d +0000] \"", parts.tm_mday,
+                &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * parts.tm_mon], 1900 + parts.tm_year, parts.tm_hour,
+                parts.tm_min, parts.tm_sec);
+}
+
+bool AccessLog::write(const sys::Peer& peer, const Request& request, const Reply& reply) {
+  if (reply.date != date_) setDate(reply.date);
+  const bool known = !request.line.empty();
+  line_.clear();
+  appendAddress(line_, peer);
+  line_.append(dateText_).append(known ? std::string_view(request.line) : "-").append("\" ");
+  appendNumber(line_, reply.status);
+  line_ += ' ';
+  reply.bodyBytes ? appendNumber(line_, *reply.bodyBytes) : line_.push_back('-');
+  line_ += ' ';
+  const Micros took = known ? reply.now - request.startedAt : 0;
+  appendNumber(line_, took / kMillisecond);
+  // The leading 1 holds the zeros after the point, and then becomes it.
+  appendNumber(line_, kMillisecond + took % kMillisecond);
+  line_[line_.size() - 4] = '.';
+  line_ += '\n';
+  return writer_->write(line_);
+}
+
+}  // namespace pentaloop::io
