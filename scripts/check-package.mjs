@@ -64,7 +64,11 @@ for (const node of nodes) {
   for (const client of ['out/client.mjs', 'out/client.cjs']) {
     assert.equal(execFileSync(node, [client], options).toString(), 'mp\nsped\nsymped\namped\nseda\n');
   }
-  const command = spawn('node_modules/.bin/pentaloop', ['serve', 'app.ts', '--host', '127.0.0.1', '--port', '0'], options);
+  const command = spawn(
+    'node_modules/.bin/pentaloop',
+    ['serve', 'app.ts', '--host', '127.0.0.1', '--port', '0'],
+    options,
+  );
   const exit = once(command, 'exit');
   try {
     const [line] = await Promise.race([once(command.stdout, 'data'), exit]);

@@ -63,7 +63,7 @@ const queue = batches();
 
 /** @returns {Promise<void>} */
 async function work() {
-  for (let batch; (batch = queue.shift()); ) {
+  for (let batch; (batch = queue.shift());) {
     // Two files may give one name to private things. The later file then has errors, and moves to a new batch.
     const errors = batch.length > 1 ? await tidy(batch, ['--checks=-*,modernize-use-override']) : '';
     const broken = errors.split('\n').filter((line) => line.endsWith('[clang-diagnostic-error]'));

@@ -30,7 +30,9 @@ function collect(symbol) {
     const statement = ts.isVariableDeclaration(declaration) ? declaration.parent.parent : declaration;
     if (!statement.parent || !isOurs(statement) || found.has(statement)) continue;
     const printed = printer.printNode(ts.EmitHint.Unspecified, statement, statement.getSourceFile());
-    const text = printed.replace(/^(export )?(declare )?/, '').replace(/^ +(#private|private (?!constructor)).*\n/gm, '');
+    const text = printed
+      .replace(/^(export )?(declare )?/, '')
+      .replace(/^ +(#private|private (?!constructor)).*\n/gm, '');
     found.set(statement, text);
     collectWithin(statement);
   }

@@ -1,7 +1,7 @@
 // An echo server on pentaloop/sys. Like a pipe, it stops reading from a client that it cannot write to.
 import * as sys from '../../dist/sys/index.js';
 
-const { READABLE, WRITABLE } = sys.Events;
+const { READABLE, WRITABLE, EDGE } = sys.Events;
 const listener = sys.listen({ host: process.env.HOST, port: Number(process.env.PORT) });
 const poller = new sys.Poller();
 const events = new Uint32Array(512);
@@ -16,8 +16,8 @@ function drop(fd) {
   sys.close(fd);
 }
 
-/** @type {(fd: number) => void} */
-function serve(fd) {
+/** @type {(fd: number, ready: number) => void} */
+function serve(fd, ready) {
   const waiting = unsent.get(fd);
   const bytes = waiting ?? chunk;
   const size = waiting?.length ?? sys.read(fd, chunk);
@@ -28,16 +28,17 @@ function serve(fd) {
   if (sent < size) {
     unsent.set(fd, Buffer.from(bytes.subarray(Math.max(sent, 0), size)));
     poller.set(fd, WRITABLE);
-  } else if (waiting) {
+  } else if (waiting || size === chunk.length || ready !== READABLE) {
+    // More may be unread, or the end: setting an edge anew reports that.
     unsent.delete(fd);
-    poller.set(fd, READABLE);
+    poller.set(fd, READABLE | EDGE);
   }
 }
 
 poller.set(listener, READABLE);
 poller.watch(() => {
   for (let i = 0, count = poller.poll(events); i < count; i++) {
-    if (events[2 * i] !== listener) serve(events[2 * i]);
-    else for (let fd; (fd = sys.accept(listener)) >= 0; ) poller.set(fd, READABLE);
+    if (events[2 * i] !== listener) serve(events[2 * i], events[2 * i + 1]);
+    else for (let fd; (fd = sys.accept(listener)) >= 0;) poller.set(fd, READABLE | EDGE);
   }
 });

@@ -12,7 +12,7 @@ const BATCH = 1024;
 
 const message = new Uint8Array(MESSAGE_BYTES);
 
-/** @type {Record<string, { send(link: Link): unknown, receive(link: Link, take: (first: number) => void): unknown }>} */
+/** @type {Record<string, { send(link: Link): unknown, receive(link: Link, take: (n: number) => void): unknown }>} */
 const ways = {
   queue: {
     async send({ buffer }) {

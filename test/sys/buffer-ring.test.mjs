@@ -8,7 +8,10 @@ t.test('buffers are separate, run out, and come back newest first', async (t) =>
   t.equal(ring.acquire(), -constants.errno.ENOBUFS);
   t.equal(ring.available, 0);
   held.forEach((index, n) => ring.view(index).fill('abc'[n]));
-  t.same(held.map((index) => String(ring.view(index))), ['aaaaa', 'bbbbb', 'ccccc']);
+  t.same(
+    held.map((index) => String(ring.view(index))),
+    ['aaaaa', 'bbbbb', 'ccccc'],
+  );
   t.equal(ring.view(held[0]), ring.view(held[0]), 'a view is made once');
   ring.release(held[2]);
   ring.release(held[0]);

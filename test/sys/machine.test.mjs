@@ -6,7 +6,11 @@ import { inWorker } from './support.mjs';
 t.test('the build under test is the one asked for', { skip: process.platform !== 'linux' }, async (t) => {
   const variant = /build-([\w-]+)$/.exec(process.env.PENTALOOP_PREBUILD ?? '')?.[1] ?? '';
   const linuxCalls = !variant.includes('portable');
-  t.same(sys.features, { poller: variant.includes('kqueue') ? 'kqueue' : 'epoll', reusePort: linuxCalls, pin: linuxCalls });
+  t.same(sys.features, {
+    poller: variant.includes('kqueue') ? 'kqueue' : 'epoll',
+    reusePort: linuxCalls,
+    pin: linuxCalls,
+  });
 });
 
 t.test('pin keeps one thread on one CPU, where the system can', async (t) => {
@@ -23,6 +27,9 @@ t.test('pin keeps one thread on one CPU, where the system can', async (t) => {
 
 t.test("the clock's readings compare across threads", async (t) => {
   const before = sys.now();
-  const [theirs] = await once(inWorker(t, (sys, _, port) => port.postMessage(sys.now())), 'message');
+  const [theirs] = await once(
+    inWorker(t, (sys, _, port) => port.postMessage(sys.now())),
+    'message',
+  );
   t.ok(before < theirs && theirs < sys.now());
 });

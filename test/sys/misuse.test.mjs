@@ -42,15 +42,37 @@ function createWorld() {
 
 // An argument is a function of the world, so that each run gets fresh objects.
 const oneOf = (...makers) => fc.constantFrom(...makers);
-const literal = (arbitrary) => arbitrary.map((value) => Object.assign(() => value, { toString: () => fc.stringify(value) }));
+const literal = (arbitrary) =>
+  arbitrary.map((value) => Object.assign(() => value, { toString: () => fc.stringify(value) }));
 const junk = fc.oneof(
-  literal(fc.constantFrom(undefined, null, NaN, Infinity, -1, 0.5, 2 ** 31, 2 ** 32, 2 ** 53, -(2 ** 31), 1n, '1', true)),
-  oneOf(() => ({}), () => [], () => Symbol(), () => () => {}, () => Object.create(null), () => new ArrayBuffer(8)),
-  oneOf(() => new DataView(new ArrayBuffer(8)), () => new Float64Array(2), () => Object.create(Uint8Array.prototype)),
+  literal(
+    fc.constantFrom(undefined, null, NaN, Infinity, -1, 0.5, 2 ** 31, 2 ** 32, 2 ** 53, -(2 ** 31), 1n, '1', true),
+  ),
+  oneOf(
+    () => ({}),
+    () => [],
+    () => Symbol(),
+    () => () => {},
+    () => Object.create(null),
+    () => new ArrayBuffer(8),
+  ),
+  oneOf(
+    () => new DataView(new ArrayBuffer(8)),
+    () => new Float64Array(2),
+    () => Object.create(Uint8Array.prototype),
+  ),
 );
 const mostly = (arbitrary) => fc.oneof({ arbitrary, weight: 5 }, { arbitrary: junk, weight: 1 });
 
-const socket = mostly(oneOf((w) => w.sockets[0], (w) => w.sockets[1], (w) => w.sockets[2], (w) => w.sockets[3], () => file));
+const socket = mostly(
+  oneOf(
+    (w) => w.sockets[0],
+    (w) => w.sockets[1],
+    (w) => w.sockets[2],
+    (w) => w.sockets[3],
+    () => file,
+  ),
+);
 const small = (max) => mostly(literal(fc.integer({ min: -1, max })));
 const position = fc.oneof(small(66), literal(fc.constant(undefined)));
 const bytes = mostly(
@@ -71,12 +93,21 @@ const list = fc.oneof(
   mostly(fc.array(bytes, { maxLength: 4 }).map((makers) => (w) => makers.map((make) => make(w)))),
   // Reading the second element frees the first, or closes the socket.
   oneOf(
-    () => Object.defineProperty([new Uint8Array(4096)], 1, { get() { return detach(this[0]) && new Uint8Array(1); } }),
+    () =>
+      Object.defineProperty([new Uint8Array(4096)], 1, {
+        get() {
+          return detach(this[0]) && new Uint8Array(1);
+        },
+      }),
     (w) => Object.defineProperty([], 0, { get: () => new Uint8Array(Math.abs(sys.close(w.sockets[0]))) }),
   ),
 );
 const words = mostly(
-  oneOf((w) => new Uint32Array(w.guarded.buffer, 64, 16), () => new Uint32Array(3), () => detach(new Uint32Array(8))),
+  oneOf(
+    (w) => new Uint32Array(w.guarded.buffer, 64, 16),
+    () => new Uint32Array(3),
+    () => detach(new Uint32Array(8)),
+  ),
 );
 const options = mostly(
   fc
@@ -84,14 +115,27 @@ const options = mostly(
     .map(([name, make]) => () => ({ [name]: make() })),
 );
 const sizes = mostly(fc.tuple(small(70), small(70)).map(([a, b]) => () => ({ count: a(), sizeBytes: b() })));
-const listener = mostly(oneOf((w) => () => w.poller.poll(new Uint32Array(8)), (w) => () => w.poller.close()));
+const listener = mostly(
+  oneOf(
+    (w) => () => w.poller.poll(new Uint32Array(8)),
+    (w) => () => w.poller.close(),
+  ),
+);
 
 /** Each call's arguments. "poller.set" is a method of the world's poller. */
 const signatures = {
   read: [socket, bytes, position, position],
   write: [socket, bytes, position, position],
   writev: [socket, list],
-  sendfile: [socket, fc.oneof(oneOf(() => file), socket), position, position],
+  sendfile: [
+    socket,
+    fc.oneof(
+      oneOf(() => file),
+      socket,
+    ),
+    position,
+    position,
+  ],
   accept: [socket],
   shutdown: [socket],
   close: [socket],
@@ -150,7 +194,11 @@ t.test('no sequence of calls crashes or strays', async (t) => {
   await fc.assert(property, settings);
   const worked = ['read', 'write', 'writev', 'sendfile', 'poller.poll', 'queue.drain'].map((name) => `${name} worked`);
   const refused = ['-EBADF', 'ERR_INVALID_ARG_TYPE', 'ERR_OUT_OF_RANGE', 'ERR_INVALID_STATE', 'ERR_BUFFER_NOT_HELD'];
-  t.same([...worked, ...refused].filter((outcome) => !outcomes.has(outcome)), [], 'the programs reached every outcome');
+  t.same(
+    [...worked, ...refused].filter((outcome) => !outcomes.has(outcome)),
+    [],
+    'the programs reached every outcome',
+  );
 });
 
 t.test('a range is either inside its buffer or refused', async (t) => {
@@ -164,12 +212,16 @@ t.test('a range is either inside its buffer or refused', async (t) => {
   });
   t.doesNotThrow(() => fc.assert(property, settings));
   const detached = detach(new Uint8Array(8));
-  for (const name of ['read', 'write']) t.throws(() => sys[name](world.sockets[0], detached), { code: 'ERR_INVALID_STATE' });
+  for (const name of ['read', 'write'])
+    t.throws(() => sys[name](world.sockets[0], detached), { code: 'ERR_INVALID_STATE' });
   t.throws(() => world.queue.tryPush(detached), { code: 'ERR_INVALID_STATE' });
 });
 
 t.test('an overwritten queue gives an error or messages inside its buffer, and never hangs', async (t) => {
-  const scribbles = fc.array(fc.tuple(fc.nat(255), fc.oneof(fc.nat(300), fc.integer())), { maxLength: 30, size: 'max' });
+  const scribbles = fc.array(fc.tuple(fc.nat(255), fc.oneof(fc.nat(300), fc.integer())), {
+    maxLength: 30,
+    size: 'max',
+  });
   const property = fc.property(scribbles, fc.nat(40), (writes, tail) => {
     const queue = sys.Queue.create({ sizeBytes: 256 });
     const memory = new Int32Array(queue.buffer);

@@ -119,7 +119,10 @@ t.test("a closed socket's number is refused, also when Node has been given it", 
 
 t.test('another thread can use a descriptor, which outlives that thread', async (t) => {
   const { fd, client } = await connected(t);
-  await once(inWorker(t, (sys, fd) => sys.write(fd, Buffer.from('there ')), fd), 'exit');
+  await once(
+    inWorker(t, (sys, fd) => sys.write(fd, Buffer.from('there ')), fd),
+    'exit',
+  );
   sys.write(fd, Buffer.from('here'));
   sys.shutdown(fd);
   t.equal(await text(client), 'there here');
