@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -15,7 +14,13 @@ const sh = (source, options) => run('sh', ['-c', source], options);
 const text = async (running) => String((await running).stdout);
 
 /** True of a zombie too. */
-const exists = (pid) => spawnSync('ps', ['-p', String(pid).trim()]).status === 0;
+function exists(pid) {
+  try {
+    return process.kill(Number(pid), 0);
+  } catch {
+    return false;
+  }
+}
 
 /** A shell that starts a child, writes down both ids, and waits. */
 function family(t) {
