@@ -105,6 +105,9 @@ class RingProducer : public Ring {
     }
   }
 
+  // For a producer that moved `tail` by itself, from JavaScript.
+  [[nodiscard]] bool takeSleepingConsumer() { return takeFlag(control().consumerAsleep); }
+
   // Asks to be woken when the consumer moves. False if it has moved already.
   [[nodiscard]] bool awaitSpace() {
     control().producerWaiting.store(1);

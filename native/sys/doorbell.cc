@@ -29,9 +29,9 @@ void Doorbell::ring() const {
   }
 }
 
-void Doorbell::clear() const {
+void Doorbell::clear(int fd) {
   uint64_t rings[64];
-  while (::read(read_.get(), rings, sizeof rings) == sizeof rings) {
+  while (::read(fd, rings, sizeof rings) == sizeof rings) {
   }
 }
 

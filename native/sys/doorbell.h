@@ -9,7 +9,8 @@ class Doorbell {
  public:
   Doorbell();
   void ring() const;
-  void clear() const;
+  void clear() const { clear(fd()); }
+  static void clear(int fd);
   int fd() const { return read_.get(); }
 
  private:

@@ -1,0 +1,74 @@
+#include "codec/chunked.h"
+
+#include "codec/http_syntax.h"
+
+namespace pentaloop::http {
+namespace {
+
+int hexValue(char c) {
+  if (isDigit(c)) return c - '0';
+  const int lower = c | 0x20;
+  return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+}  // namespace
+
+Bytes ChunkedDecoder::next(Bytes& input) {
+  while (!input.empty() && !done() && !failed()) {
+    if (state_ == State::kData) {
+      const Bytes data = takeFront(input, remaining_);
+      remaining_ -= data.size();
+      overhead_ = 0;
+      if (remaining_ == 0) state_ = State::kDataCr;
+      return data;
+    }
+    state_ = ++overhead_ > kMaxOverheadBytes ? State::kFailed : step(input.front());
+    input.remove_prefix(1);
+  }
+  return {};
+}
+
+ChunkedDecoder::State ChunkedDecoder::step(char c) {
+  const auto onlyIf = [](bool valid, State next) { return valid ? next : State::kFailed; };
+  switch (state_) {
+    case State::kSizeStart:
+    case State::kSize:
+      if (const int digit = hexValue(c); digit >= 0) {
+        remaining_ = remaining_ * 16 + digit;
+        return onlyIf(remaining_ < uint64_t{1} << 56, State::kSize);
+      }
+      if (state_ == State::kSizeStart) return State::kFailed;
+      if (c == '\r') return State::kSizeLf;
+      [[fallthrough]];
+    case State::kAfterSize:
+      return c == ';' ? State::kExtension : onlyIf(isBlank(c), State::kAfterSize);
+    case State::kExtension:
+      if (c == '\r') return State::kSizeLf;
+      return c == '"' ? State::kQuoted : onlyIf(isToken(c) || isBlank(c) || c == '=' || c == ';', State::kExtension);
+    case State::kQuoted:
+      if (c == '"') return State::kExtension;
+      return c == '\\' ? State::kEscaped : onlyIf(isFieldByte(c), State::kQuoted);
+    case State::kEscaped:
+      return onlyIf(isFieldByte(c), State::kQuoted);
+    case State::kSizeLf:
+      return onlyIf(c == '\n', remaining_ > 0 ? State::kData : State::kTrailerStart);
+    case State::kDataCr:
+      return onlyIf(c == '\r', State::kDataLf);
+    case State::kDataLf:
+      return onlyIf(c == '\n', State::kSizeStart);
+    case State::kTrailerStart:
+      return c == '\r' ? State::kFinalLf : onlyIf(isToken(c), State::kTrailerName);
+    case State::kTrailerName:
+      return c == ':' ? State::kTrailerValue : onlyIf(isToken(c), State::kTrailerName);
+    case State::kTrailerValue:
+      return c == '\r' ? State::kTrailerLf : onlyIf(isFieldByte(c), State::kTrailerValue);
+    case State::kTrailerLf:
+      return onlyIf(c == '\n', State::kTrailerStart);
+    case State::kFinalLf:
+      return onlyIf(c == '\n', State::kDone);
+    default:
+      return State::kFailed;
+  }
+}
+
+}  // namespace pentaloop::http

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+#include "memory/bytes.h"
+
+namespace pentaloop::http {
+
+// Decodes a chunked body (RFC 9112, 7.1) that arrives in any pieces. Extensions and trailers are checked and dropped.
+class ChunkedDecoder {
+ public:
+  // For one chunk's size line, and for all trailers.
+  static constexpr uint16_t kMaxOverheadBytes = 16 * 1024;
+
+  // Consumes `input` up to the end of the next run of data, and returns that run. It may be empty.
+  Bytes next(Bytes& input);
+
+  bool done() const { return state_ == State::kDone; }
+  bool failed() const { return state_ == State::kFailed; }
+
+ private:
+  enum class State : uint8_t {
+    kSizeStart,
+    kSize,
+    kAfterSize,
+    kExtension,
+    kQuoted,
+    kEscaped,
+    kSizeLf,
+    kData,
+    kDataCr,
+    kDataLf,
+    kTrailerStart,
+    kTrailerName,
+    kTrailerValue,
+    kTrailerLf,
+    kFinalLf,
+    kDone,
+    kFailed,
+  };
+
+  State step(char c);
+
+  uint64_t remaining_ = 0;
+  uint16_t overhead_ = 0;
+  State state_ = State::kSizeStart;
+};
+
+}  // namespace pentaloop::http
