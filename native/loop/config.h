@@ -1,0 +1,69 @@
+// What a loop is told. lib/types/options.ts explains the limits and timeouts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "codec/framing.h"
+#include "codec/http_reply.h"
+#include "sys/clock.h"
+
+namespace pentaloop {
+
+struct Limits {
+  uint32_t headerBytes = 0;
+  uint64_t bodyBytes = 0;
+  uint32_t frameBytes = 0;
+  uint32_t connections = 0;
+  uint64_t memoryBytes = 0;
+  uint32_t queue = 0;
+  uint32_t inFlight = 0;
+};
+
+// 0 is off.
+struct Timeouts {
+  Micros head = 0;
+  Micros body = 0;
+  Micros idle = 0;
+  Micros write = 0;
+  Micros handler = 0;
+};
+
+inline Micros deadlineAfter(Micros start, Micros timeout) { return timeout == 0 ? kNever : start + timeout; }
+
+struct FixedRoute {
+  std::string method;  // empty for any
+  std::string path;
+  int status = 200;
+  http::BodyType type = http::BodyType::kNone;
+  std::string headers;
+  std::string body;
+};
+
+struct StageConfig {
+  uint32_t index = 0;  // from 1: stage 0 takes what connections bring
+  uint32_t block = 0;  // of counters
+  uint32_t queue = 0;
+  Micros targetP90 = 0;
+};
+
+// What the loop has to know of the app. A reload brings a new one, with the same `tcp` and framing.
+struct Manifest {
+  bool tcp = false;
+  bool stateless = false;
+  Framing framing;
+  std::vector<FixedRoute> routes;
+  std::vector<StageConfig> stages;
+};
+
+struct LoopConfig {
+  Limits limits;
+  Timeouts timeouts;
+  uint32_t block = 0;          // of counters
+  std::vector<int> listeners;  // the loop duplicates these two
+  int inbox = -1;              // a socket to the acceptor
+  bool lockStep = false;       // the acceptor sends one connection at a time
+};
+
+}  // namespace pentaloop

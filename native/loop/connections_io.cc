@@ -1,0 +1,136 @@
+// Moves a connection's bytes. Only receive() and transmit() touch the socket.
+#include <array>
+
+#include "loop/connections.h"
+#include "sys/transfer.h"
+
+namespace pentaloop {
+namespace {
+
+using Phase = Connection::Phase;
+
+constexpr size_t kPartsPerWrite = 64;
+
+// The kernel is short of memory. No event will say when that is over.
+bool isShortage(ssize_t result) { return result == -ENOBUFS || result == -ENOMEM; }
+
+}  // namespace
+
+void Connections::feed(Connection& connection) {
+  Protocol& protocol = *connection.protocol;
+  if (!protocol.wantsInput(connection)) return;
+  char* scratch = reinterpret_cast<char*>(scratch_.data());
+  const size_t kept = connection.input.size;
+  const bool needsBytes = kept == 0 || connection.starved;
+  const size_t fresh = needsBytes && connection.readable ? receive(connection, scratch + kept) : 0;
+  if (!connection.open()) return;
+
+  if (fresh > 0 || !needsBytes) {
+    if (kept > 0) context_.pool.take(connection.input, scratch, kept);
+    Bytes input(scratch, kept + fresh);
+    protocol.onInput(connection, input);
+    if (!connection.open()) return;
+    connection.starved = !input.empty() && connection.protocol == &protocol && protocol.wantsInput(connection) &&
+                         connection.queue != Connection::Queue::kDeferred;
+    PENTALOOP_ASSERT(!connection.starved || input.size() <= kMaxInputBytes - kReadBytes);
+    if (!input.empty() && !context_.pool.append(connection.input, input)) return drop(connection, -ENOBUFS);
+    trackHolder(connection, input.size() < kept + fresh);
+  } else if (connection.inputEnded && !connection.endReported) {
+    connection.endReported = true;
+    protocol.onInputEnd(connection);
+  }
+  resume(connection);
+}
+
+size_t Connections::receive(Connection& connection, char* into) {
+  const ssize_t result = sys::receiveBytes(connection.fd.get(), into, kReadBytes);
+  if (result > 0) {
+    // A short read has emptied a stream socket (epoll(7)), which saves the read that would say EAGAIN.
+    // But a FIN that has been reported will not be reported again.
+    connection.readable = static_cast<size_t>(result) == kReadBytes || connection.peerEnded;
+    connection.readAt = context_.now;
+    return result;
+  }
+  if (isShortage(result)) {
+    defer(connection);
+    return 0;
+  }
+  connection.readable = false;
+  if (result == 0) {
+    connection.inputEnded = true;
+    notePeerEnd(connection);
+  } else if (result != -EAGAIN) {
+    drop(connection, result);
+  }
+  return 0;
+}
+
+void Connections::notePeerEnd(Connection& connection) {
+  if (connection.peerEnded) return;
+  connection.peerEnded = true;
+  if (connection.open()) connection.protocol->onPeerEnd(connection);
+}
+
+void Connections::write(Connection& connection, Bytes bytes) {
+  if (!connection.open()) return;
+  if (!context_.pool.append(connection.output, bytes)) return drop(connection, -ENOBUFS);
+  markDirty(connection);
+}
+
+void Connections::flush(Connection& connection, Bytes more) {
+  if (connection.phase >= Phase::kLingering) return;
+  if (!connection.open()) more = {};
+  if (connection.registered && dirty_.contains(connection)) dirty_.remove(connection);
+  const bool hadOutput = !connection.output.empty() || !more.empty();
+  const bool progressed = transmit(connection, more);
+  if (!more.empty() && !context_.pool.append(connection.output, more)) drop(connection, -ENOBUFS);
+  if (connection.phase == Phase::kDoomed) return;
+
+  if (progressed || (hadOutput && !connection.blocked)) connection.wroteAt = context_.now;
+  connection.blocked = !connection.output.empty();
+  trackHolder(connection, progressed);
+  if (connection.phase == Phase::kEnding) {
+    if (!connection.blocked) finishEnding(connection);
+  } else if (connection.output.size <= kLowWaterBytes) {
+    connection.protocol->onFlushed(connection);
+    resume(connection);
+  }
+}
+
+// Sends the output, then `more`, for as long as the socket takes them. True if it took any.
+bool Connections::transmit(Connection& connection, Bytes& more) {
+  bool progressed = false;
+  while (connection.writable && (!connection.output.empty() || !more.empty())) {
+    std::array<iovec, kPartsPerWrite + 1> parts;
+    size_t count = context_.pool.gather(connection.output, {parts.data(), kPartsPerWrite});
+    if (count < kPartsPerWrite && !more.empty()) parts[count++] = {const_cast<char*>(more.data()), more.size()};
+    const int fd = connection.fd.get();
+    const ssize_t result = count == 1 ? sys::sendBytes(fd, parts[0].iov_base, parts[0].iov_len)
+                                      : sys::sendParts(fd, {parts.data(), count});
+    if (result == -EAGAIN) {
+      connection.writable = false;
+    } else if (result < 0) {
+      isShortage(result) ? defer(connection) : drop(connection, result);
+      break;
+    } else {
+      const size_t queued = std::min<size_t>(result, connection.output.size);
+      context_.pool.take(connection.output, nullptr, queued);
+      more.remove_prefix(result - queued);
+      progressed = true;
+    }
+  }
+  return progressed;
+}
+
+void Connections::flushDirty() {
+  while (Connection* connection = dirty_.popFront()) {
+    flush(*connection);
+    if (connection->registered || connection->phase >= Phase::kDoomed) continue;
+    const uint32_t interest = sys::kReadable | sys::kWritable | sys::kEdge;
+    const int result = context_.poller.add(connection->fd.get(), interest, tokenOf(connection->id));
+    connection->registered = result == 0;
+    if (result != 0) drop(*connection, result);
+  }
+}
+
+}  // namespace pentaloop

@@ -1,0 +1,76 @@
+// A server's counters lie in one mapping that all its threads and processes share, in blocks: one for the
+// server as a whole, then one for each loop, worker and stage. A loop on its worker's thread shares that
+// worker's block. Reading them needs nobody's help, so it works while every worker is stuck.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "queue/ring.h"
+#include "sys/mapping.h"
+
+namespace pentaloop {
+
+// A double, because that is what JavaScript reads. Each has one writer, so it needs no locked instruction.
+// Relaxed: nothing else is inferred from a value.
+class Counter {
+ public:
+  double get() const { return value_.load(std::memory_order_relaxed); }
+  void set(double value) { value_.store(value, std::memory_order_relaxed); }
+  void add(double amount = 1) { set(get() + amount); }
+
+  // For the rare value with several writers: true for the one whose change took effect.
+  bool replace(double expected, double value) { return value_.compare_exchange_strong(expected, value); }
+
+ private:
+  std::atomic<double> value_;
+};
+
+// Totals only grow, and outlive their block in the supervisor's sums. Gauges tell the present.
+// clang-format off
+#define PENTALOOP_TOTALS(X)                                                                                        \
+  X(accepted) X(requests) X(status2xx) X(status3xx) X(status4xx) X(status5xx) X(refusals) X(timeouts) X(revoked)   \
+  X(completed) /* jobs, of a worker or a stage */                                                                  \
+  X(overruns)  /* a worker's jobs that passed the handler timeout */
+#define PENTALOOP_GAUGES(X) \
+  X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)
+// Others read these while the loop runs, so they keep off the lines that it writes for each request.
+#define PENTALOOP_WATCHED(X)                                                                                       \
+  X(connections)                                                                                                   \
+  X(received)   /* sockets taken from the acceptor */                                                              \
+  X(idleSince)  /* when a lock-step loop's HTTP connection fell idle, or 0 */                                      \
+  X(blocks)     /* the server's: how many blocks have been in use */                                               \
+  X(reportedAt) /* the server's: when a lack of descriptors was last reported */
+// clang-format on
+
+struct Counters {
+#define PENTALOOP_COUNTER(name) Counter name;
+  PENTALOOP_TOTALS(PENTALOOP_COUNTER)
+  PENTALOOP_GAUGES(PENTALOOP_COUNTER)
+  alignas(kCacheLine) Counter beat;  // the worker changes it whenever it gets to something new
+  alignas(kCacheLine) Counter padding;
+  PENTALOOP_WATCHED(PENTALOOP_COUNTER)
+};
+
+class CounterTable {
+ public:
+  explicit CounterTable(sys::Mapping memory) : memory_(std::make_shared<sys::Mapping>(std::move(memory))) {}
+
+  Counters& operator[](uint32_t block) const {
+    PENTALOOP_ASSERT(block < memory_->size() / sizeof(Counters));
+    return reinterpret_cast<Counters*>(memory_->data())[block];
+  }
+  Counters& server() const { return (*this)[0]; }
+
+  double connections() const {
+    double sum = 0;
+    for (uint32_t block = 1; block < server().blocks.get(); block++) sum += (*this)[block].connections.get();
+    return sum;
+  }
+
+ private:
+  std::shared_ptr<sys::Mapping> memory_;
+};
+
+}  // namespace pentaloop

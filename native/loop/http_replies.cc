@@ -1,0 +1,139 @@
+#include "loop/http.h"
+
+namespace pentaloop {
+namespace {
+
+using http::Delimiting;
+using http::Persistence;
+
+// From this size on, a copy costs more than the chance to share a write is worth.
+constexpr size_t kDirectBytes = 8 * 1024;
+
+}  // namespace
+
+void Http::emit(Connection& connection, Job* job, Bytes bytes) {
+  if (bytes.empty() || !connection.open()) return;
+  if (job && job != connection.jobs.first()) {
+    if (!context_.pool.append(job->output, bytes)) return connections_.drop(connection, -ENOBUFS);
+    connection.parkedBytes += bytes.size();
+    return connections_.markDirty(connection);
+  }
+  if (std::exchange(connection.http.probed, false)) bytes.remove_prefix(1);
+  bytes.size() < kDirectBytes ? connections_.write(connection, bytes) : connections_.flush(connection, bytes);
+}
+
+void Http::count(int status) {
+  Counters& counters = context_.counters;
+  counters.requests.add();
+  if (status < 400) return (status < 300 ? counters.status2xx : counters.status3xx).add();
+  (status < 500 ? counters.status4xx : counters.status5xx).add();
+}
+
+// Every reply starts here. `head.delimiting` is kLength or, for a length that is not known, kChunked.
+void Http::begin(Connection& connection, Job* job, Exchange& exchange, http::ReplyHead head, Bytes headers) {
+  const bool neverHasBody = head.status == 204 || head.status == 304;
+  exchange.begun = true;
+  exchange.bodyless = neverHasBody || exchange.headOnly;
+  exchange.unsized = head.delimiting == Delimiting::kChunked && !exchange.bodyless;
+  exchange.chunked = exchange.unsized && !exchange.legacy;
+  if (neverHasBody || (head.delimiting == Delimiting::kChunked && exchange.legacy)) {
+    head.delimiting = Delimiting::kUnstated;
+  }
+  const bool leaving = context_.mode == Mode::kClosing || context_.mode == Mode::kYielding;
+  if ((exchange.unsized && exchange.legacy) || (leaving && job == connection.jobs.last())) {
+    exchange.closes = connection.lingers = true;
+  }
+  if (exchange.closes) connection.http.finished = true;
+  head.persistence = exchange.closes   ? Persistence::kClose
+                     : exchange.legacy ? Persistence::kKeepAlive
+                                       : Persistence::kUnstated;
+  emit(connection, job, writer_.lines(head));
+  emit(connection, job, headers);
+  emit(connection, job, "\r\n");
+  count(head.status);
+}
+
+void Http::emitBody(Connection& connection, Job* job, const Exchange& exchange, Bytes bytes) {
+  if (exchange.bodyless || bytes.empty()) return;
+  if (exchange.chunked) emit(connection, job, writer_.chunkSize(bytes.size()));
+  emit(connection, job, bytes);
+  if (exchange.chunked) emit(connection, job, "\r\n");
+}
+
+// The loop's own reply, which says only its status.
+void Http::answer(Connection& connection, Job* job, Exchange& exchange, int status) {
+  const Bytes body = http::reasonOf(status);
+  const http::ReplyHead head{.status = status, .type = http::BodyType::kText, .length = body.size()};
+  begin(connection, job, exchange, head, status == 503 ? "Retry-After: 1\r\n" : "");
+  emitBody(connection, job, exchange, body);
+  exchange.ended = true;
+}
+
+// Answers a request that no worker sees. It takes a job only to wait for its turn.
+void Http::answerAlone(Connection& connection, Exchange exchange, int status, const FixedRoute* route) {
+  Job* job = nullptr;
+  if (!connection.jobs.empty()) {
+    job = dispatcher_.createJob(connection);
+    if (!job) return connections_.drop(connection, -ENOBUFS);
+  }
+  if (route) {
+    begin(connection, job, exchange, {.status = status, .type = route->type, .length = route->body.size()},
+          route->headers);
+    emitBody(connection, job, exchange, route->body);
+    exchange.ended = true;
+  } else {
+    answer(connection, job, exchange, status);
+  }
+  if (job) job->exchange = exchange;
+  if (!job && exchange.closes) finish(connection);
+}
+
+// Refuses a request whose end cannot be found, and with it the rest of the connection.
+void Http::reject(Connection& connection, int status, Exchange exchange) {
+  exchange.closes = connection.lingers = true;
+  answerAlone(connection, exchange, status);
+}
+
+// The client must be able to tell that the reply is incomplete.
+void Http::cutShort(Job& job) {
+  Connection& connection = *job.connection;
+  job.exchange.ended = job.exchange.closes = connection.lingers = connection.http.finished = true;
+  if (job.exchange.unsized && !job.exchange.chunked) connections_.drop(connection, -ECONNABORTED);
+}
+
+void Http::onJobRecord(Job& job, const Record& record) {
+  Connection& connection = *job.connection;
+  if (!connection.open()) return;
+  Exchange& exchange = job.exchange;
+  Bytes bytes = record.payload();
+
+  if (record.kind() == Kind::kWant && &job == connection.jobs.last() && connection.http.body == Body::kWaiting) {
+    connection.http.body = Body::kWanted;
+    connection.readAt = context_.now;
+    return connections_.resume(connection);
+  }
+  if (record.kind() == Kind::kReply && !exchange.begun) {
+    const Bytes headers = takeFront(bytes, record.b);
+    if (record.has(kHangup)) exchange.closes = connection.lingers = true;
+    begin(connection, &job, exchange,
+          {.status = static_cast<int>(record.a & 0xffff),
+           .type = static_cast<http::BodyType>(record.a >> 16),
+           .dated = record.has(kDated),
+           .delimiting = record.has(kSized) || record.has(kLast) ? Delimiting::kLength : Delimiting::kChunked,
+           .length = record.has(kSized) ? uint64_t{record.d} << 32 | record.c : bytes.size()},
+          headers);
+  }
+  if (!exchange.begun || exchange.ended) return;
+  emitBody(connection, &job, exchange, bytes);
+  if (record.has(kFail)) return cutShort(job);
+  if (record.has(kLast)) {
+    if (exchange.chunked) emit(connection, &job, "0\r\n\r\n");
+    exchange.ended = true;
+  } else if (record.has(kWantDrain)) {
+    job.waiter = job.worker;
+    job.token = record.a;
+    connections_.markDirty(connection);
+  }
+}
+
+}  // namespace pentaloop

@@ -1,0 +1,132 @@
+#include "loop/loop.h"
+
+#include <array>
+
+#include "loop/inbox.h"
+
+namespace pentaloop {
+
+Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
+    : context_(config, std::move(table)),
+      inbox_(config.inbox >= 0 ? sys::Fd::duplicate(config.inbox) : sys::Fd()),
+      connections_(context_),
+      dispatcher_(context_, connections_),
+      listeners_(config.listeners, context_.poller, context_.table.server()),
+      http_(context_, connections_, dispatcher_, inbox_.get()) {
+  if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
+  if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
+  reconfigure(std::move(manifest));
+}
+
+void Loop::reconfigure(Manifest manifest) {
+  http_.setRoutes(std::move(manifest.routes));
+  dispatcher_.configure(manifest.stages);
+}
+
+void Loop::readClocks() {
+  context_.now = sys::now();
+  if (context_.now - dateAt_ < 100 * kMillisecond) return;
+  dateAt_ = context_.now;
+  http_.setTime(std::time(nullptr));
+}
+
+void Loop::poll(Micros deadline) {
+  std::array<sys::Event, sys::Poller::kMaxEvents> events;
+  const int count = context_.poller.wait(events, deadline == 0 ? 0 : sys::timeoutMs(deadline, context_.now));
+  readClocks();
+  for (int i = 0; i < count; i++) onEvent(events[i]);
+}
+
+void Loop::onEvent(const sys::Event& event) {
+  const Id id{static_cast<uint32_t>(event.token), static_cast<uint32_t>(event.token >> 32)};
+  if (id.generation != 0) return connections_.onEvent(id, event.ready);
+  const int number = static_cast<int>(id.slot >> 2);
+  switch (static_cast<Source>(id.slot & 3)) {
+    case Source::kListener:
+      return listeners_.accept(number, context_.now, [this](sys::Fd fd, const sys::Address& remote) {
+        adopt(std::move(fd), remote);
+        return true;
+      });
+    case Source::kInbox:
+      return readInbox();
+    case Source::kBell:
+      return sys::Doorbell::clear(number);
+  }
+}
+
+void Loop::adopt(sys::Fd fd, const sys::Address& remote) {
+  context_.counters.accepted.add();
+  connections_.adopt(std::move(fd), remote.peer(), *protocol_);
+}
+
+void Loop::readInbox() {
+  const bool open = readNotes(inbox_.get(), [this](Note note, sys::Fd fd) {
+    if (note == Note::kYield) {
+      if (context_.mode == Mode::kServing && occupied_) stop(Mode::kYielding);
+      return;
+    }
+    occupied_ = context_.lockStep;
+    if (fd) {
+      const sys::Address remote = sys::Address::remoteOf(fd.get());
+      adopt(std::move(fd), remote);
+    } else {
+      reportExhaustion(context_.table.server(), EMFILE, context_.now);
+    }
+    context_.counters.received.add();
+  });
+  if (!open) context_.poller.remove(inbox_.get());
+}
+
+void Loop::work() {
+  readClocks();
+  dispatcher_.collect();
+  connections_.expireTimers();
+  connections_.retryDeferred();
+  connections_.serveReady();
+  connections_.flushDirty();
+  listeners_.update(context_.now);
+  if (connections_.size() == 0) {
+    if (stopped() && dispatcher_.idle()) dispatcher_.retireAll();
+    if (occupied_ && sendNote(inbox_.get(), Note::kFree) != -EAGAIN) occupied_ = false;
+    if (context_.mode == Mode::kYielding) context_.mode = Mode::kServing;
+  }
+  dispatcher_.dispatch();
+  context_.counters.bufferBytes.set(context_.pool.usedBytes());
+}
+
+void Loop::flush() {
+  readClocks();
+  dispatcher_.collect();
+  connections_.flushDirty();
+}
+
+Micros Loop::nextDeadline() const { return std::min(connections_.nextDeadline(), listeners_.nextDeadline()); }
+
+void Loop::stop(Mode mode) {
+  if (mode <= context_.mode) return;
+  readClocks();
+  if (mode != Mode::kYielding) {
+    listeners_.close();
+    if (inbox_) readInbox();
+  }
+  context_.mode = mode;
+  connections_.forEach([this](Connection& connection) { connections_.stop(connection, false); });
+}
+
+void Loop::dismiss(uint32_t block) {
+  const Worker* worker = dispatcher_.find(block);
+  connections_.forEach([&](Connection& connection) {
+    if (worker && connection.stateful && connection.worker == worker) connections_.stop(connection, true);
+  });
+}
+
+void Loop::abandon() {
+  readClocks();
+  listeners_.close();
+  context_.mode = Mode::kClosing;
+  dispatcher_.detachAll();
+  connections_.flushDirty();
+  connections_.closeAll();
+}
+
+}  // namespace pentaloop

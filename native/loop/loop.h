@@ -1,0 +1,56 @@
+// One event loop: a poller, its connections and its workers. It has no thread of its own. Either a LoopThread
+// runs it, or the binding does, between the turns of a worker's JavaScript.
+#pragma once
+
+#include <optional>
+
+#include "loop/http.h"
+#include "loop/listeners.h"
+#include "loop/tcp.h"
+
+namespace pentaloop {
+
+class Loop {
+ public:
+  Loop(const LoopConfig& config, CounterTable table, Manifest manifest);
+
+  void reconfigure(Manifest manifest);
+  Dispatcher& dispatcher() { return dispatcher_; }
+  sys::Poller& poller() { return context_.poller; }
+
+  // Takes the poller's events, waiting for them until `deadline`.
+  void poll(Micros deadline);
+  // Does all that can be done without waiting, in bounded time.
+  void work();
+  // Only sends what the workers have written.
+  void flush();
+  // When work() is due, apart from events and the workers.
+  Micros nextDeadline() const;
+
+  // Stops accepting. Workers are retired once the last connection has ended.
+  void stop(Mode mode);
+  // Ends the stateful connections that keep a retiring worker.
+  void dismiss(uint32_t block);
+  // For a loop that will not run again: answers what it can, and closes everything.
+  void abandon();
+
+ private:
+  void readClocks();
+  void onEvent(const sys::Event& event);
+  void adopt(sys::Fd fd, const sys::Address& remote);
+  void readInbox();
+  bool stopped() const { return context_.mode >= Mode::kHandingOver; }
+
+  Context context_;
+  sys::Fd inbox_;
+  Connections connections_;
+  Dispatcher dispatcher_;
+  Listeners listeners_;
+  Http http_;
+  std::optional<Tcp> tcp_;
+  Protocol* protocol_ = &http_;  // of new connections
+  Micros dateAt_ = 0;
+  bool occupied_ = false;  // in lock-step: the acceptor has not been told that the connection has ended
+};
+
+}  // namespace pentaloop
