@@ -7,12 +7,20 @@ export interface CodedError extends Error {
   status?: number;
 }
 
+const ANSWERING = /^ERR_(BAD_JSON|BAD_BODY|BODY_TOO_LARGE|BODY_TIMEOUT|CLIENT_GONE|STAGE_OVERLOADED|POOL_FULL)$/;
+
 export function codedError(code: string, message: string, extra?: { status?: number; cause?: unknown }): CodedError {
   const error = new Error(message, extra && 'cause' in extra ? { cause: extra.cause } : undefined) as CodedError;
   error.code = code;
   if (extra?.status !== undefined) error.status = extra.status;
   Error.captureStackTrace(error, codedError);
   return error;
+}
+
+/** The status that answers a request which ends with this error. An app's own errors stay opaque. */
+export function statusOf(error: unknown): number {
+  const { code, status } = (error ?? {}) as Partial<CodedError>;
+  return typeof code === 'string' && ANSWERING.test(code) && status ? status : 500;
 }
 
 /** An error as plain data, to cross to another thread or process. */

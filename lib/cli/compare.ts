@@ -1,36 +1,24 @@
 // `pentaloop compare`
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { compare } from '../compare/compare.js';
 import { USAGE, invalid, parseCommandLine, type CommandLine } from '../compare/flags.js';
 import { toHtml } from '../compare/html.js';
 import { progressOn } from '../compare/progress.js';
 import { settingsOf } from '../compare/settings.js';
 import { toText } from '../compare/text.js';
-import type { ServeOptions } from '../types/options.js';
+import { readConfig } from './config.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, and the generator speaks no TLS. */
 const UNUSED_OPTIONS = ['path', 'admin', 'tls'];
 
-function readConfig(file: string): Partial<ServeOptions> {
-  let config: unknown;
-  try {
-    // Some editors begin a file with a byte order mark.
-    config = JSON.parse(readFileSync(file, 'utf8').replace(/^\uFEFF/, ''));
-  } catch (error) {
-    throw invalid(`--config: cannot read ${file}: ${(error as Error).message}`);
-  }
-  if (typeof config === 'object' && config !== null && !Array.isArray(config)) return config;
-  throw invalid(`--config: ${file} does not hold an object`);
-}
-
 function subjectOf({ values, positionals }: CommandLine): Parameters<typeof compare>[0] {
   const config = values.config === undefined ? {} : readConfig(values.config);
   const named = [...positionals, ...(values.demo ? [join(__dirname, 'demo-app.js')] : [])];
   if (named.length > 1) throw invalid('compare takes one app, or --demo');
-  const app = named[0] ?? (config.app && resolve(dirname(values.config ?? ''), String(config.app)));
+  const app = named[0] ?? (config.app as string | undefined);
   if (!app) throw invalid('Name an app, or try --demo');
   const unused = UNUSED_OPTIONS.filter((name) => name in config);
   if (unused.length > 0) console.error(`Measuring without these options of ${values.config}: ${unused.join(', ')}`);

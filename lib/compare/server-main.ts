@@ -2,13 +2,12 @@
 import type { EventEmitter } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { packError, type PackedError } from '../errors.js';
+import { loadApp } from '../executor/load-app.js';
+import { serve } from '../index.js';
 import type { App } from '../types/app.js';
 import type { ServeOptions } from '../types/options.js';
 import type { Server, Stats } from '../types/server.js';
 import type { TcpProtocol } from './traffic.js';
-
-// eslint-disable-next-line @typescript-eslint/no-require-imports -- only the public entry, as a user would load it
-const { serve } = require('../index.js') as { serve(options: ServeOptions): Promise<Server> };
 
 export interface Answers {
   start: { port: number; url: string; tcp?: TcpProtocol };
@@ -22,10 +21,7 @@ let server: Server;
 let stalls = 0;
 
 async function protocolOf(file: string): Promise<TcpProtocol> {
-  const { tsImport } = await import('tsx/esm/api');
-  const module = (await tsImport(pathToFileURL(file).href, __filename)) as { default: App & { default?: App } };
-  // An app that was compiled to CommonJS has its default export one level down.
-  const { framing = 'raw', busy } = (module.default.default ?? module.default).tcp ?? {};
+  const { framing = 'raw', busy } = ((await loadApp(pathToFileURL(file).href)) as App).tcp ?? {};
   return { framing: typeof framing === 'function' ? 'raw' : framing, busy };
 }
 

@@ -4,6 +4,9 @@
 namespace pentaloop::binding {
 
 void exportHost(Napi::Object exports);
+void exportLayout(Napi::Object exports);
+void exportPorts(Napi::Object exports);
+void exportThreads(Napi::Object exports);
 void exportSys(Napi::Object exports);
 void exportLoad(Napi::Object exports);
 void exportIo(Napi::Object exports);
@@ -17,6 +20,9 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
     exports.Set(name, object);
   };
   part("host", exportHost);
+  part("layout", exportLayout);
+  part("ports", exportPorts);
+  part("threads", exportThreads);
   part("sys", exportSys);
   part("load", exportLoad);
   part("io", exportIo);

@@ -1,0 +1,107 @@
+// The addon's loops, as native/binding/ports.cc and threads.cc export them.
+import type { Limits, Timeouts } from '../types/options.js';
+import { nativePart } from './addon.js';
+
+export interface LoopConfig {
+  limits: Required<Limits>;
+  timeouts: Required<Timeouts>;
+  /** Of counters. */
+  block: number;
+  listeners: number[];
+  /** A socket to the acceptor, or -1. */
+  inbox: number;
+  lockStep: boolean;
+}
+
+export interface NativeRoute {
+  /** Empty for any. */
+  method: string;
+  path: string;
+  status: number;
+  type: number;
+  headers: Uint8Array;
+  body: Uint8Array;
+}
+
+export interface NativeFraming {
+  delimiter: Uint8Array;
+  dropsCr: boolean;
+  prefixBytes: number;
+  littleEndian: boolean;
+}
+
+export interface NativeStage {
+  index: number;
+  block: number;
+  queue: number;
+  targetP90Ms: number;
+}
+
+export interface LoopManifest {
+  routes: NativeRoute[];
+  tcp: (NativeFraming & { stateless: boolean }) | undefined;
+  stages: NativeStage[];
+}
+
+/** What a port's `drain` returns. */
+export const Drained = { Empty: 0, More: 1, Held: 2 } as const;
+
+export interface Port {
+  readonly memory: ArrayBuffer;
+  /** Has the loop look at what was written: a local one empties the ring, and a remote one is woken. */
+  flush(): void;
+  close(): void;
+}
+
+export interface LocalPort extends Port {
+  start(config: LoopConfig, manifest: LoopManifest): void;
+  stop(closing: boolean): void;
+}
+
+export interface RemotePort extends Port {
+  readonly channel: number;
+}
+
+/** Workers are named by their blocks of counters. Each call returns once the loop has done it. */
+export interface LoopThread {
+  reconfigure(manifest: LoopManifest): void;
+  attach(block: number, stage: number, channel: number): void;
+  retire(block: number): void;
+  dismiss(block: number): void;
+  detach(block: number): void;
+  stop(): void;
+  close(): void;
+}
+
+export interface Acceptor {
+  /** Returns the loop's inbox. */
+  add(block: number): number;
+  setActive(block: number, active: boolean): void;
+  remove(block: number): void;
+  setFull(full: boolean): void;
+  stopListening(): void;
+  freeForMs(block: number): number;
+  /** Free lock-step loops, less the connections that wait for one. */
+  surplus(): number;
+  close(): void;
+}
+
+interface Ports {
+  openLocal(drain: () => number, counters: number, block: number): LocalPort;
+  openRemote(drain: () => number, counters: number, block: number): RemotePort;
+}
+
+interface Threads {
+  /** A `cpu` of -1 leaves the thread unpinned. */
+  startLoop(config: LoopConfig, counters: number, manifest: LoopManifest, cpu: number): LoopThread;
+  startAcceptor(
+    listeners: number[],
+    counters: number,
+    lockStep: boolean,
+    spares: number,
+    onDemand: () => void,
+  ): Acceptor;
+}
+
+export const ports = nativePart<Ports>('ports');
+export const threads = nativePart<Threads>('threads');

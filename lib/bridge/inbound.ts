@@ -1,0 +1,99 @@
+import { layout } from './layout.js';
+import { Control, RingView, Word } from './ring-view.js';
+
+const { capacity, align, wrapMark } = layout.channel;
+const { None, Queued, Started, Held } = layout.claims;
+const HEADER_BYTES = layout.record.bytes;
+
+/**
+ * Reads the ring from the loop. After `next()`, the fields describe one record. Whoever takes it copies out what it
+ * needs, and calls `release()` before any code of the app runs: from then on the loop knows that the job has started.
+ */
+export class Inbound extends RingView {
+  kind = 0;
+  flags = 0;
+  slot = 0;
+  generation = 0;
+  a = 0;
+  b = 0;
+  c = 0;
+  /** Of the payload. */
+  sizeBytes = 0;
+  private start = 0;
+  private after = 0;
+  private taken = false;
+
+  constructor(memory: ArrayBuffer, crossesThreads: boolean) {
+    super(memory, layout.channel.inbound, crossesThreads);
+  }
+
+  get empty(): boolean {
+    return this.control[Control.head] === this.load(Control.tail);
+  }
+
+  /** Claims the next record. False if there is none, or if the loop holds it for the moment. */
+  next(): boolean {
+    const { words } = this;
+    while (!this.empty) {
+      let head = this.control[Control.head];
+      let offset = head & (capacity - 1);
+      if (words[offset >> 2] === wrapMark) {
+        head = (head + capacity - offset) | 0;
+        offset = 0;
+      }
+      const at = offset >> 2;
+      const size = words[at + Word.size];
+      const claim = this.claim(at + Word.d);
+      if (claim === Held) return false;
+      this.after = (head + ((size + align - 1) & -align)) | 0;
+      this.taken = true;
+      if (claim !== Queued && claim !== None) {
+        this.release();
+        continue;
+      }
+      this.flags = words[at + Word.type];
+      this.kind = this.flags & 0xff;
+      this.slot = words[at + Word.slot];
+      this.generation = words[at + Word.generation];
+      this.a = words[at + Word.a];
+      this.b = words[at + Word.b];
+      this.c = words[at + Word.c];
+      this.start = offset + HEADER_BYTES;
+      this.sizeBytes = size - HEADER_BYTES;
+      return true;
+    }
+    return false;
+  }
+
+  /** Gives the record's memory back. It may be called more than once. */
+  release(): void {
+    if (this.taken) this.store(Control.head, this.after);
+    this.taken = false;
+  }
+
+  /** The payload's first bytes, a character each. */
+  latin1(end: number): string {
+    return this.bytes.latin1Slice(this.start, this.start + end);
+  }
+
+  utf8(from: number): string {
+    return this.bytes.utf8Slice(this.start + from, this.start + this.sizeBytes);
+  }
+
+  copy(from: number): Buffer {
+    const size = this.sizeBytes - from;
+    const start = this.start + from;
+    const copy = Buffer.allocUnsafe(size);
+    if (size > 64) this.bytes.copy(copy, 0, start, start + size);
+    else for (let i = 0; i < size; i++) copy[i] = this.bytes[start + i];
+    return copy;
+  }
+
+  /** Returns the claim as it was. */
+  private claim(index: number): number {
+    if (this.crossesThreads) return Atomics.compareExchange(this.words, index, Queued, Started);
+    const claim = this.words[index];
+    if (claim === Queued) this.words[index] = Started;
+    return claim;
+  }
+}

@@ -1,0 +1,37 @@
+// The numbers of native/queue/record.h and native/loop/counters.h, by name.
+import { nativePart } from './addon.js';
+
+type Numbers<Name extends string> = Readonly<Record<Name, number>>;
+
+type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
+type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
+type ReplyKind = 'Reply' | 'Write' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
+type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
+type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
+type Status = 'status2xx' | 'status3xx' | 'status4xx' | 'status5xx';
+
+export type Total = Status | 'accepted' | 'requests' | 'refusals' | 'timeouts' | 'revoked' | 'completed' | 'overruns';
+export type Gauge =
+  'bufferBytes' | 'queued' | 'inFlight' | 'waitMs' | 'serviceMs' | 'batch' | 'connections' | 'blocks' | 'beat';
+
+interface Layout {
+  kinds: Numbers<JobKind | NoticeKind | ReplyKind>;
+  flags: Numbers<'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Ascii' | 'Partial'>;
+  faults: Numbers<'None' | BodyFault | 'BadFrame' | 'FrameTooLarge' | 'Overloaded' | 'WorkerDied'>;
+  claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'Revoked'>;
+  bodyTypes: Numbers<'None' | 'Text' | 'Binary' | 'Json'>;
+  record: Numbers<'bytes' | 'size' | 'type' | 'slot' | 'generation' | 'a' | 'b' | 'c' | 'd'>;
+  channel: Numbers<'inbound' | 'outbound' | 'capacity' | 'maxPayloadBytes' | 'align' | 'wrapMark' | RingField>;
+  peer: Numbers<'bytes' | 'port' | 'version' | 'secure'>;
+  totals: Numbers<Total>;
+  gauges: Numbers<Gauge>;
+  countersPerBlock: number;
+}
+
+// A trip through JSON makes small integers of the addon's doubles, and plain fast objects of its groups.
+export const layout = JSON.parse(JSON.stringify(nativePart<Layout>('layout'))) as Layout;
+
+export const Kind = layout.kinds;
+export const Flag = layout.flags;
+export const Fault = layout.faults;
+export const BodyType = layout.bodyTypes;

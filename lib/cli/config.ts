@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { invalidOption } from '../supervisor/rules.js';
+import type { ServeOptions } from '../types/options.js';
+import { isObject } from '../values.js';
+
+/** Reads a JSON file of serve()'s options. Paths in it are relative to the file. */
+export function readConfig(file: string): Partial<ServeOptions> {
+  let config: unknown;
+  try {
+    config = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
+  } catch (error) {
+    throw invalidOption(`The config file ${file} cannot be read as JSON in UTF-8: ${(error as Error).message}`);
+  }
+  if (!isObject(config)) throw invalidOption(`The config file ${file} must hold an object`);
+  for (const name of ['app', 'path']) {
+    const value = config[name];
+    if (typeof value === 'string' && value !== '' && !value.startsWith('file:'))
+      config[name] = resolve(dirname(file), value);
+  }
+  if (config.app !== undefined && typeof config.app !== 'string') throw invalidOption(`In ${file}, app must be a path`);
+  return config;
+}

@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const HELP = `Usage: pentaloop <command> [options]
+
+  serve <app>     serve an app under one of five models
+  compare <app>   measure which model suits an app
+
+Each command has --help.`;
+
+/** Mistakes in what was asked, which a stack would not help to find. */
+const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
+const PLAIN_ERROR = /^(ERR_INVALID_APP|ERR_UNSUPPORTED_PLATFORM|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
+
+async function run([command, ...args]: string[]): Promise<number> {
+  if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
+  if (command === 'compare') return (await import('./compare.js')).compareCommand(args);
+  if (command === '--version' || command === '-v') {
+    console.log(
+      (JSON.parse(readFileSync(join(__dirname, '../../package.json'), 'utf8')) as { version: string }).version,
+    );
+    return 0;
+  }
+  if (command === '--help' || command === '-h' || command === 'help') {
+    console.log(HELP);
+    return 0;
+  }
+  console.error(command === undefined ? HELP : `pentaloop: there is no command "${command}"\n\n${HELP}`);
+  return 2;
+}
+
+function explain(error: NodeJS.ErrnoException): number {
+  const code = String(error.code);
+  const isUsage = USAGE_ERROR.test(code);
+  console.error('pentaloop: %s', isUsage || PLAIN_ERROR.test(code) ? error.message : (error.stack ?? error.message));
+  return isUsage ? 2 : 1;
+}
+
+void run(process.argv.slice(2))
+  .catch(explain)
+  .then((code) => (process.exitCode = code));

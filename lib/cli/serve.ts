@@ -1,0 +1,94 @@
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { invalidOption } from '../supervisor/rules.js';
+import { settle } from '../supervisor/settings.js';
+import { serve } from '../supervisor/supervisor.js';
+import type { ServeOptions } from '../types/options.js';
+import type { Server } from '../types/server.js';
+import { readConfig } from './config.js';
+
+const HELP = `Usage: pentaloop serve <app> [options]
+
+Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
+
+  --model M       mp, sped, symped (default), amped or seda
+  --workers N     default: from the usable CPUs
+  --host H        default: $HOST, or localhost
+  --port P        default: $PORT, or 3000; 0 picks a free one
+  --config FILE   JSON with the options of serve(); flags and the environment beat it
+  --demo          a built-in app in place of <app>
+
+SIGHUP reloads the app. SIGTERM and SIGINT let requests finish; a second one does not wait.`;
+
+const FLAGS = {
+  model: { type: 'string' },
+  workers: { type: 'string' },
+  host: { type: 'string' },
+  port: { type: 'string' },
+  config: { type: 'string' },
+  demo: { type: 'boolean' },
+  help: { type: 'boolean', short: 'h' },
+} as const;
+
+/** What is no number stays text, for the option's own check to name. */
+function numeric(text: string | undefined): unknown {
+  return text !== undefined && /^\d+$/.test(text.trim()) ? Number(text) : text;
+}
+
+/** Undefined if help is asked for. */
+function optionsFrom(args: string[]): ServeOptions | undefined {
+  const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
+  if (values.help) return undefined;
+  const apps = values.demo ? [join(__dirname, 'demo-app.js'), ...positionals] : positionals;
+  if (apps.length > 1) throw invalidOption(`There can be only one app, and ${apps[1]} is a second`);
+  const config = values.config === undefined ? {} : readConfig(values.config);
+  // A Unix socket in the file gives way to a flag, but not to what a platform puts in every environment.
+  if (values.host !== undefined || values.port !== undefined) delete config.path;
+  const env = config.path === undefined ? process.env : {};
+  const given = {
+    app: apps[0] as string | undefined,
+    model: values.model,
+    workers: numeric(values.workers),
+    host: values.host ?? (env.HOST?.trim() || undefined),
+    port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
+  };
+  const options = {
+    ...config,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  if (options.app === undefined) throw invalidOption('Name an app to serve, or try --demo');
+  return options as ServeOptions;
+}
+
+function obeySignals(server: Server): void {
+  let closing = false;
+  for (const signal of ['SIGTERM', 'SIGINT']) {
+    process.on(signal, () => {
+      // Not exit(), which would wait for a worker that is inside a synchronous call.
+      if (closing) process.removeAllListeners(signal).kill(process.pid, signal);
+      closing = true;
+      void server.close();
+    });
+  }
+  process.on('SIGHUP', () => {
+    server.reload().then(
+      () => console.error('pentaloop: reloaded'),
+      (error: Error) => console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack),
+    );
+  });
+}
+
+export async function serveCommand(args: string[]): Promise<number> {
+  const options = optionsFrom(args);
+  if (!options) {
+    console.log(HELP);
+    return 0;
+  }
+  const server = await serve(options);
+  obeySignals(server);
+  const { workers } = settle(options).plan;
+  console.log(`pentaloop serving ${server.url} (model ${server.model}, ${workers} worker${workers === 1 ? '' : 's'})`);
+  // Not events.once(), whose listener for 'error' would take over the report of a crash loop.
+  await new Promise<void>((resolve) => server.once('close', resolve));
+  return Number(process.exitCode ?? 0);
+}

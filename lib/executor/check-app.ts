@@ -1,0 +1,35 @@
+import { codedError } from '../errors.js';
+import type { App } from '../types/app.js';
+import { describe, isObject, unknownKey } from '../values.js';
+
+const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error'];
+const OBJECTS = ['routes', 'stages', 'tcp'];
+
+export function invalidApp(message: string, cause?: unknown): Error {
+  return codedError('ERR_INVALID_APP', message, cause === undefined ? undefined : { cause });
+}
+
+/** Checks the members of one of an app's objects. `where` is its name with a dot, or empty for the app itself. */
+export function checkMembers(object: object, where: string, functions: string[], others: string[]): void {
+  const unknown = unknownKey(object, [...functions, ...others], where);
+  if (unknown) throw invalidApp(`The app has an unknown member ${unknown}`);
+  for (const name of functions) {
+    const value = (object as Record<string, unknown>)[name];
+    if (value === undefined || typeof value === 'function') continue;
+    throw invalidApp(`The app's ${where}${name} must be a function, not ${describe(value)}`);
+  }
+}
+
+/** Checks an app's outline. Its routes, stages and framing are checked as they are prepared. */
+export function checkApp(value: unknown): App {
+  if (!isObject(value)) throw invalidApp(`An app is an object, not ${describe(value)}`);
+  checkMembers(value, '', FUNCTIONS, OBJECTS);
+  for (const name of OBJECTS) {
+    if (value[name] === undefined || isObject(value[name])) continue;
+    throw invalidApp(`The app's ${name} must be an object, not ${describe(value[name])}`);
+  }
+  const http = ['http', 'routes', 'before'].find((name) => value[name] !== undefined);
+  if (value.tcp && http) throw invalidApp(`An app serves HTTP or TCP, but this one has both tcp and ${http}`);
+  if (!value.tcp && !http) throw invalidApp('The app serves nothing: it needs http, routes or tcp');
+  return value as App;
+}

@@ -1,0 +1,31 @@
+/** An AbortSignal that costs nothing unless it is asked for. */
+export class LazySignal {
+  private controller: AbortController | undefined;
+  private reason: (() => Error) | undefined;
+
+  get aborted(): boolean {
+    return this.reason !== undefined;
+  }
+
+  get signal(): AbortSignal {
+    if (!this.controller) {
+      this.controller = new AbortController();
+      if (this.reason) this.controller.abort(this.reason());
+    }
+    return this.controller.signal;
+  }
+
+  abort(reason: () => Error): void {
+    if (this.reason) return;
+    this.reason = reason;
+    this.controller?.abort(reason());
+  }
+
+  /** Whether `error` is only how the app's code has obeyed the signal. */
+  explains(error: unknown): boolean {
+    if (!this.aborted || !(error instanceof Error)) return false;
+    return (
+      error.name === 'AbortError' || error === this.controller?.signal.reason || error.cause === this.signal.reason
+    );
+  }
+}

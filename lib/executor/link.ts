@@ -1,0 +1,71 @@
+import type { Inbound } from '../bridge/inbound.js';
+import type { Outbound } from '../bridge/outbound.js';
+import type { Outflow } from './outflow.js';
+
+/** A job that outlasts its record, and so can get notices. */
+export interface Job {
+  readonly slot: number;
+  readonly generation: number;
+  /** The client has gone, or if not `certain`, it may have. */
+  onAbort(certain: boolean): void;
+  onData?(record: Inbound): void;
+  /** The worker has been told to stop, because the server is `closing` or for its replacement. */
+  onStop?(closing: boolean): void;
+}
+
+/** Takes a job's record. Returns true if the work goes on in a promise. */
+export type Receiver = (record: Inbound) => boolean;
+
+/** What a worker's services share: the way to the loop, and the tables by which its notices find their way back. */
+export class Link {
+  /** Set once the worker has been told to stop. */
+  stopping: { closing: boolean } | undefined;
+  private readonly jobs = new Map<number, Job>();
+  private readonly drains = new Map<number, Outflow>();
+  private lastToken = 0;
+
+  constructor(
+    readonly out: Outbound,
+    private readonly beats: Float64Array,
+  ) {}
+
+  /** Tells the watchdog that this thread has got to something new. */
+  beat(): void {
+    this.beats[0]++;
+  }
+
+  newToken(): number {
+    return (this.lastToken = (this.lastToken + 1) & 0x3fffffff);
+  }
+
+  hold(job: Job): void {
+    this.jobs.set(job.slot, job);
+  }
+
+  forget(job: Job): void {
+    if (this.jobs.get(job.slot) === job) this.jobs.delete(job.slot);
+  }
+
+  find({ slot, generation }: Inbound): Job | undefined {
+    const job = this.jobs.get(slot);
+    return job?.generation === generation ? job : undefined;
+  }
+
+  /** Returns the token to send with WantDrain. */
+  awaitDrain(outflow: Outflow): number {
+    const token = this.newToken();
+    this.drains.set(token, outflow);
+    return token;
+  }
+
+  takeDrain(token: number): Outflow | undefined {
+    const outflow = this.drains.get(token);
+    this.drains.delete(token);
+    return outflow;
+  }
+
+  stop(closing: boolean): void {
+    this.stopping = { closing };
+    for (const job of [...this.jobs.values()]) job.onStop?.(closing);
+  }
+}

@@ -1,0 +1,61 @@
+// What a supervisor and a worker tell each other. None of it is on a request's path.
+import type { LoopConfig, LoopManifest } from '../bridge/engine.js';
+import type { PackedError } from '../errors.js';
+import type { StageSettings } from '../stages/settings.js';
+import type { InitContext } from '../types/app.js';
+import type { Limits, Timeouts } from '../types/options.js';
+
+/** Threads share these by number. A process inherits them, under other numbers. */
+export interface Descriptors {
+  counters: number;
+  listeners: number[];
+  /** -1 if the worker has no loop of its own. */
+  inbox: number;
+  /** Further shared memory, by what it is for. */
+  named: Record<string, number>;
+}
+
+export interface WorkerSpec {
+  /** A file URL. Empty for an app that was given directly. */
+  app: string;
+  context: InitContext;
+  limits: Required<Limits>;
+  /** As the user gave them, where the default depends on the app. */
+  timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
+  descriptors: Descriptors;
+  /** Of counters. It names this worker for as long as it lives. */
+  block: number;
+  lockStep: boolean;
+  /** -1 for any. */
+  cpu: number;
+}
+
+/** What the supervisor needs to know of an app. */
+export interface Manifest extends Omit<LoopManifest, 'stages'> {
+  stages: Record<string, StageSettings>;
+}
+
+export type ToWorker =
+  /** `stages` has the loop's numbers for those that have workers of their own. */
+  | { type: 'start'; stages: Record<string, number> }
+  /** `idle` says that the supervisor has never given this worker work. */
+  | { type: 'stop'; closing: boolean; idle: boolean };
+
+export type FromWorker =
+  /** The app has loaded. `channel` is for a loop on another thread. */
+  | { type: 'ready'; manifest: Manifest; channel: number }
+  | { type: 'started' }
+  /** The worker is about to end, with this error. */
+  | { type: 'failed'; error: PackedError }
+  /** The worker must be replaced. If it is `stuck`, it cannot finish its work first. */
+  | { type: 'unfit'; error: PackedError; stuck: boolean };
+
+const HTTP_IDLE_MS = 75_000;
+
+export function loopConfig(
+  { limits, timeouts }: Pick<WorkerSpec, 'limits' | 'timeouts'>,
+  { tcp }: Manifest,
+  rest: Omit<LoopConfig, 'limits' | 'timeouts'>,
+): LoopConfig {
+  return { ...rest, limits, timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) } };
+}

@@ -1,0 +1,92 @@
+import { Flag } from '../bridge/layout.js';
+import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import type { Link } from './link.js';
+
+/** How much may be with the loop before it has confirmed that the client reads. */
+const WINDOW_BYTES = 256 * 1024;
+/** The confirmation is asked for early, so that a client that keeps up never closes the window. */
+const ASK_BYTES = 64 * 1024;
+
+/** A stream of bytes to one client, within a credit. What exceeds the credit waits here, not in the loop. */
+export class Outflow {
+  private backlog: Uint8Array[] = [];
+  private backlogBytes = 0;
+  private unconfirmedBytes = 0;
+  private askedBytes = 0;
+  private token = -1;
+  closed = false;
+  /** Told when there is room again, after `full`. */
+  onRoom: (() => void) | undefined;
+
+  constructor(
+    private readonly link: Link,
+    /** Write for a reply, or Send for a connection. */
+    private readonly kind: number,
+    private readonly slot: number,
+    private readonly generation: number,
+  ) {}
+
+  get full(): boolean {
+    return !this.closed && this.unconfirmedBytes >= WINDOW_BYTES;
+  }
+
+  /** Whether the loop has all that was written. */
+  get flushed(): boolean {
+    return this.backlogBytes === 0;
+  }
+
+  /** Sends `prefix` as Latin-1, then `chunk`. Unless that is `stable`, what has to wait of it is copied. */
+  write(prefix: string, chunk: Chunk, stable: boolean): void {
+    if (this.closed) return;
+    if (chunk.length <= MAX_PIECE && !this.full) return this.send(prefix, chunk);
+    if (prefix !== '') this.write('', Buffer.from(prefix, 'latin1'), true);
+    let bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+    if (this.flushed) bytes = this.sendSome(bytes);
+    if (bytes.length === 0) return;
+    this.backlog.push(stable || typeof chunk === 'string' ? bytes : Buffer.from(bytes));
+    this.backlogBytes += bytes.length;
+  }
+
+  onDrain(closed: boolean): void {
+    const wasFull = this.full;
+    this.token = -1;
+    this.unconfirmedBytes -= this.askedBytes;
+    if (closed) this.close();
+    let sent = 0;
+    for (; sent < this.backlog.length && !this.full; sent++) {
+      const rest = this.sendSome(this.backlog[sent]);
+      this.backlogBytes -= this.backlog[sent].length - rest.length;
+      if (rest.length > 0) this.backlog[sent--] = rest;
+    }
+    this.backlog.splice(0, sent);
+    if (this.token < 0 && this.full) this.send('', '');
+    if (wasFull && !this.full) this.onRoom?.();
+  }
+
+  /** Drops what waits. */
+  close(): void {
+    this.closed = true;
+    this.backlog = [];
+    this.backlogBytes = 0;
+    if (this.token >= 0) this.link.takeDrain(this.token);
+  }
+
+  /** Returns what the credit did not cover. */
+  private sendSome(bytes: Uint8Array): Uint8Array {
+    let at = 0;
+    for (; at < bytes.length && !this.full; at += MAX_PIECE) this.send('', bytes.subarray(at, at + MAX_PIECE));
+    return bytes.subarray(at);
+  }
+
+  // A string counts by its length, which can be a third of its bytes. The credit need not be exact.
+  private send(prefix: string, chunk: Chunk): void {
+    this.unconfirmedBytes += prefix.length + chunk.length;
+    let type = this.kind;
+    if (this.token < 0 && this.unconfirmedBytes >= ASK_BYTES) {
+      this.token = this.link.awaitDrain(this);
+      this.askedBytes = this.unconfirmedBytes;
+      type |= Flag.WantDrain;
+    }
+    this.link.out.send(type, this.slot, this.generation, this.token, 0, 0, 0, prefix, chunk);
+  }
+}

@@ -1,0 +1,31 @@
+// The entry of a worker thread.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { AppWorker } from './app-worker.js';
+import { loadApp } from './load-app.js';
+import type { WorkerSpec } from './messages.js';
+
+const spec = workerData as WorkerSpec;
+const supervisor = parentPort as MessagePort;
+
+/** The app's own timers and sockets do not keep the thread. Its output passes through the parent, so that goes first. */
+async function exit(): Promise<void> {
+  const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+  await Promise.all([flush(process.stdout), flush(process.stderr)]);
+  process.exit(0);
+}
+
+async function main(): Promise<void> {
+  const worker = await AppWorker.create(spec, await loadApp(spec.app), {
+    post: (message) => supervisor.postMessage(message),
+    end: () => void exit(),
+  });
+  supervisor.on('message', worker.receive.bind(worker));
+}
+
+// Thrown outside the promise, so that neither the app's handler for rejections nor a flag of Node can swallow it.
+main().catch((error: unknown) => {
+  process.removeAllListeners('uncaughtException');
+  process.nextTick(() => {
+    throw error;
+  });
+});

@@ -1,0 +1,154 @@
+import type { Inbound } from '../bridge/inbound.js';
+import { Fault, Flag, Kind } from '../bridge/layout.js';
+import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import { faultError } from '../executor/faults.js';
+import { LazySignal } from '../executor/lazy-signal.js';
+import type { Job, Link } from '../executor/link.js';
+import { Outflow } from '../executor/outflow.js';
+import { BodyReader } from './body.js';
+import type { ReplyHead } from './reply-head.js';
+import { bodyUsed } from './request.js';
+
+const clientGone = (): Error => faultError(Fault.ClientGone);
+
+/** Whoever writes a reply in pieces. */
+export interface ReplySource {
+  /** After `write` has returned false. */
+  onRoom(): void;
+  /** Nothing more can be sent. The exchange has ended itself. */
+  onGone(): void;
+  onStop(closing: boolean): void;
+}
+
+/** One HTTP request as a job: its reply on the way out, and the rest of its body on the way in. */
+export class Exchange implements Job {
+  /** Stages passed so far. */
+  hops = 0;
+  /** The client has gone. */
+  gone = false;
+  private state: 'open' | 'replying' | 'replied' | 'done' = 'open';
+  private held = false;
+  private lazySignal: LazySignal | undefined;
+  private reader: BodyReader | undefined;
+  private outflow: Outflow | undefined;
+  private source: ReplySource | undefined;
+  /** Runs once the body is no longer being read. */
+  private afterBody: (() => void) | undefined;
+
+  constructor(
+    readonly link: Link,
+    readonly slot: number,
+    readonly generation: number,
+  ) {}
+
+  get abortion(): LazySignal {
+    return (this.lazySignal ??= new LazySignal());
+  }
+
+  get signal(): AbortSignal {
+    return this.abortion.signal;
+  }
+
+  /** Call it before the job outlasts its record. */
+  hold(): void {
+    if (this.held || this.state === 'done') return;
+    this.held = true;
+    this.link.hold(this);
+  }
+
+  openBody(): BodyReader {
+    this.hold();
+    const onIdle = (fault: number): void => {
+      if (fault === Fault.ClientGone) this.abortion.abort(clientGone);
+      if (this.state === 'replied') this.finish(0);
+      this.afterBody?.();
+    };
+    return (this.reader = new BodyReader(() => this.link.out.send(Kind.Want, this.slot, this.generation), onIdle));
+  }
+
+  /** Sends a whole reply. */
+  send(head: ReplyHead, type: number, body: Chunk): void {
+    if (body.length > MAX_PIECE) return this.sendLarge(head, type, typeof body === 'string' ? Buffer.from(body) : body);
+    const { text, flags, status } = head;
+    const kind = Kind.Reply | Flag.Last | flags | this.leave();
+    this.link.out.send(kind, this.slot, this.generation, status | (type << 16), text.length, 0, 0, text, body);
+  }
+
+  /** Begins a reply whose body follows. `length` is -1 if it is not known. */
+  begin({ text, flags, status }: ReplyHead, type: number, length: number, source?: ReplySource): void {
+    this.hold();
+    this.state = 'replying';
+    this.source = source;
+    this.outflow = new Outflow(this.link, Kind.Write, this.slot, this.generation);
+    this.outflow.onRoom = () => this.source?.onRoom();
+    const kind = Kind.Reply | flags | (length < 0 ? 0 : Flag.Sized);
+    const [low, high] = [length % 2 ** 32, Math.floor(length / 2 ** 32)];
+    this.link.out.send(kind, this.slot, this.generation, status | (type << 16), text.length, low, high, text);
+    if (this.gone) this.onAbort(true);
+    else if (this.link.stopping) this.onStop(this.link.stopping.closing);
+  }
+
+  /** False means "wait for `onRoom`". Bytes must stay as they are until then. */
+  write(chunk: Chunk): boolean {
+    this.outflow?.write('', chunk, true);
+    return !this.outflow?.full;
+  }
+
+  /** Ends the reply after what has been written. One that has `failed` is cut off, so that the client can tell. */
+  end(failed = false): void {
+    if (this.state !== 'replying' || !this.outflow) return;
+    if (failed || this.outflow.flushed) return this.finish(failed ? Flag.Fail : Flag.Last);
+    this.outflow.onRoom = () => this.end();
+  }
+
+  /** Gives the job to a stage, by `forward`. Whoever reads the body gets to finish first. */
+  handOver(forward: () => void): void {
+    if (this.reader?.active) return void (this.afterBody = () => this.handOver(forward));
+    this.leave();
+    forward();
+  }
+
+  onData(record: Inbound): void {
+    this.reader?.onData(record);
+  }
+
+  onAbort(certain: boolean): void {
+    this.gone ||= certain;
+    this.abortion.abort(clientGone);
+    if (!certain) return;
+    this.reader?.fail(clientGone());
+    if (this.state !== 'replying') return;
+    const { source } = this;
+    this.finish(Flag.Fail);
+    source?.onGone();
+  }
+
+  onStop(closing: boolean): void {
+    this.source?.onStop(closing);
+  }
+
+  private sendLarge(head: ReplyHead, type: number, body: Uint8Array): void {
+    this.begin(head, type, body.length);
+    this.write(body);
+    this.end();
+  }
+
+  private finish(flags: number): void {
+    this.outflow?.close();
+    this.outflow = this.source = undefined;
+    this.link.out.send(Kind.Finish | flags | this.leave(), this.slot, this.generation);
+  }
+
+  /** Notes that the reply is complete. Returns Done, unless the job is still needed for its body. */
+  private leave(): number {
+    if (this.reader?.active) {
+      this.state = 'replied';
+      return 0;
+    }
+    this.state = 'done';
+    this.afterBody = undefined;
+    if (this.held) this.link.forget(this);
+    this.reader?.abandon(() => bodyUsed('the request was answered before anything read it'));
+    return Flag.Done;
+  }
+}

@@ -1,0 +1,88 @@
+// Checks what a handler returns, and brings it to one form.
+import { BodyType } from '../bridge/layout.js';
+import type { Chunk } from '../bridge/outbound.js';
+import { codedError } from '../errors.js';
+import type { ReplyObject } from '../types/app.js';
+import { describe, isIntegerIn, isObject } from '../values.js';
+import { ReplyHead } from './reply-head.js';
+
+export interface Prepared {
+  head: ReplyHead;
+  /** A BodyType: the Content-Type that the loop adds. */
+  type: number;
+  /** Undefined when the app gave none. */
+  body: Chunk | AsyncIterable<unknown> | undefined;
+}
+
+/** For replies without a status or headers. It is never changed. */
+export const OK = new ReplyHead(200);
+
+export function invalidReply(message: string, cause?: unknown): Error {
+  return codedError('ERR_INVALID_REPLY', message, cause === undefined ? undefined : { cause });
+}
+
+export function isChunk(value: unknown): value is Chunk {
+  return typeof value === 'string' || value instanceof Uint8Array;
+}
+
+function toJson(value: unknown): string {
+  let text: string | undefined;
+  try {
+    text = JSON.stringify(value);
+  } catch (cause) {
+    throw invalidReply(`A reply's json cannot be written as JSON: ${(cause as Error).message}`, cause);
+  }
+  if (text === undefined) throw invalidReply(`A reply's json cannot be ${describe(value)}`);
+  return text;
+}
+
+function fromObject(reply: ReplyObject): Prepared {
+  let hasJson = false;
+  for (const key in reply) {
+    if (key === 'json') hasJson = true;
+    else if (key !== 'status' && key !== 'headers' && key !== 'body') {
+      throw invalidReply(`A reply has no key ${describe(key)}. To send data, return { json: … }`);
+    }
+  }
+  const { status = 200, headers, body } = reply;
+  if (!isIntegerIn(status, 200, 599)) throw invalidReply(`A reply's status is 200 to 599, not ${describe(status)}`);
+  const head = status === 200 && headers === undefined ? OK : new ReplyHead(status, headers);
+  if (body === undefined || body === null) {
+    if (!hasJson) return { head, type: BodyType.None, body: undefined };
+    return { head, type: head.typed ? BodyType.None : BodyType.Json, body: toJson(reply.json) };
+  }
+  if (reply.json !== undefined) throw invalidReply('A reply has either body or json, not both');
+  if (!isChunk(body) && !(typeof body === 'object' && Symbol.asyncIterator in body)) {
+    throw invalidReply(
+      `A body is a string, bytes or a stream, not ${describe(body)}. To send data, return { json: … }`,
+    );
+  }
+  return { head, type: head.typed ? BodyType.None : typeof body === 'string' ? BodyType.Text : BodyType.Binary, body };
+}
+
+function fromResponse(response: Response): Prepared {
+  const { status, headers, body } = response;
+  if (status < 200) throw invalidReply(`A Response with the status ${status} cannot be sent`);
+  if (response.bodyUsed || body?.locked) throw invalidReply("The Response's body has been read already");
+  // fetch() undoes these codings, but leaves the headers that describe them.
+  const decoded = response.url !== '' && /^(x-)?(gzip|deflate|br)$/i.test(headers.get('content-encoding') ?? '');
+  const head = new ReplyHead(status);
+  for (const [name, value] of headers) {
+    if (!decoded || (name !== 'content-encoding' && name !== 'content-length')) head.add(name, value);
+  }
+  return { head, type: BodyType.None, body: body ?? undefined };
+}
+
+export function prepareReply(reply: unknown): Prepared {
+  if (typeof reply === 'string') return { head: OK, type: BodyType.Text, body: reply };
+  if (reply instanceof Uint8Array) return { head: OK, type: BodyType.Binary, body: reply };
+  if (isObject(reply)) {
+    const prototype: unknown = Object.getPrototypeOf(reply);
+    if (prototype === Object.prototype || prototype === null) return fromObject(reply);
+    // Last, since the first mention of Response loads all of fetch.
+    if (reply instanceof Response) return fromResponse(reply);
+  }
+  if (reply === undefined) throw invalidReply('The handler returned no reply');
+  const advice = isObject(reply) && Symbol.asyncIterator in reply ? 'a stream, return { body' : 'data, return { json';
+  throw invalidReply(`${describe(reply)} is not a reply. To send ${advice}: … }`);
+}

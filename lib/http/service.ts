@@ -1,0 +1,164 @@
+import { STATUS_CODES } from 'node:http';
+import type { Inbound } from '../bridge/inbound.js';
+import { BodyType, Flag, Kind } from '../bridge/layout.js';
+import { PEER_BYTES } from '../bridge/peer.js';
+import { statusOf } from '../errors.js';
+import type { Executor } from '../executor/executor.js';
+import type { Link } from '../executor/link.js';
+import { isForward } from '../stages/forward.js';
+import type { Stages, Task } from '../stages/stages.js';
+import type { App, Forward } from '../types/app.js';
+import { isThenable } from '../values.js';
+import { Exchange } from './exchange.js';
+import { Head } from './head.js';
+import { isChunk, OK, type Prepared, prepareReply } from './reply.js';
+import { type Body, Request } from './request.js';
+import type { Router } from './router.js';
+import { ReplyStream } from './stream.js';
+
+/** Up to this size, an ASCII body comes out of the ring in the same string as its head. */
+const MAX_TEXT_BYTES = 16 * 1024;
+
+function statusReply(status: number, headers?: Record<string, string>): object {
+  return { status, headers, body: STATUS_CODES[status] };
+}
+
+function report({ method, path }: Head, error: unknown): void {
+  console.error('pentaloop: %s %s failed:', method, JSON.stringify(path).slice(1, -1), error);
+}
+
+/** Takes a request from its record to its reply: through `before`, a handler, stages and `error`. */
+export class HttpService {
+  private readonly link: Link;
+
+  constructor(
+    private readonly app: App,
+    private readonly router: Router,
+    private readonly stages: Stages,
+    executor: Executor,
+  ) {
+    this.link = executor.link;
+    executor.on(Kind.Request, (record) => this.onRequest(record));
+  }
+
+  /** Runs a request that another worker has forwarded. */
+  continueRequest({ slot, generation, hops, packedHead, run }: Task): boolean {
+    const exchange = new Exchange(this.link, slot, generation);
+    exchange.hops = hops;
+    const head = Head.unpack(packedHead, exchange);
+    return this.stages.within({ job: exchange, head, hops }, () => this.attempt(exchange, head, () => run(head)));
+  }
+
+  private onRequest(record: Inbound): boolean {
+    const { flags, sizeBytes, c: headBytes } = record;
+    const exchange = new Exchange(this.link, record.slot, record.generation);
+    const headEnd = PEER_BYTES + headBytes;
+    const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - headEnd <= MAX_TEXT_BYTES;
+    const text = record.latin1(asText ? sizeBytes : headEnd);
+    let body: Body = '';
+    if ((flags & Flag.Last) === 0) body = exchange.openBody();
+    else if (sizeBytes > headEnd) body = asText ? text.slice(headEnd) : record.copy(headEnd);
+    const request = new Request(text, record.a, record.b, headBytes, exchange, body);
+    record.release();
+    if (this.stages.none) return this.start(exchange, request);
+    return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request));
+  }
+
+  // These return true if the request goes on in a promise.
+
+  private start(exchange: Exchange, request: Request): boolean {
+    try {
+      const route = this.router.empty ? undefined : this.router.find(request);
+      if (typeof route === 'object') return this.send(exchange, request, route, false);
+      const { before } = this.app;
+      if (!before) return this.settle(exchange, request, route ? route(request) : this.unrouted(request), false);
+      const proceed = (early: unknown): unknown => early ?? (route ? route(request) : this.unrouted(request));
+      const early = before.call(this.app, request);
+      return this.settle(exchange, request, isThenable(early) ? early.then(proceed) : proceed(early), false);
+    } catch (error) {
+      return this.fail(exchange, request, error, false);
+    }
+  }
+
+  private unrouted(request: Request): unknown {
+    if (this.app.http) return this.app.http(request);
+    const allowed = this.router.allowed(request);
+    return allowed.length === 0 ? statusReply(404) : statusReply(405, { Allow: allowed.join(', ') });
+  }
+
+  /** `rescuing` says that the reply comes from `error`, which gets no second try. */
+  private attempt(exchange: Exchange, head: Head, produce: () => unknown, rescuing = false): boolean {
+    try {
+      return this.settle(exchange, head, produce(), rescuing);
+    } catch (error) {
+      return this.fail(exchange, head, error, rescuing);
+    }
+  }
+
+  private settle(exchange: Exchange, head: Head, reply: unknown, rescuing: boolean): boolean {
+    if (typeof reply === 'string') {
+      exchange.send(OK, BodyType.Text, reply);
+      return false;
+    }
+    if (isForward(reply)) return this.forward(exchange, head, reply, rescuing);
+    if (!isThenable(reply)) return this.send(exchange, head, prepareReply(reply), rescuing);
+    exchange.hold();
+    reply.then(
+      (value) => {
+        this.link.beat();
+        this.attempt(exchange, head, () => value, rescuing);
+      },
+      (error) => this.fail(exchange, head, error, rescuing),
+    );
+    return true;
+  }
+
+  private send(exchange: Exchange, head: Head, reply: Prepared, rescuing: boolean): boolean {
+    const { body } = reply;
+    if (body === undefined && reply.head.length >= 0 && head.method === 'HEAD') {
+      exchange.begin(reply.head, reply.type, reply.head.length);
+      exchange.end();
+      return false;
+    }
+    if (body === undefined || isChunk(body)) {
+      exchange.send(reply.head, reply.type, body ?? '');
+      return false;
+    }
+    const stream = new ReplyStream(exchange, reply, body, (error, begun) =>
+      begun ? report(head, error) : this.fail(exchange, head, error, rescuing),
+    );
+    const { status } = reply.head;
+    if (head.method === 'HEAD' || status === 204 || status === 304) stream.skip();
+    else void stream.run();
+    return true;
+  }
+
+  private forward(exchange: Exchange, head: Head, next: Forward, rescuing: boolean): boolean {
+    const hop = this.stages.prepare(next.stage, next.payload, ++exchange.hops);
+    // What `error` forwards stays here, or its failure would come back to `error` in another worker.
+    if (hop.index > 0 && !rescuing) {
+      exchange.handOver(() => this.stages.forward(hop, exchange, head));
+      return false;
+    }
+    if (exchange.gone) return this.settle(exchange, head, statusReply(400), true);
+    const view = Head.unpack(Head.pack(head), exchange);
+    return this.stages.within({ job: exchange, head: view, hops: hop.hops }, () =>
+      this.attempt(exchange, view, () => this.stages.runHere(hop, view), rescuing),
+    );
+  }
+
+  private fail(exchange: Exchange, head: Head, error: unknown, rescuing: boolean): boolean {
+    const byDefault = (): object => {
+      const status = exchange.abortion.explains(error) ? 400 : statusOf(error);
+      if (status === 500) report(head, error);
+      return statusReply(status, status === 503 ? { 'Retry-After': '1' } : undefined);
+    };
+    const { error: hook } = this.app;
+    if (rescuing || !hook) return this.settle(exchange, head, byDefault(), true);
+    const rescue = (): unknown => {
+      const reply = hook.call(this.app, error as Error, head);
+      return isThenable(reply) ? reply.then((value) => value ?? byDefault()) : (reply ?? byDefault());
+    };
+    return this.attempt(exchange, head, rescue, true);
+  }
+}

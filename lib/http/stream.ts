@@ -1,0 +1,137 @@
+import { Readable } from 'node:stream';
+import { ReadableStream } from 'node:stream/web';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { codedError } from '../errors.js';
+import { describe } from '../values.js';
+import type { Exchange, ReplySource } from './exchange.js';
+import { invalidReply, isChunk, type Prepared } from './reply.js';
+
+/** How long a reply's head waits for the first piece. Until it has left, a failure can still be a 500. */
+const HEAD_WAIT_MS = 10;
+/** What an event stream gets to say goodbye. */
+const FAREWELL_MS = 100;
+/** A source that is always ready would otherwise keep the thread for as long as the client keeps up. */
+const PIECES_PER_TURN = 1024;
+
+interface Source {
+  next(): Promise<{ done?: boolean; value?: unknown }>;
+  cancel(): unknown;
+}
+
+// An iterator's `return` queues behind a pending `next`, so streams are cancelled by their own means.
+function open(body: AsyncIterable<unknown>): Source {
+  if (body instanceof ReadableStream) {
+    const reader = body.getReader();
+    return { next: () => reader.read(), cancel: () => reader.cancel() };
+  }
+  const iterator = body[Symbol.asyncIterator]();
+  const cancel = (): unknown => (body instanceof Readable ? body.on('error', () => {}).destroy() : iterator.return?.());
+  return { next: () => iterator.next(), cancel };
+}
+
+/** Sends a reply whose body is an async iterable, no faster than the client reads. */
+export class ReplyStream implements ReplySource {
+  private readonly source: Source;
+  private begun = false;
+  private ended = false;
+  private sentBytes = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private resume: (() => void) | undefined;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly reply: Prepared,
+    private readonly body: AsyncIterable<unknown>,
+    /** `begun` says that it is too late for another reply. */
+    private readonly onError: (error: unknown, begun: boolean) => void,
+  ) {
+    this.source = open(body);
+    exchange.hold();
+  }
+
+  /** Answers HEAD. */
+  skip(): void {
+    this.begin();
+    this.stop();
+  }
+
+  async run(): Promise<void> {
+    if (this.reply.head.isEventStream) this.begin();
+    else this.timer = setTimeout(() => this.begin(), HEAD_WAIT_MS);
+    try {
+      await this.pump();
+    } catch (error) {
+      if (this.ended) return;
+      const obeyed = this.exchange.abortion.explains(error);
+      const { begun } = this;
+      this.stop(!obeyed || !this.reply.head.isEventStream);
+      if (!obeyed || !begun) this.onError(error, begun);
+    }
+  }
+
+  onRoom(): void {
+    this.resume?.();
+  }
+
+  onGone(): void {
+    this.stop(true);
+  }
+
+  /** An event stream would never end, and its client reconnects by itself. Others are only told of a shutdown. */
+  onStop(closing: boolean): void {
+    const { isEventStream, length } = this.reply.head;
+    if (!isEventStream && !(closing && length < 0)) return;
+    this.exchange.abortion.abort(() => codedError('ERR_SERVER_CLOSED', 'The worker is stopping'));
+    if (isEventStream) this.timer ??= setTimeout(() => this.stop(), FAREWELL_MS);
+  }
+
+  private async pump(): Promise<void> {
+    const { exchange, source } = this;
+    const { head, type } = this.reply;
+    let ahead: ReturnType<Source['next']> | undefined;
+    for (let count = 1; !this.ended; count++) {
+      const { done, value } = await (ahead ?? source.next());
+      ahead = undefined;
+      if (done || this.ended) break;
+      if (!isChunk(value)) throw invalidReply(`A body's pieces are strings or bytes, not ${describe(value)}`);
+      if (head.length >= 0) this.count(typeof value === 'string' ? Buffer.byteLength(value) : value.length);
+      // A Response hides that its body is a string, which should go out with its length.
+      if (!this.begun && head.length < 0 && this.body instanceof ReadableStream) {
+        const second = await Promise.race([(ahead = source.next()), nextTurn()]);
+        if (second?.done && !this.begun) return this.finish(() => exchange.send(head, type, value));
+      }
+      this.begin();
+      if (!exchange.write(value)) await new Promise<void>((resolve) => (this.resume = resolve));
+      else if (count % PIECES_PER_TURN === 0) await nextTurn();
+    }
+    if (this.ended) return;
+    if (this.sentBytes < head.length) throw invalidReply('The body is shorter than its Content-Length');
+    this.finish(() => (this.begun ? exchange.end() : exchange.send(head, type, '')));
+  }
+
+  private count(sizeBytes: number): void {
+    this.sentBytes += sizeBytes;
+    if (this.sentBytes > this.reply.head.length) throw invalidReply('The body is longer than its Content-Length');
+  }
+
+  private begin(): void {
+    if (this.begun) return;
+    this.begun = true;
+    this.exchange.begin(this.reply.head, this.reply.type, this.reply.head.length, this);
+  }
+
+  private finish(last: () => void): void {
+    this.ended = true;
+    clearTimeout(this.timer);
+    last();
+  }
+
+  /** Ends the reply before its source has ended. */
+  private stop(failed = false): void {
+    if (this.ended) return;
+    this.finish(() => this.exchange.end(failed));
+    this.resume?.();
+    // The reply is over, so a failure here has nobody to go to.
+    new Promise((resolve) => resolve(this.source.cancel())).catch(() => {});
+  }
+}

@@ -1,0 +1,11 @@
+import type { Planner } from './plan.js';
+
+/** Single-process event-driven: one thread accepts, does the IO and runs the handlers. */
+export const sped: Planner = () => ({
+  accept: 'listeners',
+  io: 'worker',
+  isolation: 'thread',
+  workers: 1,
+  lockStep: false,
+  stagePools: false,
+});

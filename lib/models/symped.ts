@@ -1,0 +1,11 @@
+import type { Planner } from './plan.js';
+
+/** Symmetric multi-process event-driven: `sped` once for each core. */
+export const symped: Planner = ({ workers, isolation = 'thread', accept = 'listeners' }, machine) => ({
+  accept: machine.balancesListeners ? accept : 'acceptor',
+  io: 'worker',
+  isolation,
+  workers: workers ?? machine.cpus,
+  lockStep: false,
+  stagePools: false,
+});

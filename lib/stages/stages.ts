@@ -1,0 +1,212 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Inbound } from '../bridge/inbound.js';
+import { Fault, Kind } from '../bridge/layout.js';
+import { codedError } from '../errors.js';
+import type { Executor } from '../executor/executor.js';
+import { faultError } from '../executor/faults.js';
+import { LazySignal } from '../executor/lazy-signal.js';
+import type { Link } from '../executor/link.js';
+import { type HasSignal, Head } from '../http/head.js';
+import type { Stage } from '../types/app.js';
+import { isThenable } from '../values.js';
+import { isForward, setCaller, unknownStage } from './forward.js';
+import { decode, detached, encode, encodeError, type Payload } from './payload.js';
+import { stageSettings, type StageSettings } from './settings.js';
+import { type Address, ParcelReader, sendParcel } from './wire.js';
+
+/** The work that a piece of the app's code is doing. `call` finds it without being told. */
+export interface Scope {
+  job: Address & HasSignal & { readonly gone: boolean };
+  head: Head;
+  /** Stages passed so far. */
+  hops: number;
+}
+
+/** A checked step to a stage. */
+export interface Hop {
+  stage: string;
+  /** The loop's number for the stage, or 0 if it runs in place. */
+  index: number;
+  payload: Payload;
+  hops: number;
+}
+
+/** A request that has been forwarded to this worker. */
+export interface Task extends Address {
+  packedHead: string;
+  hops: number;
+  run(this: void, head: Head): unknown;
+}
+
+interface PendingCall {
+  stage: string;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+// Only apps with stages enter it, since on Node 20 it slows every promise of the thread.
+const scopes = new AsyncLocalStorage<{ stages: Stages; scope: Scope }>();
+
+function noRequest(): Scope {
+  const job = { slot: 0, generation: 0, gone: false, signal: new AbortController().signal };
+  return { job, head: Head.blank(job), hops: 0 };
+}
+
+/** An app's stages in one worker. A stage that has workers of its own is reached through the loop; others run here. */
+export class Stages {
+  readonly settings: Record<string, StageSettings>;
+  readonly none: boolean;
+  private indices = new Map<string, number>();
+  private readonly calls = new Map<number, PendingCall>();
+  private link!: Link;
+
+  constructor(
+    private readonly stages: Record<string, Stage>,
+    private readonly limits: { hops: number; bodyBytes: number },
+    /** The stage that this worker is for. */
+    private readonly own: string | undefined,
+  ) {
+    this.settings = stageSettings(stages);
+    this.none = Object.keys(stages).length === 0;
+    if (this.none) return;
+    setCaller((stage, payload) => {
+      const current = scopes.getStore();
+      return (current?.stages ?? this).call(stage, payload, current?.scope ?? noRequest());
+    });
+  }
+
+  setRemote(indices: Record<string, number>): void {
+    this.indices = new Map(Object.entries(indices));
+  }
+
+  receiveFrom(executor: Executor, continueRequest: (task: Task) => boolean): void {
+    this.link = executor.link;
+    const reader = new ParcelReader();
+    executor.on(Kind.Part, (record) => {
+      reader.onPart(record);
+      return false;
+    });
+    executor.on(Kind.Result, (record) => this.onResult(record, reader));
+    executor.on(Kind.Task, (record) => {
+      const { slot, generation, b: isCall } = record;
+      const parcel = reader.read(record);
+      const hop = { stage: this.own as string, index: 0, payload: parcel, hops: parcel.hops };
+      const task = { slot, generation, ...parcel, run: (head: Head) => this.runHere(hop, head) };
+      return isCall ? this.answerCall(task) : continueRequest(task);
+    });
+  }
+
+  within<Result>(scope: Scope, body: () => Result): Result {
+    return this.none ? body() : scopes.run({ stages: this, scope }, body);
+  }
+
+  outsideRequests<Result>(body: () => Result): Result {
+    return this.within(noRequest(), body);
+  }
+
+  /** `hops` counts this one. */
+  prepare(stage: string, value: unknown, hops: number): Hop {
+    if (!Object.hasOwn(this.stages, stage)) throw unknownStage(stage, Object.keys(this.stages));
+    if (hops > this.limits.hops) {
+      throw codedError('ERR_HOP_LIMIT', `Stage "${stage}" would be hop ${hops}, past limits.hops. Is there a cycle?`);
+    }
+    const index = this.indices.get(stage) ?? 0;
+    const payload = encode(value, stage, 'payload', this.limits.bodyBytes);
+    return { stage, index, payload: index === 0 ? detached(payload) : payload, hops };
+  }
+
+  runHere({ stage, payload }: Hop, head: Head): unknown {
+    return this.stages[stage].handle(decode(payload), head);
+  }
+
+  forward(hop: Hop, job: Address, head: Head): void {
+    this.send(Kind.Forward, hop, job, head, 0);
+  }
+
+  async call(stage: string, value: unknown, { job, head, hops }: Scope): Promise<unknown> {
+    let hop = this.prepare(stage, value, hops + 1);
+    while (hop.index === 0) {
+      if (job.gone) throw faultError(Fault.ClientGone, hop.stage);
+      const view = Head.unpack(Head.pack(head), job);
+      let result: Payload;
+      try {
+        const here = hop;
+        const returned = await this.within({ job, head: view, hops: hop.hops }, () => this.runHere(here, view));
+        if (isForward(returned)) {
+          hop = this.prepare(returned.stage, returned.payload, hop.hops + 1);
+          continue;
+        }
+        result = detached(encode(returned, hop.stage, 'result', this.limits.bodyBytes));
+      } catch (error) {
+        result = encodeError(error);
+      }
+      return decode(result);
+    }
+    const token = this.link.newToken();
+    this.send(Kind.Call, hop, job, head, token);
+    return new Promise((resolve, reject) => this.calls.set(token, { stage, resolve, reject }));
+  }
+
+  private send(kind: number, { index, payload, hops }: Hop, job: Address, head: Head, token: number): void {
+    const parcel = { type: payload.type, data: payload.data, packedHead: Head.pack(head), hops };
+    sendParcel(this.link.out, kind, job, index, token, parcel);
+  }
+
+  private onResult(record: Inbound, reader: ParcelReader): boolean {
+    const { a: token, b: fault } = record;
+    const parcel = reader.read(record);
+    const call = this.calls.get(token) as PendingCall;
+    this.calls.delete(token);
+    try {
+      if (fault !== Fault.None) throw faultError(fault, call.stage);
+      call.resolve(decode(parcel));
+    } catch (error) {
+      call.reject(error);
+    }
+    return true;
+  }
+
+  /** Runs this worker's stage for a `call` that was made in another. */
+  private answerCall({ slot, generation, packedHead, hops, run }: Task): boolean {
+    const { link } = this;
+    const abortion = new LazySignal();
+    const job = {
+      slot,
+      generation,
+      gone: false,
+      get signal(): AbortSignal {
+        return abortion.signal;
+      },
+      onAbort(): void {
+        job.gone = true;
+        abortion.abort(() => faultError(Fault.ClientGone));
+      },
+    };
+    const head = Head.unpack(packedHead, job);
+    const reply = ({ type, data }: Payload): void => {
+      link.forget(job);
+      sendParcel(link.out, Kind.Result, job, 0, 0, { type, data, packedHead: '', hops: 0 });
+    };
+    const fail = (error: unknown): void => reply(encodeError(error));
+    const settle = (result: unknown): void => {
+      if (!isForward(result)) return reply(encode(result, this.own as string, 'result', this.limits.bodyBytes));
+      const hop = this.prepare(result.stage, result.payload, hops + 1);
+      if (hop.index === 0) return wait(this.call(result.stage, result.payload, { job, head, hops }));
+      link.forget(job);
+      this.forward(hop, job, head);
+    };
+    const wait = (promise: PromiseLike<unknown>): void => {
+      link.hold(job);
+      void promise.then(settle).then(undefined, fail);
+    };
+    try {
+      const result = this.within({ job, head, hops }, () => run(head));
+      if (isThenable(result)) wait(result);
+      else settle(result);
+      return isThenable(result);
+    } catch (error) {
+      fail(error);
+      return false;
+    }
+  }
+}

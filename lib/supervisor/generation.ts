@@ -1,0 +1,102 @@
+import type { NativeStage } from '../bridge/engine.js';
+import { host } from '../bridge/host.js';
+import type { Manifest } from '../executor/messages.js';
+import type { Site } from './member.js';
+import { OwnLoops, SPARES } from './own-loops.js';
+import { Pool, type PoolEvents } from './pool.js';
+import { keepSpares, SPARE_CHECK_MS, STAGE_SAMPLE_MS, stageScaler } from './scaling.js';
+
+/** A stage's number in the loop and its block of counters. They last for the server's life. */
+export type StagePlaces = Map<string, { index: number; block: number }>;
+
+/** All the workers that run one version of the app. A reload makes a new one, and lets the old one leave. */
+export class Generation {
+  readonly entry: Pool;
+  readonly stages = new Map<string, Pool>();
+  manifest!: Manifest;
+  private readonly timers: NodeJS.Timeout[] = [];
+  private running = false;
+  private disbanded = false;
+
+  constructor(
+    private readonly site: Site,
+    private readonly places: StagePlaces,
+    private readonly events: Omit<PoolEvents, 'onChange'>,
+  ) {
+    this.entry = new Pool(site, undefined, site.settings.plan.workers, {
+      ...events,
+      onChange: () => this.meetDemand(),
+    });
+  }
+
+  /** Rejects if the app fails to load. No worker has had work then. */
+  async load(): Promise<void> {
+    const { plan } = this.site.settings;
+    this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
+    if (!plan.stagePools || this.disbanded) return;
+    const loads = Object.entries(this.manifest.stages).map(([name, { min, max }]) => {
+      const most = max ?? Math.max(min, host.usableCpuCount());
+      const pool = new Pool(this.site, name, most, { ...this.events, onChange: () => {} });
+      this.stages.set(name, pool);
+      return pool.load(min);
+    });
+    await Promise.all(loads);
+  }
+
+  /** Tells a shared loop this version's fixed routes and stages. */
+  configure(): Map<string, NativeStage> {
+    const native = new Map([...this.stages.keys()].map((name) => [name, this.nativeStage(name)]));
+    this.site.wiring.configure(this.manifest, [...native.values()]);
+    return native;
+  }
+
+  async start(): Promise<void> {
+    const { ledger, settings } = this.site;
+    const native = this.configure();
+    const indices = Object.fromEntries([...native].map(([name, { index }]) => [name, index]));
+    await Promise.all([...this.stages.values(), this.entry].map((pool) => pool.start(indices)));
+    if (this.disbanded) return;
+    this.running = true;
+    for (const [name, pool] of this.stages) {
+      const { min } = this.manifest.stages[name];
+      const { block } = native.get(name) as NativeStage;
+      if (min < pool.max)
+        this.timers.push(setInterval(stageScaler(pool, min, ledger.counters, block), STAGE_SAMPLE_MS));
+    }
+    if (settings.plan.lockStep) this.timers.push(setInterval(() => this.meetDemand(), SPARE_CHECK_MS));
+    this.meetDemand();
+  }
+
+  meetDemand(): void {
+    const { wiring, settings } = this.site;
+    if (this.running && settings.plan.lockStep && wiring instanceof OwnLoops) keepSpares(this.entry, wiring.acceptor);
+  }
+
+  /** Stops starting workers. */
+  disband(): void {
+    this.running = false;
+    this.disbanded = true;
+    this.timers.forEach(clearInterval);
+    for (const pool of [this.entry, ...this.stages.values()]) pool.disband();
+  }
+
+  /** Lets the workers finish their work. `successor` takes all new work by now. */
+  async leave(successor: Generation | undefined): Promise<void> {
+    this.disband();
+    const { graceMs } = this.site.settings.timeouts;
+    const dismiss = (pool: Pool): void => pool.disband().forEach((member) => member.leave(false, graceMs));
+    const entered = this.entry.disband().map((member) => member.ended);
+    dismiss(this.entry);
+    for (const [name, pool] of this.stages) if (successor?.stages.has(name) ?? true) dismiss(pool);
+    // A stage that the new code lacks is still needed by the old code's last requests.
+    await Promise.all(entered);
+    this.stages.forEach(dismiss);
+  }
+
+  private nativeStage(name: string): NativeStage {
+    const place = this.places.get(name) ?? { index: this.places.size + 1, block: this.site.ledger.lend(false) };
+    this.places.set(name, place);
+    const { queue, targetP90Ms } = this.manifest.stages[name];
+    return { ...place, queue, targetP90Ms };
+  }
+}

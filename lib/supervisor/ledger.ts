@@ -1,0 +1,44 @@
+import { Counters, MAX_BLOCKS, TOTALS } from '../bridge/counters.js';
+import { host } from '../bridge/host.js';
+import type { Gauge, Total } from '../bridge/layout.js';
+import { codedError } from '../errors.js';
+
+/** Lends out the blocks of a server's counters, and keeps the totals of those that have come back. */
+export class Ledger {
+  readonly fd = Counters.create();
+  readonly counters = new Counters(this.fd);
+  private readonly summed = new Set<number>();
+  private readonly returned: number[] = [];
+  private readonly past = new Map<Total | Gauge, number>();
+  private next = 1;
+
+  /** A stage's block is not `summed`, since its loop counts the same things. */
+  lend(summed: boolean): number {
+    if (this.returned.length === 0 && this.next === MAX_BLOCKS) {
+      throw codedError('ERR_TOO_MANY_WORKERS', `A server can have ${MAX_BLOCKS - 1} workers and stages at a time`);
+    }
+    const block = this.returned.pop() ?? this.next++;
+    this.counters.cell(0, 'blocks')[0] = this.next;
+    if (summed) this.summed.add(block);
+    return block;
+  }
+
+  /** Nothing may write to the block any more. */
+  takeBack(block: number): void {
+    for (const name of TOTALS) this.past.set(name, (this.past.get(name) ?? 0) + this.counters.get(block, name));
+    this.counters.clear(block);
+    this.summed.delete(block);
+    this.returned.push(block);
+  }
+
+  sum(name: Total | Gauge): number {
+    let sum = this.past.get(name) ?? 0;
+    for (const block of this.summed) sum += this.counters.get(block, name);
+    return sum;
+  }
+
+  /** The counters can still be read. */
+  close(): void {
+    host.close(this.fd);
+  }
+}

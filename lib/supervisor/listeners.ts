@@ -1,0 +1,94 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { lstatSync, rmSync } from 'node:fs';
+import { connect, isIPv6 } from 'node:net';
+import { resolve } from 'node:path';
+import { type Endpoint, host } from '../bridge/host.js';
+import type { ServeOptions, SocketOptions } from '../types/options.js';
+
+const DEFAULT_PORT = 3000;
+const DEFAULT_BACKLOG = 4096;
+/** A free IPv4 port can be taken on IPv6. */
+const PORT_ATTEMPTS = 16;
+
+const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+/** A socket file that nobody listens on is what a killed server leaves. */
+async function removeIfStale(path: string): Promise<void> {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSocket()) return;
+  const socket = connect(path);
+  const failure = await once(socket, 'connect').then(() => undefined, codeOf);
+  socket.destroy();
+  if (failure === 'ECONNREFUSED') rmSync(path, { force: true });
+}
+
+/** Binding without SO_REUSEPORT first is what finds another server on the port. */
+function probe(addresses: string[], wanted: number): { endpoints: Endpoint[]; port: number } {
+  for (let attempt = 1; ; attempt++) {
+    const port = host.probePort({ host: addresses[0], port: wanted });
+    const endpoints = addresses.map((address) => ({ host: address, port }));
+    try {
+      for (const endpoint of endpoints.slice(1)) host.probePort(endpoint);
+      return { endpoints, port };
+    } catch (error) {
+      const hasNoIPv6 = codeOf(error) === 'EADDRNOTAVAIL' || codeOf(error) === 'EAFNOSUPPORT';
+      if (hasNoIPv6) return { endpoints: endpoints.slice(0, 1), port };
+      if (wanted !== 0 || attempt === PORT_ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** A server's listening sockets. They outlive the workers, so a connection waits while one is replaced. */
+export class Listeners {
+  /** A set for each loop that accepts, with a socket for each address. */
+  sets: number[][] = [];
+  port = 0;
+  private path: string | undefined;
+  private authority = '';
+
+  static async open(options: ServeOptions, setCount: number): Promise<Listeners> {
+    const listeners = new Listeners();
+    const { path, host: name = 'localhost', port = DEFAULT_PORT, socket = {} } = options;
+    try {
+      if (path === undefined) await listeners.openPort(name, port, socket, setCount);
+      else await listeners.openPath(path, socket);
+      return listeners;
+    } catch (error) {
+      listeners.close();
+      (error as Error).message += ` (${path ?? `${name}:${port}`})`;
+      throw error;
+    }
+  }
+
+  url(scheme: string): string {
+    return this.path === undefined ? `${scheme}://${this.authority}` : `unix:${this.path}`;
+  }
+
+  close(): void {
+    if (this.path !== undefined && this.sets.length > 0) rmSync(this.path, { force: true });
+    for (const fd of this.sets.flat()) host.close(fd);
+    this.sets = [];
+  }
+
+  private async openPath(path: string, socket: SocketOptions): Promise<void> {
+    await removeIfStale(path);
+    this.sets = [[host.listen({ path }, socket, socket.backlog ?? DEFAULT_BACKLOG, false)]];
+    this.path = resolve(path);
+  }
+
+  private async openPort(name: string, wanted: number, socket: SocketOptions, setCount: number): Promise<void> {
+    const addresses =
+      name === 'localhost' ? ['127.0.0.1', '::1'] : [(await lookup(name.replace(/^\[|\]$/g, ''))).address];
+    const { endpoints, port } = probe(addresses, wanted);
+    this.port = port;
+    this.authority = `${isIPv6(name) ? `[${name}]` : name}:${port}`;
+    const options = { ...socket, noDelay: socket.noDelay ?? true };
+    while (this.sets.length < setCount) {
+      const set: number[] = [];
+      this.sets.push(set);
+      for (const endpoint of endpoints) {
+        set.push(host.listen(endpoint, options, socket.backlog ?? DEFAULT_BACKLOG, setCount > 1));
+      }
+    }
+  }
+}

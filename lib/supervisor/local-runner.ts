@@ -1,0 +1,25 @@
+import { packError } from '../errors.js';
+import { AppWorker } from '../executor/app-worker.js';
+import type { StartRunner } from './runner.js';
+
+/** Runs an app that was given directly, on the calling thread. */
+export function localRunner(app: unknown): StartRunner {
+  return (spec, events) => {
+    let ended = false;
+    const end = (): void => {
+      if (!ended) setImmediate(() => events.onExit('ended'));
+      ended = true;
+    };
+    const created = AppWorker.create(spec, app, { post: (message) => events.onMessage(message), end });
+    const fail = (error: unknown): void => {
+      events.onMessage({ type: 'failed', error: packError(error) });
+      void created.then((worker) => worker.abandon(), end).then(end);
+    };
+    created.catch(fail);
+    return {
+      pid: process.pid,
+      send: (message) => void created.then((worker) => worker.receive(message)).catch(fail),
+      terminate: () => void created.then((worker) => worker.abandon(), end).then(end),
+    };
+  };
+}

@@ -1,0 +1,179 @@
+import { codedError, unpackError } from '../errors.js';
+import type { FromWorker, Manifest, WorkerSpec } from '../executor/messages.js';
+import type { InitContext } from '../types/app.js';
+import type { Ledger } from './ledger.js';
+import type { Runner, StartRunner } from './runner.js';
+import type { Settings } from './settings.js';
+import type { Wiring } from './wiring.js';
+
+/** After its grace, a worker's connections are ended, and it gets this long for their `close` and its `dispose`. */
+const LAST_CALL_MS = 250;
+
+/** What all of a server's workers share. */
+export interface Site {
+  settings: Settings;
+  ledger: Ledger;
+  wiring: Wiring;
+  startRunner: StartRunner;
+  /** Shared memory that every worker gets. */
+  named: Record<string, number>;
+  /** Every worker that has not ended. */
+  members: Set<Member>;
+}
+
+interface Deferred<Value> {
+  promise: Promise<Value>;
+  resolve(value: Value): void;
+  reject(error: Error): void;
+}
+
+function deferred<Value>(): Deferred<Value> {
+  const parts = {} as Deferred<Value>;
+  parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+  // A worker can fail before anybody waits for it.
+  parts.promise.catch(() => {});
+  return parts;
+}
+
+/** One life of one worker: loading, serving, leaving, ended. */
+export class Member {
+  readonly block: number;
+  readonly runner: Runner;
+  state: 'loading' | 'serving' | 'leaving' | 'ended' = 'loading';
+  startedAt = Infinity;
+  /** Called once, if the worker dies or has to be replaced while it serves. */
+  onLoss: ((error: Error) => void) | undefined;
+  private readonly loaded = deferred<Manifest>();
+  private readonly started = deferred<void>();
+  private readonly exited = deferred<void>();
+  private channel = 0;
+  private failure: Error | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private deadline = Infinity;
+
+  constructor(
+    private readonly site: Site,
+    readonly context: InitContext,
+  ) {
+    const { settings, ledger, wiring, named } = site;
+    const { url = '', limits, timeouts, plan, cpus } = settings;
+    const block = (this.block = ledger.lend(true));
+    const cpu = cpus.length > 0 && context.stage === undefined ? cpus[context.workerId % cpus.length] : -1;
+    let opened = false;
+    try {
+      const descriptors = { ...wiring.open(block, context.workerId), counters: ledger.fd, named };
+      opened = true;
+      const spec: WorkerSpec = {
+        app: url,
+        context,
+        limits,
+        timeouts,
+        descriptors,
+        block,
+        lockStep: plan.lockStep,
+        cpu,
+      };
+      this.runner = site.startRunner(spec, {
+        onMessage: (message) => this.onMessage(message),
+        onExit: (how) => this.onExit(how),
+      });
+    } catch (error) {
+      if (opened) wiring.release(block);
+      ledger.takeBack(block);
+      throw error;
+    }
+    site.members.add(this);
+  }
+
+  /** Resolves once the app has loaded and its `init` has finished. */
+  get ready(): Promise<Manifest> {
+    return this.loaded.promise;
+  }
+
+  get ended(): Promise<void> {
+    return this.exited.promise;
+  }
+
+  get hasHadWork(): boolean {
+    const { counters } = this.site.ledger;
+    return (['completed', 'inFlight', 'queued', 'requests'] as const).some(
+      (name) => counters.get(this.block, name) > 0,
+    );
+  }
+
+  /** `stages` has the loop's numbers for those that have workers. */
+  async start(stages: Record<string, number>): Promise<void> {
+    this.runner.send({ type: 'start', stages });
+    await this.started.promise;
+    if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
+    const { stage } = this.context;
+    this.site.wiring.attach(this.block, stage === undefined ? 0 : stages[stage], this.channel);
+    this.state = 'serving';
+    this.startedAt = performance.now();
+  }
+
+  /** Lets the worker finish its work, for at most `graceMs`. `closing` says that the whole server stops. */
+  leave(closing: boolean, graceMs: number): void {
+    if (this.state === 'ended') return;
+    const { wiring } = this.site;
+    const wasAttached = this.startedAt !== Infinity;
+    this.state = 'leaving';
+    // A shared loop that closes still needs its workers, and retires them itself.
+    if (wasAttached && (wiring.ownLoops || !closing)) wiring.retire(this.block);
+    this.runner.send({ type: 'stop', closing, idle: !wasAttached });
+    if (performance.now() + graceMs >= this.deadline) return;
+    this.deadline = performance.now() + graceMs;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      wiring.dismiss(this.block);
+      this.runner.send({ type: 'stop', closing: true, idle: false });
+      this.timer = setTimeout(() => this.terminate(), LAST_CALL_MS);
+    }, graceMs);
+  }
+
+  terminate(): void {
+    if (this.state === 'ended') return;
+    this.state = 'leaving';
+    // A thread inside a synchronous call ends only when that returns, and its clients should not wait for it.
+    this.site.wiring.detach(this.block);
+    this.runner.terminate();
+  }
+
+  private onMessage(message: FromWorker): void {
+    if (message.type === 'ready') {
+      this.channel = message.channel;
+      this.loaded.resolve(message.manifest);
+    } else if (message.type === 'started') {
+      this.started.resolve();
+    } else if (message.type === 'failed') {
+      this.failure ??= unpackError(message.error);
+    } else {
+      if (this.state === 'serving') this.lose(unpackError(message.error));
+      if (message.stuck) this.terminate();
+    }
+  }
+
+  private lose(error: Error): void {
+    const { onLoss } = this;
+    this.onLoss = undefined;
+    onLoss?.(error);
+  }
+
+  private onExit(how: string): void {
+    const { wiring, ledger, members } = this.site;
+    const was = this.state;
+    this.state = 'ended';
+    clearTimeout(this.timer);
+    wiring.detach(this.block);
+    wiring.release(this.block);
+    members.delete(this);
+    const error =
+      this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', `The worker ${how}`), { stack: undefined });
+    if (was === 'serving') this.lose(error);
+    else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
+    ledger.takeBack(this.block);
+    this.loaded.reject(error);
+    this.started.reject(error);
+    this.exited.resolve();
+  }
+}

@@ -1,0 +1,77 @@
+// Every option of serve(): its rule and its default.
+import { MODELS } from '../models/index.js';
+import { MAX_HOPS } from '../stages/wire.js';
+import type { Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
+import { isObject } from '../values.js';
+import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from './rules.js';
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const GiB = 1024 * MiB;
+
+export const DEFAULT_LIMITS: Required<Limits> = {
+  headerBytes: 32 * KiB,
+  bodyBytes: 32 * MiB,
+  frameBytes: 16 * MiB,
+  connections: 100_000,
+  memoryBytes: 256 * MiB,
+  queue: 1024,
+  inFlight: 32_768,
+  hops: 64,
+};
+
+/** That of `idleMs` depends on the app. */
+export const DEFAULT_TIMEOUTS = { headMs: 30_000, bodyMs: 30_000, writeMs: 60_000, handlerMs: 0, graceMs: 10_000 };
+
+export const checkOptions = group<ServeOptions>({
+  app: rule('a path, a URL or an app', (app) =>
+    typeof app === 'string' ? app !== '' : isObject(app) || app instanceof Function,
+  ),
+  model: oneOf(MODELS),
+  workers: integer(1, 1024),
+  host: text,
+  port: integer(0, 65_535),
+  path: text,
+  data: (value, name) => {
+    try {
+      structuredClone(value);
+    } catch (error) {
+      throw invalidOption(`The option ${name} cannot be copied to workers: ${(error as Error).message}`);
+    }
+  },
+  isolation: oneOf(['thread', 'process']),
+  accept: oneOf(['listeners', 'acceptor']),
+  pin: flag,
+  limits: group<Limits>({
+    headerBytes: integer(64, 64 * KiB),
+    bodyBytes: integer(0, Number.MAX_SAFE_INTEGER),
+    frameBytes: integer(1, GiB),
+    connections: integer(1, 4_000_000),
+    memoryBytes: integer(4 * MiB, 2 * GiB),
+    queue: integer(1, 1_000_000),
+    inFlight: integer(1, 1_000_000),
+    hops: integer(1, MAX_HOPS),
+  }),
+  timeouts: group<Timeouts>({
+    headMs: duration,
+    bodyMs: duration,
+    idleMs: duration,
+    writeMs: duration,
+    handlerMs: duration,
+    graceMs: duration,
+  }),
+  socket: group<SocketOptions>({
+    noDelay: flag,
+    lingerMs: duration,
+    deferAcceptMs: duration,
+    congestion: text,
+    keepAliveMs: duration,
+    keepAliveIntervalMs: integer(1, 2 ** 31 - 1),
+    keepAliveProbes: integer(1, 127),
+    backlog: integer(1, 2 ** 31 - 1),
+    receiveBufferBytes: integer(1, GiB),
+    sendBufferBytes: integer(1, GiB),
+  }),
+});
+
+export const checkCloseOptions = group<{ graceMs: number }>({ graceMs: duration });

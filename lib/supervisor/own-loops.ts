@@ -1,0 +1,58 @@
+import { type Acceptor, threads } from '../bridge/engine.js';
+import type { Descriptors } from '../executor/messages.js';
+import type { Plan } from '../models/plan.js';
+import type { Ledger } from './ledger.js';
+import type { Listeners } from './listeners.js';
+import type { Wiring } from './wiring.js';
+
+/** Lock-step workers that are kept free, so that a new connection need not wait for a process to start. */
+export const SPARES = 2;
+
+/** A loop in each worker. Even where they have listeners, an acceptor passes idle connections on at a reload. */
+export class OwnLoops implements Wiring {
+  readonly ownLoops = true;
+  readonly acceptor: Acceptor;
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly listeners: Listeners,
+    ledger: Ledger,
+    onDemand: () => void,
+  ) {
+    const accepted = plan.accept === 'acceptor' ? listeners.sets[0] : [];
+    this.acceptor = threads.startAcceptor(accepted, ledger.fd, plan.lockStep, SPARES, onDemand);
+  }
+
+  open(block: number, workerId: number): Pick<Descriptors, 'listeners' | 'inbox'> {
+    const listeners = this.plan.accept === 'listeners' ? this.listeners.sets[workerId] : [];
+    return { listeners, inbox: this.acceptor.add(block) };
+  }
+
+  // Each loop is configured, and later dismissed, by its own worker.
+  configure(): void {}
+  dismiss(): void {}
+
+  attach(block: number): void {
+    this.acceptor.setActive(block, true);
+  }
+
+  retire(block: number): void {
+    this.acceptor.setActive(block, false);
+  }
+
+  detach(block: number): void {
+    this.retire(block);
+  }
+
+  release(block: number): void {
+    this.acceptor.remove(block);
+  }
+
+  stop(): void {
+    this.acceptor.stopListening();
+  }
+
+  close(): void {
+    this.acceptor.close();
+  }
+}

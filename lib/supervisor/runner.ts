@@ -1,0 +1,19 @@
+import type { FromWorker, ToWorker, WorkerSpec } from '../executor/messages.js';
+
+/** A running worker, whether it is a thread, a process or the calling thread. */
+export interface Runner {
+  readonly pid: number;
+  send(message: ToWorker): void;
+  /** Ends it without waiting for its work. `onExit` follows. */
+  terminate(): void;
+  /** How long it has been busy, in milliseconds. Only a thread can tell. */
+  activeMs?(): number;
+}
+
+export interface RunnerEvents {
+  onMessage(message: FromWorker): void;
+  /** Called once. `how` completes "The worker …". */
+  onExit(how: string, code?: number): void;
+}
+
+export type StartRunner = (spec: WorkerSpec, events: RunnerEvents) => Runner;

@@ -1,0 +1,57 @@
+import { statSync } from 'node:fs';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { host } from '../bridge/host.js';
+import { invalidApp } from '../executor/check-app.js';
+import type { WorkerSpec } from '../executor/messages.js';
+import { planners } from '../models/index.js';
+import type { Plan } from '../models/plan.js';
+import type { Model, ServeOptions } from '../types/options.js';
+import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
+import { invalidOption } from './rules.js';
+
+/** Options that have been checked, also against each other, with their defaults filled in. */
+export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts'> {
+  options: ServeOptions;
+  /** A file URL. Undefined for an app that was given directly. */
+  url: string | undefined;
+  model: Model;
+  plan: Plan;
+  /** To pin to, in turn. Empty without `pin`. */
+  cpus: number[];
+}
+
+function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
+  return { ...defaults, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+}
+
+function locate(app: string | URL): string {
+  if (app instanceof URL && app.protocol !== 'file:') throw invalidOption('The option app must be a file: URL');
+  const file = app instanceof URL || app.startsWith('file:') ? fileURLToPath(app) : app;
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw invalidApp(`The app ${file} is not a file`);
+  return pathToFileURL(file).href;
+}
+
+export function settle(options: ServeOptions): Settings {
+  checkOptions(options, '');
+  const { app, path, pin } = options;
+  if (app === undefined) throw invalidOption('The option app is missing');
+  const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;
+  const model = options.model ?? (url ? 'symped' : 'sped');
+  if (!url && model !== 'sped') {
+    throw invalidOption(`The model ${model} loads the app in each worker, so the option app must be a module's path`);
+  }
+  if (path !== undefined && (options.host !== undefined || options.port !== undefined)) {
+    throw invalidOption('The option path stands in place of host and port');
+  }
+  if (pin && !host.canPin) throw invalidOption('The option pin is not available on this system');
+
+  const balancesListeners = host.balancesListeners && path === undefined;
+  const plan = planners[model](options, { cpus: host.usableCpuCount(), balancesListeners });
+  for (const name of ['workers', 'isolation', 'accept'] as const) {
+    if (options[name] === undefined || options[name] === plan[name]) continue;
+    throw invalidOption(`The option ${name} cannot be ${options[name]}: here, the model ${model} has ${plan[name]}`);
+  }
+  const limits = withDefaults(DEFAULT_LIMITS, options.limits);
+  const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
+  return { options, url, model, plan, limits, timeouts, cpus: pin ? host.allowedCpus() : [] };
+}

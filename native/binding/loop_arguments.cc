@@ -1,0 +1,116 @@
+#include "binding/loop_arguments.h"
+
+#include <map>
+#include <mutex>
+
+namespace pentaloop::binding {
+namespace {
+
+Napi::Value field(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name); }
+
+std::string toBytes(Napi::Value value) {
+  const auto array = value.As<Napi::Uint8Array>();
+  return array.ByteLength() == 0 ? "" : std::string(reinterpret_cast<const char*>(array.Data()), array.ByteLength());
+}
+
+Micros toMicros(Napi::Value ms) { return static_cast<Micros>(ms.As<Napi::Number>().DoubleValue() * kMillisecond); }
+
+template <typename Convert>
+auto toVector(Napi::Value value, Convert convert) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<decltype(convert(value))> items;
+  items.reserve(array.Length());
+  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(convert(array.Get(i)));
+  return items;
+}
+
+FixedRoute toRoute(Napi::Value route) {
+  return {.method = toString(field(route, "method")),
+          .path = toString(field(route, "path")),
+          .status = toInt(field(route, "status")),
+          .type = static_cast<http::BodyType>(toInt(field(route, "type"))),
+          .headers = toBytes(field(route, "headers")),
+          .body = toBytes(field(route, "body"))};
+}
+
+StageConfig toStage(Napi::Value stage) {
+  StageConfig config;
+  config.index = toInt(field(stage, "index"));
+  config.block = toInt(field(stage, "block"));
+  config.queue = toInt(field(stage, "queue"));
+  config.targetP90 = toMicros(field(stage, "targetP90Ms"));
+  return config;
+}
+
+// Shared by all threads of the process. It is never destroyed, as a worker may outlast the main thread's exit().
+struct Channels {
+  std::mutex mutex;
+  std::map<uint32_t, std::weak_ptr<Channel>> byNumber;
+  uint32_t last = 0;
+};
+
+Channels& channels() {
+  static auto& all = *new Channels;
+  return all;
+}
+
+}  // namespace
+
+std::vector<int> toDescriptors(Napi::Value value) { return toVector(value, toInt); }
+
+LoopConfig toLoopConfig(Napi::Value value) {
+  const Napi::Value limits = field(value, "limits");
+  const Napi::Value timeouts = field(value, "timeouts");
+  LoopConfig config;
+  config.limits.headerBytes = toInt(field(limits, "headerBytes"));
+  config.limits.bodyBytes = toInt64(field(limits, "bodyBytes"));
+  config.limits.frameBytes = toInt(field(limits, "frameBytes"));
+  config.limits.connections = toInt(field(limits, "connections"));
+  config.limits.memoryBytes = toInt64(field(limits, "memoryBytes"));
+  config.limits.queue = toInt(field(limits, "queue"));
+  config.limits.inFlight = toInt(field(limits, "inFlight"));
+  config.timeouts.head = toMicros(field(timeouts, "headMs"));
+  config.timeouts.body = toMicros(field(timeouts, "bodyMs"));
+  config.timeouts.idle = toMicros(field(timeouts, "idleMs"));
+  config.timeouts.write = toMicros(field(timeouts, "writeMs"));
+  config.timeouts.handler = toMicros(field(timeouts, "handlerMs"));
+  config.block = toInt(field(value, "block"));
+  config.listeners = toDescriptors(field(value, "listeners"));
+  config.inbox = toInt(field(value, "inbox"));
+  config.lockStep = toBool(field(value, "lockStep"));
+  return config;
+}
+
+Manifest toManifest(Napi::Value value) {
+  Manifest manifest;
+  manifest.routes = toVector(field(value, "routes"), toRoute);
+  manifest.stages = toVector(field(value, "stages"), toStage);
+  const Napi::Value tcp = field(value, "tcp");
+  if (tcp.IsUndefined()) return manifest;
+  manifest.tcp = true;
+  manifest.stateless = toBool(field(tcp, "stateless"));
+  manifest.framing = {.delimiter = toBytes(field(tcp, "delimiter")),
+                      .dropsCr = toBool(field(tcp, "dropsCr")),
+                      .prefixBytes = toInt(field(tcp, "prefixBytes")),
+                      .littleEndian = toBool(field(tcp, "littleEndian"))};
+  return manifest;
+}
+
+CounterTable toCounters(Napi::Value value) { return CounterTable(sys::Mapping::ofShared(toInt(value))); }
+
+uint32_t publishChannel(const std::shared_ptr<Channel>& channel) {
+  Channels& all = channels();
+  const std::lock_guard lock(all.mutex);
+  std::erase_if(all.byNumber, [](const auto& entry) { return entry.second.expired(); });
+  all.byNumber[++all.last] = channel;
+  return all.last;
+}
+
+std::shared_ptr<Channel> findChannel(uint32_t number) {
+  Channels& all = channels();
+  const std::lock_guard lock(all.mutex);
+  const auto found = all.byNumber.find(number);
+  return found == all.byNumber.end() ? nullptr : found->second.lock();
+}
+
+}  // namespace pentaloop::binding

@@ -1,0 +1,34 @@
+// Reads the objects that lib/bridge/engine.ts describes. Their values have been checked there.
+#pragma once
+
+#include "binding/support.h"
+#include "loop/context.h"
+#include "queue/channel.h"
+
+namespace pentaloop::binding {
+
+using Info = const Napi::CallbackInfo&;
+
+std::vector<int> toDescriptors(Napi::Value value);
+LoopConfig toLoopConfig(Napi::Value value);
+Manifest toManifest(Napi::Value value);
+// From the descriptor of the shared mapping.
+CounterTable toCounters(Napi::Value value);
+// From whether the whole server closes.
+inline Mode toStopMode(Napi::Value value) { return toBool(value) ? Mode::kClosing : Mode::kHandingOver; }
+
+// A channel is made on its worker's thread, and named by a number on its way to the loop's.
+uint32_t publishChannel(const std::shared_ptr<Channel>& channel);
+// Null if its worker has ended.
+std::shared_ptr<Channel> findChannel(uint32_t number);
+
+// Gives `target` a method that calls `body(self, info)`. `self` lives as long as the method does.
+template <typename Self, typename Body>
+void defineMethod(Napi::Object target, const char* name, std::shared_ptr<Self> self, Body body) {
+  const auto call = [self = std::move(self), body](Info info) {
+    return guarded(info.Env(), [&] { return body(*self, info); });
+  };
+  target.Set(name, Napi::Function::New(target.Env(), call, name));
+}
+
+}  // namespace pentaloop::binding

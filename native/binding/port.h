@@ -1,0 +1,68 @@
+// A worker's end of its channel, joined to Node's event loop. The thread only ever sleeps in libuv, so timers,
+// promises and sockets of the app work as they do anywhere.
+#pragma once
+
+#include "binding/loop_arguments.h"
+#include "binding/uv_handles.h"
+
+namespace pentaloop::binding {
+
+class Port : public UvHandles {
+ public:
+  // `drain` runs records, and returns a Drained.
+  enum Drained : uint8_t { kEmpty, kMore, kHeld };
+
+  Port(Napi::Function drain, bool crossesThreads, CounterTable table, uint32_t block)
+      : UvHandles(drain.Env(), "pentaloop"),
+        channel_(std::make_shared<Channel>(crossesThreads)),
+        inbound_(channel_->inbound<RingConsumer>()),
+        outbound_(channel_->outbound<RingConsumer>()),
+        table_(std::move(table)),
+        block_(block),
+        drain_(Napi::Persistent(drain)) {}
+
+  // Starts the port, and returns its object for JavaScript, with `memory` and `close`.
+  Napi::Object open() {
+    uv_prepare_init(uvLoop(), &prepare_);
+    uv_idle_init(uvLoop(), &idle_);
+    own(prepare_);
+    own(idle_);
+    uv_prepare_start(&prepare_, [](uv_prepare_t* handle) { ownerOf<Port>(handle).beforePoll(); });
+    Napi::Object object = Napi::Object::New(env());
+    object.Set("memory", expose(env(), channel_->memory().data(), channel_->memory().size(), channel_));
+    defineMethod(object, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
+    return object;
+  }
+
+ protected:
+  // Does a bounded amount of work.
+  virtual void turn() = 0;
+  // The thread is about to sleep. False if it must not.
+  virtual bool maySleep() = 0;
+
+  int drain() { return enter(drain_); }
+  void onClose() override { drain_.Reset(); }
+
+  const std::shared_ptr<Channel> channel_;
+  RingConsumer inbound_;
+  const RingConsumer outbound_;  // only to look at
+  const CounterTable table_;
+  const uint32_t block_;
+
+ private:
+  void beforePoll() {
+    table_[block_].beat.add();
+    // An active idle handle keeps libuv's poll from blocking.
+    if (maySleep()) {
+      uv_idle_stop(&idle_);
+    } else {
+      uv_idle_start(&idle_, [](uv_idle_t* handle) { ownerOf<Port>(handle).turn(); });
+    }
+  }
+
+  Napi::FunctionReference drain_;
+  uv_prepare_t prepare_{};
+  uv_idle_t idle_{};
+};
+
+}  // namespace pentaloop::binding
