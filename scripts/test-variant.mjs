@@ -11,5 +11,7 @@ if (name === 'asan') {
   // The runtime has to be loaded before libc. Node frees little at exit, so leaks cannot be told apart.
   env.LD_PRELOAD = capture('c++', ['-print-file-name=libasan.so']).trim();
   env.ASAN_OPTIONS = 'detect_leaks=0';
+  // The other reporters hide standard error, where the sanitizers write.
+  args.unshift('--reporter=tap');
 }
 run('tap', [...Object.entries(env).map(([key, value]) => `--test-env=${key}=${value}`), ...args]);
