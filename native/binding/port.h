@@ -31,6 +31,9 @@ class Port : public UvHandles {
     Napi::Object object = Napi::Object::New(env());
     object.Set("memory", expose(env(), channel_->memory().data(), channel_->memory().size(), channel_));
     defineMethod(object, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
+    defineMethod(object, "keepFile", std::static_pointer_cast<Port>(shared_from_this()), [](Port& self, Info call) {
+      return Napi::Number::New(call.Env(), self.channel_->files().keep(toInt(call[0])));
+    });
     return object;
   }
 

@@ -14,6 +14,22 @@ constexpr size_t kPartsPerWrite = 64;
 // The kernel is short of memory. No event will say when that is over.
 bool isShortage(ssize_t result) { return result == -ENOBUFS || result == -ENOMEM; }
 
+// One system call's worth of `output`, and of `more` behind it.
+ssize_t sendFront(int socket, const Pool& pool, const Chain& output, Bytes more) {
+  if (const FileSegment* segment = pool.frontFile(output)) {
+    const ssize_t result = sys::sendFile(socket, segment->file->get(), segment->offset, segment->size);
+    // The file has been truncated, so the length that the peer was promised cannot be kept.
+    return result == 0 ? -EIO : result;
+  }
+  std::array<iovec, kPartsPerWrite + 1> parts;
+  size_t count = pool.gather(output, {parts.data(), kPartsPerWrite});
+  size_t left = output.size;
+  for (size_t i = 0; i < count; i++) left -= parts[i].iov_len;
+  if (left == 0 && !more.empty()) parts[count++] = {const_cast<char*>(more.data()), more.size()};
+  // A head shares its packet with the start of its file.
+  return sys::sendParts(socket, {parts.data(), count}, left > 0 && count < kPartsPerWrite);
+}
+
 }  // namespace
 
 void Connections::feed(Connection& connection) {
@@ -101,12 +117,7 @@ void Connections::flush(Connection& connection, Bytes more) {
 bool Connections::transmit(Connection& connection, Bytes& more) {
   bool progressed = false;
   while (connection.writable && (!connection.output.empty() || !more.empty())) {
-    std::array<iovec, kPartsPerWrite + 1> parts;
-    size_t count = context_.pool.gather(connection.output, {parts.data(), kPartsPerWrite});
-    if (count < kPartsPerWrite && !more.empty()) parts[count++] = {const_cast<char*>(more.data()), more.size()};
-    const int fd = connection.fd.get();
-    const ssize_t result = count == 1 ? sys::sendBytes(fd, parts[0].iov_base, parts[0].iov_len)
-                                      : sys::sendParts(fd, {parts.data(), count});
+    const ssize_t result = sendFront(connection.fd.get(), context_.pool, connection.output, more);
     if (result == -EAGAIN) {
       connection.writable = false;
     } else if (result < 0) {

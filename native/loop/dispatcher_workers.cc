@@ -104,6 +104,7 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   const Kind kind = record.kind();
   if (kind == Kind::kSend || kind == Kind::kPause) return onConnectionRecord(worker, record);
   if (kind == Kind::kPart) return onPart(worker, record.payload());
+  if (kind == Kind::kForget) return worker.channel->files().forget(static_cast<int>(record.b));
   if (kind == Kind::kCall) return onCall(worker, record);
   Job* job = jobs_.find(record.id);
   if (!job || job->worker != &worker) return dropParts(worker);

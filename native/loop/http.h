@@ -48,6 +48,7 @@ class Http final : public Protocol {
   void emit(Connection& connection, Job* job, Bytes bytes);
   void begin(Connection& connection, Job* job, Exchange& exchange, http::ReplyHead head, Bytes headers);
   void emitBody(Connection& connection, Job* job, const Exchange& exchange, Bytes bytes);
+  void emitFile(Job& job, const Record& record);
   void answer(Connection& connection, Job* job, Exchange& exchange, int status);
   void answerAlone(Connection& connection, Exchange exchange, int status, const FixedRoute* route = nullptr);
   void reject(Connection& connection, int status, Exchange exchange = {});

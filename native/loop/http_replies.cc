@@ -60,6 +60,24 @@ void Http::emitBody(Connection& connection, Job* job, const Exchange& exchange, 
   if (exchange.chunked) emit(connection, job, "\r\n");
 }
 
+// Only for a reply of a stated length.
+void Http::emitFile(Job& job, const Record& record) {
+  Connection& connection = *job.connection;
+  if (job.exchange.bodyless) return;
+  uint32_t size = 0;
+  record.payload().copy(reinterpret_cast<char*>(&size), sizeof size);
+  FileSegment segment{.file = job.worker->channel->files().find(static_cast<int>(record.b)),
+                      .offset = int64_t{record.d} << 32 | record.c,
+                      .size = size};
+  PENTALOOP_ASSERT(segment.file);
+  const bool waits = &job != connection.jobs.first();
+  if (!context_.pool.append(waits ? job.output : connection.output, std::move(segment))) {
+    return connections_.drop(connection, -ENOBUFS);
+  }
+  if (waits) connection.parkedBytes += size;
+  connections_.markDirty(connection);
+}
+
 // The loop's own reply, which says only its status.
 void Http::answer(Connection& connection, Job* job, Exchange& exchange, int status) {
   const Bytes body = http::reasonOf(status);
@@ -124,7 +142,7 @@ void Http::onJobRecord(Job& job, const Record& record) {
           headers);
   }
   if (!exchange.begun || exchange.ended) return;
-  emitBody(connection, &job, exchange, bytes);
+  record.kind() == Kind::kFile ? emitFile(job, record) : emitBody(connection, &job, exchange, bytes);
   if (record.has(kFail)) return cutShort(job);
   if (record.has(kLast)) {
     if (exchange.chunked) emit(connection, &job, "0\r\n\r\n");

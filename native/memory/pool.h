@@ -3,10 +3,12 @@
 
 #include <sys/uio.h>
 
+#include <memory>
 #include <span>
 
 #include "memory/buffer_ring.h"
 #include "memory/bytes.h"
+#include "sys/fd.h"
 
 namespace pentaloop {
 
@@ -19,6 +21,13 @@ struct Chain {
   bool empty() const { return size == 0; }
 };
 
+// Bytes of a chain that are still in their file. They count in the chain's size, but take only one buffer.
+struct FileSegment {
+  std::shared_ptr<const sys::Fd> file;
+  int64_t offset = 0;
+  uint32_t size = 0;
+};
+
 class Pool {
  public:
   static constexpr uint32_t kBufferBytes = 4096;
@@ -27,15 +36,25 @@ class Pool {
 
   // All of it, or false and nothing.
   [[nodiscard]] bool append(Chain& chain, Bytes bytes);
+  // Only output may hold files. The segment must not be empty.
+  [[nodiscard]] bool append(Chain& chain, FileSegment segment);
   // Moves all of `from` to the end of `to`.
   void splice(Chain& to, Chain& from);
-  // Moves `count` bytes, which the chain must hold, out of its front. A null `into` drops them.
+  // Moves `count` bytes, which the chain must hold, out of its front. A null `into` drops them, and only
+  // that may be done to a file's.
   void take(Chain& chain, char* into, size_t count);
   void clear(Chain& chain) {
     if (!chain.empty()) take(chain, nullptr, chain.size);
   }
-  // Points `parts` at the chain's first buffers, and returns how many it filled.
+  // Points `parts` at the chain's first buffers, up to any file, and returns how many it filled.
   size_t gather(const Chain& chain, std::span<iovec> parts) const;
+  // Null unless the chain starts with a file.
+  const FileSegment* frontFile(const Chain& chain) const {
+    return !chain.empty() && isFile(chain.first) ? &segment(chain.first) : nullptr;
+  }
+  // Copies the chain's first bytes, reading those of files, and leaves them in it. Returns how many, which may be
+  // fewer than fit, or -errno. A file that has become too short is -EIO.
+  ssize_t peek(const Chain& chain, std::span<char> into) const;
 
   size_t usedBytes() const { return size_t{buffers_.used()} * kBufferBytes; }
   size_t freeBytes() const { return size_t{buffers_.available()} * kBufferBytes; }
@@ -47,6 +66,13 @@ class Pool {
     uint16_t end;
   };
 
+  // As `begin`, says that the buffer holds a FileSegment. It then counts as full.
+  static constexpr uint16_t kFileMark = UINT16_MAX;
+
+  void extend(Chain& chain, uint16_t begin, uint16_t end);
+  bool isFile(uint32_t index) const { return link(index).begin == kFileMark; }
+  FileSegment& segment(uint32_t index) const { return *reinterpret_cast<FileSegment*>(buffers_.at(index)); }
+  size_t dropFromFile(Chain& chain, size_t count);
   Link& link(uint32_t index) const { return reinterpret_cast<Link*>(links_.data())[index]; }
   size_t room(const Chain& chain) const { return chain.empty() ? 0 : kBufferBytes - link(chain.last).end; }
 

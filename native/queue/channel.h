@@ -1,5 +1,6 @@
 #pragma once
 
+#include "queue/open_files.h"
 #include "queue/record.h"
 #include "queue/ring.h"
 #include "sys/doorbell.h"
@@ -32,6 +33,8 @@ class Channel {
     return Side(memory_.data() + kOutboundOffset, kRingBytes);
   }
 
+  OpenFiles& files() { return files_; }
+
   // Only across threads.
   const sys::Doorbell& workerBell() const { return bells_->worker; }
   const sys::Doorbell& loopBell() const { return bells_->loop; }
@@ -45,6 +48,7 @@ class Channel {
 
   sys::Mapping memory_;
   std::optional<Bells> bells_;
+  OpenFiles files_;
 };
 
 }  // namespace pentaloop

@@ -32,6 +32,8 @@ namespace pentaloop {
   /* To the loop. */                                                                                               \
   X(Reply)    /* a: status + (BodyType << 16), b: header bytes; c, d: the length, with Sized. Headers, body. */     \
   X(Write)    /* More of a reply. a: a token, with WantDrain. */                                                    \
+  X(File)     /* Like Write. b: one of the channel's files; c, d: the offset. The size, in 32 bits. */             \
+  X(Forget)   /* b: a file that no later record names. No id. */                                                   \
   X(Want)     /* Asks for one Data. */                                                                              \
   X(Finish)   /* Only its flags. */                                                                                 \
   X(Send)     /* id: a connection. Like Write; Last ends the connection and Fail resets it. */                      \
