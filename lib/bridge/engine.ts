@@ -11,6 +11,7 @@ export interface LoopConfig {
   /** A socket to the acceptor, or -1. */
   inbox: number;
   lockStep: boolean;
+  proxyProtocol: boolean;
 }
 
 export interface NativeRoute {

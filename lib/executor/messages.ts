@@ -26,6 +26,7 @@ export interface WorkerSpec {
   /** Of counters. It names this worker for as long as it lives. */
   block: number;
   lockStep: boolean;
+  proxyProtocol: boolean;
   /** -1 for any. */
   cpu: number;
 }
@@ -53,9 +54,14 @@ export type FromWorker =
 const HTTP_IDLE_MS = 75_000;
 
 export function loopConfig(
-  { limits, timeouts }: Pick<WorkerSpec, 'limits' | 'timeouts'>,
+  { limits, timeouts, proxyProtocol }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol'>,
   { tcp }: Manifest,
-  rest: Omit<LoopConfig, 'limits' | 'timeouts'>,
+  rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
-  return { ...rest, limits, timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) } };
+  return {
+    ...rest,
+    proxyProtocol,
+    limits,
+    timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
+  };
 }

@@ -71,6 +71,7 @@ export class Member {
         descriptors,
         block,
         lockStep: plan.lockStep,
+        proxyProtocol: settings.proxyProtocol,
         cpu,
       };
       this.runner = site.startRunner(spec, {

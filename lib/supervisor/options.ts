@@ -42,6 +42,7 @@ export const checkOptions = group<ServeOptions>({
   isolation: oneOf(['thread', 'process']),
   accept: oneOf(['listeners', 'acceptor']),
   pin: flag,
+  proxyProtocol: flag,
   limits: group<Limits>({
     headerBytes: integer(64, 64 * KiB),
     bodyBytes: integer(0, Number.MAX_SAFE_INTEGER),

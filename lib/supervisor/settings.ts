@@ -10,7 +10,7 @@ import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import { invalidOption } from './rules.js';
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
-export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts'> {
+export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol'> {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
   url: string | undefined;
@@ -33,7 +33,7 @@ function locate(app: string | URL): string {
 
 export function settle(options: ServeOptions): Settings {
   checkOptions(options, '');
-  const { app, path, pin } = options;
+  const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');
   const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;
   const model = options.model ?? (url ? 'symped' : 'sped');
@@ -53,5 +53,5 @@ export function settle(options: ServeOptions): Settings {
   }
   const limits = withDefaults(DEFAULT_LIMITS, options.limits);
   const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
-  return { options, url, model, plan, limits, timeouts, cpus: pin ? host.allowedCpus() : [] };
+  return { options, url, model, plan, limits, timeouts, proxyProtocol, cpus: pin ? host.allowedCpus() : [] };
 }

@@ -21,6 +21,11 @@ export interface ServeOptions {
   port?: number;
   /** A Unix socket to listen on, in place of `host` and `port`. */
   path?: string;
+  /**
+   * Every connection must begin with a PROXY header, version 1 or 2, which gives its `remoteAddress`. Whoever can
+   * connect can claim any address, so let only the proxy connect. Default: false.
+   */
+  proxyProtocol?: boolean;
   /** Copied to every worker by structured clone, and given to `init`. */
   data?: unknown;
   /** What a `symped` worker is. Default: `thread`. */

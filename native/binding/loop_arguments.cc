@@ -78,6 +78,7 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.listeners = toDescriptors(field(value, "listeners"));
   config.inbox = toInt(field(value, "inbox"));
   config.lockStep = toBool(field(value, "lockStep"));
+  config.proxyProtocol = toBool(field(value, "proxyProtocol"));
   return config;
 }
 

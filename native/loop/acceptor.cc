@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "loop/inbox.h"
 #include "sys/cpu.h"
 
 namespace pentaloop {
@@ -117,16 +116,16 @@ void Acceptor::onEvent(uint64_t token) {
     return;
   }
   listeners_.accept(number, now_, [this](sys::Fd fd, const sys::Address&) {
-    waiting_.push_back(std::move(fd));
+    waiting_.push_back({{Note::kSocket}, std::move(fd)});
     distribute();
     return waiting_.size() < kMaxWaiting;
   });
 }
 
 void Acceptor::read(Target& target, int socket) {
-  readNotes(socket, [&](Note note, sys::Fd fd) {
-    if (fd) waiting_.push_back(std::move(fd));
-    if (note != Note::kFree) return;
+  readNotes(socket, [&](const Letter& letter, sys::Fd fd) {
+    if (fd) waiting_.push_back({letter, std::move(fd)});
+    if (letter.note != Note::kFree) return;
     target.freeSince = now_;
     target.yielding = false;
   });
@@ -151,7 +150,8 @@ Acceptor::Target* Acceptor::choose() {
 void Acceptor::distribute() {
   while (!waiting_.empty()) {
     Target* target = choose();
-    if (!target || sendNote(target->ours.get(), Note::kSocket, waiting_.front().get()) != 0) return;
+    const auto& [letter, fd] = waiting_.front();
+    if (!target || sendNote(target->ours.get(), letter.note, fd.get(), letter.peer) != 0) return;
     waiting_.pop_front();
     target->handed++;
     target->freeSince = 0;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "loop/inbox.h"
 #include "loop/listeners.h"
 #include "sys/doorbell.h"
 
@@ -51,6 +52,11 @@ class Acceptor {
     bool yielding = false;
   };
 
+  struct Waiting {
+    Letter letter;
+    sys::Fd fd;
+  };
+
   void run();
   void onEvent(uint64_t token);
   void read(Target& target, int socket);
@@ -69,7 +75,7 @@ class Acceptor {
   std::mutex mutex_;  // for all that follows; no request passes through here
   Listeners listeners_;
   std::map<uint32_t, Target> targets_;
-  std::deque<sys::Fd> waiting_;
+  std::deque<Waiting> waiting_;
   size_t displaced_ = 0;  // loops asked to yield for those who wait
   Micros displacedAt_ = 0;
   Micros now_ = 0;

@@ -64,6 +64,7 @@ struct LoopConfig {
   std::vector<int> listeners;  // the loop duplicates these two
   int inbox = -1;              // a socket to the acceptor
   bool lockStep = false;       // the acceptor sends one connection at a time
+  bool proxyProtocol = false;
 };
 
 }  // namespace pentaloop

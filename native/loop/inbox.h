@@ -5,29 +5,39 @@
 
 namespace pentaloop {
 
-// What the acceptor and a loop say to each other: one byte, over a socket that can carry a descriptor.
+// What the acceptor and a loop say to each other: a few bytes, over a socket that can carry a descriptor.
 // That works alike between threads and between processes.
 enum class Note : char {
-  kSocket = 's',  // with a connection, either way
-  kYield = 'y',   // to a lock-step loop: others are waiting
-  kFree = 'f',    // from a lock-step loop: its connection has ended
+  kSocket = 's',   // with a new connection, either way
+  kResumed = 'r',  // with one that a loop has served: its peer may be known from a PROXY header alone
+  kYield = 'y',    // to a lock-step loop: others are waiting
+  kFree = 'f',     // from a lock-step loop: its connection has ended
+};
+
+// All have one size, so each read takes exactly one.
+struct Letter {
+  Note note{};
+  sys::Peer peer{};
+
+  std::span<char> bytes() { return {reinterpret_cast<char*>(this), sizeof *this}; }
 };
 
 // 0 or -errno.
-inline int sendNote(int socket, Note note, int passed = -1) {
-  return sys::sendWithDescriptor(socket, static_cast<char>(note), passed);
+inline int sendNote(int socket, Note note, int passed = -1, const sys::Peer& peer = {}) {
+  Letter letter{note, peer};
+  return sys::sendWithDescriptor(socket, letter.bytes(), passed);
 }
 
-// Shows `visit` each Note and Fd that has come. The Fd of a kSocket is empty if the process had no room for it.
+// Shows `visit` each Letter and Fd that has come. A connection's Fd is empty if the process had no room for it.
 // False once the other side has closed.
 template <typename Visit>
 bool readNotes(int socket, Visit visit) {
   for (;;) {
-    char note = 0;
+    Letter letter;
     sys::Fd passed;
-    const int result = sys::receiveWithDescriptor(socket, note, passed);
+    const int result = sys::receiveWithDescriptor(socket, letter.bytes(), passed);
     if (result <= 0) return result == -EAGAIN;
-    visit(static_cast<Note>(note), std::move(passed));
+    visit(letter, std::move(passed));
   }
 }
 

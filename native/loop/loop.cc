@@ -15,6 +15,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       http_(context_, connections_, dispatcher_, inbox_.get()) {
   if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
+  if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_, inbox_.get());
   reconfigure(std::move(manifest));
 }
 
@@ -56,17 +57,20 @@ void Loop::onEvent(const sys::Event& event) {
 
 void Loop::adopt(sys::Fd fd, const sys::Address& remote) {
   context_.counters.accepted.add();
-  connections_.adopt(std::move(fd), remote.peer(), *protocol_);
+  connections_.adopt(std::move(fd), remote.peer(), proxy_ ? *proxy_ : *protocol_);
 }
 
 void Loop::readInbox() {
-  const bool open = readNotes(inbox_.get(), [this](Note note, sys::Fd fd) {
-    if (note == Note::kYield) {
+  const bool open = readNotes(inbox_.get(), [this](const Letter& letter, sys::Fd fd) {
+    if (letter.note == Note::kYield) {
       if (context_.mode == Mode::kServing && occupied_) stop(Mode::kYielding);
       return;
     }
     occupied_ = context_.lockStep;
-    if (fd) {
+    if (fd && letter.note == Note::kResumed) {
+      context_.counters.accepted.add();
+      connections_.adopt(std::move(fd), letter.peer, *protocol_);
+    } else if (fd) {
       const sys::Address remote = sys::Address::remoteOf(fd.get());
       adopt(std::move(fd), remote);
     } else {

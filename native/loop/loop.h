@@ -6,6 +6,7 @@
 
 #include "loop/http.h"
 #include "loop/listeners.h"
+#include "loop/proxy.h"
 #include "loop/tcp.h"
 
 namespace pentaloop {
@@ -49,6 +50,7 @@ class Loop {
   Http http_;
   std::optional<Tcp> tcp_;
   Protocol* protocol_ = &http_;  // of new connections
+  std::optional<Proxy> proxy_;   // comes before that
   Micros dateAt_ = 0;
   bool occupied_ = false;  // in lock-step: the acceptor has not been told that the connection has ended
 };

@@ -43,9 +43,9 @@ void setFlag(const Fd& fd, int level, int option, int value) {
   check(setsockopt(fd.get(), level, option, &value, sizeof value), "setsockopt");
 }
 
-// One byte, with room for one descriptor beside it.
+// A message, with room for one descriptor beside it.
 struct Envelope {
-  explicit Envelope(char& message) : part{&message, 1} {
+  explicit Envelope(std::span<char> message) : part{message.data(), message.size()} {
     header.msg_iov = &part;
     header.msg_iovlen = 1;
     header.msg_control = control;
@@ -106,9 +106,9 @@ int startConnect(int fd, const Address& address) {
   return errno == EINTR ? -EINPROGRESS : -errno;
 }
 
-int sendWithDescriptor(int socket, char message, int passed) {
+int sendWithDescriptor(int socket, std::span<char> message, int passed) {
   Envelope envelope(message);
-  if (passed < 0) return std::min<int>(0, sendBytes(socket, &message, 1));
+  if (passed < 0) return std::min<int>(0, sendBytes(socket, message.data(), message.size()));
   cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
   control->cmsg_level = SOL_SOCKET;
   control->cmsg_type = SCM_RIGHTS;
@@ -117,7 +117,7 @@ int sendWithDescriptor(int socket, char message, int passed) {
   return std::min<int>(0, retrying([&] { return sendmsg(socket, &envelope.header, kSendFlags); }));
 }
 
-int receiveWithDescriptor(int socket, char& message, Fd& passed) {
+int receiveWithDescriptor(int socket, std::span<char> message, Fd& passed) {
   Envelope envelope(message);
   const int result = retrying([&] { return recvmsg(socket, &envelope.header, kReceiveFlags); });
   const cmsghdr* control = result > 0 ? CMSG_FIRSTHDR(&envelope.header) : nullptr;

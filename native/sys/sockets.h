@@ -1,6 +1,7 @@
 // Making sockets. All of them are non-blocking and close-on-exec, and never raise SIGPIPE in sys/transfer.h.
 #pragma once
 
+#include <span>
 #include <utility>
 
 #include "sys/address.h"
@@ -25,10 +26,10 @@ int acceptFrom(int listener, Address& remote);
 // 0, -EINPROGRESS (wait for writability, then call takeSocketError) or another -errno.
 int startConnect(int fd, const Address& address);
 
-// One byte over a socketPair(), with a duplicate of `passed` unless that is negative. 0 or -errno.
-int sendWithDescriptor(int socket, char message, int passed);
+// A few bytes over a socketPair(), all or none, with a duplicate of `passed` unless that is negative. 0 or -errno.
+int sendWithDescriptor(int socket, std::span<char> message, int passed);
 
-// 1, 0 at the end of the stream, or -errno. `passed` stays empty if the process had no descriptor to spare.
-int receiveWithDescriptor(int socket, char& message, Fd& passed);
+// The size, 0 at the end of the stream, or -errno. `passed` stays empty if the process had no descriptor to spare.
+int receiveWithDescriptor(int socket, std::span<char> message, Fd& passed);
 
 }  // namespace pentaloop::sys
