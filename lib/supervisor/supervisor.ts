@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { codedError } from '../errors.js';
 import { invalidApp } from '../executor/check-app.js';
@@ -109,6 +110,8 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     await Promise.all([...members].map((member) => member.ended));
     wiring.close();
     ledger.close();
+    // After any 'error' that has caused this.
+    await nextTurn();
     this.emit('close');
   }
 

@@ -5,6 +5,9 @@
 namespace pentaloop::http {
 namespace {
 
+// As trailers, these could be merged into the head by whoever reads the request next.
+constexpr std::array<Bytes, 2> kFramingFields = {"content-length:", "transfer-encoding:"};
+
 int hexValue(char c) {
   if (isDigit(c)) return c - '0';
   const int lower = c | 0x20;
@@ -26,6 +29,16 @@ Bytes ChunkedDecoder::next(Bytes& input) {
     input.remove_prefix(1);
   }
   return {};
+}
+
+ChunkedDecoder::State ChunkedDecoder::stepTrailerName(char c) {
+  for (size_t i = 0; i < kFramingFields.size(); i++) {
+    if ((candidates_ & (1 << i)) && !equalsLower({&c, 1}, kFramingFields[i].substr(nameBytes_, 1)))
+      candidates_ ^= 1 << i;
+  }
+  if (candidates_ != 0) nameBytes_++;
+  if (c == ':') return candidates_ == 0 ? State::kTrailerValue : State::kFailed;
+  return isToken(c) ? State::kTrailerName : State::kFailed;
 }
 
 ChunkedDecoder::State ChunkedDecoder::step(char c) {
@@ -57,9 +70,11 @@ ChunkedDecoder::State ChunkedDecoder::step(char c) {
     case State::kDataLf:
       return onlyIf(c == '\n', State::kSizeStart);
     case State::kTrailerStart:
-      return c == '\r' ? State::kFinalLf : onlyIf(isToken(c), State::kTrailerName);
+      nameBytes_ = 0;
+      candidates_ = (1 << kFramingFields.size()) - 1;
+      return c == '\r' ? State::kFinalLf : onlyIf(isToken(c), stepTrailerName(c));
     case State::kTrailerName:
-      return c == ':' ? State::kTrailerValue : onlyIf(isToken(c), State::kTrailerName);
+      return stepTrailerName(c);
     case State::kTrailerValue:
       return c == '\r' ? State::kTrailerLf : onlyIf(isFieldByte(c), State::kTrailerValue);
     case State::kTrailerLf:

@@ -40,10 +40,13 @@ class ChunkedDecoder {
   };
 
   State step(char c);
+  State stepTrailerName(char c);
 
   uint64_t remaining_ = 0;
   uint16_t overhead_ = 0;
   State state_ = State::kSizeStart;
+  uint8_t nameBytes_ = 0;  // of the trailer in hand, for as long as it could be one of the framing fields
+  uint8_t candidates_ = 0;
 };
 
 }  // namespace pentaloop::http

@@ -71,7 +71,7 @@ t.test('reload()', (t) =>
     );
     if (processes) t.ok(await until(() => !old().some(({ pid }) => isRunning(pid))), 'its processes end');
 
-    write("throw new Error('a bad release');");
+    write("throw new Error('a bad release'); export default '';");
     await t.rejects(server.reload(), { message: 'a bad release' });
     await load.advance();
     t.same(await served(), ['two', 'fixed two'], 'code that fails to load changes nothing');
