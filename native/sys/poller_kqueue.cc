@@ -18,13 +18,13 @@ namespace {
 static_assert(sizeof(void*) == sizeof(uint64_t), "a token travels in udata");
 
 bool hasEnded(const struct kevent& event) {
-  if (!(event.flags & EV_EOF)) return false;
 #ifdef __linux__
-  // libkqueue also says EV_EOF when another thread has just read the bytes that it was about to report.
+  // libkqueue says EV_EOF when another thread has just read the bytes that it was about to report,
+  // and leaves it out while bytes are unread if the descriptor has both filters.
   pollfd socket{static_cast<int>(event.ident), POLLRDHUP, 0};
   return poll(&socket, 1, 0) > 0;
 #else
-  return true;
+  return event.flags & EV_EOF;
 #endif
 }
 
@@ -43,7 +43,15 @@ Event toEvent(const struct kevent& event) {
 
 }  // namespace
 
-Poller::Poller() : fd_(check(kqueue(), "kqueue")) { check(fcntl(fd_.get(), F_SETFD, FD_CLOEXEC), "fcntl"); }
+Poller::Poller() : fd_(check(kqueue(), "kqueue")) {
+  check(fcntl(fd_.get(), F_SETFD, FD_CLOEXEC), "fcntl");
+#ifdef NOTE_FORK_CLEANUP
+  // In a child, libkqueue would close the numbers of queues that were closed just before, whatever they are now.
+  struct kevent setting {};
+  EV_SET(&setting, 0, EVFILT_LIBKQUEUE, EV_ADD, NOTE_FORK_CLEANUP, 0, nullptr);
+  check(kevent(fd_.get(), &setting, 1, nullptr, 0, nullptr), "kevent");
+#endif
+}
 
 // EV_ADD on an existing filter keeps its old EV_CLEAR, so filters are deleted and made anew, in one call.
 int Poller::replace(int fd, uint32_t before, uint32_t interest, uint64_t token) {
@@ -121,6 +129,10 @@ bool Poller::takeHeld(Event& event) {
   const Watched& now = watched_[held.fd];
   if (now.token != held.event.token || !(now.interest & held.event.ready & (kReadable | kWritable))) return false;
   event = held.event;
+#ifdef __linux__
+  // With room for one event, libkqueue drops a write edge that comes together with a read.
+  event.ready |= now.interest & kWritable;
+#endif
   return (now.interest & kEdge) || (event.ready & kError);
 }
 

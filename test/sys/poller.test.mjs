@@ -59,7 +59,7 @@ t.test('an edge is reported once, and set can turn it back into a level', async 
 t.test('EOF comes while data is unread, and a reset is an ERROR', async (t) => {
   const poller = open(t);
   const [ended, reset] = [await connected(t), await connected(t)];
-  poller.set(ended.fd, READABLE);
+  poller.set(ended.fd, READABLE | WRITABLE);
   ended.client.end('last');
   await reported(poller, ended.fd, EOF);
   t.equal(sys.read(ended.fd, Buffer.alloc(8)), 4);
