@@ -1,6 +1,7 @@
 // The addon's loops, as native/binding/ports.cc and threads.cc export them.
 import type { Limits, Timeouts } from '../types/options.js';
 import { nativePart } from './addon.js';
+import type { LogSettings } from './io.js';
 
 export interface LoopConfig {
   limits: Required<Limits>;
@@ -12,6 +13,7 @@ export interface LoopConfig {
   inbox: number;
   lockStep: boolean;
   proxyProtocol: boolean;
+  accessLog?: LogSettings;
 }
 
 export interface NativeRoute {

@@ -13,11 +13,15 @@ export function readConfig(file: string): Partial<ServeOptions> {
     throw invalidOption(`The config file ${file} cannot be read as JSON in UTF-8: ${(error as Error).message}`);
   }
   if (!isObject(config)) throw invalidOption(`The config file ${file} must hold an object`);
-  for (const name of ['app', 'path']) {
-    const value = config[name];
-    if (typeof value === 'string' && value !== '' && !value.startsWith('file:'))
-      config[name] = resolve(dirname(file), value);
-  }
+  const anchor = (options: Record<string, unknown>, names: string[]): void => {
+    for (const name of names) {
+      const value = options[name];
+      if (typeof value === 'string' && value !== '' && !value.startsWith('file:'))
+        options[name] = resolve(dirname(file), value);
+    }
+  };
+  anchor(config, ['app', 'path']);
+  if (isObject(config.accessLog)) anchor(config.accessLog, ['file', 'path']);
   if (config.app !== undefined && typeof config.app !== 'string') throw invalidOption(`In ${file}, app must be a path`);
   return config;
 }

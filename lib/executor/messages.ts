@@ -22,6 +22,7 @@ export interface WorkerSpec {
   limits: Required<Limits>;
   /** As the user gave them, where the default depends on the app. */
   timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
+  accessLog: LoopConfig['accessLog'];
   descriptors: Descriptors;
   /** Of counters. It names this worker for as long as it lives. */
   block: number;
@@ -54,13 +55,19 @@ export type FromWorker =
 const HTTP_IDLE_MS = 75_000;
 
 export function loopConfig(
-  { limits, timeouts, proxyProtocol }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol'>,
+  {
+    limits,
+    timeouts,
+    proxyProtocol,
+    accessLog,
+  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'>,
   { tcp }: Manifest,
   rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
   return {
     ...rest,
     proxyProtocol,
+    accessLog,
     limits,
     timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
   };

@@ -1,5 +1,7 @@
 // The entry of a worker thread.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { closeLoggers } from '../io/logger.js';
+import { attachDicts, dictsAmong } from '../io/shared-dict.js';
 import { AppWorker } from './app-worker.js';
 import { loadApp } from './load-app.js';
 import type { WorkerSpec } from './messages.js';
@@ -10,11 +12,13 @@ const supervisor = parentPort as MessagePort;
 /** The app's own timers and sockets do not keep the thread. Its output passes through the parent, so that goes first. */
 async function exit(): Promise<void> {
   const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+  await closeLoggers();
   await Promise.all([flush(process.stdout), flush(process.stderr)]);
   process.exit(0);
 }
 
 async function main(): Promise<void> {
+  attachDicts(dictsAmong(spec.descriptors.named), 'thread');
   const worker = await AppWorker.create(spec, await loadApp(spec.app), {
     post: (message) => supervisor.postMessage(message),
     end: () => void exit(),

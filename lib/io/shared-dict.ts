@@ -104,6 +104,14 @@ export function sharedDict(name: string, options: DictOptions = { sizeBytes: DEF
   return dict;
 }
 
+/** Marks dictionaries among the shared memory that a worker is given. */
+export const DICT_PREFIX = 'dict:';
+
+export function dictsAmong(named: Record<string, number>): Record<string, number> {
+  const entries = Object.entries(named).filter(([key]) => key.startsWith(DICT_PREFIX));
+  return Object.fromEntries(entries.map(([key, fd]) => [key.slice(DICT_PREFIX.length), fd]));
+}
+
 export interface AttachedDicts {
   /** Frees the locks of processes that have ended, before their ids can go to others. */
   recover(): void;

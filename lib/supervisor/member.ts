@@ -1,5 +1,6 @@
 import { codedError, unpackError } from '../errors.js';
 import type { FromWorker, Manifest, WorkerSpec } from '../executor/messages.js';
+import type { AttachedDicts } from '../io/shared-dict.js';
 import type { InitContext } from '../types/app.js';
 import type { Ledger } from './ledger.js';
 import type { Runner, StartRunner } from './runner.js';
@@ -17,6 +18,7 @@ export interface Site {
   startRunner: StartRunner;
   /** Shared memory that every worker gets. */
   named: Record<string, number>;
+  dicts: AttachedDicts;
   /** Every worker that has not ended. */
   members: Set<Member>;
 }
@@ -68,6 +70,7 @@ export class Member {
         context,
         limits,
         timeouts,
+        accessLog: settings.accessLog,
         descriptors,
         block,
         lockStep: plan.lockStep,
@@ -165,6 +168,7 @@ export class Member {
     const was = this.state;
     this.state = 'ended';
     clearTimeout(this.timer);
+    this.site.dicts.recover();
     wiring.detach(this.block);
     wiring.release(this.block);
     members.delete(this);

@@ -3,6 +3,7 @@ import { MODELS } from '../models/index.js';
 import { MAX_HOPS } from '../stages/wire.js';
 import type { Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isObject } from '../values.js';
+import { checkShared } from './dicts.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from './rules.js';
 
 const KiB = 1024;
@@ -43,6 +44,8 @@ export const checkOptions = group<ServeOptions>({
   accept: oneOf(['listeners', 'acceptor']),
   pin: flag,
   proxyProtocol: flag,
+  shared: checkShared,
+  accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),
   limits: group<Limits>({
     headerBytes: integer(64, 64 * KiB),
     bodyBytes: integer(0, Number.MAX_SAFE_INTEGER),

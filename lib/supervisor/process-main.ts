@@ -3,6 +3,7 @@
 import { host } from '../bridge/host.js';
 import { codedError, packError } from '../errors.js';
 import type { FromWorker, WorkerSpec } from '../executor/messages.js';
+import { attachDicts, dictsAmong } from '../io/shared-dict.js';
 import type { ToProcess } from './process-runner.js';
 import type { Runner } from './runner.js';
 import { startThread } from './thread-runner.js';
@@ -17,6 +18,7 @@ function post(message: FromWorker): void {
 function spawn(spec: WorkerSpec): Runner {
   const { counters, listeners, inbox, named } = spec.descriptors;
   for (const fd of [counters, inbox, ...listeners, ...Object.values(named)]) host.closeOnExec(fd);
+  attachDicts(dictsAmong(named), 'process');
   return startThread(spec, {
     onMessage(message): void {
       // The loop has its own duplicates now, and these would keep the port open after it has stopped.

@@ -3,6 +3,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../bridge/host.js';
 import { invalidApp } from '../executor/check-app.js';
 import type { WorkerSpec } from '../executor/messages.js';
+import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
 import type { Model, ServeOptions } from '../types/options.js';
@@ -10,7 +11,7 @@ import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import { invalidOption } from './rules.js';
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
-export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol'> {
+export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'> {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
   url: string | undefined;
@@ -53,5 +54,7 @@ export function settle(options: ServeOptions): Settings {
   }
   const limits = withDefaults(DEFAULT_LIMITS, options.limits);
   const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
-  return { options, url, model, plan, limits, timeouts, proxyProtocol, cpus: pin ? host.allowedCpus() : [] };
+  const log = options.accessLog;
+  const accessLog = log ? logSettingsOf(log === true ? {} : log, 'accessLog') : undefined;
+  return { options, url, model, plan, limits, timeouts, accessLog, proxyProtocol, cpus: pin ? host.allowedCpus() : [] };
 }

@@ -6,6 +6,7 @@ import { invalidApp } from '../executor/check-app.js';
 import type { Manifest } from '../executor/messages.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Server, ServerEvents, Stats } from '../types/server.js';
+import { openDicts } from './dicts.js';
 import { Generation, type StagePlaces } from './generation.js';
 import { Ledger } from './ledger.js';
 import { Listeners } from './listeners.js';
@@ -54,7 +55,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
         ? new SharedLoop(settings, listeners, ledger)
         : new OwnLoops(plan, listeners, ledger, () => this.#current?.meetDemand());
     const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
-    this.#site = { settings, ledger, wiring, startRunner, named: {}, members: new Set() };
+    const named = {};
+    const dicts = openDicts(options.shared, named);
+    this.#site = { settings, ledger, wiring, startRunner, named, dicts, members: new Set() };
   }
 
   static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
@@ -110,6 +113,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     await Promise.all([...members].map((member) => member.ended));
     wiring.close();
     ledger.close();
+    this.#site.dicts.detach();
     // After any 'error' that has caused this.
     await nextTurn();
     this.emit('close');

@@ -1,4 +1,5 @@
 import type { App, Listener } from './app.js';
+import type { DictOptions, LoggerOptions } from './io.js';
 
 export type Model = 'mp' | 'sped' | 'symped' | 'amped' | 'seda';
 
@@ -37,6 +38,10 @@ export interface ServeOptions {
   accept?: 'listeners' | 'acceptor';
   /** Keeps each worker on one CPU. Default: false. */
   pin?: boolean;
+  /** The dictionaries that `sharedDict` of `pentaloop/io` gives, by name. They outlast workers and reloads. */
+  shared?: Record<string, DictOptions>;
+  /** Logs a line for each HTTP reply. `true` is to standard output. Default: false. */
+  accessLog?: boolean | LoggerOptions;
   limits?: Limits;
   timeouts?: Timeouts;
   socket?: SocketOptions;

@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "binding/io_support.h"
+
 namespace pentaloop::binding {
 namespace {
 
@@ -79,6 +81,7 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.inbox = toInt(field(value, "inbox"));
   config.lockStep = toBool(field(value, "lockStep"));
   config.proxyProtocol = toBool(field(value, "proxyProtocol"));
+  if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
   return config;
 }
 

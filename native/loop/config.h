@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "codec/framing.h"
 #include "codec/http_reply.h"
+#include "io/log_writer.h"
 #include "sys/clock.h"
 
 namespace pentaloop {
@@ -65,6 +67,7 @@ struct LoopConfig {
   int inbox = -1;              // a socket to the acceptor
   bool lockStep = false;       // the acceptor sends one connection at a time
   bool proxyProtocol = false;
+  std::optional<io::LogOptions> accessLog;
 };
 
 }  // namespace pentaloop

@@ -6,6 +6,7 @@
 #include "codec/http_head.h"
 #include "codec/http_reply.h"
 #include "loop/dispatcher.h"
+#include "loop/reply_log.h"
 
 namespace pentaloop {
 
@@ -15,6 +16,7 @@ class Http final : public Protocol {
   Http(Context& context, Connections& connections, Dispatcher& dispatcher, int inbox);
 
   void setRoutes(std::vector<FixedRoute> routes);
+  void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options); }
   void setTime(std::time_t now) { writer_.setTime(now); }
 
   void onOpen(Connection& connection) override;
@@ -66,6 +68,7 @@ class Http final : public Protocol {
   Dispatcher& dispatcher_;
   const int inbox_;
   http::HeadWriter writer_;
+  std::unique_ptr<ReplyLog> log_;
   std::vector<FixedRoute> routes_;
   std::unordered_multimap<Bytes, const FixedRoute*> routesByPath_;
   sys::Mapping decoded_{Connections::kMaxInputBytes};

@@ -51,6 +51,7 @@ void Http::begin(Connection& connection, Job* job, Exchange& exchange, http::Rep
   emit(connection, job, headers);
   emit(connection, job, "\r\n");
   count(head.status);
+  if (log_) log_->onReply(connection, job, exchange, head, context_.now);
 }
 
 void Http::emitBody(Connection& connection, Job* job, const Exchange& exchange, Bytes bytes) {
@@ -92,6 +93,7 @@ void Http::answerAlone(Connection& connection, Exchange exchange, int status, co
   Job* job = nullptr;
   if (!connection.jobs.empty()) {
     job = dispatcher_.createJob(connection);
+    if (log_) log_->onJob(job);
     if (!job) return connections_.drop(connection, -ENOBUFS);
   }
   if (route) {

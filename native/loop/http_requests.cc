@@ -96,6 +96,7 @@ bool Http::takeRequest(Connection& connection, Bytes& input) {
   Exchange exchange = exchangeFor(head);
   if (head.contentLength > context_.limits.bodyBytes) {
     context_.counters.refusals.add();
+    if (log_) log_->onRequest(head, context_.now);
     reject(connection, 413, exchange);
     return false;
   }
@@ -109,6 +110,10 @@ bool Http::takeRequest(Connection& connection, Bytes& input) {
     }
     if (Job* job = verdict == Dispatcher::Verdict::kAdmit ? dispatcher_.createJob(connection) : nullptr) {
       job->exchange = exchange;
+      if (log_) {
+        log_->onRequest(head, context_.now);
+        log_->onJob(job);
+      }
       submit(*job, worker, head, input);
       return true;
     }
@@ -117,6 +122,7 @@ bool Http::takeRequest(Connection& connection, Bytes& input) {
   // A client that withholds its body may or may not send it now, so nothing after it can be trusted.
   if (hasBody(head) && head.expectsContinue) exchange.closes = true;
   consumeHead(connection, head, input, Body::kDiscarded);
+  if (log_) log_->onRequest(head, context_.now);
   answerAlone(connection, exchange, route ? route->status : 503, route);
   return true;
 }

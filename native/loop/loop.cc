@@ -16,6 +16,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
   if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_, inbox_.get());
+  if (config.accessLog) http_.logTo(*config.accessLog);
   reconfigure(std::move(manifest));
 }
 

@@ -1,6 +1,7 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { request, runCli, startCli } from '../support/index.mjs';
+import { request, runCli, startCli, until } from '../support/index.mjs';
 import { failsWith, project, takenPort } from './fixtures.mjs';
 
 const base = { app: 'app.mjs', model: 'sped', host: '127.0.0.1', port: 0 };
@@ -22,6 +23,13 @@ t.test("the file has serve()'s options, and its app is relative to it", async (t
     options,
   );
   t.same([overridden.model, (await request(overridden, '/')).text], ['amped', 'hello'], 'the command line beats it');
+});
+
+t.test('so is its access log', async (t) => {
+  const config = { ...base, app: '../app.mjs', accessLog: { file: 'access.log' } };
+  const options = project(t, { 'etc/config.json': JSON.stringify(config) });
+  await request(await startCli(t, ['serve', '--config', 'etc/config.json'], options), '/logged');
+  await t.resolves(until(() => fs.readFileSync(path.join(options.cwd, 'etc/access.log'), 'utf8').includes('/logged')));
 });
 
 t.test('a file as editors save it', async (t) => {
