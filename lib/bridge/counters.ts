@@ -1,11 +1,22 @@
 import { host } from './host.js';
-import { type Gauge, layout, type Total } from './layout.js';
+import { type Gauge, type Histogram, layout, type Total } from './layout.js';
 
 const { countersPerBlock } = layout;
 const indices = { ...layout.totals, ...layout.gauges };
 
 export const MAX_BLOCKS = 16_384;
-export const TOTALS = Object.keys(layout.totals) as Total[];
+export const BOUNDS_US = layout.histogramBoundsUs;
+const HISTOGRAM_CELLS = BOUNDS_US.length + 2;
+/** Where the values lie that only grow. */
+const GROWING = Object.values(layout.histograms)
+  .flatMap((start) => Array.from({ length: HISTOGRAM_CELLS }, (_, cell) => start + cell))
+  .concat(Object.values(layout.totals));
+
+export interface Durations {
+  sumUs: number;
+  /** Up to each of BOUNDS_US from the one before it, and then past them all. */
+  counts: number[];
+}
 
 /** A server's shared counters (native/loop/counters.h). Block 0 is the server's own. */
 export class Counters {
@@ -30,7 +41,20 @@ export class Counters {
     return this.values.subarray(index, index + 1);
   }
 
-  clear(block: number): void {
+  sum(blocks: readonly number[], name: Total | Gauge): number {
+    return blocks.reduce((sum, block) => sum + this.get(block, name), 0);
+  }
+
+  durations(blocks: readonly number[], name: Histogram): Durations {
+    const [sumUs, ...counts] = Array.from({ length: HISTOGRAM_CELLS }, (_, cell) =>
+      blocks.reduce((sum, block) => sum + this.values[block * countersPerBlock + layout.histograms[name] + cell], 0),
+    );
+    return { sumUs, counts };
+  }
+
+  /** Adds the block's totals to the server's own, and zeroes it. */
+  retire(block: number): void {
+    for (const index of GROWING) this.values[index] += this.values[block * countersPerBlock + index];
     this.values.fill(0, block * countersPerBlock, (block + 1) * countersPerBlock);
   }
 }

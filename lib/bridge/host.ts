@@ -14,6 +14,10 @@ interface Host {
   usableCpuCount(): number;
   /** Keeps the calling thread on one CPU. */
   pin(cpu: number): void;
+  /** How long a thread of this process has run, and has waited for a CPU. Undefined where the system does not tell. */
+  threadTimes(threadId: number): { ranMs: number; waitedMs: number } | undefined;
+  /** How long the main thread's event loop has slept, up to this moment. */
+  mainThreadIdleMs(): number;
   /** Throws if the port is taken. Returns it, or a free one for port 0. */
   probePort(endpoint: Endpoint): number;
   listen(endpoint: Endpoint, options: SocketOptions, backlog: number, balanced: boolean): number;

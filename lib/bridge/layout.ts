@@ -8,11 +8,14 @@ type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
 type ReplyKind = 'Reply' | 'Write' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
+type Sign = 'beat' | 'threadId';
 type Status = 'status2xx' | 'status3xx' | 'status4xx' | 'status5xx';
 
-export type Total = Status | 'accepted' | 'requests' | 'refusals' | 'timeouts' | 'revoked' | 'completed' | 'overruns';
+export type Total =
+  Status | 'accepted' | 'requests' | 'refusals' | 'timeouts' | 'revoked' | 'completed' | 'stalls' | 'overruns';
 export type Gauge =
-  'bufferBytes' | 'queued' | 'inFlight' | 'waitMs' | 'serviceMs' | 'batch' | 'connections' | 'blocks' | 'beat';
+  'bufferBytes' | 'queued' | 'inFlight' | 'waitMs' | 'serviceMs' | 'batch' | 'connections' | 'blocks' | Sign;
+export type Histogram = 'replyTimes' | 'jobTimes';
 
 interface Layout {
   kinds: Numbers<JobKind | NoticeKind | ReplyKind>;
@@ -25,6 +28,8 @@ interface Layout {
   peer: Numbers<'bytes' | 'port' | 'version' | 'secure'>;
   totals: Numbers<Total>;
   gauges: Numbers<Gauge>;
+  histograms: Numbers<Histogram>;
+  histogramBoundsUs: number[];
   countersPerBlock: number;
 }
 

@@ -1,4 +1,4 @@
-import { Counters, MAX_BLOCKS, TOTALS } from '../bridge/counters.js';
+import { Counters, MAX_BLOCKS } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
@@ -7,9 +7,8 @@ import { codedError } from '../errors.js';
 export class Ledger {
   readonly fd = Counters.create();
   readonly counters = new Counters(this.fd);
-  private readonly summed = new Set<number>();
+  private readonly summed = new Set([0]);
   private readonly returned: number[] = [];
-  private readonly past = new Map<Total | Gauge, number>();
   private next = 1;
 
   /** A stage's block is not `summed`, since its loop counts the same things. */
@@ -25,16 +24,18 @@ export class Ledger {
 
   /** Nothing may write to the block any more. */
   takeBack(block: number): void {
-    for (const name of TOTALS) this.past.set(name, (this.past.get(name) ?? 0) + this.counters.get(block, name));
-    this.counters.clear(block);
+    this.counters.retire(block);
     this.summed.delete(block);
     this.returned.push(block);
   }
 
+  /** Those whose sums are the whole server's figures. */
+  get blocks(): number[] {
+    return [...this.summed];
+  }
+
   sum(name: Total | Gauge): number {
-    let sum = this.past.get(name) ?? 0;
-    for (const block of this.summed) sum += this.counters.get(block, name);
-    return sum;
+    return this.counters.sum(this.blocks, name);
   }
 
   /** The counters can still be read. */

@@ -1,9 +1,12 @@
 // What the supervisor needs of the machine: CPUs, listeners and shared memory.
+#include <uv.h>
+
 #include "binding/support.h"
 #include "sys/cpu.h"
 #include "sys/mapping.h"
 #include "sys/platform.h"
 #include "sys/sockets.h"
+#include "sys/thread_times.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -21,6 +24,20 @@ Napi::Value usableCpuCount(Info info) { return Napi::Number::New(info.Env(), sys
 Napi::Value pin(Info info) {
   sys::require(sys::pinThread(toInt(info[0])), "pin");
   return {};
+}
+
+Napi::Value threadTimes(Info info) {
+  const auto times = sys::threadTimes(toInt(info[0]));
+  if (!times) return {};
+  Napi::Object object = Napi::Object::New(info.Env());
+  object.Set("ranMs", static_cast<double>(times->ran) / kMillisecond);
+  object.Set("waitedMs", static_cast<double>(times->waited) / kMillisecond);
+  return object;
+}
+
+// libuv lets any thread ask this.
+Napi::Value mainThreadIdleMs(Info info) {
+  return Napi::Number::New(info.Env(), static_cast<double>(uv_metrics_idle_time(uv_default_loop())) / 1e6);
 }
 
 Napi::Value probePort(Info info) {
@@ -61,6 +78,8 @@ void exportHost(Napi::Object exports) {
   define(exports, "allowedCpus", allowedCpus);
   define(exports, "usableCpuCount", usableCpuCount);
   define(exports, "pin", pin);
+  define(exports, "threadTimes", threadTimes);
+  define(exports, "mainThreadIdleMs", mainThreadIdleMs);
   define(exports, "probePort", probePort);
   define(exports, "listen", listen);
   define(exports, "close", close);

@@ -65,6 +65,12 @@ void exportLayout(Napi::Object exports) {
   PENTALOOP_GAUGES(PENTALOOP_INDEX)
   PENTALOOP_WATCHED(PENTALOOP_INDEX)
   PENTALOOP_INDEX(beat)
+  begin("histograms");
+  PENTALOOP_INDEX(replyTimes)
+  PENTALOOP_INDEX(jobTimes)
+  Napi::Array bounds = Napi::Array::New(exports.Env());
+  for (const Micros bound : Histogram::kBounds) bounds.Set(bounds.Length(), static_cast<double>(bound));
+  exports.Set("histogramBoundsUs", bounds);
   exports.Set("countersPerBlock", static_cast<double>(sizeof(Counters)) / sizeof(Counter));
 }
 

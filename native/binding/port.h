@@ -4,6 +4,7 @@
 
 #include "binding/loop_arguments.h"
 #include "binding/uv_handles.h"
+#include "sys/thread_times.h"
 
 namespace pentaloop::binding {
 
@@ -23,6 +24,7 @@ class Port : public UvHandles {
 
   // Starts the port, and returns its object for JavaScript, with `memory` and `close`.
   Napi::Object open() {
+    table_[block_].threadId.set(sys::threadId());
     uv_prepare_init(uvLoop(), &prepare_);
     uv_idle_init(uvLoop(), &idle_);
     own(prepare_);

@@ -3,11 +3,13 @@
 // worker's block. Reading them needs nobody's help, so it works while every worker is stuck.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
 
 #include "queue/ring.h"
+#include "sys/clock.h"
 #include "sys/mapping.h"
 
 namespace pentaloop {
@@ -27,11 +29,30 @@ class Counter {
   std::atomic<double> value_;
 };
 
+// Durations, by the first bound that they do not pass.
+struct Histogram {
+  static constexpr std::array<Micros, 16> kBounds{100,       250,       500,       1'000,     2'500,   5'000,
+                                                  10'000,    25'000,    50'000,    100'000,   250'000, 500'000,
+                                                  1'000'000, 2'500'000, 5'000'000, 10'000'000};
+
+  // From the front: where the cost matters, durations are short.
+  void record(Micros duration) {
+    size_t bucket = 0;
+    while (bucket < kBounds.size() && duration > kBounds[bucket]) bucket++;
+    buckets[bucket].add();
+    sum.add(static_cast<double>(duration));
+  }
+
+  Counter sum;
+  std::array<Counter, kBounds.size() + 1> buckets;
+};
+
 // Totals only grow, and outlive their block in the supervisor's sums. Gauges tell the present.
 // clang-format off
 #define PENTALOOP_TOTALS(X)                                                                                        \
   X(accepted) X(requests) X(status2xx) X(status3xx) X(status4xx) X(status5xx) X(refusals) X(timeouts) X(revoked)   \
   X(completed) /* jobs, of a worker or a stage */                                                                  \
+  X(stalls)    /* of a worker, counted by the thread that watches it */                                            \
   X(overruns)  /* a worker's jobs that passed the handler timeout */
 #define PENTALOOP_GAUGES(X) \
   X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)
@@ -40,6 +61,7 @@ class Counter {
   X(connections)                                                                                                   \
   X(received)   /* sockets taken from the acceptor */                                                              \
   X(idleSince)  /* when a lock-step loop's HTTP connection fell idle, or 0 */                                      \
+  X(threadId)   /* a worker's, as the system knows it */                                                           \
   X(blocks)     /* the server's: how many blocks have been in use */                                               \
   X(reportedAt) /* the server's: when a lack of descriptors was last reported */
 // clang-format on
@@ -48,6 +70,8 @@ struct Counters {
 #define PENTALOOP_COUNTER(name) Counter name;
   PENTALOOP_TOTALS(PENTALOOP_COUNTER)
   PENTALOOP_GAUGES(PENTALOOP_COUNTER)
+  Histogram replyTimes;              // a loop's, from a request's head to its reply's
+  Histogram jobTimes;                // a worker's or a stage's, from entering the queue to the end
   alignas(kCacheLine) Counter beat;  // the worker changes it whenever it gets to something new
   alignas(kCacheLine) Counter padding;
   PENTALOOP_WATCHED(PENTALOOP_COUNTER)

@@ -20,6 +20,7 @@ Job* Dispatcher::createJob(Connection& connection, bool essential) {
   Job* job = essential || jobs_.size() < kMaxJobs ? jobs_.create() : nullptr;
   if (!job) return nullptr;
   job->connection = &connection;
+  job->createdAt = context_.now;
   connection.jobs.pushBack(*job);
   connection.jobCount++;
   return job;

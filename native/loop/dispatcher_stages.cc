@@ -39,9 +39,11 @@ void Dispatcher::dropParts(Worker& worker) {
 
 void Dispatcher::noteCompletion(Job& job) {
   job.worker->counters.completed.add();
+  job.worker->counters.jobTimes.record(context_.now - job.enteredAt);
   Stage& stage = stages_[job.stage];
   if (!stage.counters) return;
   stage.counters->completed.add();
+  stage.counters->jobTimes.record(context_.now - job.enteredAt);
   blend(stage.counters->waitMs, job.startedAt - job.enteredAt);
   blend(stage.counters->serviceMs, context_.now - job.startedAt);
   stage.admission.onServed(context_.now - job.enteredAt, stage.population(), context_.now);

@@ -52,6 +52,7 @@ void Http::begin(Connection& connection, Job* job, Exchange& exchange, http::Rep
   emit(connection, job, "\r\n");
   count(head.status);
   if (log_) log_->onReply(connection, job, exchange, head, context_.now);
+  context_.counters.replyTimes.record(job ? context_.now - job->createdAt : 0);
 }
 
 void Http::emitBody(Connection& connection, Job* job, const Exchange& exchange, Bytes bytes) {

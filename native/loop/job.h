@@ -45,6 +45,7 @@ struct Job {
   Record* posted = nullptr;  // in the worker's ring; null while it waits for room there
   Links<Job> siblings;       // among its connection's jobs, or its root's calls
   Links<Job> inQueue;
+  Micros createdAt = 0;
   Micros enteredAt = 0;  // its stage
   Micros postedAt = 0;
   Micros startedAt = 0;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "sys/clock.h"
+
+namespace pentaloop::sys {
+
+struct ThreadTimes {
+  Micros ran = 0;
+  Micros waited = 0;  // for a CPU. A wait is added when it ends.
+};
+
+// Names the calling thread for threadTimes.
+int threadId();
+
+// Of a thread of this process. Only Linux tells.
+std::optional<ThreadTimes> threadTimes(int id);
+
+}  // namespace pentaloop::sys
