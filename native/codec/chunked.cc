@@ -6,7 +6,7 @@ namespace pentaloop::http {
 namespace {
 
 // As trailers, these could be merged into the head by whoever reads the request next.
-constexpr std::array<Bytes, 2> kFramingFields = {"content-length:", "transfer-encoding:"};
+constexpr std::array<Bytes, 3> kFramingFields = {"content-length:", "transfer-encoding:", "connection:"};
 
 int hexValue(char c) {
   if (isDigit(c)) return c - '0';
@@ -43,6 +43,8 @@ ChunkedDecoder::State ChunkedDecoder::stepTrailerName(char c) {
 
 ChunkedDecoder::State ChunkedDecoder::step(char c) {
   const auto onlyIf = [](bool valid, State next) { return valid ? next : State::kFailed; };
+  // The RFC tolerates blanks between these. Parsers disagree about them, so they are refused.
+  const State afterElement = c == ';' ? State::kNameStart : onlyIf(c == '\r', State::kSizeLf);
   switch (state_) {
     case State::kSizeStart:
     case State::kSize:
@@ -50,16 +52,19 @@ ChunkedDecoder::State ChunkedDecoder::step(char c) {
         remaining_ = remaining_ * 16 + digit;
         return onlyIf(remaining_ < uint64_t{1} << 56, State::kSize);
       }
-      if (state_ == State::kSizeStart) return State::kFailed;
-      if (c == '\r') return State::kSizeLf;
-      [[fallthrough]];
-    case State::kAfterSize:
-      return c == ';' ? State::kExtension : onlyIf(isBlank(c), State::kAfterSize);
-    case State::kExtension:
-      if (c == '\r') return State::kSizeLf;
-      return c == '"' ? State::kQuoted : onlyIf(isToken(c) || isBlank(c) || c == '=' || c == ';', State::kExtension);
+      return onlyIf(state_ == State::kSize, afterElement);
+    case State::kNameStart:
+      return onlyIf(isToken(c), State::kName);
+    case State::kName:
+      return isToken(c) ? State::kName : c == '=' ? State::kValueStart : afterElement;
+    case State::kValueStart:
+      return c == '"' ? State::kQuoted : onlyIf(isToken(c), State::kValue);
+    case State::kValue:
+      return isToken(c) ? State::kValue : afterElement;
+    case State::kAfterQuoted:
+      return afterElement;
     case State::kQuoted:
-      if (c == '"') return State::kExtension;
+      if (c == '"') return State::kAfterQuoted;
       return c == '\\' ? State::kEscaped : onlyIf(isFieldByte(c), State::kQuoted);
     case State::kEscaped:
       return onlyIf(isFieldByte(c), State::kQuoted);

@@ -22,8 +22,11 @@ class ChunkedDecoder {
   enum class State : uint8_t {
     kSizeStart,
     kSize,
-    kAfterSize,
-    kExtension,
+    kNameStart,  // of an extension
+    kName,
+    kValueStart,
+    kValue,
+    kAfterQuoted,
     kQuoted,
     kEscaped,
     kSizeLf,

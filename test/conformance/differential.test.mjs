@@ -63,7 +63,7 @@ const pipeline = fc.array(valid, { minLength: 1, maxLength: 3 }).map((requests) 
 const edit = fc.record({
   at: fc.nat(1 << 20),
   removed: fc.nat(2),
-  inserted: fc.constantFrom('', ' ', '\t', '\r', '\n', '\r\n', '\0', ':', ';', ',', '"', '0', '1', 'f', '-', 'x'),
+  inserted: fc.constantFrom('', ' ', '\t', '\r', '\n', '\r\n', '\0', ':', ';', ',', '"', '=', '0', '1', 'f', '-', 'x'),
   line: fc.constantFrom('', '', '', 'Content-Length: 3\r\n', 'Transfer-Encoding: chunked\r\n', 'Connection: close\r\n'),
 });
 
