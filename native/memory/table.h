@@ -5,6 +5,14 @@
 
 #include "memory/buffer_ring.h"
 
+// ASan cannot see into a slab, so it is told which entries have gone. These do nothing in other builds.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
 namespace pentaloop {
 
 // Names an entry of a Table. The generation is odd while the entry lives, and changes when it goes, so a
@@ -21,6 +29,7 @@ class Table {
   explicit Table(uint32_t capacity) : slots_(capacity, sizeof(T)), generations_(size_t{capacity} * sizeof(uint32_t)) {}
   ~Table() {
     forEach([](T& entry) { entry.~T(); });
+    ASAN_UNPOISON_MEMORY_REGION(at(0), touched_ * sizeof(T));
   }
 
   // Null when full.
@@ -28,6 +37,7 @@ class Table {
     const uint32_t slot = slots_.acquire();
     if (slot == BufferRing::kNone) return nullptr;
     if (slot == touched_) touched_++;
+    ASAN_UNPOISON_MEMORY_REGION(at(slot), sizeof(T));
     T* entry = new (slots_.at(slot)) T;
     entry->id = {slot, ++generation(slot)};
     return entry;
@@ -36,6 +46,7 @@ class Table {
   void destroy(T& entry) {
     const uint32_t slot = entry.id.slot;
     entry.~T();
+    ASAN_POISON_MEMORY_REGION(&entry, sizeof(T));
     generation(slot)++;
     slots_.release(slot);
   }
