@@ -7,6 +7,7 @@ import { addonIncludes, root, run } from './run.mjs';
 const variants = {
   asan: { options: { SANITIZE: 'address,undefined' } },
   tsan: { options: { SANITIZE: 'thread' } },
+  fuzz: { options: { SANITIZE: 'address,undefined', FUZZ: 'ON' }, env: { CXX: 'clang++' } },
   portable: { options: { PORTABLE: 'ON' } },
   kqueue: { options: { KQUEUE: 'ON' } },
   'kqueue-portable': { options: { KQUEUE: 'ON', PORTABLE: 'ON' } },
@@ -19,7 +20,7 @@ const variants = {
 
 /**
  * @param {string} name
- * @param {'addon' | 'native-tests'} target
+ * @param {'addon' | 'native-tests' | 'fuzzers'} target
  * @returns {string} the build's folder
  */
 export function buildVariant(name, target) {
