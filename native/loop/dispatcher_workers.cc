@@ -59,6 +59,8 @@ void Dispatcher::detach(uint32_t block) {
 
 void Dispatcher::collect() {
   for (const auto& worker : workers_) collect(*worker);
+  // admit() takes a queue for a sign that every worker is full. That must not be one left by a worker's going.
+  drainQueue(stages_[0]);
 }
 
 // Claims come first: a worker does not ring for a reply while it has records left, and a reply is published

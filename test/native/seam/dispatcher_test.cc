@@ -1,0 +1,70 @@
+// Orders of events that real threads produce too rarely to test for.
+#include "check.h"
+#include "seam/rig.h"
+
+using namespace stand_in;
+
+namespace {
+
+std::string get(const std::string& path) { return "GET " + path + " HTTP/1.1\r\nHost: a\r\n\r\n"; }
+
+// The targets of the requests that the worker can claim now.
+std::string claimAll(WorkerEnd& worker) {
+  std::string targets;
+  while (const auto letter = worker.next()) {
+    if (letter->record.kind() == Kind::kRequest) targets += letter->target();
+  }
+  return targets;
+}
+
+}  // namespace
+
+TEST(dispatcherTakesWaitingJobsFromAStuckWorker) {
+  Rig rig;
+  WorkerEnd stuck;
+  WorkerEnd spare;
+  rig.attach(stuck);
+  const Client slow = rig.connect();
+  const Client other = rig.connect();
+  slow.send(get("/slow") + get("/behind"));
+  rig.turn();
+  other.send(get("/1") + get("/2"));
+  rig.turn();
+  CHECK(stuck.next()->target() == "/slow");
+  rig.attach(spare);
+  rig.turn();
+  CHECK(claimAll(spare).empty() && spare.maySleep());
+  rig.pass(2 * kMillisecond);
+  rig.turn();
+  CHECK(claimAll(spare) == "/1/2");
+  CHECK(claimAll(stuck) == "/behind");
+}
+
+TEST(dispatcherDropsTheJobOfAClientThatHasGone) {
+  Rig rig;
+  WorkerEnd worker;
+  rig.attach(worker);
+  Client client = rig.connect();
+  client.send(get("/"));
+  rig.turn();
+  client.leave();
+  CHECK(rig.settle() && claimAll(worker).empty() && rig.loop->dispatcher().idle());
+}
+
+TEST(dispatcherRefusesNothingInTheTurnAfterAWorkerLeaves) {
+  for (const auto leave : {&Dispatcher::retire, &Dispatcher::detach}) {
+    Rig rig;
+    WorkerEnd leaving;
+    WorkerEnd staying;
+    const uint32_t block = rig.attach(leaving);
+    const Client first = rig.connect();
+    Client second = rig.connect();
+    first.send(get("/1"));
+    rig.turn();
+    rig.attach(staying);
+    (rig.loop->dispatcher().*leave)(block);
+    second.send(get("/2"));
+    rig.turn();
+    CHECK(second.receive().empty() && claimAll(staying) == "/1/2" && claimAll(leaving).empty());
+  }
+}
