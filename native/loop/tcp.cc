@@ -59,7 +59,7 @@ void Tcp::onInput(Connection& connection, Bytes& input) {
 
 bool Tcp::takeMessage(Connection& connection, Bytes& input) {
   TcpState& state = connection.tcp;
-  const bool bound = connection.stateful || state.cutter.midMessage();
+  const bool bound = connection.stateful;
   const auto [verdict, worker] = dispatcher_.admit(connection, bound);
   Job* job = verdict == Dispatcher::Verdict::kAdmit ? dispatcher_.createJob(connection) : nullptr;
   if (!job) {
@@ -81,6 +81,13 @@ bool Tcp::takeMessage(Connection& connection, Bytes& input) {
   state.unhandledBytes += data.size();
   const Record record = eventOf(Kind::kMessage, connection).with(kLast, last);
   dispatcher_.submit(*job, worker, record, bytesOf(connection.peer), data);
+  // Half a message is state: its worker must stay for the rest, or hear that there will be none.
+  if (stateless_ && connection.stateful == last) {
+    Worker* holder = connection.worker;
+    Dispatcher::settle(connection, nullptr);
+    connection.stateful = !last;
+    Dispatcher::settle(connection, holder);
+  }
   return true;
 }
 

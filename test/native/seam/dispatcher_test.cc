@@ -17,6 +17,38 @@ std::string claimAll(WorkerEnd& worker) {
   return targets;
 }
 
+// A stateless TCP app, one of whose two workers has the first piece of a long message.
+struct HalfMessage {
+  HalfMessage() {
+    client.send(std::string(FrameCutter::kPieceBytes, 'x'));
+    CHECK(finishAll(holder) == std::vector{Kind::kOpen, Kind::kMessage});
+    rig.attach(other);
+  }
+
+  static Manifest manifest() {
+    Manifest manifest;
+    manifest.tcp = manifest.stateless = true;
+    manifest.framing.delimiter = "\n";
+    return manifest;
+  }
+
+  std::vector<Kind> finishAll(WorkerEnd& worker) {
+    std::vector<Kind> kinds;
+    CHECK(rig.settle());
+    while (const auto letter = worker.next()) {
+      kinds.push_back(letter->record.kind());
+      if (letter->record.isJob()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
+    }
+    return kinds;
+  }
+
+  Rig rig{loopConfig(), manifest()};
+  WorkerEnd holder;
+  WorkerEnd other;
+  const uint32_t block = rig.attach(holder);
+  Client client = rig.connect();
+};
+
 }  // namespace
 
 TEST(dispatcherTakesWaitingJobsFromAStuckWorker) {
@@ -67,4 +99,23 @@ TEST(dispatcherRefusesNothingInTheTurnAfterAWorkerLeaves) {
     rig.turn();
     CHECK(second.receive().empty() && claimAll(staying) == "/1/2" && claimAll(leaving).empty());
   }
+}
+
+TEST(dispatcherKeepsAWorkerThatHoldsHalfAMessage) {
+  HalfMessage half;
+  half.rig.loop->dispatcher().retire(half.block);
+  CHECK(half.finishAll(half.holder).empty());
+  half.client.send("end\nnext\n");
+  CHECK(half.finishAll(half.holder) == std::vector{Kind::kMessage});
+  CHECK(half.finishAll(half.holder) == std::vector{Kind::kRetire});
+  CHECK(half.finishAll(half.other) == std::vector{Kind::kMessage});
+}
+
+TEST(dispatcherTellsTheWorkerThatHoldsHalfAMessageOfTheEnd) {
+  HalfMessage half;
+  CHECK(half.other.maySleep());
+  half.client.leave();
+  CHECK(half.finishAll(half.holder) == std::vector{Kind::kEnd});
+  half.rig.loop->stop(Mode::kClosing);
+  CHECK(half.finishAll(half.holder) == std::vector{Kind::kClose});
 }
