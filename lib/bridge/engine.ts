@@ -53,6 +53,8 @@ export interface Port {
   readonly memory: ArrayBuffer;
   /** Has the loop look at what was written: a local one empties the ring, and a remote one is woken. */
   flush(): void;
+  /** A descriptor, or -errno. */
+  openFile(root: string, relative: string): Promise<number>;
   close(): void;
 }
 

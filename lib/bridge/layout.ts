@@ -5,7 +5,7 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
-type ReplyKind = 'Reply' | 'Write' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
+type ReplyKind = 'Reply' | 'Write' | 'File' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
 type Sign = 'beat' | 'threadId';

@@ -1,7 +1,10 @@
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
+import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
 import { Kind } from '../bridge/layout.js';
+import { lazyFileServer } from '../files/lazy.js';
+import { baseOf, checkDirectories } from '../files/target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
 import { Stages } from '../stages/stages.js';
@@ -33,6 +36,7 @@ export class AppWorker {
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const manifest = { routes: router.nativeRoutes(), tcp: app.tcp && prepareTcp(app.tcp), stages: stages.settings };
     await stages.outsideRequests(() => app.init?.(spec.context));
+    checkDirectories(app, baseOf(spec.app));
     return new AppWorker(spec, app, manifest, router, stages, events);
   }
 
@@ -49,7 +53,8 @@ export class AppWorker {
     this.port = (crossesThreads ? ports.openRemote : ports.openLocal)(() => executor.drain(), counters, spec.block);
     const executor = new Executor(this.port, crossesThreads, new Counters(counters).cell(spec.block, 'beat'));
     this.executor = executor;
-    const http = new HttpService(app, router, stages, executor);
+    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link.out), baseOf(spec.app));
+    const http = new HttpService(app, router, stages, files, executor);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
     executor.on(Kind.Retire, (record) => {

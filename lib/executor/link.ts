@@ -1,6 +1,5 @@
 import type { Inbound } from '../bridge/inbound.js';
 import type { Outbound } from '../bridge/outbound.js';
-import type { Outflow } from './outflow.js';
 
 /** A job that outlasts its record, and so can get notices. */
 export interface Job {
@@ -13,6 +12,10 @@ export interface Job {
   onStop?(closing: boolean): void;
 }
 
+export interface DrainWaiter {
+  onDrain(closed: boolean): void;
+}
+
 /** Takes a job's record. Returns true if the work goes on in a promise. */
 export type Receiver = (record: Inbound) => boolean;
 
@@ -21,7 +24,7 @@ export class Link {
   /** Set once the worker has been told to stop. */
   stopping: { closing: boolean } | undefined;
   private readonly jobs = new Map<number, Job>();
-  private readonly drains = new Map<number, Outflow>();
+  private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
 
   constructor(
@@ -52,16 +55,16 @@ export class Link {
   }
 
   /** Returns the token to send with WantDrain. */
-  awaitDrain(outflow: Outflow): number {
+  awaitDrain(waiter: DrainWaiter): number {
     const token = this.newToken();
-    this.drains.set(token, outflow);
+    this.drains.set(token, waiter);
     return token;
   }
 
-  takeDrain(token: number): Outflow | undefined {
-    const outflow = this.drains.get(token);
+  takeDrain(token: number): DrainWaiter | undefined {
+    const waiter = this.drains.get(token);
     this.drains.delete(token);
-    return outflow;
+    return waiter;
   }
 
   stop(closing: boolean): void {

@@ -2,6 +2,7 @@
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
+import { type Directory, toPath } from '../files/target.js';
 import type { ReplyObject } from '../types/app.js';
 import { describe, isIntegerIn, isObject } from '../values.js';
 import { ReplyHead } from './reply-head.js';
@@ -12,6 +13,18 @@ export interface Prepared {
   type: number;
   /** Undefined when the app gave none. */
   body: Chunk | AsyncIterable<unknown> | undefined;
+  file?: string | Directory;
+}
+
+/** A reply that has been checked ahead, for a route of files. */
+export class FileReply implements Prepared {
+  readonly type = BodyType.None;
+  readonly body = undefined;
+
+  constructor(
+    readonly head: ReplyHead,
+    readonly file: string | Directory,
+  ) {}
 }
 
 /** For replies without a status or headers. It is never changed. */
@@ -36,17 +49,25 @@ function toJson(value: unknown): string {
   return text;
 }
 
+function fromFile(head: ReplyHead, { file, body, json }: ReplyObject): Prepared {
+  if ((body ?? json) !== undefined) throw invalidReply('A reply with a file has neither body nor json');
+  const path = toPath(file);
+  if (!path) throw invalidReply(`A reply's file is a path or a file URL, not ${describe(file)}`);
+  return new FileReply(head, path);
+}
+
 function fromObject(reply: ReplyObject): Prepared {
   let hasJson = false;
   for (const key in reply) {
     if (key === 'json') hasJson = true;
-    else if (key !== 'status' && key !== 'headers' && key !== 'body') {
+    else if (key !== 'status' && key !== 'headers' && key !== 'body' && key !== 'file') {
       throw invalidReply(`A reply has no key ${describe(key)}. To send data, return { json: … }`);
     }
   }
   const { status = 200, headers, body } = reply;
   if (!isIntegerIn(status, 200, 599)) throw invalidReply(`A reply's status is 200 to 599, not ${describe(status)}`);
   const head = status === 200 && headers === undefined ? OK : new ReplyHead(status, headers);
+  if (reply.file !== undefined || ('file' in reply && body === undefined && !hasJson)) return fromFile(head, reply);
   if (body === undefined || body === null) {
     if (!hasJson) return { head, type: BodyType.None, body: undefined };
     return { head, type: head.typed ? BodyType.None : BodyType.Json, body: toJson(reply.json) };
@@ -79,6 +100,7 @@ export function prepareReply(reply: unknown): Prepared {
   if (isObject(reply)) {
     const prototype: unknown = Object.getPrototypeOf(reply);
     if (prototype === Object.prototype || prototype === null) return fromObject(reply);
+    if (reply instanceof FileReply) return reply;
     // Last, since the first mention of Response loads all of fetch.
     if (reply instanceof Response) return fromResponse(reply);
   }

@@ -2,9 +2,10 @@ import { METHODS } from 'node:http';
 import type FindMyWay from 'find-my-way';
 import type { NativeRoute } from '../bridge/engine.js';
 import { invalidApp } from '../executor/check-app.js';
+import { Directory, isDirRoute } from '../files/target.js';
 import type { App, Handler } from '../types/app.js';
 import { Head, type Params } from './head.js';
-import { isChunk, type Prepared, prepareReply } from './reply.js';
+import { FileReply, isChunk, type Prepared, prepareReply } from './reply.js';
 
 /** A larger fixed reply is sent from JavaScript, within a credit. */
 const MAX_NATIVE_BYTES = 256 * 1024;
@@ -23,10 +24,20 @@ function parseKey(key: string): [method: string, path: string] {
   return [method, path];
 }
 
+/** As a handler, a route of files comes after `before`, which may be what guards it. */
+function handlerOf(reply: FileReply): Handler {
+  return () => reply as object;
+}
+
 function prepareRoute(key: string, value: unknown): Route {
   if (typeof value === 'function') return value as Handler;
+  if (isDirRoute(value)) {
+    const directory = new Directory(key, value);
+    return handlerOf(new FileReply(directory.head, directory));
+  }
   try {
     const reply = prepareReply(value);
+    if (reply instanceof FileReply) return handlerOf(reply);
     if (reply.body === undefined || isChunk(reply.body)) return reply;
   } catch (cause) {
     throw invalidApp(`The route "${key}" is neither a function nor a reply: ${(cause as Error).message}`, cause);

@@ -5,6 +5,7 @@ import { PEER_BYTES } from '../bridge/peer.js';
 import { statusOf } from '../errors.js';
 import type { Executor } from '../executor/executor.js';
 import type { Link } from '../executor/link.js';
+import type { FileServer } from '../files/server.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward } from '../types/app.js';
@@ -35,6 +36,7 @@ export class HttpService {
     private readonly app: App,
     private readonly router: Router,
     private readonly stages: Stages,
+    private readonly files: () => FileServer,
     executor: Executor,
   ) {
     this.link = executor.link;
@@ -114,7 +116,8 @@ export class HttpService {
   }
 
   private send(exchange: Exchange, head: Head, reply: Prepared, rescuing: boolean): boolean {
-    const { body } = reply;
+    const { body, file } = reply;
+    if (file) return this.files().send(exchange, head, reply.head, file, this.onFailure(exchange, head, rescuing));
     if (body === undefined && reply.head.length >= 0 && head.method === 'HEAD') {
       exchange.begin(reply.head, reply.type, reply.head.length);
       exchange.end();
@@ -124,13 +127,16 @@ export class HttpService {
       exchange.send(reply.head, reply.type, body ?? '');
       return false;
     }
-    const stream = new ReplyStream(exchange, reply, body, (error, begun) =>
-      begun ? report(head, error) : this.fail(exchange, head, error, rescuing),
-    );
+    const stream = new ReplyStream(exchange, reply, body, this.onFailure(exchange, head, rescuing));
     const { status } = reply.head;
     if (head.method === 'HEAD' || status === 204 || status === 304) stream.skip();
     else void stream.run();
     return true;
+  }
+
+  /** `begun` says that it is too late for another reply. */
+  private onFailure(exchange: Exchange, head: Head, rescuing: boolean): (error: unknown, begun: boolean) => void {
+    return (error, begun) => (begun ? report(head, error) : this.fail(exchange, head, error, rescuing));
   }
 
   private forward(exchange: Exchange, head: Head, next: Forward, rescuing: boolean): boolean {

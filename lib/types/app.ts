@@ -13,9 +13,10 @@ export interface App<ConnectionData = unknown> {
   before?(req: HttpRequest): Awaitable<Reply | undefined | void>;
   /**
    * Keys are `'METHOD /path'`, or `'/path'` for any method, with `:name` segments and a last `*`.
-   * A GET route also answers HEAD. A value that is no function is a fixed reply, which skips `before`.
+   * A GET route also answers HEAD. A value that is no function is a fixed reply, which skips `before`,
+   * unless it serves files.
    */
-  routes?: Record<string, Handler | FixedReply>;
+  routes?: Record<string, Handler | FixedReply | DirRoute>;
   /** Answers what no route matched. Default: 404, or 405 if the path has routes for other methods. */
   http?: Handler;
   stages?: Record<string, Stage>;
@@ -79,6 +80,20 @@ export interface ReplyObject {
   /** Node's and the web's readable streams are async iterables too. */
   body?: string | Uint8Array | AsyncIterable<string | Uint8Array> | null;
   json?: unknown;
+  /** A file to send, relative to the app's module. It may be any file, so do not let a client choose it. */
+  file?: string | URL;
+}
+
+/** Serves what a route's `*` matched, and nothing outside the directory. */
+export interface DirRoute {
+  /** Relative to the app's module. */
+  dir: string | URL;
+  /** The file that stands for a directory. Default: `index.html`. */
+  index?: string | false;
+  /** Serves names that start with a dot. Default: false. */
+  dotfiles?: boolean;
+  /** Sent with each file. */
+  headers?: ReplyHeaders;
 }
 
 export type FixedReply = string | Uint8Array | (ReplyObject & { body?: string | Uint8Array | null });

@@ -2,6 +2,7 @@
 // promises and sockets of the app work as they do anywhere.
 #pragma once
 
+#include "binding/file_opening.h"
 #include "binding/loop_arguments.h"
 #include "binding/uv_handles.h"
 #include "sys/thread_times.h"
@@ -33,9 +34,8 @@ class Port : public UvHandles {
     Napi::Object object = Napi::Object::New(env());
     object.Set("memory", expose(env(), channel_->memory().data(), channel_->memory().size(), channel_));
     defineMethod(object, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
-    defineMethod(object, "keepFile", std::static_pointer_cast<Port>(shared_from_this()), [](Port& self, Info call) {
-      return Napi::Number::New(call.Env(), self.channel_->files().keep(toInt(call[0])));
-    });
+    defineMethod(object, "openFile", std::static_pointer_cast<Port>(shared_from_this()),
+                 [](Port& self, Info call) { return FileOpening::start(call, self.channel_); });
     return object;
   }
 

@@ -64,6 +64,8 @@ class LocalPort final : public Port {
   void onClose() override {
     if (loop_) loop_->abandon();
     loop_.reset();
+    // On a thread that goes on, the channel lasts until it is collected.
+    channel_->files().clear();
     Port::onClose();
   }
 

@@ -8,17 +8,15 @@
 
 namespace pentaloop {
 
-// The files that a worker's records may name. Node closes a worker's own descriptors when it dies, so these are
-// duplicates. The worker adds one, and the loop removes it on a Forget record, which comes after all that name it.
-// Output that is still on its way keeps the file open beyond that.
+// The files that a worker's records may name, by descriptor. Node would close descriptors of the worker's own
+// when it dies. The worker adds a file, and the loop removes it on a Forget record, which comes after all that name
+// it. Output that is still on its way keeps the file open beyond that.
 class OpenFiles {
  public:
-  // Returns the duplicate, which is also the file's name.
-  int keep(int fd) {
-    const auto file = std::make_shared<const sys::Fd>(sys::Fd::duplicate(fd));
+  void keep(sys::Fd fd) {
+    const auto file = std::make_shared<const sys::Fd>(std::move(fd));
     const std::lock_guard lock(mutex_);
     files_.emplace(file->get(), file);
-    return file->get();
   }
 
   std::shared_ptr<const sys::Fd> find(int fd) {
@@ -30,6 +28,11 @@ class OpenFiles {
   void forget(int fd) {
     const std::lock_guard lock(mutex_);
     files_.erase(fd);
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    files_.clear();
   }
 
  private:
