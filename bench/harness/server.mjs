@@ -69,6 +69,7 @@ export async function startSubject(name, subject, { serverCpus, clientCpus }) {
       name,
       url: `http://${HOST}:${place.port}`,
       pid: launched?.pid,
+      stderr: () => launched.stderr(),
       usage() {
         if (!launched.running()) throw new Error(`the server has ended\n${launched.stderr()}`);
         return usageOf(launched.pid);

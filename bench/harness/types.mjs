@@ -56,6 +56,7 @@
  * @property {string} url `http://127.0.0.1:<port>`
  * @property {string} dir
  * @property {number} pid
+ * @property {() => string} stderr What it has written there so far.
  * @property {() => import('./usage.mjs').Usage} usage Of its whole process tree, so far.
  * @property {(env: Record<string, string>) => Promise<string>} run Runs a program subject, and gives its output.
  * @property {() => Promise<void>} stop

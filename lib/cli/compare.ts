@@ -12,7 +12,7 @@ import { readConfig } from './config.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, and the generator speaks no TLS. */
-const UNUSED_OPTIONS = ['path', 'admin', 'tls'];
+const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'tls'];
 
 function subjectOf({ values, positionals }: CommandLine): Parameters<typeof compare>[0] {
   const config = values.config === undefined ? {} : readConfig(values.config);

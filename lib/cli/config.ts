@@ -20,7 +20,7 @@ export function readConfig(file: string): Partial<ServeOptions> {
         options[name] = resolve(dirname(file), value);
     }
   };
-  anchor(config, ['app', 'path']);
+  anchor(config, ['app', 'path', 'cpuProf']);
   if (isObject(config.accessLog)) anchor(config.accessLog, ['file', 'path']);
   if (config.app !== undefined && typeof config.app !== 'string') throw invalidOption(`In ${file}, app must be a path`);
   return config;

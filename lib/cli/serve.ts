@@ -15,6 +15,8 @@ Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
   --workers N     default: from the usable CPUs
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one
+  --admin-port P  health checks and metrics, on 127.0.0.1
+  --cpu-prof      each worker writes a CPU profile to the working directory as it ends
   --config FILE   JSON with the options of serve(); flags and the environment beat it
   --demo          a built-in app in place of <app>
 
@@ -25,6 +27,8 @@ const FLAGS = {
   workers: { type: 'string' },
   host: { type: 'string' },
   port: { type: 'string' },
+  'admin-port': { type: 'string' },
+  'cpu-prof': { type: 'boolean' },
   config: { type: 'string' },
   demo: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
@@ -51,6 +55,9 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
     workers: numeric(values.workers),
     host: values.host ?? (env.HOST?.trim() || undefined),
     port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
+    admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },
+    // A folder that the file names still holds.
+    cpuProf: values['cpu-prof'] && (config.cpuProf || true),
   };
   const options = {
     ...config,
@@ -87,6 +94,7 @@ export async function serveCommand(args: string[]): Promise<number> {
   const server = await serve(options);
   obeySignals(server);
   const { workers } = settle(options).plan;
+  if (server.adminUrl) console.error('pentaloop: admin on %s', server.adminUrl);
   console.log(`pentaloop serving ${server.url} (model ${server.model}, ${workers} worker${workers === 1 ? '' : 's'})`);
   // Not events.once(), whose listener for 'error' would take over the report of a crash loop.
   await new Promise<void>((resolve) => server.once('close', resolve));

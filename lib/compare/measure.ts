@@ -94,5 +94,5 @@ export async function measure(target: Target, point: Point, settings: Settings, 
   let cpuMs = 0;
   for (const [pid, ms] of after.cpuMs) cpuMs += ms - (before.cpuMs.get(pid) ?? 0);
   const cpuUs = result.served > 0 ? (cpuMs * 1000) / result.served : NaN;
-  return { ...result, cpuUs, memoryBytes: after.memoryBytes, stalls: after.stalls - before.stalls };
+  return { ...result, cpuUs, memoryBytes: after.memoryBytes, stalls: after.stats.stalls - before.stats.stalls };
 }

@@ -1,5 +1,4 @@
 // The process that serves the app under one model. server.ts starts it and asks the questions.
-import type { EventEmitter } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { packError, type PackedError } from '../errors.js';
 import { loadApp } from '../executor/load-app.js';
@@ -11,14 +10,13 @@ import type { TcpProtocol } from './traffic.js';
 
 export interface Answers {
   start: { port: number; url: string; tcp?: TcpProtocol };
-  stats: { stats: Stats; stalls: number };
+  stats: Stats;
   close: undefined;
 }
 export type Question = { ask: 'start'; options: ServeOptions & { app: string } } | { ask: 'stats' | 'close' };
 export type Answer = { value: Answers[keyof Answers] } | { error: PackedError };
 
 let server: Server;
-let stalls = 0;
 
 async function protocolOf(file: string): Promise<TcpProtocol> {
   const { framing = 'raw', busy } = ((await loadApp(pathToFileURL(file).href)) as App).tcp ?? {};
@@ -32,12 +30,11 @@ function reply(answer: Answer): void {
 async function answer(question: Question): Promise<Answers[keyof Answers]> {
   if (question.ask === 'start') {
     server = await serve(question.options);
-    (server as EventEmitter).on('stall', () => stalls++);
     server.on('error', (error) => reply({ error: packError(error) }));
     const { port, url } = server;
     return { port, url, tcp: url.startsWith('tcp:') ? await protocolOf(question.options.app) : undefined };
   }
-  if (question.ask === 'stats') return { stats: server.stats(), stalls };
+  if (question.ask === 'stats') return server.stats();
   await server.close({ graceMs: 1000 });
   return undefined;
 }

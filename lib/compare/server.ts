@@ -16,7 +16,6 @@ export class ModelFailure extends Error {}
 
 export interface Usage {
   stats: Stats;
-  stalls: number;
   /** By process id. */
   cpuMs: Map<number, number>;
   memoryBytes: number;
@@ -48,9 +47,9 @@ export class ServerProcess {
   }
 
   async usage(signal: AbortSignal): Promise<Usage> {
-    const { stats, stalls } = await this.ask({ ask: 'stats' }, signal);
+    const stats = await this.ask({ ask: 'stats' }, signal);
     const pids = new Set([Number(this.child.pid), ...stats.workers.map(({ pid }) => pid)]);
-    const usage: Usage = { stats, stalls, cpuMs: new Map(), memoryBytes: 0 };
+    const usage: Usage = { stats, cpuMs: new Map(), memoryBytes: 0 };
     // A worker's process may have ended since.
     for (const result of await Promise.allSettled([...pids].map((pid) => pidusage(pid)))) {
       if (result.status === 'rejected' || !result.value) continue;

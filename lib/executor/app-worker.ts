@@ -7,6 +7,7 @@ import { lazyFileServer } from '../files/lazy.js';
 import { baseOf, checkDirectories } from '../files/target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
+import { installProbe } from '../observe/probe.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import { TcpService } from '../tcp/service.js';
@@ -51,7 +52,9 @@ export class AppWorker {
     const { counters, inbox } = spec.descriptors;
     const crossesThreads = inbox < 0;
     this.port = (crossesThreads ? ports.openRemote : ports.openLocal)(() => executor.drain(), counters, spec.block);
-    const executor = new Executor(this.port, crossesThreads, new Counters(counters).cell(spec.block, 'beat'));
+    const beats = new Counters(counters).cell(spec.block, 'beat');
+    const executor = new Executor(this.port, crossesThreads, beats);
+    installProbe(spec, executor.link, beats, Object.keys(app.routes ?? {}));
     this.executor = executor;
     const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link.out), baseOf(spec.app));
     const http = new HttpService(app, router, stages, files, executor);

@@ -1,5 +1,6 @@
 import type { Inbound } from '../bridge/inbound.js';
 import type { Outbound } from '../bridge/outbound.js';
+import type { RequestHead } from '../types/app.js';
 
 /** A job that outlasts its record, and so can get notices. */
 export interface Job {
@@ -23,6 +24,9 @@ export type Receiver = (record: Inbound) => boolean;
 export class Link {
   /** Set once the worker has been told to stop. */
   stopping: { closing: boolean } | undefined;
+  /** For stall reports: the request whose handler is being called, and a listener for those that end in a promise. */
+  running: RequestHead | undefined = undefined;
+  onSettle: ((head: RequestHead) => void) | undefined = undefined;
   private readonly jobs = new Map<number, Job>();
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;

@@ -4,6 +4,7 @@ import type { PackedError } from '../errors.js';
 import type { StageSettings } from '../stages/settings.js';
 import type { InitContext } from '../types/app.js';
 import type { Limits, Timeouts } from '../types/options.js';
+import type { Stall } from '../types/server.js';
 
 /** Threads share these by number. A process inherits them, under other numbers. */
 export interface Descriptors {
@@ -30,7 +31,12 @@ export interface WorkerSpec {
   proxyProtocol: boolean;
   /** -1 for any. */
   cpu: number;
+  /** Where the worker writes its CPU profile, if it makes one. */
+  profileDir: string | undefined;
 }
+
+/** A lock-step worker holds up nobody else, so it may block. */
+export const reportsStalls = ({ lockStep, timeouts }: WorkerSpec): boolean => !lockStep && timeouts.stallMs > 0;
 
 /** What the supervisor needs to know of an app. */
 export interface Manifest extends Omit<LoopManifest, 'stages'> {
@@ -47,6 +53,8 @@ export type FromWorker =
   /** The app has loaded. `channel` is for a loop on another thread. */
   | { type: 'ready'; manifest: Manifest; channel: number }
   | { type: 'started' }
+  /** `again` says that this stall has been reported before, while it lasted. */
+  | { type: 'stall'; stall: Stall; again: boolean }
   /** The worker is about to end, with this error. */
   | { type: 'failed'; error: PackedError }
   /** The worker must be replaced. If it is `stuck`, it cannot finish its work first. */

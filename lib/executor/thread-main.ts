@@ -2,15 +2,20 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { closeLoggers } from '../io/logger.js';
 import { attachDicts, dictsAmong } from '../io/shared-dict.js';
+import { addCheckpoints } from '../observe/checkpoints.js';
+import { startProfile } from '../observe/profile.js';
 import { AppWorker } from './app-worker.js';
 import { loadApp } from './load-app.js';
-import type { WorkerSpec } from './messages.js';
+import { reportsStalls, type WorkerSpec } from './messages.js';
 
 const spec = workerData as WorkerSpec;
 const supervisor = parentPort as MessagePort;
+const writeProfile = startProfile(spec);
+if (reportsStalls(spec)) addCheckpoints();
 
 /** The app's own timers and sockets do not keep the thread. Its output passes through the parent, so that goes first. */
 async function exit(): Promise<void> {
+  writeProfile();
   const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
   await closeLoggers();
   await Promise.all([flush(process.stdout), flush(process.stderr)]);

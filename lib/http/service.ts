@@ -62,7 +62,12 @@ export class HttpService {
     else if (sizeBytes > headEnd) body = asText ? text.slice(headEnd) : record.copy(headEnd);
     const request = new Request(text, record.a, record.b, headBytes, exchange, body);
     record.release();
-    if (this.stages.none) return this.start(exchange, request);
+    if (this.stages.none) {
+      this.link.running = request;
+      const pending = this.start(exchange, request);
+      this.link.running = undefined;
+      return pending;
+    }
     return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request));
   }
 
@@ -107,6 +112,7 @@ export class HttpService {
     exchange.hold();
     reply.then(
       (value) => {
+        this.link.onSettle?.(head);
         this.link.beat();
         this.attempt(exchange, head, () => value, rescuing);
       },

@@ -47,6 +47,9 @@ interface PendingCall {
 // Only apps with stages enter it, since on Node 20 it slows every promise of the thread.
 const scopes = new AsyncLocalStorage<{ stages: Stages; scope: Scope }>();
 
+/** The request that the running code works for. Only an app with stages knows. */
+export const currentHead = (): Head | undefined => scopes.getStore()?.scope.head;
+
 function noRequest(): Scope {
   const job = { slot: 0, generation: 0, gone: false, signal: new AbortController().signal };
   return { job, head: Head.blank(job), hops: 0 };

@@ -1,12 +1,17 @@
 import { packError } from '../errors.js';
 import { AppWorker } from '../executor/app-worker.js';
+import { removeProbe } from '../observe/probe.js';
+import { startProfile } from '../observe/profile.js';
 import type { StartRunner } from './runner.js';
 
 /** Runs an app that was given directly, on the calling thread. */
 export function localRunner(app: unknown): StartRunner {
   return (spec, events) => {
     let ended = false;
+    const writeProfile = startProfile(spec);
     const end = (): void => {
+      writeProfile();
+      if (!ended) removeProbe(spec);
       if (!ended) setImmediate(() => events.onExit('ended'));
       ended = true;
     };

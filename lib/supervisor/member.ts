@@ -2,6 +2,7 @@ import { codedError, unpackError } from '../errors.js';
 import type { FromWorker, Manifest, WorkerSpec } from '../executor/messages.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
 import type { InitContext } from '../types/app.js';
+import type { Stall } from '../types/server.js';
 import type { Ledger } from './ledger.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
@@ -21,6 +22,7 @@ export interface Site {
   dicts: AttachedDicts;
   /** Every worker that has not ended. */
   members: Set<Member>;
+  onStall(stall: Stall, again: boolean): void;
 }
 
 interface Deferred<Value> {
@@ -76,6 +78,7 @@ export class Member {
         lockStep: plan.lockStep,
         proxyProtocol: settings.proxyProtocol,
         cpu,
+        profileDir: settings.profileDir,
       };
       this.runner = site.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),
@@ -149,6 +152,8 @@ export class Member {
       this.loaded.resolve(message.manifest);
     } else if (message.type === 'started') {
       this.started.resolve();
+    } else if (message.type === 'stall') {
+      this.site.onStall(message.stall, message.again);
     } else if (message.type === 'failed') {
       this.failure ??= unpackError(message.error);
     } else {

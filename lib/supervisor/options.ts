@@ -1,8 +1,8 @@
 // Every option of serve(): its rule and its default.
 import { MODELS } from '../models/index.js';
 import { MAX_HOPS } from '../stages/wire.js';
-import type { Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
-import { isObject } from '../values.js';
+import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
+import { isIntegerIn, isObject } from '../values.js';
 import { checkShared } from './dicts.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from './rules.js';
 
@@ -22,7 +22,14 @@ export const DEFAULT_LIMITS: Required<Limits> = {
 };
 
 /** That of `idleMs` depends on the app. */
-export const DEFAULT_TIMEOUTS = { headMs: 30_000, bodyMs: 30_000, writeMs: 60_000, handlerMs: 0, graceMs: 10_000 };
+export const DEFAULT_TIMEOUTS = {
+  headMs: 30_000,
+  bodyMs: 30_000,
+  writeMs: 60_000,
+  handlerMs: 0,
+  stallMs: 100,
+  graceMs: 10_000,
+};
 
 export const checkOptions = group<ServeOptions>({
   app: rule('a path, a URL or an app', (app) =>
@@ -43,6 +50,11 @@ export const checkOptions = group<ServeOptions>({
   isolation: oneOf(['thread', 'process']),
   accept: oneOf(['listeners', 'acceptor']),
   pin: flag,
+  admin: (value, name) => {
+    group<AdminOptions>({ port: integer(0, 65_535), host: text })(value, name);
+    if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
+  },
+  cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
   proxyProtocol: flag,
   shared: checkShared,
   accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),
@@ -62,6 +74,7 @@ export const checkOptions = group<ServeOptions>({
     idleMs: duration,
     writeMs: duration,
     handlerMs: duration,
+    stallMs: rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1)),
     graceMs: duration,
   }),
   socket: group<SocketOptions>({

@@ -6,6 +6,7 @@ import type { WorkerSpec } from '../executor/messages.js';
 import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
+import { profileDirOf } from '../observe/profile.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import { invalidOption } from './rules.js';
@@ -19,6 +20,7 @@ export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'prox
   plan: Plan;
   /** To pin to, in turn. Empty without `pin`. */
   cpus: number[];
+  profileDir: string | undefined;
 }
 
 function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
@@ -56,5 +58,16 @@ export function settle(options: ServeOptions): Settings {
   const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
   const log = options.accessLog;
   const accessLog = log ? logSettingsOf(log === true ? {} : log, 'accessLog') : undefined;
-  return { options, url, model, plan, limits, timeouts, accessLog, proxyProtocol, cpus: pin ? host.allowedCpus() : [] };
+  return {
+    options,
+    url,
+    model,
+    plan,
+    limits,
+    timeouts,
+    accessLog,
+    proxyProtocol,
+    profileDir: profileDirOf(options.cpuProf),
+    cpus: pin ? host.allowedCpus() : [],
+  };
 }

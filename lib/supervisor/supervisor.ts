@@ -4,8 +4,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { codedError } from '../errors.js';
 import { invalidApp } from '../executor/check-app.js';
 import type { Manifest } from '../executor/messages.js';
+import { Observer } from '../observe/observer.js';
+import { workerName } from '../observe/stall-log.js';
 import type { Model, ServeOptions } from '../types/options.js';
-import type { Server, ServerEvents, Stats } from '../types/server.js';
+import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
 import { openDicts } from './dicts.js';
 import { Generation, type StagePlaces } from './generation.js';
 import { Ledger } from './ledger.js';
@@ -18,7 +20,7 @@ import { startProcess } from './process-runner.js';
 import { invalidOption } from './rules.js';
 import { settle, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
-import { readStats } from './stats.js';
+import { History, readStats, type Roster } from './stats.js';
 import { startThread } from './thread-runner.js';
 
 const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
@@ -33,13 +35,17 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   readonly model: Model;
   readonly port: number;
   url = '';
+  adminUrl: string | undefined;
   readonly #site: Site;
   readonly #listeners: Listeners;
   readonly #places: StagePlaces = new Map();
   readonly #generations = new Set<Generation>();
-  readonly #startedAt = performance.now();
+  readonly #history = new History();
+  readonly #observer = new Observer(
+    () => this.#roster(),
+    (stall) => this.emit('stall', stall),
+  );
   #current!: Generation;
-  #restarts = 0;
   #reloads: Promise<unknown> = Promise.resolve();
   #closed: Promise<void> | undefined;
 
@@ -57,13 +63,16 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
     const named = {};
     const dicts = openDicts(options.shared, named);
-    this.#site = { settings, ledger, wiring, startRunner, named, dicts, members: new Set() };
+    const onStall = this.#onStall.bind(this);
+    this.#site = { settings, ledger, wiring, startRunner, named, dicts, members: new Set(), onStall };
   }
 
   static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
     const server = new Supervisor(settings, listeners);
     try {
+      server.adminUrl = await server.#observer.open(settings, server.#site.ledger);
       await server.#replaceWorkers();
+      server.#observer.refresh();
     } catch (error) {
       await server.close({ graceMs: 0 });
       throw error;
@@ -80,8 +89,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   stats(): Stats {
-    const own = { uptimeMs: performance.now() - this.#startedAt, restarts: this.#restarts };
-    return readStats(this.#site, this.#current, this.#places, own);
+    return readStats(this.#site.ledger.counters, this.#roster());
   }
 
   reload(): Promise<void> {
@@ -98,6 +106,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       for (const generation of this.#generations) generation.disband();
       wiring.stop();
       this.#closed = this.#finish();
+      this.#observer.refresh();
     }
     // A second call can shorten the grace.
     for (const member of members) member.leave(true, options.graceMs ?? settings.timeouts.graceMs);
@@ -111,6 +120,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     if (starting.length > 0) await Promise.all(starting.map((member) => member.ended));
     this.#listeners.close();
     await Promise.all([...members].map((member) => member.ended));
+    await this.#observer.close();
     wiring.close();
     ledger.close();
     this.#site.dicts.detach();
@@ -149,9 +159,19 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     if (old) dismiss(old, next);
   }
 
+  #roster(): Roster {
+    return this.#history.roster(this.#site, this.#current, this.#places, this.#closed !== undefined);
+  }
+
+  #onStall(stall: Stall, again: boolean): void {
+    const place = stall.stage === undefined ? undefined : this.#places.get(stall.stage);
+    if (place && !again) this.#site.ledger.counters.cell(place.block, 'stalls')[0]++;
+    this.#observer.onStall(stall);
+  }
+
   #onRestart(workerId: number, stage: string | undefined, error: Error): void {
-    this.#restarts++;
-    const name = stage === undefined ? `worker ${workerId}` : `worker ${workerId} of stage ${JSON.stringify(stage)}`;
+    this.#history.noteRestart(workerId, stage);
+    const name = workerName(workerId, stage);
     console.error('pentaloop: %s is being replaced: %s', name, error.stack ?? error.message);
     process.nextTick(() => this.emit('restart', { workerId, stage, error }));
   }

@@ -1,7 +1,8 @@
 import type { Worker } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { codedError, packError } from '../errors.js';
-import type { FromWorker, WorkerSpec } from '../executor/messages.js';
+import { type FromWorker, reportsStalls, type WorkerSpec } from '../executor/messages.js';
+import { StallWatch } from '../observe/stall-watch.js';
 
 const LONGEST_PERIOD_MS = 250;
 
@@ -35,4 +36,19 @@ export function watch(worker: Worker, spec: WorkerSpec, report: (message: FromWo
   };
   const timer = setInterval(look, Math.min(LONGEST_PERIOD_MS, Math.max(5, handlerMs / 4))).unref();
   return () => clearInterval(timer);
+}
+
+/** Reports the stalls of a worker thread, from its parent. */
+export function watchStalls(
+  worker: Worker,
+  spec: WorkerSpec,
+  report: (message: FromWorker) => void,
+): StallWatch | undefined {
+  const { block, context, descriptors, timeouts } = spec;
+  if (!reportsStalls(spec)) return undefined;
+  const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
+  return new StallWatch(
+    { threadId: worker.threadId, idleMs, counters: descriptors.counters, block, context, stallMs: timeouts.stallMs },
+    (stall, again) => report({ type: 'stall', stall, again }),
+  );
 }

@@ -45,6 +45,17 @@ export interface ServeOptions {
   limits?: Limits;
   timeouts?: Timeouts;
   socket?: SocketOptions;
+  /** A second port, with `/healthz`, `/readyz`, `/stats` and `/metrics`. Default: off. */
+  admin?: AdminOptions;
+  /** Each worker writes a CPU profile as it ends: to this folder, or for `true` to the working directory. */
+  cpuProf?: boolean | string;
+}
+
+export interface AdminOptions {
+  /** 0 picks a free port. */
+  port: number;
+  /** Default: `127.0.0.1`. The pages ask for no password. */
+  host?: string;
 }
 
 export interface Limits {
@@ -78,6 +89,8 @@ export interface Timeouts {
   writeMs?: number;
   /** For a handler to begin its reply. Then 504 or a close, and its worker is replaced. Default: off. */
   handlerMs?: number;
+  /** For a worker to yield to its event loop. Then a `stall` is reported, except under `mp`. Default: 100; at least 10. */
+  stallMs?: number;
   /** What `close()` and `reload()` give unfinished work. Default: 10,000. 0 gives it no time. */
   graceMs?: number;
 }

@@ -6,6 +6,8 @@ export interface Server extends EventEmitter<ServerEvents> {
   readonly port: number;
   /** Such as `http://localhost:3000`, `tcp://localhost:3000` or `unix:/run/app.sock`. */
   readonly url: string;
+  /** Such as `http://127.0.0.1:9100`, with the option `admin`. */
+  readonly adminUrl: string | undefined;
   readonly model: Model;
   /** Reads shared counters, so it works while every worker is stuck. */
   stats(): Stats;
@@ -21,9 +23,27 @@ export interface Server extends EventEmitter<ServerEvents> {
 export interface ServerEvents {
   /** A worker died or overran `timeouts.handlerMs`, and is being replaced. */
   restart: [{ workerId: number; stage: string | undefined; error: Error }];
+  /** A worker did not yield for `timeouts.stallMs`. The log leaves repeats out, but each one is emitted. */
+  stall: [Stall];
   /** Workers keep dying (`ERR_CRASH_LOOP`), and the server is closing. Without a listener: exit code 1. */
   error: [Error];
   close: [];
+}
+
+export interface Stall {
+  /** How long it lasted, or has lasted so far. */
+  ms: number;
+  /** A stall of two seconds is reported while it lasts, and again if it ends. */
+  ended: boolean;
+  workerId: number;
+  stage: string | undefined;
+  /** Such as `GET /users/7` or `GET /users/:id`, if the HTTP request is known. */
+  route: string | undefined;
+  /** The innermost `file:line:column` of the app's own code. */
+  location: string | undefined;
+  /** Source-mapped. Empty if none was caught. */
+  stack: string;
+  advice: string;
 }
 
 /** Counts run from the server's start, and include workers that have ended. */
@@ -41,6 +61,7 @@ export interface Stats {
   timeouts: number;
   /** Requests taken back from a busy worker. */
   revoked: number;
+  stalls: number;
   restarts: number;
   /** Buffer memory in use. */
   bufferBytes: number;
@@ -58,6 +79,9 @@ export interface WorkerStats {
   requests: number;
   queued: number;
   inFlight: number;
+  stalls: number;
+  /** Of the workers that had this `workerId` before it. */
+  restarts: number;
 }
 
 export interface StageStats {
@@ -66,6 +90,8 @@ export interface StageStats {
   workers: number;
   completed: number;
   refusals: number;
+  stalls: number;
+  restarts: number;
   /** Recent means. */
   waitMs: number;
   serviceMs: number;

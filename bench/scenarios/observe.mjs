@@ -1,0 +1,63 @@
+// What stall reports and the admin port cost.
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { wrk } from '../harness/measures.mjs';
+import { pentaloop } from '../harness/subjects.mjs';
+
+/** @typedef {import('../harness/types.mjs').Measure} Measure */
+
+/** Fifteen times as often as Prometheus is usually told to. */
+const SCRAPE_MS = 1000;
+
+/** @type {(config: object) => import('../harness/types.mjs').Subject} */
+const sped = (config) => pentaloop('apps/http.mjs', { model: 'sped', config, compiled: true });
+
+/**
+ * The main thread does the watching and serves the admin port, and nothing else. Its share of the server's CPU time is
+ * their cost, which is too small for a difference between two rates to show.
+ * @param {Measure} load
+ * @returns {Measure}
+ */
+function watched(load) {
+  /** @type {Measure} */
+  const measure = async (server, context) => {
+    const adminUrl = /admin on (\S+)/.exec(server.stderr())?.[1];
+    const scrape = async () => adminUrl && (await fetch(`${adminUrl}/metrics`)).text();
+    // The first ones compile the code.
+    for (let i = 0; i < 10; i++) await scrape();
+    const before = [mainThreadMs(server.pid), server.usage().runMs];
+    const scraping = (async () => {
+      for (let at = 0; at + SCRAPE_MS <= context.durationMs; at += SCRAPE_MS)
+        await sleep(SCRAPE_MS / 2)
+          .then(scrape)
+          .then(() => sleep(SCRAPE_MS / 2));
+    })();
+    const [metrics] = await Promise.all([load(server, context), scraping]);
+    return { ...metrics, share: (100 * (mainThreadMs(server.pid) - before[0])) / (server.usage().runMs - before[1]) };
+  };
+  return Object.assign(measure, { needs: load.needs });
+}
+
+/** @type {(pid: number) => number} */
+const mainThreadMs = (pid) => parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'latin1')) / 1e6;
+
+/** @type {import('../harness/types.mjs').Scenario} */
+export default {
+  subjects: {
+    off: sped({ timeouts: { stallMs: 0 } }),
+    stalls: sped({}),
+    admin: sped({ timeouts: { stallMs: 0 }, admin: { port: 0 } }),
+  },
+  cases: {
+    cost: {
+      title: 'Stall reports, and /metrics read once a second, with 13-byte replies under sped',
+      measure: watched(wrk()),
+      columns: { rate: 'requests/s', cpuUs: 'CPU µs each', share: 'main thread, % of the CPU time' },
+      targets: [
+        { subject: 'stalls', metric: 'share', atMost: 1 },
+        { subject: 'admin', metric: 'share', atMost: 2 },
+        ...['stalls', 'admin'].map((subject) => ({ subject, metric: 'rate', peer: 'off' })),
+      ],
+    },
+  },
+};

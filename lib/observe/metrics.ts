@@ -1,0 +1,84 @@
+// What /metrics serves.
+import type { Counters } from '../bridge/counters.js';
+import type { Gauge, Total } from '../bridge/layout.js';
+import { readStats, type Roster, STATUS_CLASSES } from '../supervisor/stats.js';
+import { histogram, type Labels, metric, type Series } from './exposition.js';
+
+function ofServer(counters: Counters, roster: Roster): string[] {
+  const stats = readStats(counters, roster);
+  const statuses = STATUS_CLASSES.map((status): [Labels, number] => [{ status }, stats.statuses[status]]);
+  return [
+    metric('info', 'Always 1, with the model as a label.', [[{ model: stats.model }, 1]]),
+    metric('ready', '1 while /readyz succeeds.', Number(roster.state === 'ready')),
+    metric('uptime_seconds', 'Time since the server started.', stats.uptimeMs / 1000),
+    metric('workers', 'Workers that take work, those of stages included.', stats.workers.length),
+    metric('requests_total', 'HTTP requests answered, and TCP messages handled.', stats.requests),
+    metric('responses_total', 'HTTP replies, by class of status.', statuses),
+    histogram('request_duration_seconds', "From reading an HTTP request's head to the start of its reply.", [
+      [{}, counters.durations(roster.blocks, 'replyTimes')],
+    ]),
+    metric('connections', 'Open connections.', stats.connections),
+    metric('connections_accepted_total', 'Connections accepted.', stats.accepted),
+    metric('buffer_bytes', 'Buffer memory in use.', stats.bufferBytes),
+    metric('refusals_total', 'Requests and connections turned away by a limit or by a stage.', stats.refusals),
+    metric('timeouts_total', 'Timeouts of connections and of handlers.', stats.timeouts),
+    metric('revoked_total', 'Requests taken back from a busy worker.', stats.revoked),
+    metric('stalls_total', 'Times that a worker did not yield for timeouts.stallMs.', stats.stalls),
+    metric('restarts_total', 'Workers replaced because they died or overran.', stats.restarts),
+  ];
+}
+
+/** What workers and stages have alike. */
+function ofEach(counters: Counters, kind: string, all: Series<{ block: number; restarts: number }>): string[] {
+  const read = (name: Total | Gauge): Series<number> =>
+    all.map(([labels, { block }]) => [labels, counters.get(block, name)]);
+  return [
+    histogram(
+      `${kind}_job_duration_seconds`,
+      `From queueing a job for the ${kind} to its end there.`,
+      all.map(([labels, { block }]) => [labels, counters.durations([block], 'jobTimes')]),
+    ),
+    metric(`${kind}_queue_depth`, `Jobs that wait for the ${kind}.`, read('queued')),
+    metric(`${kind}_in_flight`, `Jobs that the ${kind} has begun and not finished.`, read('inFlight')),
+    metric(
+      `${kind}_restarts_total`,
+      'Workers replaced because they died or overran.',
+      all.map(([labels, { restarts }]) => [labels, restarts]),
+    ),
+  ];
+}
+
+function ofWorkers(counters: Counters, { workers, ownLoops }: Roster): string[] {
+  const all = workers.map((each): [Labels, typeof each] => [{ stage: each.stage ?? '', worker: each.workerId }, each]);
+  const read = (name: Total | Gauge, more?: Labels): Series<number> =>
+    all.map(([labels, { block }]) => [{ ...labels, ...more }, counters.get(block, name)]);
+  const common = [
+    ...ofEach(counters, 'worker', all),
+    metric('worker_stalls_total', 'Times that the worker did not yield for timeouts.stallMs.', read('stalls')),
+  ];
+  if (!ownLoops) return common;
+  const statuses = STATUS_CLASSES.flatMap((status) => read(`status${status}`, { status }));
+  return [
+    ...common,
+    metric('worker_responses_total', "HTTP replies of the worker's loop, by class of status.", statuses),
+    metric('worker_connections', "Open connections of the worker's loop.", read('connections')),
+    metric('worker_buffer_bytes', "Buffer memory in use by the worker's loop.", read('bufferBytes')),
+    metric('worker_refusals_total', "Requests and connections that the worker's loop turned away.", read('refusals')),
+  ];
+}
+
+function ofStages(counters: Counters, { stages }: Roster): string[] {
+  const all = stages.map((each): [Labels, typeof each] => [{ stage: each.name }, each]);
+  const read = (name: Total): Series<number> => all.map(([labels, { block }]) => [labels, counters.get(block, name)]);
+  const sizes: Series<number> = all.map(([labels, { workers }]) => [labels, workers]);
+  return [
+    ...ofEach(counters, 'stage', all),
+    metric('stage_workers', 'Workers of the stage.', sizes),
+    metric('stage_refusals_total', 'Jobs that the stage turned away.', read('refusals')),
+    metric('stage_stalls_total', "Stalls of the stage's workers.", read('stalls')),
+  ];
+}
+
+export function toMetrics(counters: Counters, roster: Roster): string {
+  return [ofServer, ofWorkers, ofStages].flatMap((part) => part(counters, roster)).join('');
+}

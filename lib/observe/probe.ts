@@ -1,0 +1,83 @@
+// A worker's side of a stall report. The watcher has the inspector call this in the middle of the app's code.
+import { findSourceMap } from 'node:module';
+import type { Link } from '../executor/link.js';
+import type { WorkerSpec } from '../executor/messages.js';
+import { currentHead } from '../stages/stages.js';
+import type { RequestHead } from '../types/app.js';
+import { withoutCheckpoints } from './checkpoints.js';
+import { type Frame, mapFrame, probeKey, type Sample } from './frames.js';
+
+/** Enough to get from the depths of a library back to the app. */
+const MAX_FRAMES = 64;
+const MAX_ROUTE_CHARS = 200;
+
+const routeOf = ({ method, path }: RequestHead): string => `${method} ${path}`.slice(0, MAX_ROUTE_CHARS);
+
+function callSites(): NodeJS.CallSite[] {
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- it is only put back
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = MAX_FRAMES;
+    Error.prepareStackTrace = (_, sites) => sites;
+    const sites: unknown = new Error().stack;
+    // V8 gives text instead, if the app was in the middle of formatting a stack.
+    return Array.isArray(sites) ? (sites as NodeJS.CallSite[]) : [];
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
+function frameOf(site: NodeJS.CallSite): Frame {
+  const file = site.getFileName() ?? '';
+  const name = site.getFunctionName() ?? '';
+  const frame = { name, file, line: site.getLineNumber() ?? 0, column: site.getColumnNumber() ?? 0, mapped: false };
+  // The maps of a TypeScript app exist only in the thread that compiled it.
+  const map = file === '' ? undefined : findSourceMap(file);
+  return map ? mapFrame(frame, map) : frame;
+}
+
+class Probe {
+  private settled = new Set<string>();
+
+  constructor(
+    private readonly link: Link,
+    private readonly beats: Float64Array,
+    private readonly routes: string[],
+  ) {}
+
+  /** Undefined if the stall at `beat` is over, since the stack would then blame other code. */
+  sample(beat: number): Sample | undefined {
+    if (this.beats[0] !== beat) return undefined;
+    // The first three are of this file, and of the expression that called it.
+    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    const head = currentHead() ?? this.link.running;
+    // A function that is written in place takes its name from its key.
+    const route = head?.method ? routeOf(head) : frames.find(({ name }) => this.routes.includes(name))?.name;
+    this.settled = new Set();
+    if (route === undefined) this.noteSettled(beat);
+    return { frames, route };
+  }
+
+  /** Past an `await`, nothing on the stack names the request. It is taken to be the one that the stall ended. */
+  settledRoute(): string | undefined {
+    this.link.onSettle = undefined;
+    return this.settled.size === 1 ? [...this.settled][0] : undefined;
+  }
+
+  private noteSettled(beat: number): void {
+    this.link.onSettle = (head) => {
+      // Each request that settles beats once. Any other beat means that the thread has gone on to something else.
+      if (this.beats[0] === beat++) this.settled.add(routeOf(head));
+      else this.link.onSettle = undefined;
+    };
+  }
+}
+
+export function installProbe(spec: WorkerSpec, link: Link, beats: Float64Array, routes: string[]): void {
+  const key = Symbol.for(probeKey(spec.descriptors.counters));
+  Object.defineProperty(globalThis, key, { value: new Probe(link, beats, routes), configurable: true });
+}
+
+export function removeProbe(spec: WorkerSpec): void {
+  Reflect.deleteProperty(globalThis, Symbol.for(probeKey(spec.descriptors.counters)));
+}

@@ -1,0 +1,154 @@
+// Finds stalls from another thread, so that the worker pays nothing for it. A worker is stalled while its beat stands
+// still and its event loop does not sleep either.
+import { Counters } from '../bridge/counters.js';
+import { host } from '../bridge/host.js';
+import type { InitContext } from '../types/app.js';
+import type { Stall } from '../types/server.js';
+import { adviceFor } from './advice.js';
+import { evaluateIn } from './evaluate.js';
+import { locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
+import { every } from './ticker.js';
+
+const LOOKS_PER_THRESHOLD = 4;
+const LONGEST_PERIOD_MS = 250;
+/** While a stall lasts, to see when it ends. */
+const CLOSE_PERIOD_MS = 5;
+/** A stall may never end, so from this length on it is also reported while it lasts. */
+const LONG_MS = 2000;
+
+export interface Watched {
+  /** Node's number for the thread. */
+  threadId: number;
+  /** How long its event loop has slept. */
+  idleMs(): number;
+  counters: number;
+  block: number;
+  context: Pick<InitContext, 'model' | 'stage' | 'workerId'>;
+  stallMs: number;
+}
+
+/** The time since the worker was last seen to move. */
+interface Stretch {
+  beat: number;
+  idleMs: number;
+  since: number;
+  /** An estimate of how long before `since` it began. */
+  leadMs: number;
+  /** How much of it the watcher saw. When the whole process is suspended, it sees nothing. */
+  seenMs: number;
+  times: ReturnType<typeof host.threadTimes>;
+  sampling?: Promise<unknown>;
+  sample?: Sample;
+  counted?: boolean;
+}
+
+export class StallWatch {
+  private readonly counters: Counters;
+  private readonly periodMs: number;
+  private readonly maps = new SourceMaps();
+  private readonly stopLooking: () => void;
+  private closeLooks: NodeJS.Timeout | undefined;
+  private stopped = false;
+  private lookedAt = performance.now();
+  private stretch: Stretch = { beat: -1, idleMs: 0, since: 0, leadMs: 0, seenMs: 0, times: undefined };
+
+  constructor(
+    private readonly worker: Watched,
+    /** `again` says that this stall was reported while it lasted. */
+    private readonly onStall: (stall: Stall, again: boolean) => void,
+  ) {
+    this.counters = new Counters(worker.counters);
+    this.periodMs = Math.min(LONGEST_PERIOD_MS, Math.ceil(worker.stallMs / LOOKS_PER_THRESHOLD));
+    this.stopLooking = every(this.periodMs, () => this.look());
+  }
+
+  /** Reports a stall that is under way, since it may be why the worker has to go. */
+  stop(): void {
+    if (this.stopped) return;
+    this.stopped = true;
+    if (this.stretch.sampling) this.look();
+    if (this.stretch.sample && !this.stretch.counted) this.judge(performance.now(), false);
+    this.stopLooking();
+    clearInterval(this.closeLooks);
+  }
+
+  private look(): void {
+    const { worker, stretch } = this;
+    const beat = this.counters.get(worker.block, 'beat');
+    const idleMs = worker.idleMs();
+    const now = performance.now();
+    const before = this.lookedAt;
+    const seenMs = Math.min(now - before, 2 * this.periodMs);
+    this.lookedAt = now;
+    if (beat === stretch.beat && idleMs === stretch.idleMs) return this.onStill(now, seenMs);
+
+    // Something began or ended since the last look. In a worker that also slept, it took all the time awake.
+    const sleptMs = idleMs - stretch.idleMs;
+    const edgeMs = sleptMs > 0 ? Math.max(0, Math.min(seenMs, now - before - sleptMs)) : seenMs / 2;
+    if (stretch.sampling) {
+      clearInterval(this.closeLooks);
+      this.judge(before + edgeMs, true);
+    }
+    const times = edgeMs > 1 ? this.times() : undefined;
+    this.stretch = { beat, idleMs, since: now, leadMs: edgeMs, seenMs: 0, times };
+  }
+
+  private onStill(now: number, seenMs: number): void {
+    const { stretch, worker } = this;
+    stretch.seenMs += seenMs;
+    stretch.times ??= this.times();
+    // A look early, so that a stall just past the threshold has its stack too.
+    if (!stretch.sampling && stretch.seenMs > worker.stallMs - 1.5 * this.periodMs) {
+      stretch.sampling = this.ask<Sample>(`sample(${stretch.beat})`).then((sample) => (stretch.sample = sample));
+      this.closeLooks = setInterval(() => this.look(), CLOSE_PERIOD_MS).unref();
+    }
+    if (stretch.counted || stretch.seenMs < Math.max(LONG_MS, 2 * worker.stallMs)) return;
+    clearInterval(this.closeLooks);
+    this.judge(now, false);
+  }
+
+  private judge(until: number, ended: boolean): void {
+    const { stretch, worker } = this;
+    const [from, to] = [stretch.times, this.times()];
+    // Time for which the thread was ready to run, and got no CPU, is not the app's doing.
+    const ownMs = stretch.seenMs - (from && to ? to.waitedMs - from.waitedMs : 0);
+    const again = stretch.counted === true;
+    if (!again) {
+      if (stretch.seenMs < worker.stallMs || ownMs + stretch.leadMs < worker.stallMs) return;
+      this.counters.cell(worker.block, 'stalls')[0]++;
+      stretch.counted = true;
+    }
+    const waited = from !== undefined && to !== undefined && to.ranMs - from.ranMs < ownMs / 4;
+    const ms = Math.round(until - stretch.since + stretch.leadMs);
+    void this.describe(stretch, ms, ended, waited).then((stall) => this.onStall(stall, again));
+  }
+
+  private async describe(stretch: Stretch, ms: number, ended: boolean, waited: boolean): Promise<Stall> {
+    if (ended) await stretch.sampling;
+    const { sample } = stretch;
+    const route = sample?.route ?? (sample && ended ? await this.ask<string>('settledRoute()') : undefined);
+    const frames = await this.maps.apply(sample?.frames ?? []);
+    const { context } = this.worker;
+    return {
+      ms,
+      ended,
+      workerId: context.workerId,
+      stage: context.stage,
+      route,
+      location: locationOf(frames),
+      stack: stackOf(frames),
+      advice: adviceFor(frames, waited, context),
+    };
+  }
+
+  /** Calls the worker's probe. Without an inspector, a stall is still reported, with no stack. */
+  private ask<Answer>(call: string): Promise<Answer | undefined> {
+    const { threadId, counters } = this.worker;
+    const answer = evaluateIn(threadId, `globalThis[Symbol.for('${probeKey(counters)}')]?.${call}`);
+    return answer.catch(() => undefined) as Promise<Answer | undefined>;
+  }
+
+  private times(): Stretch['times'] {
+    return host.threadTimes(this.counters.get(this.worker.block, 'threadId'));
+  }
+}

@@ -1,0 +1,89 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import t from 'tap';
+import { eachModel, outcome, request, sleep, startProbedCli, underModels, until } from '../support/index.mjs';
+import { app, lineOf, slowFile, stagedApp, startWatched } from './support.mjs';
+
+await eachModel(t, async (t, { model, options }) => {
+  const { server, stalls, stallOf, log } = await startWatched(t, app, { ...options, data: { slowEnds: true } });
+
+  const child = spawn('sleep', ['60']);
+  t.teardown(() => void child.kill());
+  const exit = once(child, 'exit');
+  await request(server, `/signal?pid=${child.pid}`);
+  t.same(await exit, [null, 'SIGUSR2'], 'a handler sends a signal');
+  const [files] = await Promise.all([request(server, `/files?file=${slowFile(t)}`), request(server, '/yielding')]);
+  t.equal(files.text, 'writtenslow', 'a handler uses fs/promises');
+  t.same([stalls, log()], [[], ''], 'neither stalls, nor does init, sleep, or work that yields');
+
+  if (model === 'mp') {
+    await request(server, '/exec');
+  } else {
+    const stall = await stallOf('/exec?secret');
+    t.hasStrict(stall, { ended: true, stage: undefined, route: 'GET /exec' });
+    t.ok(stall.ms >= 100, `${stall.ms} ms`);
+    t.match(stall, {
+      location: lineOf('exec'),
+      stack: 'at execSync (node:',
+      advice: /^execSync.*run\(\).*process.kill/,
+    });
+    t.match(log(), `stalled for ${stall.ms} ms in GET /exec, at ${stall.location}\n${stall.stack}\n  ${stall.advice}`);
+    t.equal(server.stats().stalls, stalls.length);
+    t.ok(server.stats().workers.find(({ workerId }) => workerId === stall.workerId).stalls > 0);
+  }
+  const before = model === 'mp' ? 0 : stalls.length;
+  await server.close();
+  t.equal(stalls.length, before, 'dispose may block, and so may a handler under mp');
+});
+
+await underModels(t, ['seda'], async (t, { options }) => {
+  const { server, stalls, stallOf } = await startWatched(t, stagedApp(t), options);
+  for (const target of ['/forward?stage=slow', '/call']) {
+    t.match(await stallOf(target), { stage: 'slow', route: `GET ${target.split('?')[0]}`, location: lineOf('hold') });
+  }
+  t.equal(server.stats().stages.slow.stalls, stalls.length);
+});
+
+t.test('a stall that goes on is reported while it lasts, and counted once', async (t) => {
+  const { server, journal, stalls, log } = await startWatched(t, app, { model: 'sped' });
+  const reply = request(server, '/stuck');
+  t.match(await until(() => stalls[0]), { ended: false, route: 'GET /stuck', stack: lineOf('stuck') });
+  t.match(log(), /worker 0 has been stalled for \d+ ms/);
+  journal.open('stuck');
+  await reply;
+  t.match(await until(() => stalls[1]), { ended: true, stack: lineOf('stuck') });
+  t.equal(server.stats().stalls, 1);
+});
+
+t.test('a worker that is ended for overrunning says where it was', async (t) => {
+  const { server, stalls } = await startWatched(t, app, { model: 'sped', timeouts: { handlerMs: 800 } });
+  await outcome(request(server, '/stuck'));
+  t.match(await until(() => stalls[0]), { ended: false, stack: lineOf('stuck') });
+});
+
+t.test('the threshold', async (t) => {
+  for (const stallMs of [0, 5000]) {
+    const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs } });
+    await request(server, '/hold?ms=200');
+    await sleep(50);
+    t.equal(server.stats().stalls, 0, `${stallMs}`);
+  }
+  const { stallOf } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 20 } });
+  t.match(await stallOf('/hold?ms=70'), { route: 'GET /hold' });
+  await t.rejects(startWatched(t, app, { timeouts: { stallMs: 1 } }), {
+    code: 'ERR_INVALID_OPTION',
+    message: /stallMs/,
+  });
+});
+
+t.test('a process that was suspended has not stalled', async (t) => {
+  const { server } = await startProbedCli(t, app, { model: 'sped' });
+  const reply = request(server, '/yielding');
+  await sleep(50);
+  server.child.kill('SIGSTOP');
+  await sleep(300);
+  server.child.kill('SIGCONT');
+  await reply;
+  server.child.kill('SIGTERM');
+  t.hasStrict(await server.exit(), { code: 0, stderr: '' });
+});
