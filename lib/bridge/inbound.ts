@@ -4,6 +4,11 @@ import { Control, RingView, Word } from './ring-view.js';
 const { capacity, align, wrapMark } = layout.channel;
 const { None, Queued, Started, Held } = layout.claims;
 const HEADER_BYTES = layout.record.bytes;
+/**
+ * Making a string costs more than parsing a short request, so one is made for several records. It stays small,
+ * because a piece of it that an app keeps holds on to all of it.
+ */
+const WINDOW_BYTES = 2048;
 
 /**
  * Reads the ring from the loop. After `next()`, the fields describe one record. Whoever takes it copies out what it
@@ -22,6 +27,9 @@ export class Inbound extends RingView {
   private start = 0;
   private after = 0;
   private taken = false;
+  /** Published bytes as text, and where the record in hand starts in that. */
+  private window = '';
+  private windowAt = 0;
 
   constructor(memory: ArrayBuffer, crossesThreads: boolean) {
     super(memory, layout.channel.inbound, crossesThreads);
@@ -40,6 +48,7 @@ export class Inbound extends RingView {
       if (words[offset >> 2] === wrapMark) {
         head = (head + capacity - offset) | 0;
         offset = 0;
+        this.window = '';
       }
       const at = offset >> 2;
       const size = words[at + Word.size];
@@ -67,13 +76,23 @@ export class Inbound extends RingView {
 
   /** Gives the record's memory back. It may be called more than once. */
   release(): void {
-    if (this.taken) this.store(Control.head, this.after);
+    if (!this.taken) return;
     this.taken = false;
+    if (this.windowAt < this.window.length) this.windowAt += (this.after - this.control[Control.head]) | 0;
+    this.store(Control.head, this.after);
   }
 
   /** The payload's first bytes, a character each. */
   latin1(end: number): string {
-    return this.bytes.latin1Slice(this.start, this.start + end);
+    const from = this.windowAt + HEADER_BYTES;
+    if (from + end <= this.window.length) return this.window.slice(from, from + end);
+    const { start } = this;
+    const following = (this.load(Control.tail) - this.after) | 0;
+    if (following === 0 || this.sizeBytes > WINDOW_BYTES / 2) return this.bytes.latin1Slice(start, start + end);
+    const published = Math.min(start + this.sizeBytes + following, capacity);
+    this.window = this.bytes.latin1Slice(start - HEADER_BYTES, Math.min(start + WINDOW_BYTES, published));
+    this.windowAt = 0;
+    return this.window.slice(HEADER_BYTES, HEADER_BYTES + end);
   }
 
   utf8(from: number): string {

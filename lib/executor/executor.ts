@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import { Drained, type Port } from '../bridge/engine.js';
 import { Inbound } from '../bridge/inbound.js';
 import { Kind } from '../bridge/layout.js';
@@ -50,7 +49,7 @@ export class Executor {
       if (pending && inbound.crossesThreads) return inbound.empty ? Drained.Empty : Drained.More;
       // The clock costs as much as a short handler, so it is read after 1, 2, 4 and 8 records, then after every 8.
       if ((count & (count - 1) & 7) !== 0 || (count === 1 && inbound.empty)) continue;
-      const now = performance.now();
+      const now = Date.now();
       if (end === 0) end = now + BATCH_MS;
       else if (now > end) return Drained.More;
     }
