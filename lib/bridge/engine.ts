@@ -12,6 +12,8 @@ export interface LoopConfig {
   /** A socket to the acceptor, or -1. */
   inbox: number;
   lockStep: boolean;
+  /** Includes the BusDescriptors. */
+  named: Record<string, number>;
   proxyProtocol: boolean;
   accessLog?: LogSettings;
 }
@@ -43,6 +45,7 @@ export interface NativeStage {
 export interface LoopManifest {
   routes: NativeRoute[];
   tcp: (NativeFraming & { stateless: boolean }) | undefined;
+  websocket: boolean;
   stages: NativeStage[];
 }
 

@@ -6,6 +6,7 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
 type ReplyKind = 'Reply' | 'Write' | 'File' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
+type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
 type Sign = 'beat' | 'threadId';
@@ -18,8 +19,10 @@ export type Gauge =
 export type Histogram = 'replyTimes' | 'jobTimes';
 
 interface Layout {
-  kinds: Numbers<JobKind | NoticeKind | ReplyKind>;
-  flags: Numbers<'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Ascii' | 'Partial'>;
+  kinds: Numbers<JobKind | NoticeKind | ReplyKind | WebSocketKind>;
+  flags: Numbers<
+    'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Ascii' | 'Partial' | 'Upgrade' | 'Text'
+  >;
   faults: Numbers<'None' | BodyFault | 'BadFrame' | 'FrameTooLarge' | 'Overloaded' | 'WorkerDied'>;
   claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'Revoked'>;
   bodyTypes: Numbers<'None' | 'Text' | 'Binary' | 'Json'>;

@@ -86,6 +86,11 @@ export class Outbound extends RingView {
     }
   }
 
+  /** Gives the loop a turn now, if it is on this thread. */
+  flush(): void {
+    this.port.flush();
+  }
+
   /** Moves spilled records into the ring. If some stay, the loop rings once it has made room. */
   unspill(): void {
     let count = 0;

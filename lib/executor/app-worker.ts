@@ -12,6 +12,7 @@ import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import { TcpService } from '../tcp/service.js';
 import type { App } from '../types/app.js';
+import { WebSocketService } from '../websocket/service.js';
 import { checkApp } from './check-app.js';
 import { Executor } from './executor.js';
 import { type FromWorker, loopConfig, type Manifest, type ToWorker, type WorkerSpec } from './messages.js';
@@ -35,7 +36,12 @@ export class AppWorker {
     const app = checkApp(definition);
     const router = new Router(app.routes ?? {});
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
-    const manifest = { routes: router.nativeRoutes(), tcp: app.tcp && prepareTcp(app.tcp), stages: stages.settings };
+    const manifest = {
+      routes: router.nativeRoutes(),
+      tcp: app.tcp && prepareTcp(app.tcp),
+      websocket: app.websocket !== undefined,
+      stages: stages.settings,
+    };
     await stages.outsideRequests(() => app.init?.(spec.context));
     checkDirectories(app, baseOf(spec.app));
     return new AppWorker(spec, app, manifest, router, stages, events);
@@ -60,6 +66,7 @@ export class AppWorker {
     const http = new HttpService(app, router, stages, files, executor);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
+    if (app.websocket) http.upgrade = new WebSocketService(app.websocket, stages, executor).upgrade;
     executor.on(Kind.Retire, (record) => {
       record.release();
       void this.end();

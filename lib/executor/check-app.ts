@@ -3,7 +3,7 @@ import type { App } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';
 
 const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error'];
-const OBJECTS = ['routes', 'stages', 'tcp'];
+const OBJECTS = ['routes', 'stages', 'tcp', 'websocket'];
 
 export function invalidApp(message: string, cause?: unknown): Error {
   return codedError('ERR_INVALID_APP', message, cause === undefined ? undefined : { cause });
@@ -20,6 +20,11 @@ export function checkMembers(object: object, where: string, functions: string[],
   }
 }
 
+function checkWebSocket(handlers: Record<string, unknown>): void {
+  checkMembers(handlers, 'websocket.', ['upgrade', 'open', 'message', 'drain', 'close'], []);
+  if (!handlers.message) throw invalidApp("The app's websocket.message is missing");
+}
+
 /** Checks an app's outline. Its routes, stages and framing are checked as they are prepared. */
 export function checkApp(value: unknown): App {
   if (!isObject(value)) throw invalidApp(`An app is an object, not ${describe(value)}`);
@@ -28,8 +33,9 @@ export function checkApp(value: unknown): App {
     if (value[name] === undefined || isObject(value[name])) continue;
     throw invalidApp(`The app's ${name} must be an object, not ${describe(value[name])}`);
   }
-  const http = ['http', 'routes', 'before'].find((name) => value[name] !== undefined);
+  const http = ['http', 'routes', 'before', 'websocket'].find((name) => value[name] !== undefined);
   if (value.tcp && http) throw invalidApp(`An app serves HTTP or TCP, but this one has both tcp and ${http}`);
-  if (!value.tcp && !http) throw invalidApp('The app serves nothing: it needs http, routes or tcp');
+  if (!value.tcp && !http) throw invalidApp('The app serves nothing: it needs http, routes, websocket or tcp');
+  if (isObject(value.websocket)) checkWebSocket(value.websocket);
   return value as App;
 }

@@ -3,9 +3,9 @@ import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
 import type { Link } from './link.js';
 
 /** How much may be with the loop before it has confirmed that the client reads. */
-const WINDOW_BYTES = 256 * 1024;
+export const WINDOW_BYTES = 256 * 1024;
 /** The confirmation is asked for early, so that a client that keeps up never closes the window. */
-const ASK_BYTES = 64 * 1024;
+export const ASK_BYTES = 64 * 1024;
 
 /** A stream of bytes to one client, within a credit. What exceeds the credit waits here, not in the loop. */
 export class Outflow {

@@ -1,9 +1,11 @@
 // The entry of a worker thread.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { BusDescriptors } from '../bridge/bus.js';
 import { closeLoggers } from '../io/logger.js';
 import { attachDicts, dictsAmong } from '../io/shared-dict.js';
 import { addCheckpoints } from '../observe/checkpoints.js';
 import { startProfile } from '../observe/profile.js';
+import { Hub } from '../pubsub/hub.js';
 import { AppWorker } from './app-worker.js';
 import { loadApp } from './load-app.js';
 import { reportsStalls, type WorkerSpec } from './messages.js';
@@ -24,6 +26,7 @@ async function exit(): Promise<void> {
 
 async function main(): Promise<void> {
   attachDicts(dictsAmong(spec.descriptors.named), 'thread');
+  Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
   const worker = await AppWorker.create(spec, await loadApp(spec.app), {
     post: (message) => supervisor.postMessage(message),
     end: () => void exit(),

@@ -20,6 +20,11 @@ export interface ReplySource {
   onStop(closing: boolean): void;
 }
 
+/** A reply that takes the connection over. */
+export class Switch {
+  constructor(readonly perform: (exchange: Exchange) => void) {}
+}
+
 /** One HTTP request as a job: its reply on the way out, and the rest of its body on the way in. */
 export class Exchange implements Job {
   /** Stages passed so far. */
@@ -99,6 +104,11 @@ export class Exchange implements Job {
     if (this.state !== 'replying' || !this.outflow) return;
     if (failed || this.outflow.flushed) return this.finish(failed ? Flag.Fail : Flag.Last);
     this.outflow.onRoom = () => this.end();
+  }
+
+  /** Sends a 101. `token` comes back with the connection's Open. */
+  switchProtocols({ text, flags }: ReplyHead, token: number): void {
+    this.link.out.send(Kind.Switch | flags | this.leave(), this.slot, this.generation, token, 0, 0, 0, text);
   }
 
   /** Gives the job to a stage, by `forward`. Whoever reads the body gets to finish first. */

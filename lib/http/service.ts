@@ -10,7 +10,8 @@ import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward } from '../types/app.js';
 import { isThenable } from '../values.js';
-import { Exchange } from './exchange.js';
+import { UPGRADE_REQUIRED } from '../websocket/handshake.js';
+import { Exchange, Switch } from './exchange.js';
 import { Head } from './head.js';
 import { isChunk, OK, type Prepared, prepareReply } from './reply.js';
 import { type Body, Request } from './request.js';
@@ -30,6 +31,8 @@ function report({ method, path }: Head, error: unknown): void {
 
 /** Takes a request from its record to its reply: through `before`, a handler, stages and `error`. */
 export class HttpService {
+  /** Takes the place of a route, for a request that asks for a WebSocket. */
+  upgrade: ((request: Request) => unknown) | undefined;
   private readonly link: Link;
 
   constructor(
@@ -64,18 +67,19 @@ export class HttpService {
     record.release();
     if (this.stages.none) {
       this.link.running = request;
-      const pending = this.start(exchange, request);
+      const pending = this.start(exchange, request, flags);
       this.link.running = undefined;
       return pending;
     }
-    return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request));
+    return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request, flags));
   }
 
   // These return true if the request goes on in a promise.
 
-  private start(exchange: Exchange, request: Request): boolean {
+  private start(exchange: Exchange, request: Request, flags: number): boolean {
     try {
-      const route = this.router.empty ? undefined : this.router.find(request);
+      const upgrade = (flags & Flag.Upgrade) === 0 ? undefined : this.upgrade;
+      const route = upgrade ?? (this.router.empty ? undefined : this.router.find(request));
       if (typeof route === 'object') return this.send(exchange, request, route, false);
       const { before } = this.app;
       if (!before) return this.settle(exchange, request, route ? route(request) : this.unrouted(request), false);
@@ -89,6 +93,7 @@ export class HttpService {
 
   private unrouted(request: Request): unknown {
     if (this.app.http) return this.app.http(request);
+    if (this.upgrade && this.router.empty) return UPGRADE_REQUIRED;
     const allowed = this.router.allowed(request);
     return allowed.length === 0 ? statusReply(404) : statusReply(405, { Allow: allowed.join(', ') });
   }
@@ -108,6 +113,10 @@ export class HttpService {
       return false;
     }
     if (isForward(reply)) return this.forward(exchange, head, reply, rescuing);
+    if (reply instanceof Switch) {
+      reply.perform(exchange);
+      return false;
+    }
     if (!isThenable(reply)) return this.send(exchange, head, prepareReply(reply), rescuing);
     exchange.hold();
     reply.then(

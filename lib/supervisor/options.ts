@@ -19,6 +19,7 @@ export const DEFAULT_LIMITS: Required<Limits> = {
   queue: 1024,
   inFlight: 32_768,
   hops: 64,
+  subscriberBytes: 8 * MiB,
 };
 
 /** That of `idleMs` depends on the app. */
@@ -67,6 +68,7 @@ export const checkOptions = group<ServeOptions>({
     queue: integer(1, 1_000_000),
     inFlight: integer(1, 1_000_000),
     hops: integer(1, MAX_HOPS),
+    subscriberBytes: integer(64 * KiB, GiB),
   }),
   timeouts: group<Timeouts>({
     headMs: duration,

@@ -14,6 +14,7 @@ export class SharedLoop implements Wiring {
     private readonly settings: Settings,
     private readonly listeners: Listeners,
     private readonly ledger: Ledger,
+    private readonly named: Descriptors['named'],
   ) {}
 
   open(): Pick<Descriptors, 'listeners' | 'inbox'> {
@@ -23,7 +24,7 @@ export class SharedLoop implements Wiring {
   configure(manifest: Manifest, stages: NativeStage[]): void {
     if (this.loop) return this.loop.reconfigure({ ...manifest, stages });
     const own = { block: this.ledger.lend(true), listeners: this.listeners.sets[0], inbox: -1, lockStep: false };
-    const config = loopConfig(this.settings, manifest, own);
+    const config = loopConfig(this.settings, manifest, { ...own, named: this.named });
     // Workers take the CPUs from the first on.
     this.loop = threads.startLoop(config, this.ledger.fd, { ...manifest, stages }, this.settings.cpus.at(-1) ?? -1);
   }

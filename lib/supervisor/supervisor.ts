@@ -8,6 +8,7 @@ import { Observer } from '../observe/observer.js';
 import { workerName } from '../observe/stall-log.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
+import { openBus, type ServerBus } from './bus.js';
 import { openDicts } from './dicts.js';
 import { Generation, type StagePlaces } from './generation.js';
 import { Ledger } from './ledger.js';
@@ -38,6 +39,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   adminUrl: string | undefined;
   readonly #site: Site;
   readonly #listeners: Listeners;
+  readonly #bus: ServerBus;
   readonly #places: StagePlaces = new Map();
   readonly #generations = new Set<Generation>();
   readonly #history = new History();
@@ -56,12 +58,13 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.port = listeners.port;
     this.#listeners = listeners;
     const ledger = new Ledger();
+    this.#bus = openBus(settings);
+    const named = { ...this.#bus.descriptors };
     const wiring =
       plan.io === 'thread'
-        ? new SharedLoop(settings, listeners, ledger)
+        ? new SharedLoop(settings, listeners, ledger, named)
         : new OwnLoops(plan, listeners, ledger, () => this.#current?.meetDemand());
     const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
-    const named = {};
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
     this.#site = { settings, ledger, wiring, startRunner, named, dicts, members: new Set(), onStall };
@@ -123,6 +126,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     await this.#observer.close();
     wiring.close();
     ledger.close();
+    this.#bus.close();
     this.#site.dicts.detach();
     // After any 'error' that has caused this.
     await nextTurn();

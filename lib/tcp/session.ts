@@ -1,9 +1,8 @@
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { faultError } from '../executor/faults.js';
-import { LazySignal } from '../executor/lazy-signal.js';
 import type { Link } from '../executor/link.js';
-import { Head } from '../http/head.js';
+import { type ConnectionEvent, isQuiet, Sequence } from '../executor/sequence.js';
 import { isForward } from '../stages/forward.js';
 import type { Scope, Stages } from '../stages/stages.js';
 import type { TcpHandlers } from '../types/app.js';
@@ -12,11 +11,7 @@ import { Sender, type SenderEvents, TcpConnection } from './connection.js';
 import { Cutter } from './cutter.js';
 import type { Framer } from './framing.js';
 
-/** One of a connection's jobs. */
-export interface TcpEvent {
-  kind: number;
-  slot: number;
-  generation: number;
+export interface TcpEvent extends ConnectionEvent {
   /** A message, or with a framing function, some bytes. Undefined once it has been taken. */
   data: Buffer | undefined;
   /** A Fault or -errno, for Close. */
@@ -34,30 +29,22 @@ export interface TcpContext {
   forget(session: Session): void;
 }
 
-const QUIET_CODES: unknown[] = ['ERR_CLIENT_GONE', 'ERR_STAGE_OVERLOADED'];
-
-/** Runs one connection's events, each after the one before it has finished. */
-export class Session implements SenderEvents {
+/** Calls the app's handlers for one connection. */
+export class Session extends Sequence<TcpEvent> implements SenderEvents {
   readonly sender: Sender;
   /** The earlier pieces of a long message. */
   pieces: Buffer[] | undefined;
   private readonly connection: TcpConnection;
   private readonly cutter: Cutter | undefined;
-  private readonly abortion = new LazySignal();
-  /** The first is the one in hand. The loop bounds their number. */
-  private readonly events: TcpEvent[] = [];
-  /** Nothing is left to do for the event in hand. */
-  private spent = false;
-  private busy = false;
   private closeCalled = false;
-  private gone = false;
 
   constructor(
     private readonly context: TcpContext,
     slot: number,
     generation: number,
-    private readonly peer: string,
+    peer: string,
   ) {
+    super(context.link, context.stages, peer);
     const { link, framer, handlers, frameBytes } = context;
     this.sender = new Sender(link, slot, generation, framer, this);
     this.connection = new TcpConnection(this.sender, peer);
@@ -79,48 +66,25 @@ export class Session implements SenderEvents {
 
   private onClosed(event: TcpEvent): void {
     const { sender } = this;
-    this.gone = event.fault !== Fault.None;
-    this.abortion.abort(() => faultError(Fault.ClientGone));
+    this.abort(event.fault);
     sender.outflow.close();
     sender.paused = false;
     // A handler may be waiting for a drain that will never come, and for `close` to tell it.
     if (this.busy && sender.owesDrain) void this.guard(() => this.callClose(event));
   }
 
-  private pump(): void {
-    const { events, sender, context } = this;
-    if (this.busy) return;
-    this.busy = true;
-    while (events.length > 0 && sender.outflow.flushed && (!sender.paused || sender.ended || this.spent)) {
-      const event = events[0];
-      if (this.spent) {
-        const partial = this.cutter?.holdsBytes ? Flag.Partial : 0;
-        context.link.out.send(Kind.Finish | Flag.Done | partial, event.slot, event.generation);
-        events.shift();
-        this.spent = false;
-        if (event.kind === Kind.Close || (context.moves && events.length === 0 && !this.pieces)) context.forget(this);
-        continue;
-      }
-      const pending = this.step(event);
-      if (!pending) continue;
-      return void pending.then(() => {
-        context.link.beat();
-        this.busy = false;
-        this.pump();
-      });
-    }
-    this.busy = false;
+  protected mayProceed(): boolean {
+    const { sender } = this;
+    return sender.outflow.flushed && (!sender.paused || sender.ended || this.spent);
   }
 
-  /** Calls at most one handler. Returns a promise, which never rejects, if that has to be awaited. */
-  private step(event: TcpEvent): PromiseLike<unknown> | undefined {
-    const { stages } = this.context;
-    if (stages.none) return this.guard(() => this.dispatch(event, undefined));
-    const scope = this.scopeOf(event);
-    return this.guard(() => stages.within(scope, () => this.dispatch(event, scope)));
+  protected onFinished({ kind }: TcpEvent): number {
+    const { context } = this;
+    if (kind === Kind.Close || (context.moves && this.events.length === 0 && !this.pieces)) context.forget(this);
+    return this.cutter?.holdsBytes ? Flag.Partial : 0;
   }
 
-  private dispatch(event: TcpEvent, scope: Scope | undefined): unknown {
+  protected dispatch(event: TcpEvent, scope: Scope | undefined): unknown {
     const { handlers } = this.context;
     const { connection, sender, cutter } = this;
     this.spent = true;
@@ -159,39 +123,13 @@ export class Session implements SenderEvents {
     return this.context.handlers.close?.(this.connection, error);
   }
 
-  private scopeOf({ slot, generation }: TcpEvent): Scope {
-    const { abortion } = this;
-    const isGone = (): boolean => this.gone;
-    const job = {
-      slot,
-      generation,
-      get gone(): boolean {
-        return isGone();
-      },
-      get signal(): AbortSignal {
-        return abortion.signal;
-      },
-    };
-    return { job, head: Head.blank(job, this.peer), hops: 0 };
-  }
-
-  private guard(handler: () => unknown): PromiseLike<unknown> | undefined {
-    try {
-      const result = handler();
-      return isThenable(result) ? result.then(undefined, (error) => this.fail(error)) : undefined;
-    } catch (error) {
-      this.fail(error);
-      return undefined;
-    }
-  }
-
   /** Replies to earlier messages still go out. */
-  private fail(error: unknown): void {
+  protected fail(error: unknown): void {
     const { busy } = this.context.handlers;
     const code = (error as { code?: unknown } | undefined)?.code;
     if (code === 'ERR_STAGE_OVERLOADED' && busy !== undefined) return void this.sender.write(busy, true);
     const isPeers = code === 'ERR_FRAME_TOO_LARGE' && this.cutter;
-    if (!QUIET_CODES.includes(code) && !isPeers) console.error('pentaloop: a TCP handler failed:', error);
+    if (!isQuiet(error) && !isPeers) console.error('pentaloop: a TCP handler failed:', error);
     this.sender.end(error as Error);
   }
 }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Model } from './options.js';
+import type { WebSocketHandlers } from './websocket.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
@@ -22,6 +23,8 @@ export interface App<ConnectionData = unknown> {
   stages?: Record<string, Stage>;
   /** Sees what a handler or stage threw, and may return a reply. Default: a stack on standard error and a 500. */
   error?(error: Error & { code?: string }, req: RequestHead): Awaitable<Reply | undefined | void>;
+  /** Takes the requests that ask for a WebSocket, on any path, in place of `routes` and `http`. */
+  websocket?: WebSocketHandlers<ConnectionData>;
   /** Serves TCP in place of HTTP. */
   tcp?: TcpHandlers<ConnectionData>;
 }

@@ -63,7 +63,7 @@ export interface Limits {
   headerBytes?: number;
   /** A request's body, and a stage's payload. Past it: 413. Default: 32 MiB. */
   bodyBytes?: number;
-  /** One TCP message. Past it the connection is closed. Default: 16 MiB. */
+  /** One TCP or WebSocket message. Past it the connection is closed. Default: 16 MiB. */
   frameBytes?: number;
   /** Open connections, in the whole server. Past it: 503, or a close for TCP. Default: 100,000. */
   connections?: number;
@@ -75,6 +75,8 @@ export interface Limits {
   inFlight?: number;
   /** Stages that one request may pass through. Past it: 500. Default: 64. */
   hops?: number;
+  /** What may wait for one subscriber. Past it, the next message cuts that one off. Default: 8 MiB. */
+  subscriberBytes?: number;
 }
 
 /** 0 turns a timeout off. */

@@ -60,6 +60,10 @@ Channels& channels() {
 
 std::vector<int> toDescriptors(Napi::Value value) { return toVector(value, toInt); }
 
+BusDescriptors toBusDescriptors(Napi::Value named) {
+  return {toInt(field(named, "busMemory")), toInt(field(named, "busBell")), toInt(field(named, "busRope"))};
+}
+
 LoopConfig toLoopConfig(Napi::Value value) {
   const Napi::Value limits = field(value, "limits");
   const Napi::Value timeouts = field(value, "timeouts");
@@ -71,6 +75,8 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.limits.memoryBytes = toInt64(field(limits, "memoryBytes"));
   config.limits.queue = toInt(field(limits, "queue"));
   config.limits.inFlight = toInt(field(limits, "inFlight"));
+  config.limits.subscriberBytes = toInt(field(limits, "subscriberBytes"));
+  config.bus = toBusDescriptors(field(value, "named"));
   config.timeouts.head = toMicros(field(timeouts, "headMs"));
   config.timeouts.body = toMicros(field(timeouts, "bodyMs"));
   config.timeouts.idle = toMicros(field(timeouts, "idleMs"));
@@ -89,6 +95,7 @@ Manifest toManifest(Napi::Value value) {
   Manifest manifest;
   manifest.routes = toVector(field(value, "routes"), toRoute);
   manifest.stages = toVector(field(value, "stages"), toStage);
+  manifest.websocket = toBool(field(value, "websocket"));
   const Napi::Value tcp = field(value, "tcp");
   if (tcp.IsUndefined()) return manifest;
   manifest.tcp = true;

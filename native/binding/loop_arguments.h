@@ -10,6 +10,7 @@ namespace pentaloop::binding {
 using Info = const Napi::CallbackInfo&;
 
 std::vector<int> toDescriptors(Napi::Value value);
+BusDescriptors toBusDescriptors(Napi::Value named);
 LoopConfig toLoopConfig(Napi::Value value);
 Manifest toManifest(Napi::Value value);
 // From the descriptor of the shared mapping.

@@ -74,7 +74,7 @@ Napi::Value startLoop(Info info) {
     });
   });
   host->method("retire", [](LoopThread& thread, Info call) {
-    thread.run([block = toInt(call[0])](Loop& loop) { loop.dispatcher().retire(block); });
+    thread.run([block = toInt(call[0])](Loop& loop) { loop.retire(block); });
   });
   host->method("dismiss", [](LoopThread& thread, Info call) {
     thread.run([block = toInt(call[0])](Loop& loop) { loop.dismiss(block); });

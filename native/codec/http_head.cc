@@ -77,6 +77,7 @@ class Fields {
     if (equalsLower(name, "content-length")) return addLength(trimmed(value));
     if (equalsLower(name, "transfer-encoding")) return addCodings(value);
     if (equalsLower(name, "connection")) addOptions(value);
+    if (equalsLower(name, "upgrade")) addProtocols(value);
     // RFC 9110, 10.1.1: an HTTP/1.0 client's expectation is ignored.
     if (equalsLower(name, "expect") && !head_.legacy) {
       if (!equalsLower(trimmed(value), "100-continue")) return 417;
@@ -90,6 +91,7 @@ class Fields {
     if (codings_ > 0 && (hasLength_ || head_.legacy || !head_.chunked)) return 400;
     if (codings_ > 1) return 501;
     head_.keepAlive = !close_ && (!head_.legacy || keepAlive_);
+    head_.asksWebSocket = upgrade_ && websocket_ && !head_.legacy && head_.method == "GET";
     return kParsed;
   }
 
@@ -129,7 +131,12 @@ class Fields {
       const Bytes option = takeElement(list);
       close_ |= equalsLower(option, "close");
       keepAlive_ |= equalsLower(option, "keep-alive");
+      upgrade_ |= equalsLower(option, "upgrade");
     }
+  }
+
+  void addProtocols(Bytes list) {
+    while (!list.empty()) websocket_ |= equalsLower(takeElement(list), "websocket");
   }
 
   Head& head_;
@@ -138,6 +145,8 @@ class Fields {
   bool hasLength_ = false;
   bool close_ = false;
   bool keepAlive_ = false;
+  bool upgrade_ = false;
+  bool websocket_ = false;
 };
 
 int parseFields(const char*& at, const char* end, Head& head) {

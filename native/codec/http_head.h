@@ -17,6 +17,7 @@ struct Head {
   bool legacy = false;  // HTTP/1.0
   bool keepAlive = false;
   bool expectsContinue = false;
+  bool asksWebSocket = false;
 };
 
 inline constexpr int kParsed = 0;

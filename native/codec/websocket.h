@@ -20,6 +20,7 @@ inline constexpr uint16_t kBadText = 1007;
 inline constexpr uint16_t kPolicyViolation = 1008;
 inline constexpr uint16_t kTooLarge = 1009;
 inline constexpr uint16_t kInternalError = 1011;
+inline constexpr uint16_t kTryAgainLater = 1013;
 
 inline constexpr size_t kMaxControlBytes = 125;
 

@@ -9,6 +9,7 @@
 #include "codec/framing.h"
 #include "codec/http_reply.h"
 #include "io/log_writer.h"
+#include "queue/bus.h"
 #include "sys/clock.h"
 
 namespace pentaloop {
@@ -21,6 +22,7 @@ struct Limits {
   uint64_t memoryBytes = 0;
   uint32_t queue = 0;
   uint32_t inFlight = 0;
+  uint32_t subscriberBytes = 0;
 };
 
 // 0 is off.
@@ -54,6 +56,7 @@ struct StageConfig {
 struct Manifest {
   bool tcp = false;
   bool stateless = false;
+  bool websocket = false;
   Framing framing;
   std::vector<FixedRoute> routes;
   std::vector<StageConfig> stages;
@@ -62,6 +65,7 @@ struct Manifest {
 struct LoopConfig {
   Limits limits;
   Timeouts timeouts;
+  BusDescriptors bus;
   uint32_t block = 0;          // of counters
   std::vector<int> listeners;  // the loop duplicates these two
   int inbox = -1;              // a socket to the acceptor

@@ -2,6 +2,7 @@
 
 #include "codec/chunked.h"
 #include "codec/framing.h"
+#include "codec/websocket.h"
 #include "loop/job.h"
 #include "sys/address.h"
 #include "sys/fd.h"
@@ -19,18 +20,27 @@ struct HttpState {
   uint32_t headBytes = 0;  // of the incomplete head
   Body body = Body::kNone;
   bool chunked = false;
-  bool finished = false;  // no further request is taken
-  bool probed = false;    // the next reply's first byte has been sent
+  bool probed = false;            // the next reply's first byte has been sent
+  bool finished : 1 = false;      // no further request is taken
+  bool upgradeWaits : 1 = false;  // for the replies to the requests before it
 };
 
+// Also a WebSocket's.
 struct TcpState {
+  TcpState() : cutter() {}
+
   JobQueue waiters;  // for a drain
-  FrameCutter cutter;
+  union {
+    FrameCutter cutter;
+    websocket::FrameReader reader;
+  };
   uint32_t unhandledBytes = 0;
-  bool opened = false;
-  bool paused = false;
-  bool finished = false;  // no further message is taken
-  bool partial = false;   // the worker holds an incomplete message
+  bool opened : 1 = false;
+  bool paused : 1 = false;
+  bool finished : 1 = false;  // no further message is taken
+  bool partial : 1 = false;   // the worker holds an incomplete message
+  bool pinged : 1 = false;    // and nothing has come since
+  bool awaited : 1 = false;   // the peer waits for the close
 };
 
 // This is all the memory that an idle connection takes.

@@ -17,7 +17,7 @@ enum class Mode : uint8_t {
 
 // A poller token: a connection's id, or a descriptor of another kind with its number. Those have the
 // generation 0, which no connection has.
-enum class Source : uint8_t { kListener, kInbox, kBell };
+enum class Source : uint8_t { kListener, kInbox, kBell, kBus };
 inline uint64_t tokenOf(Id id) { return uint64_t{id.generation} << 32 | id.slot; }
 inline uint64_t tokenOf(Source source, int number) { return number << 2 | static_cast<int>(source); }
 

@@ -46,7 +46,7 @@ void Dispatcher::detach(uint32_t block) {
   connections_.forEach([&](Connection& connection) {
     if (connection.worker != worker) return;
     settle(connection, nullptr);
-    if (connection.stateful) connections_.drop(connection, static_cast<int>(Fault::kWorkerDied));
+    if (connection.stateful) connection.protocol->onWorkerLost(connection);
   });
   jobs_.forEach([&](Job& job) {
     if (job.worker == worker) release(job, job.state == State::kStarted ? Fault::kWorkerDied : Fault::kOverloaded);
@@ -104,7 +104,7 @@ void Dispatcher::noteStart(Job& job) {
 
 void Dispatcher::onRecord(Worker& worker, const Record& record) {
   const Kind kind = record.kind();
-  if (kind == Kind::kSend || kind == Kind::kPause) return onConnectionRecord(worker, record);
+  if (record.isForConnection()) return onConnectionRecord(worker, record);
   if (kind == Kind::kPart) return onPart(worker, record.payload());
   if (kind == Kind::kForget) return worker.channel->files().forget(static_cast<int>(record.b));
   if (kind == Kind::kCall) return onCall(worker, record);
@@ -126,6 +126,7 @@ void Dispatcher::onConnectionRecord(Worker& worker, const Record& record) {
   } else if (record.has(kWantDrain)) {
     notify(worker, Record::of(Kind::kDrain, {}, record.a, 1));
   }
+  dropParts(worker);
 }
 
 void Dispatcher::dispatch() {

@@ -11,8 +11,8 @@ constexpr Micros kYieldAfter = 200 * kMillisecond;
 
 }  // namespace
 
-Http::Http(Context& context, Connections& connections, Dispatcher& dispatcher, int inbox)
-    : context_(context), connections_(connections), dispatcher_(dispatcher), inbox_(inbox) {}
+Http::Http(Context& context, Connections& connections, Dispatcher& dispatcher, WebSocket& websocket, int inbox)
+    : context_(context), connections_(connections), dispatcher_(dispatcher), websocket_(websocket), inbox_(inbox) {}
 
 void Http::onOpen(Connection& connection) {
   connection.http = {};

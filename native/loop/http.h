@@ -7,16 +7,18 @@
 #include "codec/http_reply.h"
 #include "loop/dispatcher.h"
 #include "loop/reply_log.h"
+#include "loop/websocket.h"
 
 namespace pentaloop {
 
 class Http final : public Protocol {
  public:
   // `inbox` leads to the acceptor, or is negative.
-  Http(Context& context, Connections& connections, Dispatcher& dispatcher, int inbox);
+  Http(Context& context, Connections& connections, Dispatcher& dispatcher, WebSocket& websocket, int inbox);
 
   void setRoutes(std::vector<FixedRoute> routes);
   void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options); }
+  void setUpgrades(bool upgrades) { upgrades_ = upgrades; }
   void setTime(std::time_t now) { writer_.setTime(now); }
 
   void onOpen(Connection& connection) override;
@@ -54,6 +56,7 @@ class Http final : public Protocol {
   void answer(Connection& connection, Job* job, Exchange& exchange, int status);
   void answerAlone(Connection& connection, Exchange exchange, int status, const FixedRoute* route = nullptr);
   void reject(Connection& connection, int status, Exchange exchange = {});
+  void switchProtocols(Job& job, const Record& record);
   void cutShort(Job& job);
   void count(int status);
 
@@ -66,6 +69,8 @@ class Http final : public Protocol {
   Context& context_;
   Connections& connections_;
   Dispatcher& dispatcher_;
+  WebSocket& websocket_;
+  bool upgrades_ = false;  // the app serves WebSocket
   const int inbox_;
   http::HeadWriter writer_;
   std::unique_ptr<ReplyLog> log_;

@@ -122,7 +122,19 @@ void Http::cutShort(Job& job) {
   if (job.exchange.unsized && !job.exchange.chunked) connections_.drop(connection, -ECONNABORTED);
 }
 
+void Http::switchProtocols(Job& job, const Record& record) {
+  Connection& connection = *job.connection;
+  const http::ReplyHead head{.status = 101, .dated = record.has(kDated), .delimiting = Delimiting::kUnstated};
+  if (log_ && connection.open()) log_->onReply(connection, &job, job.exchange, head, context_.now);
+  emit(connection, &job, writer_.lines(head));
+  emit(connection, &job, record.payload());
+  emit(connection, &job, "\r\n");
+  context_.counters.requests.add();
+  websocket_.adopt(job, record.a);
+}
+
 void Http::onJobRecord(Job& job, const Record& record) {
+  if (record.kind() == Kind::kSwitch) return switchProtocols(job, record);
   Connection& connection = *job.connection;
   if (!connection.open()) return;
   Exchange& exchange = job.exchange;

@@ -51,6 +51,7 @@ bool Http::wantsInput(const Connection& connection) const {
   const HttpState& state = connection.http;
   if (!connection.open()) return false;
   if (state.body != Body::kNone) return state.body != Body::kWaiting;
+  if (state.upgradeWaits && !connection.jobs.empty()) return false;
   return !state.finished && connection.jobCount < kMaxPipelined &&
          connection.output.size + connection.parkedBytes < Connections::kHighWaterBytes;
 }
@@ -93,6 +94,13 @@ bool Http::takeRequest(Connection& connection, Bytes& input) {
   http::Head head;
   if (!findHead(connection, input, head)) return false;
   connection.http.headAt = 0;
+  head.asksWebSocket &= upgrades_ && !hasBody(head);
+  if (head.asksWebSocket) {
+    connection.http.upgradeWaits = !connection.jobs.empty();
+    if (connection.http.upgradeWaits) return false;
+    // Whatever the reply, what follows may be frames.
+    head.keepAlive = false;
+  }
   Exchange exchange = exchangeFor(head);
   if (head.contentLength > context_.limits.bodyBytes) {
     context_.counters.refusals.add();
@@ -101,7 +109,7 @@ bool Http::takeRequest(Connection& connection, Bytes& input) {
     return false;
   }
 
-  const FixedRoute* route = findRoute(head);
+  const FixedRoute* route = head.asksWebSocket ? nullptr : findRoute(head);
   if (!route) {
     const auto [verdict, worker] = dispatcher_.admit(connection, false);
     if (verdict == Dispatcher::Verdict::kWait) {
@@ -154,7 +162,7 @@ void Http::submit(Job& job, Worker* worker, const http::Head& head, Bytes& input
   if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
 
   Record record = Record::of(Kind::kRequest, {}, head.method.size(), head.target.size(), head.size);
-  record.with(kLast, whole).with(kAscii, isAscii(message.substr(head.size)));
+  record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
   dispatcher_.submit(job, worker, record, bytesOf(connection.peer), message);
 }
 

@@ -12,7 +12,8 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       connections_(context_),
       dispatcher_(context_, connections_),
       listeners_(config.listeners, context_.poller, context_.table.server()),
-      http_(context_, connections_, dispatcher_, inbox_.get()) {
+      websocket_(context_, connections_, dispatcher_, config.bus),
+      http_(context_, connections_, dispatcher_, websocket_, inbox_.get()) {
   if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_, inbox_.get());
@@ -22,6 +23,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
 
 void Loop::reconfigure(Manifest manifest) {
   http_.setRoutes(std::move(manifest.routes));
+  http_.setUpgrades(manifest.websocket);
   dispatcher_.configure(manifest.stages);
 }
 
@@ -53,6 +55,8 @@ void Loop::onEvent(const sys::Event& event) {
       return readInbox();
     case Source::kBell:
       return sys::Doorbell::clear(number);
+    case Source::kBus:
+      return;
   }
 }
 
@@ -82,9 +86,16 @@ void Loop::readInbox() {
   if (!open) context_.poller.remove(inbox_.get());
 }
 
+// The end is read first, so that what a worker sent before it published is seen, and goes out, before that.
+void Loop::collect(Micros deadline) {
+  const Position published = websocket_.topics().end();
+  dispatcher_.collect();
+  websocket_.topics().deliver(published, deadline);
+}
+
 void Loop::work() {
   readClocks();
-  dispatcher_.collect();
+  collect(context_.now + kMillisecond);
   connections_.expireTimers();
   connections_.retryDeferred();
   connections_.serveReady();
@@ -101,11 +112,13 @@ void Loop::work() {
 
 void Loop::flush() {
   readClocks();
-  dispatcher_.collect();
+  collect(kNever);
   connections_.flushDirty();
 }
 
-Micros Loop::nextDeadline() const { return std::min(connections_.nextDeadline(), listeners_.nextDeadline()); }
+Micros Loop::nextDeadline() {
+  return websocket_.topics().sleep() ? std::min(connections_.nextDeadline(), listeners_.nextDeadline()) : 0;
+}
 
 void Loop::stop(Mode mode) {
   if (mode <= context_.mode) return;
@@ -118,10 +131,17 @@ void Loop::stop(Mode mode) {
   connections_.forEach([this](Connection& connection) { connections_.stop(connection, false); });
 }
 
-void Loop::dismiss(uint32_t block) {
+void Loop::retire(uint32_t block) {
+  dispatcher_.retire(block);
+  stopResidents(block, false);
+}
+
+void Loop::dismiss(uint32_t block) { stopResidents(block, true); }
+
+void Loop::stopResidents(uint32_t block, bool forced) {
   const Worker* worker = dispatcher_.find(block);
   connections_.forEach([&](Connection& connection) {
-    if (worker && connection.stateful && connection.worker == worker) connections_.stop(connection, true);
+    if (worker && connection.stateful && connection.worker == worker) connections_.stop(connection, forced);
   });
 }
 

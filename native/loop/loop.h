@@ -8,6 +8,7 @@
 #include "loop/listeners.h"
 #include "loop/proxy.h"
 #include "loop/tcp.h"
+#include "loop/websocket.h"
 
 namespace pentaloop {
 
@@ -26,10 +27,12 @@ class Loop {
   // Only sends what the workers have written.
   void flush();
   // When work() is due, apart from events and the workers.
-  Micros nextDeadline() const;
+  Micros nextDeadline();
 
   // Stops accepting. Workers are retired once the last connection has ended.
   void stop(Mode mode);
+  // Gives a worker no new work.
+  void retire(uint32_t block);
   // Ends the stateful connections that keep a retiring worker.
   void dismiss(uint32_t block);
   // For a loop that will not run again: answers what it can, and closes everything.
@@ -40,6 +43,8 @@ class Loop {
   void onEvent(const sys::Event& event);
   void adopt(sys::Fd fd, const sys::Address& remote);
   void readInbox();
+  void collect(Micros deadline);
+  void stopResidents(uint32_t block, bool forced);
   bool stopped() const { return context_.mode >= Mode::kHandingOver; }
 
   Context context_;
@@ -47,6 +52,7 @@ class Loop {
   Connections connections_;
   Dispatcher dispatcher_;
   Listeners listeners_;
+  WebSocket websocket_;
   Http http_;
   std::optional<Tcp> tcp_;
   Protocol* protocol_ = &http_;  // of new connections

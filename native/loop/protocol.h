@@ -31,6 +31,8 @@ class Protocol {
 
   // The loop has left Mode::kServing, or the connection's worker is about to be ended (`forced`).
   virtual void onStop(Connection& connection, bool forced) = 0;
+  // The worker of a stateful connection has died. Its jobs there fail next.
+  virtual void onWorkerLost(Connection&) {}
   // The socket is closed. The connection stays until its jobs are destroyed.
   virtual void onClose(Connection& connection) = 0;
 

@@ -27,7 +27,7 @@ namespace pentaloop {
   X(Drain)    /* a: the token of a record with WantDrain. b: 1 if the connection has closed. No id. */              \
   X(Retire)   /* Nothing more will come. */                                                                         \
   /* Both ways. */                                                                                                 \
-  X(Part)     /* Bytes that go before those of the next Task, Forward, Call or Result. */                           \
+  X(Part)     /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                    \
   X(Result)   /* A call's result, with c. To the caller, without id, a: its token, b: a Fault. */                           \
   /* To the loop. */                                                                                               \
   X(Reply)    /* a: status + (BodyType << 16), b: header bytes; c, d: the length, with Sized. Headers, body. */     \
@@ -38,6 +38,10 @@ namespace pentaloop {
   X(Finish)   /* Only its flags. */                                                                                 \
   X(Send)     /* id: a connection. Like Write; Last ends the connection and Fail resets it. */                      \
   X(Pause)    /* id: a connection. a: 1 stops reading, 0 resumes. */                                                \
+  X(Frame)    /* Like Send, for a WebSocket: a message; or with Last, a close with the code b and a reason. */     \
+              /* c, d: the Position on the bus that it follows, as in the next. */                                 \
+  X(Subscribe) /* id: a connection. a: 1 subscribes to the topic in the payload, 0 unsubscribes. */                \
+  X(Switch)   /* Accepts an Upgrade. a: a token, which comes back as the c of Open. The headers of the 101. */     \
   X(Forward)  /* a: the stage that takes the job over. */                                                           \
   X(Call)     /* id: the job it serves, if any. a: the stage, b: a token. */
 
@@ -49,7 +53,9 @@ namespace pentaloop {
   X(Hangup, 12)    /* close the connection after this reply */                                                      \
   X(Sized, 13)     /* the reply's length is stated, not taken from this record */                                   \
   X(Dated, 14)     /* the reply's headers include Date */                                                           \
-  X(Ascii, 15)     /* the request's body is ASCII */                                                                \
+  X(Ascii, 15)     /* the request's body, or a text message, is ASCII */                                            \
+  X(Upgrade, 24)   /* the request asks for a WebSocket */                                                          \
+  X(Text, 25)      /* a WebSocket message is text. Its End has the close code as c, and the reason */              \
   X(Partial, 16)   /* the worker holds an incomplete message */
 
 #define PENTALOOP_FAULTS(X) \
@@ -95,6 +101,7 @@ struct Record {
   Kind kind() const { return static_cast<Kind>(type & 0xff); }
   bool has(Flag flag) const { return (type & flag) != 0; }
   bool isJob() const { return kind() <= Kind::kTask; }
+  bool isForConnection() const { return kind() >= Kind::kSend && kind() <= Kind::kSubscribe; }
 
   // These two are for a record that lies in a ring.
   Bytes payload() const { return {reinterpret_cast<const char*>(this + 1), size - sizeof(Record)}; }

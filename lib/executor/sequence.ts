@@ -1,0 +1,108 @@
+import { Fault, Flag, Kind } from '../bridge/layout.js';
+import { Head } from '../http/head.js';
+import type { Scope, Stages } from '../stages/stages.js';
+import { isThenable } from '../values.js';
+import { faultError } from './faults.js';
+import { LazySignal } from './lazy-signal.js';
+import type { Link } from './link.js';
+
+/** One of a connection's jobs. */
+export interface ConnectionEvent {
+  kind: number;
+  slot: number;
+  generation: number;
+}
+
+/** Whether a handler's failure is no fault of the app, and so is not reported. */
+export function isQuiet(error: unknown): boolean {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return code === 'ERR_CLIENT_GONE' || code === 'ERR_STAGE_OVERLOADED';
+}
+
+/** Runs the events of a TCP connection or a WebSocket, each after the one before it has finished. */
+export abstract class Sequence<Event extends ConnectionEvent> {
+  /** The first is the one in hand. The loop bounds their number. */
+  protected readonly events: Event[] = [];
+  /** Nothing is left to do for the event in hand. */
+  protected spent = false;
+  protected busy = false;
+  private readonly abortion = new LazySignal();
+  private gone = false;
+
+  constructor(
+    private readonly link: Link,
+    private readonly stages: Stages,
+    protected readonly peer: string,
+  ) {}
+
+  /** Calls at most one handler, and sets `spent` unless the event needs another turn. */
+  protected abstract dispatch(event: Event, scope: Scope | undefined): unknown;
+  protected abstract fail(error: unknown): void;
+  /** While this is false, `pump` waits to be called again. */
+  protected abstract mayProceed(): boolean;
+  /** The event has left the queue. Returns flags for its Finish. */
+  protected abstract onFinished(event: Event): number;
+
+  /** Tells the stages that work for this connection. */
+  protected abort(fault: number): void {
+    this.gone = fault !== Fault.None;
+    this.abortion.abort(() => faultError(Fault.ClientGone));
+  }
+
+  protected pump(): void {
+    const { events, link } = this;
+    if (this.busy) return;
+    this.busy = true;
+    while (events.length > 0 && this.mayProceed()) {
+      const event = events[0];
+      if (this.spent) {
+        events.shift();
+        this.spent = false;
+        link.out.send(Kind.Finish | Flag.Done | this.onFinished(event), event.slot, event.generation);
+        continue;
+      }
+      const pending = this.step(event);
+      if (!pending) continue;
+      return void pending.then(() => {
+        link.beat();
+        this.busy = false;
+        this.pump();
+      });
+    }
+    this.busy = false;
+  }
+
+  /** Returns a promise, which never rejects, if the handler has to be awaited. */
+  protected guard(handler: () => unknown): PromiseLike<unknown> | undefined {
+    try {
+      const result = handler();
+      return isThenable(result) ? result.then(undefined, (error) => this.fail(error)) : undefined;
+    } catch (error) {
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  protected scopeOf({ slot, generation }: Event): Scope {
+    const { abortion } = this;
+    const isGone = (): boolean => this.gone;
+    const job = {
+      slot,
+      generation,
+      get gone(): boolean {
+        return isGone();
+      },
+      get signal(): AbortSignal {
+        return abortion.signal;
+      },
+    };
+    return { job, head: Head.blank(job, this.peer), hops: 0 };
+  }
+
+  private step(event: Event): PromiseLike<unknown> | undefined {
+    const { stages } = this;
+    if (stages.none) return this.guard(() => this.dispatch(event, undefined));
+    const scope = this.scopeOf(event);
+    return this.guard(() => stages.within(scope, () => this.dispatch(event, scope)));
+  }
+}

@@ -1,0 +1,79 @@
+import type { Inbound } from '../bridge/inbound.js';
+import { Flag, Kind } from '../bridge/layout.js';
+import { PEER_BYTES } from '../bridge/peer.js';
+import type { Executor } from '../executor/executor.js';
+import { Head } from '../http/head.js';
+import { Hub } from '../pubsub/hub.js';
+import type { Stages } from '../stages/stages.js';
+import type { WebSocketHandlers } from '../types/websocket.js';
+import { type Accept, shakeHands } from './handshake.js';
+import { Pieces } from './pieces.js';
+import { Session, type SocketContext } from './session.js';
+
+interface Accepted {
+  peer: string;
+  data: unknown;
+}
+
+/** Accepts upgrades, and brings each WebSocket record to its connection. */
+export class WebSocketService {
+  private readonly context: SocketContext;
+  /** By token, until their Open comes, which it always does. */
+  private readonly accepted = new Map<number, Accepted>();
+  /** By the connection's slot, which stays taken until its last job has ended. */
+  private readonly sessions = new Map<number, Session>();
+
+  constructor(handlers: WebSocketHandlers, stages: Stages, executor: Executor) {
+    this.context = { handlers, stages, link: executor.link, hub: Hub.current as Hub, watched: false };
+    executor.on(Kind.Open, (record) => this.open(record));
+    for (const kind of [Kind.Message, Kind.End, Kind.Close]) executor.on(kind, (record) => this.take(record));
+  }
+
+  /** The handler of a request that asks for a WebSocket. */
+  readonly upgrade = (request: Head): unknown => shakeHands(request, this.context.handlers, this.accept);
+
+  private readonly accept: Accept = (exchange, head, request, data) => {
+    const token = this.context.link.newToken();
+    // A copy, as a slice would keep the whole head for the life of the connection.
+    const peer = Buffer.from(Head.pack(request), 'latin1').toString('latin1', 0, PEER_BYTES);
+    this.accepted.set(token, { peer, data });
+    exchange.switchProtocols(head, token);
+  };
+
+  private readonly flush = (): void => this.context.link.out.flush();
+
+  private open(record: Inbound): boolean {
+    const { a: slot, b: generation, c: token } = record;
+    const { peer, data } = this.accepted.get(token) as Accepted;
+    this.accepted.delete(token);
+    this.sessions.set(slot, new Session(this.context, slot, generation, peer, data));
+    this.context.hub.burstListeners.add(this.flush);
+    return this.take(record);
+  }
+
+  private take(record: Inbound): boolean {
+    const { kind, slot, generation, c: code } = record;
+    const session = this.sessions.get(record.a) as Session;
+    const data = kind === Kind.Message ? this.read(record, session) : kind === Kind.End ? record.utf8(0) : undefined;
+    if (kind === Kind.Close) {
+      this.sessions.delete(record.a);
+      if (this.sessions.size === 0) this.context.hub.burstListeners.delete(this.flush);
+    }
+    record.release();
+    return session.push({ kind, slot, generation, data, code });
+  }
+
+  /** Undefined until the message is whole. */
+  private read(record: Inbound, session: Session): string | Buffer | undefined {
+    const { flags } = record;
+    if ((flags & Flag.Last) !== 0 && !session.pieces) {
+      if ((flags & Flag.Text) === 0) return record.copy(0);
+      return (flags & Flag.Ascii) !== 0 ? record.latin1(record.sizeBytes) : record.utf8(0);
+    }
+    const pieces = (session.pieces ??= new Pieces());
+    pieces.add(record.copy(0));
+    if ((flags & Flag.Last) === 0) return undefined;
+    session.pieces = undefined;
+    return (flags & Flag.Text) === 0 ? pieces.whole : pieces.whole.toString();
+  }
+}

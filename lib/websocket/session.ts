@@ -1,0 +1,90 @@
+import { Kind } from '../bridge/layout.js';
+import { peerAddress } from '../bridge/peer.js';
+import { type ConnectionEvent, isQuiet, Sequence } from '../executor/sequence.js';
+import type { Stages } from '../stages/stages.js';
+import type { WebSocketHandlers } from '../types/websocket.js';
+import { type Outlet, Sender, Socket } from './connection.js';
+import type { Pieces } from './pieces.js';
+
+const ABNORMAL = 1006;
+const INTERNAL_ERROR = 1011;
+const TRY_AGAIN_LATER = 1013;
+
+export interface SocketEvent extends ConnectionEvent {
+  /** A whole message, or the reason of End. */
+  data: string | Buffer | undefined;
+  /** The close code of End, or the fault of Close. */
+  code: number;
+}
+
+export interface SocketContext extends Outlet {
+  handlers: WebSocketHandlers;
+  stages: Stages;
+}
+
+/** Calls the app's handlers for one WebSocket. */
+export class Session extends Sequence<SocketEvent> {
+  /** The earlier pieces of a long message. */
+  pieces: Pieces | undefined;
+  readonly sender: Sender;
+  private readonly socket: Socket;
+  private readonly handlers: WebSocketHandlers;
+  private closeCalled = false;
+
+  constructor(context: SocketContext, slot: number, generation: number, peer: string, data: unknown) {
+    super(context.link, context.stages, peer);
+    this.handlers = context.handlers;
+    this.sender = new Sender(context, slot, generation, this);
+    this.socket = new Socket(this.sender, data, peerAddress(peer));
+  }
+
+  /** Returns true if a handler is being awaited. */
+  push(event: SocketEvent): boolean {
+    this.events.push(event);
+    if (event.kind === Kind.Close) this.onClosed(event);
+    this.pump();
+    return this.busy;
+  }
+
+  onRoom(): void {
+    void this.guard(() => this.handlers.drain?.(this.socket));
+  }
+
+  protected mayProceed(): boolean {
+    return true;
+  }
+
+  protected onFinished(): number {
+    return 0;
+  }
+
+  protected dispatch(event: SocketEvent): unknown {
+    const { handlers, socket } = this;
+    this.spent = true;
+    if (event.kind === Kind.Open) return handlers.open?.(socket);
+    if (event.kind !== Kind.Message) return this.callClose(event);
+    if (event.data === undefined || this.sender.closedByApp || this.closeCalled) return undefined;
+    return handlers.message(event.data, socket);
+  }
+
+  protected fail(error: unknown): void {
+    if (!isQuiet(error)) console.error('pentaloop: a WebSocket handler failed:', error);
+    const shed = (error as { code?: unknown } | undefined)?.code === 'ERR_STAGE_OVERLOADED';
+    this.sender.close(shed ? TRY_AGAIN_LATER : INTERNAL_ERROR, '');
+  }
+
+  private onClosed(close: SocketEvent): void {
+    this.abort(close.code);
+    this.sender.closed = true;
+    // A handler may be waiting for a drain that will never come, and for `close` to tell it.
+    if (!this.busy || !this.sender.owesDrain) return;
+    void this.guard(() => this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? close));
+  }
+
+  private callClose({ kind, code, data }: SocketEvent): unknown {
+    if (this.closeCalled) return undefined;
+    this.closeCalled = this.sender.closed = true;
+    const stated = kind === Kind.End;
+    return this.handlers.close?.(this.socket, stated ? code : ABNORMAL, stated ? (data as string) : '');
+  }
+}
