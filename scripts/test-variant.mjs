@@ -4,6 +4,7 @@ import { buildVariant } from './variants.mjs';
 
 const [name, ...args] = process.argv.slice(2);
 process.chdir(root);
+run('tsc', []);
 
 // node-gyp-build reads this, in workers and child processes too.
 const env = { PENTALOOP_PREBUILD: buildVariant(name, 'addon') };

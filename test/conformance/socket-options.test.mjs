@@ -1,3 +1,4 @@
+import { features } from 'pentaloop/sys';
 import t from 'tap';
 import {
   connect,
@@ -12,7 +13,8 @@ import {
 } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
-const linux = process.platform === 'linux';
+// A portable build on Linux lacks what macOS lacks.
+const linux = process.platform === 'linux' && features.pin;
 const app = { http: () => 'hello' };
 const socket = {
   noDelay: false,
