@@ -6,6 +6,7 @@ export { serve } from './supervisor/supervisor.js';
 export type * from './types/app.js';
 export type * from './types/options.js';
 export type * from './types/server.js';
+export type * from './types/tls.js';
 export type * from './types/websocket.js';
 
 /** Returns its argument. It is there to supply the types. */

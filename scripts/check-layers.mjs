@@ -6,7 +6,7 @@ import { filesUnder } from './files.mjs';
 import { root } from './run.mjs';
 
 /** A folder of native/ may include from its own layer and from those before it. */
-const NATIVE_LAYERS = [['sys', 'memory', 'queue'], ['codec'], ['loop', 'io', 'load'], ['binding']];
+const NATIVE_LAYERS = [['sys', 'memory', 'queue'], ['codec', 'tls'], ['loop', 'io', 'load'], ['binding']];
 const NODE_HEADER = /^(node\/)?(napi|uv|v8|node|node_api|js_native_api)\b.*\.h$/;
 const OS_HEADER = /^(sys\/(epoll|event|eventfd|sendfile|timerfd|signalfd)\.h|linux\/|mach\/)/;
 const OS_CONDITIONAL = /^\s*#\s*(el)?if.*(__linux|__APPLE|BSD__|__GLIBC|_WIN32|PENTALOOP_(KQUEUE|PORTABLE|LINUX))/;

@@ -2,6 +2,7 @@
 import type { Limits, Timeouts } from '../types/options.js';
 import { nativePart } from './addon.js';
 import type { LogSettings } from './io.js';
+import type { TlsSettings } from './tls.js';
 
 export interface LoopConfig {
   limits: Required<Limits>;
@@ -47,6 +48,7 @@ export interface LoopManifest {
   tcp: (NativeFraming & { stateless: boolean }) | undefined;
   websocket: boolean;
   stages: NativeStage[];
+  tls?: TlsSettings;
 }
 
 /** What a port's `drain` returns. */

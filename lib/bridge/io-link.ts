@@ -1,9 +1,12 @@
 import { constants } from 'node:os';
 import type { Endpoint } from './host.js';
 import { type Bytes, io, type Reactor } from './io.js';
+import type { TlsContext, TlsOutcome } from './tls.js';
 
 /** Try again after the next `onReady`. */
 export const AGAIN = -constants.errno.EAGAIN;
+/** `tlsOutcome` says why. */
+export const TLS_FAILED = -constants.errno.EPROTO;
 
 /** This thread's reactor, made on first use. */
 let reactor: Reactor;
@@ -20,6 +23,7 @@ function dispatch(count: number): void {
 export class Link {
   private readonly slot: number;
   private isAwaited = false;
+  private isSecure = false;
 
   /** Starts to connect. `onReady` is a hint that one of the calls below may get further. */
   constructor(
@@ -40,6 +44,22 @@ export class Link {
     return reactor.connectStatus(this.slot);
   }
 
+  /** Once connected. `shake` comes next. */
+  startTls(context: TlsContext, host: string): void {
+    reactor.startTls(this.slot, context, host);
+    this.isSecure = true;
+  }
+
+  /** 0 once the handshake is done. */
+  shake(): number {
+    return reactor.shake(this.slot);
+  }
+
+  /** Undefined for a plain connection. */
+  tlsOutcome(): TlsOutcome | undefined {
+    return this.isSecure ? reactor.tlsOutcome(this.slot) : undefined;
+  }
+
   /** Returns how many bytes it gave to `sink`, which must copy them, or 0 at the end. */
   read(sink: { append(bytes: Buffer, size: number): void }): number {
     const size = reactor.read(this.slot);
@@ -47,7 +67,7 @@ export class Link {
     return size;
   }
 
-  /** Returns how many bytes were not taken. */
+  /** Returns how many bytes were not taken. Those must come first in the next write. */
   write(data: Bytes): number {
     return reactor.write(this.slot, data);
   }

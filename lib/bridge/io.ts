@@ -1,5 +1,6 @@
 import { nativePart } from './addon.js';
 import type { Endpoint } from './host.js';
+import type { TlsContext, TlsOutcome } from './tls.js';
 
 export type Bytes = string | Uint8Array;
 export type SystemError = Error & { code: string; syscall: string };
@@ -11,6 +12,9 @@ export interface Reactor {
   readonly received: ArrayBuffer;
   open(endpoint: Endpoint): number;
   connectStatus(slot: number): number;
+  startTls(slot: number, context: TlsContext, host: string): void;
+  shake(slot: number): number;
+  tlsOutcome(slot: number): TlsOutcome;
   read(slot: number): number;
   /** Returns how many bytes were not taken. */
   write(slot: number, data: Bytes): number;

@@ -16,3 +16,9 @@ export function peerAddress(text: string): string {
   const groups = Buffer.from(text.slice(0, 16), 'latin1').toString('hex').match(/.{4}/g) as string[];
   return new SocketAddress({ address: groups.join(':'), family: 'ipv6' }).address;
 }
+
+/** What follows the Peer in the Open record of a TLS connection. Both are empty for none. */
+export function peerTls(text: string): { certificate: string; protocol: string } {
+  const [certificate, protocol = ''] = text.slice(PEER_BYTES).split('\n');
+  return { certificate, protocol };
+}

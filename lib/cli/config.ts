@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { invalidOption } from '../supervisor/rules.js';
+import { resolveTlsFiles } from '../tls/options.js';
 import type { ServeOptions } from '../types/options.js';
 import { isObject } from '../values.js';
 
@@ -22,6 +23,7 @@ export function readConfig(file: string): Partial<ServeOptions> {
   };
   anchor(config, ['app', 'path', 'cpuProf']);
   if (isObject(config.accessLog)) anchor(config.accessLog, ['file', 'path']);
+  if (config.tls !== undefined) config.tls = resolveTlsFiles(config.tls, dirname(file));
   if (config.app !== undefined && typeof config.app !== 'string') throw invalidOption(`In ${file}, app must be a path`);
   return config;
 }

@@ -15,7 +15,7 @@ import type { App } from '../types/app.js';
 import { WebSocketService } from '../websocket/service.js';
 import { checkApp } from './check-app.js';
 import { Executor } from './executor.js';
-import { type FromWorker, loopConfig, type Manifest, type ToWorker, type WorkerSpec } from './messages.js';
+import { type FromWorker, loopConfig, type Manifest, type Start, type ToWorker, type WorkerSpec } from './messages.js';
 
 export interface WorkerEvents {
   post(message: FromWorker): void;
@@ -77,7 +77,7 @@ export class AppWorker {
 
   receive(message: ToWorker): void {
     if (this.ended) return;
-    if (message.type === 'start') return this.start(message.stages);
+    if (message.type === 'start') return this.start(message);
     // A loop of its own accepts by itself, and retires the worker when it has finished.
     if (!this.started || (message.idle && 'channel' in this.port)) return void this.end();
     if ('stop' in this.port) this.port.stop(message.closing);
@@ -90,13 +90,13 @@ export class AppWorker {
     this.port.close();
   }
 
-  private start(stages: Record<string, number>): void {
+  private start({ stages, tls }: Start): void {
     this.started = true;
     this.stages.setRemote(stages);
     if ('start' in this.port) {
       const { block, lockStep, descriptors } = this.spec;
       const config = loopConfig(this.spec, this.manifest, { ...descriptors, block, lockStep });
-      this.port.start(config, { ...this.manifest, stages: [] });
+      this.port.start(config, { ...this.manifest, stages: [], tls });
     }
     this.events.post({ type: 'started' });
   }

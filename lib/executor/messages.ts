@@ -1,5 +1,6 @@
 // What a supervisor and a worker tell each other. None of it is on a request's path.
 import type { LoopConfig, LoopManifest } from '../bridge/engine.js';
+import type { TlsSettings } from '../bridge/tls.js';
 import type { PackedError } from '../errors.js';
 import type { StageSettings } from '../stages/settings.js';
 import type { InitContext } from '../types/app.js';
@@ -43,9 +44,16 @@ export interface Manifest extends Omit<LoopManifest, 'stages'> {
   stages: Record<string, StageSettings>;
 }
 
+/** What is known once all of a generation's workers have loaded. */
+export interface Start {
+  /** The loop's numbers for those that have workers of their own. */
+  stages: Record<string, number>;
+  /** For a worker's own loop. */
+  tls: TlsSettings | undefined;
+}
+
 export type ToWorker =
-  /** `stages` has the loop's numbers for those that have workers of their own. */
-  | { type: 'start'; stages: Record<string, number> }
+  | ({ type: 'start' } & Start)
   /** `idle` says that the supervisor has never given this worker work. */
   | { type: 'stop'; closing: boolean; idle: boolean };
 

@@ -1,5 +1,7 @@
+import type { X509Certificate } from 'node:crypto';
 import { inspect } from 'node:util';
 import { NO_PEER, PEER_BYTES, peerAddress } from '../bridge/peer.js';
+import { peerCertificate } from '../tls/peer.js';
 import type { RequestHead } from '../types/app.js';
 
 export type Params = Record<string, string>;
@@ -7,6 +9,7 @@ export interface HasSignal {
   readonly signal: AbortSignal;
 }
 
+const CR = 0x0d;
 const SLASH = 0x2f;
 const COLON = 0x3a;
 
@@ -37,7 +40,7 @@ function joined(name: string, earlier: string | undefined, value: string): strin
 
 /**
  * A request's head, kept as the one string that came from the loop: the peer, then the bytes that the client sent,
- * which the loop has checked. Parts are cut out when they are asked for.
+ * which the loop has checked, then any client certificate, in hex and with a bare LF. Parts are cut out when they are asked for.
  */
 export class Head implements RequestHead {
   readonly method: string;
@@ -45,6 +48,7 @@ export class Head implements RequestHead {
   readonly path: string;
   readonly #text: string;
   readonly #end: number;
+  readonly #certificateEnd: number;
   readonly #owner: HasSignal;
   #params: Params | undefined;
   #query: URLSearchParams | undefined;
@@ -56,13 +60,14 @@ export class Head implements RequestHead {
     this.url = text.slice(urlStart, urlStart + urlLength);
     this.path = pathOf(this.url);
     this.#text = text;
-    this.#end = PEER_BYTES + headLength;
+    const end = (this.#certificateEnd = PEER_BYTES + headLength);
+    this.#end = text.charCodeAt(end - 2) === CR ? end : text.lastIndexOf('\n', end - 2) + 1;
     this.#owner = owner;
   }
 
   /** The head as Latin-1 text, for a stage. */
   static pack(head: Head): string {
-    const text = head.#text.slice(0, head.#end);
+    const text = head.#text.slice(0, head.#certificateEnd);
     return head.#params ? text + encodeURIComponent(JSON.stringify(head.#params)) : text;
   }
 
@@ -77,7 +82,7 @@ export class Head implements RequestHead {
 
   /** What a stage sees outside an HTTP request. */
   static blank(owner: HasSignal, peer = NO_PEER): Head {
-    return Head.unpack(`${peer}  HTTP/1.1\r\n\r\n`, owner);
+    return Head.unpack(`${peer.slice(0, PEER_BYTES)}  HTTP/1.1\r\n\r\n`, owner);
   }
 
   static setParams(head: Head, params: Params): void {
@@ -133,6 +138,10 @@ export class Head implements RequestHead {
 
   get remoteAddress(): string {
     return peerAddress(this.#text);
+  }
+
+  get clientCertificate(): X509Certificate | undefined {
+    return peerCertificate(this.#text.slice(this.#end, this.#certificateEnd - 1));
   }
 
   get signal(): AbortSignal {

@@ -1,11 +1,11 @@
 import type { Endpoint } from '../bridge/host.js';
-import { AGAIN, type Link } from '../bridge/io-link.js';
+import { AGAIN, type Link, TLS_FAILED } from '../bridge/io-link.js';
 import type { Bytes } from '../bridge/io.js';
 import { codedError } from '../errors.js';
 import type { WaitOptions } from '../types/io.js';
-import { socketError } from './dial.js';
 import { Inbox } from './inbox.js';
 import { Limit } from './limit.js';
+import { linkError } from './secure.js';
 
 /** With no read waiting, this much is taken in, so that the peer's end is noticed. TCP holds back the rest. */
 const READ_AHEAD_BYTES = 64 * 1024;
@@ -35,6 +35,7 @@ function excused(promise: Promise<void>): Promise<void> {
 export class Connection {
   /** For a pool: told when an unused connection closes or speaks. */
   onSpoiled: (() => void) | undefined;
+  readonly alpn: string | undefined;
   private readonly inbox = new Inbox();
   private reading: Read | undefined;
   private readonly writes: Write[] = [];
@@ -52,6 +53,7 @@ export class Connection {
     private readonly link: Link,
     private readonly endpoint: Endpoint,
   ) {
+    this.alpn = link.tlsOutcome()?.protocol || undefined;
     link.onReady = () => this.onReady();
     this.onReady();
   }
@@ -134,7 +136,7 @@ export class Connection {
       if (this.calls >= CALLS_PER_TURN) return this.nextTurn(() => this.resume());
       const size = this.link.read(this.inbox);
       if (size === AGAIN) return;
-      if (size < 0) return this.fail(socketError('read', size, this.endpoint));
+      if (size < 0) return this.fail(linkError(this.link, 'read', size, this.endpoint));
       this.peerEnded = size === 0;
       this.calls++;
     }
@@ -199,8 +201,9 @@ export class Connection {
 
   /** A peer that hangs up has often said why, so its last words are taken in first. */
   private failWrite(errno: number): Error {
-    while (this.inbox.size < READ_AHEAD_BYTES && this.link.read(this.inbox) > 0);
-    const error = socketError('write', errno, this.endpoint);
+    let size = 1;
+    while (this.inbox.size < READ_AHEAD_BYTES && size > 0) size = this.link.read(this.inbox);
+    const error = linkError(this.link, 'write', size === TLS_FAILED ? size : errno, this.endpoint);
     this.fail(error);
     return error;
   }

@@ -8,11 +8,14 @@ import type { Limit } from './limit.js';
 /** How long one address has to itself before the next is tried beside it, as RFC 8305 advises. */
 const HEAD_START_MS = 250;
 
+export function placeOf(endpoint: Endpoint): string {
+  return 'path' in endpoint ? endpoint.path : `${endpoint.host}:${endpoint.port}`;
+}
+
 /** Shaped as node:net's. */
 export function socketError(syscall: string, errno: number, endpoint: Endpoint): Error {
   const code = getSystemErrorName(errno);
-  const where = 'path' in endpoint ? endpoint.path : `${endpoint.host}:${endpoint.port}`;
-  return Object.assign(new Error(`${syscall} ${code} ${where}`), { code, errno, syscall });
+  return Object.assign(new Error(`${syscall} ${code} ${placeOf(endpoint)}`), { code, errno, syscall });
 }
 
 /** Keeps the resolver's order within each family, so that one broken family costs one head start. */

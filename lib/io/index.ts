@@ -4,3 +4,4 @@ export { run } from './run.js';
 export { sharedDict } from './shared-dict.js';
 export { connect } from './socket.js';
 export type * from '../types/io.js';
+export type { ClientTlsOptions } from '../types/tls.js';

@@ -1,14 +1,15 @@
 import type { Endpoint } from '../bridge/host.js';
 import { codedError } from '../errors.js';
+import { type ClientTls, prepareClientTls } from '../tls/client.js';
 import type { Awaitable } from '../types/app.js';
 import type { Pool, PoolOptions, Socket, WaitOptions } from '../types/io.js';
 import { ADDRESS_KEYS, checkAddress, checkInteger, checkKeys, checkMs, invalid } from './checks.js';
 import { Connection } from './connection.js';
-import { dial } from './dial.js';
 import { checkWait, Limit } from './limit.js';
+import { openLink } from './secure.js';
 import { Lease } from './socket.js';
 
-const POOL_KEYS = [...ADDRESS_KEYS, 'max', 'idleMs', 'backlog', 'timeoutMs'];
+const POOL_KEYS = [...ADDRESS_KEYS, 'tls', 'max', 'idleMs', 'backlog', 'timeoutMs'];
 const MAX_COUNT = 2 ** 24;
 
 interface Waiter {
@@ -21,6 +22,7 @@ const closedError = (): Error => codedError('ERR_POOL_CLOSED', 'the pool is clos
 /** A call first gets one of `max` turns. It connects only if no connection is idle, which caps those too. */
 class ConnectionPool implements Pool {
   private readonly target: Endpoint;
+  private readonly tls: ClientTls | undefined;
   private readonly max: number;
   private readonly idleMs: number;
   private readonly backlog: number;
@@ -36,6 +38,7 @@ class ConnectionPool implements Pool {
   constructor(options: PoolOptions) {
     checkKeys('createPool', options, POOL_KEYS);
     this.target = checkAddress(options);
+    this.tls = prepareClientTls(options.tls, this.target);
     this.max = checkInteger('max', options.max ?? 32, 1, MAX_COUNT);
     this.idleMs = checkMs('idleMs', options.idleMs ?? 30_000);
     this.backlog = checkInteger('backlog', options.backlog ?? 1024, 0, MAX_COUNT);
@@ -59,7 +62,8 @@ class ConnectionPool implements Pool {
     let succeeded = false;
     try {
       if (limit?.error) throw limit.error;
-      const lent = (connection = this.takeIdle() ?? new Connection(await dial(this.target, limit), this.target));
+      const { target, tls } = this;
+      const lent = (connection = this.takeIdle() ?? new Connection(await openLink(target, tls, limit), target));
       if (limit?.error) throw limit.error;
       if (limit) limit.onExpiry = (error) => lent.destroy(error);
       const result = await task((lease = new Lease(lent)));

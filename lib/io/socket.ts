@@ -1,11 +1,12 @@
 import { codedError } from '../errors.js';
+import { prepareClientTls } from '../tls/client.js';
 import type { ConnectOptions, Socket, WaitOptions } from '../types/io.js';
 import { ADDRESS_KEYS, checkAddress, checkBytes, checkInteger, invalid, MAX_BYTES, WAIT_KEYS } from './checks.js';
 import { Connection, type Cut } from './connection.js';
-import { dial } from './dial.js';
 import { checkWait, Limit } from './limit.js';
+import { openLink } from './secure.js';
 
-const CONNECT_KEYS = [...ADDRESS_KEYS, ...WAIT_KEYS];
+const CONNECT_KEYS = [...ADDRESS_KEYS, 'tls', ...WAIT_KEYS];
 const UNTIL_KEYS = [...WAIT_KEYS, 'maxBytes'];
 const DEFAULT_UNTIL_BYTES = 16 * 1024 * 1024;
 
@@ -51,9 +52,11 @@ function delimiterOf(value: unknown): Uint8Array {
 
 /** One user's hold on a connection. A pool takes it away, so a socket kept too long cannot reach the next user's. */
 export class Lease implements Socket {
+  readonly alpn: string | undefined;
   #connection: Connection | undefined;
 
   constructor(connection: Connection) {
+    this.alpn = connection.alpn;
     this.#connection = connection;
   }
 
@@ -119,9 +122,10 @@ export class Lease implements Socket {
 export async function connect(options: ConnectOptions): Promise<Socket> {
   checkWait('connect', options ?? null, CONNECT_KEYS);
   const target = checkAddress(options);
+  const tls = prepareClientTls(options.tls, target);
   const limit = Limit.of('connect', options);
   try {
-    return new Lease(new Connection(await dial(target, limit), target));
+    return new Lease(new Connection(await openLink(target, tls, limit), target));
   } finally {
     limit?.clear();
   }

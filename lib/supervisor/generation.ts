@@ -1,6 +1,8 @@
 import type { NativeStage } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
+import type { TlsSettings } from '../bridge/tls.js';
 import type { Manifest } from '../executor/messages.js';
+import { readServerTls, tlsForApp } from '../tls/server.js';
 import type { Site } from './member.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
@@ -15,6 +17,7 @@ export class Generation {
   readonly stages = new Map<string, Pool>();
   manifest!: Manifest;
   private readonly timers: NodeJS.Timeout[] = [];
+  private tls: TlsSettings | undefined;
   private running = false;
   private disbanded = false;
 
@@ -31,8 +34,10 @@ export class Generation {
 
   /** Rejects if the app fails to load. No worker has had work then. */
   async load(): Promise<void> {
-    const { plan } = this.site.settings;
+    const { plan, tls } = this.site.settings;
+    const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
+    this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined);
     if (!plan.stagePools || this.disbanded) return;
     const loads = Object.entries(this.manifest.stages).map(([name, { min, max }]) => {
       const most = max ?? Math.max(min, host.usableCpuCount());
@@ -46,7 +51,7 @@ export class Generation {
   /** Tells a shared loop this version's fixed routes and stages. */
   configure(): Map<string, NativeStage> {
     const native = new Map([...this.stages.keys()].map((name) => [name, this.nativeStage(name)]));
-    this.site.wiring.configure(this.manifest, [...native.values()]);
+    this.site.wiring.configure({ ...this.manifest, tls: this.tls }, [...native.values()]);
     return native;
   }
 
@@ -54,7 +59,8 @@ export class Generation {
     const { ledger, settings } = this.site;
     const native = this.configure();
     const indices = Object.fromEntries([...native].map(([name, { index }]) => [name, index]));
-    await Promise.all([...this.stages.values(), this.entry].map((pool) => pool.start(indices)));
+    const start = { stages: indices, tls: this.site.wiring.ownLoops ? this.tls : undefined };
+    await Promise.all([...this.stages.values(), this.entry].map((pool) => pool.start(start)));
     if (this.disbanded) return;
     this.running = true;
     for (const [name, pool] of this.stages) {

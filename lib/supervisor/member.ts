@@ -1,5 +1,5 @@
 import { codedError, unpackError } from '../errors.js';
-import type { FromWorker, Manifest, WorkerSpec } from '../executor/messages.js';
+import type { FromWorker, Manifest, Start, WorkerSpec } from '../executor/messages.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
@@ -108,9 +108,8 @@ export class Member {
     );
   }
 
-  /** `stages` has the loop's numbers for those that have workers. */
-  async start(stages: Record<string, number>): Promise<void> {
-    this.runner.send({ type: 'start', stages });
+  async start({ stages, tls }: Start): Promise<void> {
+    this.runner.send({ type: 'start', stages, tls });
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;

@@ -1,6 +1,7 @@
 // Every option of serve(): its rule and its default.
 import { MODELS } from '../models/index.js';
 import { MAX_HOPS } from '../stages/wire.js';
+import { checkServerTls } from '../tls/options.js';
 import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isIntegerIn, isObject } from '../values.js';
 import { checkShared } from './dicts.js';
@@ -28,6 +29,7 @@ export const DEFAULT_TIMEOUTS = {
   bodyMs: 30_000,
   writeMs: 60_000,
   handlerMs: 0,
+  handshakeMs: 10_000,
   stallMs: 100,
   graceMs: 10_000,
 };
@@ -76,9 +78,11 @@ export const checkOptions = group<ServeOptions>({
     idleMs: duration,
     writeMs: duration,
     handlerMs: duration,
+    handshakeMs: duration,
     stallMs: rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1)),
     graceMs: duration,
   }),
+  tls: checkServerTls,
   socket: group<SocketOptions>({
     noDelay: flag,
     lingerMs: duration,

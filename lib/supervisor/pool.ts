@@ -1,4 +1,4 @@
-import type { Manifest } from '../executor/messages.js';
+import type { Manifest, Start } from '../executor/messages.js';
 import { Member, type Site } from './member.js';
 
 /** A worker that dies younger than this is replaced only after a pause, which doubles each time. */
@@ -30,7 +30,7 @@ export interface PoolEvents {
 export class Pool {
   private readonly seats = new Map<number, Seat>();
   /** Set from `start` until `leave`. */
-  private stages: Record<string, number> | undefined;
+  private started: Start | undefined;
 
   constructor(
     private readonly site: Site,
@@ -59,13 +59,13 @@ export class Pool {
     return (await Promise.all(this.members().map((member) => member.ready)))[0];
   }
 
-  async start(stages: Record<string, number>): Promise<void> {
-    this.stages = stages;
-    await Promise.all([...this.seats.values()].map((seat) => this.serve(seat, stages)));
+  async start(start: Start): Promise<void> {
+    this.started = start;
+    await Promise.all([...this.seats.values()].map((seat) => this.serve(seat, start)));
   }
 
   grow(): void {
-    if (this.stages && this.seats.size < this.max) void this.refill(this.addSeat());
+    if (this.started && this.seats.size < this.max) void this.refill(this.addSeat());
   }
 
   shrink(member: Member): void {
@@ -75,7 +75,7 @@ export class Pool {
 
   /** Stops replacing workers. Returns those that are left. */
   disband(): Member[] {
-    this.stages = undefined;
+    this.started = undefined;
     for (const { timer } of this.seats.values()) clearTimeout(timer);
     return this.members();
   }
@@ -98,16 +98,16 @@ export class Pool {
     return (seat.member = new Member(this.site, context));
   }
 
-  private async serve(seat: Seat, stages: Record<string, number>): Promise<void> {
+  private async serve(seat: Seat, start: Start): Promise<void> {
     const member = seat.member as Member;
     member.onLoss = (error) => this.onLoss(seat, member, error);
-    await member.start(stages);
+    await member.start(start);
   }
 
   private async refill(seat: Seat): Promise<void> {
     try {
       await this.seat(seat).ready;
-      if (this.stages) await this.serve(seat, this.stages);
+      if (this.started) await this.serve(seat, this.started);
     } catch (error) {
       seat.member?.terminate();
       this.replace(seat, error as Error, true, true);
@@ -125,7 +125,7 @@ export class Pool {
 
   private replace(seat: Seat, error: Error, young: boolean, fruitless: boolean): void {
     seat.member = undefined;
-    if (!this.stages) return;
+    if (!this.started) return;
     seat.youngDeaths = young ? seat.youngDeaths + 1 : 0;
     seat.strikes = fruitless ? seat.strikes + 1 : 0;
     const hopeless = seat.strikes >= STRIKES;

@@ -7,6 +7,7 @@ import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
 import { profileDirOf } from '../observe/profile.js';
+import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import { invalidOption } from './rules.js';
@@ -18,6 +19,7 @@ export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'prox
   url: string | undefined;
   model: Model;
   plan: Plan;
+  tls: ServeOptions['tls'];
   /** To pin to, in turn. Empty without `pin`. */
   cpus: number[];
   profileDir: string | undefined;
@@ -67,6 +69,7 @@ export function settle(options: ServeOptions): Settings {
     timeouts,
     accessLog,
     proxyProtocol,
+    tls: resolveTlsFiles(options.tls, '.'),
     profileDir: profileDirOf(options.cpuProf),
     cpus: pin ? host.allowedCpus() : [],
   };

@@ -81,7 +81,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       throw error;
     }
     const { tcp, stages } = server.#current.manifest;
-    server.url = listeners.url(tcp ? 'tcp' : 'http');
+    server.url = listeners.url(settings.tls ? (tcp ? 'tls' : 'https') : tcp ? 'tcp' : 'http');
     const sized = Object.keys(stages).filter((name) => stages[name].sized);
     if (sized.length > 0 && !settings.plan.stagePools) {
       const notice =

@@ -1,9 +1,11 @@
+import type { X509Certificate } from 'node:crypto';
 import { Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { peerAddress } from '../bridge/peer.js';
+import { peerAddress, peerTls } from '../bridge/peer.js';
 import type { Link } from '../executor/link.js';
 import { Outflow } from '../executor/outflow.js';
 import { invalidReply, isChunk } from '../http/reply.js';
+import { peerCertificate } from '../tls/peer.js';
 import type { Connection } from '../types/app.js';
 import { describe } from '../values.js';
 import type { Framer } from './framing.js';
@@ -92,6 +94,14 @@ export class TcpConnection implements Connection {
 
   get remoteAddress(): string {
     return peerAddress(this.#peer);
+  }
+
+  get clientCertificate(): X509Certificate | undefined {
+    return peerCertificate(peerTls(this.#peer).certificate);
+  }
+
+  get alpn(): string | undefined {
+    return peerTls(this.#peer).protocol || undefined;
   }
 
   send(data: Chunk): boolean {

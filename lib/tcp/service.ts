@@ -50,7 +50,8 @@ export class TcpService {
     const { a: slot, b: generation } = record;
     let session = this.sessions.get(slot);
     if (session?.sender.generation === generation) return session;
-    session = new Session(this.context, slot, generation, record.sizeBytes > 0 ? record.latin1(PEER_BYTES) : NO_PEER);
+    const peerBytes = record.kind === Kind.Open ? record.sizeBytes : PEER_BYTES;
+    session = new Session(this.context, slot, generation, record.sizeBytes > 0 ? record.latin1(peerBytes) : NO_PEER);
     this.sessions.set(slot, session);
     return session;
   }

@@ -1,3 +1,4 @@
+import type { X509Certificate } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Model } from './options.js';
 import type { WebSocketHandlers } from './websocket.js';
@@ -59,6 +60,8 @@ export interface RequestHead {
   header(name: string): string | undefined;
   /** Empty on a Unix socket. */
   readonly remoteAddress: string;
+  /** Only if it has been verified against `tls.ca`. */
+  readonly clientCertificate: X509Certificate | undefined;
   /** Aborts when the client has gone, and tells a stream to end at shutdown. */
   readonly signal: AbortSignal;
 }
@@ -161,4 +164,8 @@ export interface Connection<Data = unknown> {
   resume(): void;
   data: Data;
   readonly remoteAddress: string;
+  /** Only if it has been verified against `tls.ca`. A stateless connection has this and `alpn` only in `open`. */
+  readonly clientCertificate: X509Certificate | undefined;
+  /** The protocol that was chosen from `tls.alpn`. */
+  readonly alpn: string | undefined;
 }

@@ -1,4 +1,5 @@
 import type { Awaitable } from './app.js';
+import type { ClientTlsOptions } from './tls.js';
 
 export interface WaitOptions {
   /** Rejects with `ETIMEDOUT`. Default: off, as with 0. */
@@ -15,11 +16,16 @@ export interface Address {
   path?: string;
 }
 
-/** The timeout and the signal cover the look-up and connecting. */
-export interface ConnectOptions extends Address, WaitOptions {}
+/** The timeout and the signal cover the look-up, connecting and the handshake. */
+export interface ConnectOptions extends Address, WaitOptions {
+  /** Verifies the server's certificate and name, unless told otherwise. Default: false. */
+  tls?: boolean | ClientTlsOptions;
+}
 
 /** One read at a time. A read that fails consumes nothing, and what a read returns is yours to keep. */
 export interface Socket {
+  /** The protocol that the server chose from `tls.alpn`. */
+  readonly alpn: string | undefined;
   /** What has arrived, at least one byte; null at the end. */
   read(options?: WaitOptions): Promise<Buffer | null>;
   readExactly(sizeBytes: number, options?: WaitOptions): Promise<Buffer>;
@@ -33,7 +39,7 @@ export interface Socket {
   destroy(error?: Error): void;
 }
 
-export interface PoolOptions extends Address {
+export interface PoolOptions extends Address, Pick<ConnectOptions, 'tls'> {
   /** Connections, in this worker. Default: 32. */
   max?: number;
   /** How long an unused connection is kept. 0 sets no limit. Default: 30,000. */

@@ -1,5 +1,6 @@
 import type { App, Listener } from './app.js';
 import type { DictOptions, LoggerOptions } from './io.js';
+import type { TlsOptions } from './tls.js';
 
 export type Model = 'mp' | 'sped' | 'symped' | 'amped' | 'seda';
 
@@ -45,6 +46,8 @@ export interface ServeOptions {
   limits?: Limits;
   timeouts?: Timeouts;
   socket?: SocketOptions;
+  /** Serves TLS 1.2 and 1.3 only. */
+  tls?: TlsOptions;
   /** A second port, with `/healthz`, `/readyz`, `/stats` and `/metrics`. Default: off. */
   admin?: AdminOptions;
   /** Each worker writes a CPU profile as it ends: to this folder, or for `true` to the working directory. */
@@ -93,6 +96,8 @@ export interface Timeouts {
   handlerMs?: number;
   /** For a worker to yield to its event loop. Then a `stall` is reported, except under `mp`. Default: 100; at least 10. */
   stallMs?: number;
+  /** For a whole TLS handshake. Then a reset. Default: 10,000. */
+  handshakeMs?: number;
   /** What `close()` and `reload()` give unfinished work. Default: 10,000. 0 gives it no time. */
   graceMs?: number;
 }

@@ -4,7 +4,7 @@ import type { Model } from './options.js';
 export interface Server extends EventEmitter<ServerEvents> {
   /** 0 on a Unix socket. */
   readonly port: number;
-  /** Such as `http://localhost:3000`, `tcp://localhost:3000` or `unix:/run/app.sock`. */
+  /** Such as `http://localhost:3000`, `tcp://localhost:3000` or `unix:/run/app.sock`. With `tls`: `https`, `tls`. */
   readonly url: string;
   /** Such as `http://127.0.0.1:9100`, with the option `admin`. */
   readonly adminUrl: string | undefined;

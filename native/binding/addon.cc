@@ -11,6 +11,7 @@ void exportBus(Napi::Object exports);
 void exportSys(Napi::Object exports);
 void exportLoad(Napi::Object exports);
 void exportIo(Napi::Object exports);
+void exportTls(Napi::Object exports);
 
 namespace {
 
@@ -28,6 +29,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("sys", exportSys);
   part("load", exportLoad);
   part("io", exportIo);
+  part("tls", exportTls);
   return exports;
 }
 

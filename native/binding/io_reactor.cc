@@ -3,6 +3,7 @@
 
 #include "binding/io_support.h"
 #include "binding/poller_watch.h"
+#include "binding/tls.h"
 #include "io/outbound.h"
 
 namespace pentaloop::binding {
@@ -96,6 +97,16 @@ Napi::Value createReactor(Info call) {
   object.Set("received", expose(call.Env(), exchange->received, sizeof exchange->received, exchange));
   addMethod(object, "open", [self](Info info) { return numberFor(info, self->open(toAddress(info[0]))); });
   addMethod(object, "connectStatus", [self](Info info) { return numberFor(info, self->at(info[0]).connectStatus()); });
+  addMethod(object, "startTls", [self](Info info) {
+    try {
+      self->at(info[0]).startTls(unwrapTlsContext(info[1]), toString(info[2]));
+    } catch (const tls::Error& error) {
+      throw tlsError(info.Env(), error);
+    }
+  });
+  addMethod(object, "shake", [self](Info info) { return numberFor(info, self->at(info[0]).tls().shake()); });
+  addMethod(object, "tlsOutcome",
+            [self](Info info) { return tlsOutcomeOf(info.Env(), self->at(info[0]).tls().session()); });
   addMethod(object, "read",
             [self](Info info) { return numberFor(info, self->at(info[0]).read(self->exchange->received)); });
   addMethod(object, "write",

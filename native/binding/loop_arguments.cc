@@ -4,27 +4,12 @@
 #include <mutex>
 
 #include "binding/io_support.h"
+#include "binding/tls.h"
 
 namespace pentaloop::binding {
 namespace {
 
-Napi::Value field(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name); }
-
-std::string toBytes(Napi::Value value) {
-  const auto array = value.As<Napi::Uint8Array>();
-  return array.ByteLength() == 0 ? "" : std::string(reinterpret_cast<const char*>(array.Data()), array.ByteLength());
-}
-
 Micros toMicros(Napi::Value ms) { return static_cast<Micros>(ms.As<Napi::Number>().DoubleValue() * kMillisecond); }
-
-template <typename Convert>
-auto toVector(Napi::Value value, Convert convert) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<decltype(convert(value))> items;
-  items.reserve(array.Length());
-  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(convert(array.Get(i)));
-  return items;
-}
 
 FixedRoute toRoute(Napi::Value route) {
   return {.method = toString(field(route, "method")),
@@ -82,6 +67,7 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.timeouts.idle = toMicros(field(timeouts, "idleMs"));
   config.timeouts.write = toMicros(field(timeouts, "writeMs"));
   config.timeouts.handler = toMicros(field(timeouts, "handlerMs"));
+  config.timeouts.handshake = toMicros(field(timeouts, "handshakeMs"));
   config.block = toInt(field(value, "block"));
   config.listeners = toDescriptors(field(value, "listeners"));
   config.inbox = toInt(field(value, "inbox"));
@@ -96,6 +82,7 @@ Manifest toManifest(Napi::Value value) {
   manifest.routes = toVector(field(value, "routes"), toRoute);
   manifest.stages = toVector(field(value, "stages"), toStage);
   manifest.websocket = toBool(field(value, "websocket"));
+  if (const Napi::Value tls = field(value, "tls"); !tls.IsUndefined()) manifest.tls = toTlsContext(tls);
   const Napi::Value tcp = field(value, "tcp");
   if (tcp.IsUndefined()) return manifest;
   manifest.tcp = true;

@@ -9,6 +9,22 @@ namespace pentaloop::binding {
 
 using Info = const Napi::CallbackInfo&;
 
+inline Napi::Value field(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name); }
+
+inline std::string toBytes(Napi::Value value) {
+  const auto array = value.As<Napi::Uint8Array>();
+  return array.ByteLength() == 0 ? "" : std::string(reinterpret_cast<const char*>(array.Data()), array.ByteLength());
+}
+
+template <typename Convert>
+auto toVector(Napi::Value value, Convert convert) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<decltype(convert(value))> items;
+  items.reserve(array.Length());
+  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(convert(array.Get(i)));
+  return items;
+}
+
 std::vector<int> toDescriptors(Napi::Value value);
 BusDescriptors toBusDescriptors(Napi::Value named);
 LoopConfig toLoopConfig(Napi::Value value);

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "io/outbound_tls.h"
 #include "sys/address.h"
 #include "sys/poller.h"
 
@@ -17,7 +18,7 @@ class Outbound {
   // Starts to connect. Throws if that fails at once.
   Outbound(const sys::Address& address, sys::Poller& poller, uint64_t token);
   Outbound(const Outbound&) = delete;
-  ~Outbound() { poller_.remove(fd_.get()); }
+  ~Outbound();
 
   // Takes note of what the poller reported.
   void onEvent(uint32_t ready);
@@ -25,19 +26,31 @@ class Outbound {
   // 0 once connected, -EAGAIN until then, or another -errno.
   int connectStatus();
 
+  // Once connected. No other call is of use until the handshake is done. Throws tls::Error.
+  void startTls(std::shared_ptr<const tls::Context> context, const std::string& host);
+  // Throws if TLS has not been started.
+  OutboundTls& tls() const;
+
   // These return a byte count or -errno; read() returns 0 at the end. After -EAGAIN an event will follow.
   ssize_t read(std::span<char> into);
   ssize_t write(std::string_view bytes);
 
-  // Sends FIN.
+  // Sends FIN, behind close_notify under TLS.
   void endWriting();
 
   // Whether the peer has sent nothing unread and has not closed. Asks the kernel, since an event may be waiting.
   bool isQuiet();
 
  private:
+  friend OutboundTls;
+
+  ssize_t receive(std::span<char> into);
+  ssize_t send(std::string_view bytes);
+  void sendFin();
+
   sys::Poller& poller_;
   sys::Fd fd_;
+  std::unique_ptr<OutboundTls> tls_;
   bool connecting_ = true;
   bool readable_ = false;
   bool peerEnded_ = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "io/log_writer.h"
 #include "queue/bus.h"
 #include "sys/clock.h"
+#include "tls/context.h"
 
 namespace pentaloop {
 
@@ -32,6 +34,7 @@ struct Timeouts {
   Micros idle = 0;
   Micros write = 0;
   Micros handler = 0;
+  Micros handshake = 0;
 };
 
 inline Micros deadlineAfter(Micros start, Micros timeout) { return timeout == 0 ? kNever : start + timeout; }
@@ -60,6 +63,7 @@ struct Manifest {
   Framing framing;
   std::vector<FixedRoute> routes;
   std::vector<StageConfig> stages;
+  std::shared_ptr<const tls::Context> tls;  // null for a plain server
 };
 
 struct LoopConfig {

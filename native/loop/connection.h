@@ -4,6 +4,7 @@
 #include "codec/framing.h"
 #include "codec/websocket.h"
 #include "loop/job.h"
+#include "loop/tls_link.h"
 #include "sys/address.h"
 #include "sys/fd.h"
 
@@ -62,6 +63,7 @@ struct Connection {
   Queue queue = Queue::kNone;
   int16_t error = 0;  // a Fault, or -errno
   Protocol* protocol = nullptr;
+  std::unique_ptr<TlsLink> tls;
 
   // The poller reports edges, so these remember its hints.
   bool readable : 1 = true;
@@ -72,6 +74,7 @@ struct Connection {
   bool starved : 1 = false;  // the protocol can do nothing with `input` until more comes
   bool blocked : 1 = false;  // the last flush left output behind
   bool lingers : 1 = false;
+  bool encrypted : 1 = false;  // its bytes pass through `tls`
   bool registered : 1 = false;
   bool counted : 1 = false;   // against the limit on connections
   bool stateful : 1 = false;  // its worker keeps state for it
@@ -101,6 +104,7 @@ struct Connection {
   };
 
   bool open() const { return phase == Phase::kOpen; }
+  bool hasUnsent() const { return !output.empty() || (encrypted && !tls->unsent.empty()); }
 };
 
 }  // namespace pentaloop

@@ -158,6 +158,7 @@ void Connections::unregister(Connection& connection) {
 }
 
 void Connections::close(Connection& connection) {
+  if (connection.encrypted) releaseTls(connection);
   unregister(connection);
   connection.fd.reset();
   connection.phase = Phase::kClosed;
@@ -181,13 +182,14 @@ void Connections::stop(Connection& connection, bool forced) {
 void Connections::closeAll() {
   table_.forEach([this](Connection& connection) {
     // An orderly close could pass for the end of a reply that has been cut short.
-    if (connection.phase < Phase::kDoomed) drop(connection, connection.output.empty() ? 0 : -ECONNABORTED);
+    if (connection.phase < Phase::kDoomed) drop(connection, connection.hasUnsent() ? -ECONNABORTED : 0);
     if (connection.phase == Phase::kDoomed) close(connection);
   });
 }
 
 void Connections::trackHolder(Connection& connection, bool progressed) {
-  const bool holds = (connection.input.size | connection.output.size | connection.parkedBytes) != 0;
+  const bool holds = (connection.input.size | connection.output.size | connection.parkedBytes) != 0 ||
+                     (connection.encrypted && (connection.tls->early.size | connection.tls->unsent.size) != 0);
   if ((progressed || !holds) && holders_.contains(connection)) holders_.remove(connection);
   if (holds && !holders_.contains(connection)) holders_.pushBack(connection);
 }

@@ -82,7 +82,13 @@ class Connections {
   void serve(Connection& connection);
   void feed(Connection& connection);
   size_t receive(Connection& connection, char* into);
+  size_t receiveRaw(Connection& connection, char* into, size_t size);
+  size_t receiveEncrypted(Connection& connection, char* into);
   bool transmit(Connection& connection, Bytes& more);
+  bool transmitRaw(Connection& connection, Chain& output, Bytes& more);
+  bool transmitEncrypted(Connection& connection, Bytes& more);
+  int encryptBatch(Connection& connection, Bytes& more);
+  void releaseTls(Connection& connection);
   void notePeerEnd(Connection& connection);
   void finishEnding(Connection& connection);
   void close(Connection& connection);
@@ -96,6 +102,7 @@ class Connections {
   TimerWheel timers_;
   Micros shortestTimeout_;
   sys::Mapping scratch_;  // every read lands here, so only what is left over takes a buffer
+  std::string wire_;      // TLS records on their way out
   Queue ready_;           // the poller says nothing of bytes that are already read
   Queue deferred_;
   size_t readyCount_ = 0;

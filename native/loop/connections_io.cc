@@ -1,4 +1,4 @@
-// Moves a connection's bytes. Only receive() and transmit() touch the socket.
+// Moves a connection's bytes. Only receiveRaw() and transmitRaw() touch the socket.
 #include <array>
 
 #include "loop/connections.h"
@@ -59,11 +59,17 @@ void Connections::feed(Connection& connection) {
 }
 
 size_t Connections::receive(Connection& connection, char* into) {
-  const ssize_t result = sys::receiveBytes(connection.fd.get(), into, kReadBytes);
+  // What comes while a connection ends is dropped, and need not be decrypted.
+  if (connection.encrypted && connection.open()) return receiveEncrypted(connection, into);
+  return receiveRaw(connection, into, kReadBytes);
+}
+
+size_t Connections::receiveRaw(Connection& connection, char* into, size_t size) {
+  const ssize_t result = sys::receiveBytes(connection.fd.get(), into, size);
   if (result > 0) {
     // A short read has emptied a stream socket (epoll(7)), which saves the read that would say EAGAIN.
     // But a FIN that has been reported will not be reported again.
-    connection.readable = static_cast<size_t>(result) == kReadBytes || connection.peerEnded;
+    connection.readable = static_cast<size_t>(result) == size || connection.peerEnded;
     connection.readAt = context_.now;
     return result;
   }
@@ -97,13 +103,13 @@ void Connections::flush(Connection& connection, Bytes more) {
   if (connection.phase >= Phase::kLingering) return;
   if (!connection.open()) more = {};
   if (connection.registered && dirty_.contains(connection)) dirty_.remove(connection);
-  const bool hadOutput = !connection.output.empty() || !more.empty();
+  const bool hadOutput = connection.hasUnsent() || !more.empty();
   const bool progressed = transmit(connection, more);
   if (!more.empty() && !context_.pool.append(connection.output, more)) drop(connection, -ENOBUFS);
   if (connection.phase == Phase::kDoomed) return;
 
   if (progressed || (hadOutput && !connection.blocked)) connection.wroteAt = context_.now;
-  connection.blocked = !connection.output.empty();
+  connection.blocked = connection.hasUnsent();
   trackHolder(connection, progressed);
   if (connection.phase == Phase::kEnding) {
     if (!connection.blocked) finishEnding(connection);
@@ -113,19 +119,23 @@ void Connections::flush(Connection& connection, Bytes more) {
   }
 }
 
-// Sends the output, then `more`, for as long as the socket takes them. True if it took any.
 bool Connections::transmit(Connection& connection, Bytes& more) {
+  return connection.encrypted ? transmitEncrypted(connection, more) : transmitRaw(connection, connection.output, more);
+}
+
+// Sends `output`, then `more`, for as long as the socket takes them. True if it took any.
+bool Connections::transmitRaw(Connection& connection, Chain& output, Bytes& more) {
   bool progressed = false;
-  while (connection.writable && (!connection.output.empty() || !more.empty())) {
-    const ssize_t result = sendFront(connection.fd.get(), context_.pool, connection.output, more);
+  while (connection.writable && (!output.empty() || !more.empty())) {
+    const ssize_t result = sendFront(connection.fd.get(), context_.pool, output, more);
     if (result == -EAGAIN) {
       connection.writable = false;
     } else if (result < 0) {
       isShortage(result) ? defer(connection) : drop(connection, result);
       break;
     } else {
-      const size_t queued = std::min<size_t>(result, connection.output.size);
-      context_.pool.take(connection.output, nullptr, queued);
+      const size_t queued = std::min<size_t>(result, output.size);
+      context_.pool.take(output, nullptr, queued);
       more.remove_prefix(result - queued);
       progressed = true;
     }

@@ -26,7 +26,13 @@ void Duplex::announce(Job& job, const Record& record, Bytes payload) {
 void Duplex::announce(Connection& connection, Kind kind) {
   Job& job = *dispatcher_.createJob(connection, true);
   job.bound = connection.stateful && kind != Kind::kOpen;
-  announce(job, eventOf(kind, connection, connection.error), job.bound ? Bytes() : bytesOf(connection.peer));
+  Bytes peer = job.bound ? Bytes() : bytesOf(connection.peer);
+  std::string withTls;
+  if (kind == Kind::kOpen && connection.encrypted) {
+    const TlsLink& link = *connection.tls;
+    peer = withTls.append(peer).append(link.certificate).append("\n").append(link.session->protocol());
+  }
+  announce(job, eventOf(kind, connection, connection.error), peer);
 }
 
 bool Duplex::wantsInput(const Connection& connection) const {

@@ -8,6 +8,13 @@ namespace {
 // A lock-step loop that others wait for closes a connection that has been idle this long. Any sooner, and the
 // close would often cross the client's next request.
 constexpr Micros kYieldAfter = 200 * kMillisecond;
+// A client that has just paid for a handshake is about to send, from however far away.
+constexpr Micros kYieldUnusedTlsAfter = kSecond;
+
+Micros yieldTime(const Connection& connection) {
+  return connection.wroteAt +
+         (connection.encrypted && connection.http.headAt != 0 ? kYieldUnusedTlsAfter : kYieldAfter);
+}
 
 }  // namespace
 
@@ -98,9 +105,14 @@ bool Http::isIdle(const Connection& connection) const {
          connection.http.body == Body::kNone && &connection != reading_;
 }
 
+// Whether the connection is not to be kept alive. A TLS session cannot go to a newer loop.
+bool Http::yields(const Connection& connection) const {
+  return context_.mode == Mode::kYielding || (context_.mode == Mode::kHandingOver && connection.encrypted);
+}
+
 void Http::onIdle(Connection& connection) {
   if (context_.lockStep) context_.counters.idleSince.set(connection.wroteAt);
-  if (context_.mode == Mode::kYielding) connections_.arm(connection, connection.wroteAt + kYieldAfter);
+  if (yields(connection)) return connections_.arm(connection, yieldTime(connection));
   if (context_.mode == Mode::kClosing) connections_.end(connection, false);
   if (context_.mode != Mode::kHandingOver) return;
   // Closing would cross a request now and then. So the socket goes to a newer loop, with any that it holds.
@@ -126,13 +138,13 @@ Micros Http::deadline(const Connection& connection) const {
   // A handler that has replied, and keeps a body without reading it, does not keep the connection for ever.
   if (!connection.jobs.empty() && !connection.jobs.first()->exchange.ended) return handlerDeadline(connection);
   if (connection.queue == Connection::Queue::kDeferred) return kNever;
-  if (context_.mode == Mode::kYielding && isIdle(connection)) return connection.wroteAt + kYieldAfter;
+  if (yields(connection) && isIdle(connection)) return yieldTime(connection);
   if (state.headAt != 0) return deadlineAfter(std::max(state.headAt, connection.wroteAt), timeouts.head);
   return deadlineAfter(std::max(connection.wroteAt, state.body == Body::kNone ? 0 : connection.readAt), timeouts.idle);
 }
 
 void Http::onTimeout(Connection& connection) {
-  const bool yields = context_.mode == Mode::kYielding && isIdle(connection);
+  const bool yielded = yields(connection) && isIdle(connection);
   if (handlerDeadline(connection) <= context_.now) {
     Job& job = *connection.jobs.first();
     job.worker->counters.overruns.add();
@@ -142,7 +154,7 @@ void Http::onTimeout(Connection& connection) {
     dispatcher_.abort(job);
   } else if (connection.http.body == Body::kWanted || connection.http.body == Body::kDiscarded) {
     endBody(connection, {}, Fault::kBodyTimeout);
-  } else if (connection.http.headAt != 0 && !yields) {
+  } else if (connection.http.headAt != 0 && !yielded) {
     reject(connection, 408);
   } else {
     return connections_.end(connection, connection.http.body != Body::kNone);

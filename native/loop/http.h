@@ -64,6 +64,7 @@ class Http final : public Protocol {
   void finish(Connection& connection);
   bool isIdle(const Connection& connection) const;
   void onIdle(Connection& connection);
+  bool yields(const Connection& connection) const;
   Micros handlerDeadline(const Connection& connection) const;
 
   Context& context_;
@@ -77,6 +78,7 @@ class Http final : public Protocol {
   std::vector<FixedRoute> routes_;
   std::unordered_multimap<Bytes, const FixedRoute*> routesByPath_;
   sys::Mapping decoded_{Connections::kMaxInputBytes};
+  std::string certified_;                // the start of a request that has a client certificate
   const Connection* reading_ = nullptr;  // its input is in the scratch buffer, so it only looks idle
 };
 

@@ -39,7 +39,7 @@ void Http::begin(Connection& connection, Job* job, Exchange& exchange, http::Rep
   if (neverHasBody || (head.delimiting == Delimiting::kChunked && exchange.legacy)) {
     head.delimiting = Delimiting::kUnstated;
   }
-  const bool leaving = context_.mode == Mode::kClosing || context_.mode == Mode::kYielding;
+  const bool leaving = context_.mode == Mode::kClosing || yields(connection);
   if ((exchange.unsized && exchange.legacy) || (leaving && job == connection.jobs.last())) {
     exchange.closes = connection.lingers = true;
   }

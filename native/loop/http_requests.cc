@@ -163,6 +163,13 @@ void Http::submit(Job& job, Worker* worker, const http::Head& head, Bytes& input
 
   Record record = Record::of(Kind::kRequest, {}, head.method.size(), head.target.size(), head.size);
   record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
+  if (connection.encrypted && !connection.tls->certificate.empty()) {
+    // It goes behind the head, where nothing that the client sends can pass for it.
+    certified_.assign(bytesOf(connection.peer)).append(message, 0, head.size);
+    certified_.append(connection.tls->certificate).append("\n");
+    record.c = certified_.size() - sizeof connection.peer;
+    return dispatcher_.submit(job, worker, record, certified_, message.substr(head.size));
+  }
   dispatcher_.submit(job, worker, record, bytesOf(connection.peer), message);
 }
 

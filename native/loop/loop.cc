@@ -16,6 +16,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       http_(context_, connections_, dispatcher_, websocket_, inbox_.get()) {
   if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
+  if (manifest.tls) protocol_ = &tls_.emplace(context_, connections_, *protocol_);
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_, inbox_.get());
   if (config.accessLog) http_.logTo(*config.accessLog);
   reconfigure(std::move(manifest));
@@ -25,6 +26,7 @@ void Loop::reconfigure(Manifest manifest) {
   http_.setRoutes(std::move(manifest.routes));
   http_.setUpgrades(manifest.websocket);
   dispatcher_.configure(manifest.stages);
+  if (tls_) tls_->present(std::move(manifest.tls));
 }
 
 void Loop::readClocks() {
@@ -96,6 +98,7 @@ void Loop::collect(Micros deadline) {
 void Loop::work() {
   readClocks();
   collect(context_.now + kMillisecond);
+  if (tls_) tls_->beginTurn();
   connections_.expireTimers();
   connections_.retryDeferred();
   connections_.serveReady();
@@ -117,6 +120,7 @@ void Loop::flush() {
 }
 
 Micros Loop::nextDeadline() {
+  if (tls_ && tls_->hasWaiting()) return 0;
   return websocket_.topics().sleep() ? std::min(connections_.nextDeadline(), listeners_.nextDeadline()) : 0;
 }
 

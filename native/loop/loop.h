@@ -8,6 +8,7 @@
 #include "loop/listeners.h"
 #include "loop/proxy.h"
 #include "loop/tcp.h"
+#include "loop/tls_handshake.h"
 #include "loop/websocket.h"
 
 namespace pentaloop {
@@ -55,6 +56,7 @@ class Loop {
   WebSocket websocket_;
   Http http_;
   std::optional<Tcp> tcp_;
+  std::optional<TlsHandshake> tls_;
   Protocol* protocol_ = &http_;  // of new connections
   std::optional<Proxy> proxy_;   // comes before that
   Micros dateAt_ = 0;

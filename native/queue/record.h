@@ -16,7 +16,8 @@ namespace pentaloop {
 #define PENTALOOP_KINDS(X)                                                                                         \
   /* To a worker: jobs. */                                                                                         \
   X(Request)  /* a: method bytes, b: target bytes, c: head bytes. Peer, head, and the body if it has Last. */       \
-  X(Open)     /* a, b: the connection's id, as in the next three. Peer. */                                          \
+              /* The head ends with any client certificate, in hex, and LF. */                                      \
+  X(Open)     /* a, b: the connection's id, as in the next three. Peer; with TLS, certificate, LF, protocol. */     \
   X(Message)  /* Peer, then a message; without Last, a piece of one. */                                             \
   X(End)      /* Peer. */                                                                                           \
   X(Close)    /* c: a Fault, or -errno. Peer, if the connection is stateless. */                                    \

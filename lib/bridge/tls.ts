@@ -1,0 +1,39 @@
+import { nativePart } from './addon.js';
+
+/** Keys and certificates are DER. See native/tls/context.h. */
+export interface NativeIdentity {
+  /** The option that an error names. */
+  option: string;
+  /** Empty for the default. */
+  host: string;
+  key: Uint8Array;
+  chain: Uint8Array[];
+}
+
+/** Plain data, so that it can go to a worker process. */
+export interface TlsSettings {
+  server: boolean;
+  identities: NativeIdentity[];
+  authorities: Uint8Array[];
+  asksPeer: boolean;
+  rejectsUnverified: boolean;
+  allowsTls12: boolean;
+  /** Each name behind its length. */
+  alpn: Uint8Array;
+  ticketKeys: Uint8Array;
+}
+
+/** Of a handshake, or of a session that has failed. */
+export interface TlsOutcome {
+  protocol: string;
+  /** An X509_V_ERR_ number if the peer's certificate was refused, else 0. */
+  verdict: number;
+  reason: string;
+}
+
+export interface TlsContext {
+  readonly opaque: unique symbol;
+}
+
+/** Throws `ERR_TLS_UNAVAILABLE`, or `ERR_INVALID_OPTION` for what OpenSSL refuses. */
+export const { createContext } = nativePart<{ createContext: (settings: TlsSettings) => TlsContext }>('tls');

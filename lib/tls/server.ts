@@ -1,0 +1,44 @@
+import { randomBytes } from 'node:crypto';
+import { createContext, type TlsSettings } from '../bridge/tls.js';
+import { invalidOption } from '../supervisor/rules.js';
+import type { TlsOptions } from '../types/tls.js';
+import { readIdentity } from './identity.js';
+import { encodeProtocols } from './options.js';
+import { readCertificates, sourceOf } from './pem.js';
+
+/** A name, an HMAC key and an AES key, as OpenSSL takes them. */
+const TICKET_KEY_BYTES = 80;
+const HTTP_PROTOCOLS = ['http/1.1', 'http/1.0'];
+
+/**
+ * Reads what one generation of workers serves with, replacements included, so a file that is half rewritten cannot
+ * reach them. The ticket keys are new as well: a session must not outlive the certificates that it was made with.
+ */
+export function readServerTls(options: TlsOptions): TlsSettings {
+  const ca = sourceOf('tls.ca', options.ca, options.caFile);
+  const { sni = {}, requestCert = ca !== undefined, rejectUnauthorized = true, alpn = [] } = options;
+  if (requestCert && !ca) throw invalidOption('The option tls.requestCert needs tls.ca, to verify certificates with');
+  const named = Object.entries(sni).map(([host, given]) => readIdentity(`tls.sni.${host}`, host.toLowerCase(), given));
+  const settings: TlsSettings = {
+    server: true,
+    identities: [readIdentity('tls', '', options), ...named],
+    authorities: ca ? readCertificates(ca).map(({ raw }) => raw) : [],
+    asksPeer: requestCert,
+    rejectsUnverified: rejectUnauthorized,
+    allowsTls12: options.minVersion !== 'TLSv1.3',
+    alpn: encodeProtocols(alpn),
+    ticketKeys: randomBytes(TICKET_KEY_BYTES),
+  };
+  // OpenSSL has objections of its own, such as to a short key. They should come now, and not from a worker.
+  createContext(settings);
+  return settings;
+}
+
+/** The settings for a loop, once the app is known. */
+export function tlsForApp(settings: TlsSettings | undefined, isTcp: boolean): TlsSettings | undefined {
+  if (!settings || isTcp) return settings;
+  if (Buffer.from(settings.alpn).includes(encodeProtocols(['h2']))) {
+    throw invalidOption('The option tls.alpn cannot have h2: an HTTP app speaks HTTP/1.1');
+  }
+  return settings.alpn.length > 0 ? settings : { ...settings, alpn: encodeProtocols(HTTP_PROTOCOLS) };
+}

@@ -1,0 +1,61 @@
+#include "binding/tls.h"
+
+#include "binding/loop_arguments.h"
+
+namespace pentaloop::binding {
+namespace {
+
+using Handle = std::shared_ptr<const tls::Context>;
+
+tls::Identity toIdentity(Napi::Value identity) {
+  return {.option = toString(field(identity, "option")),
+          .host = toString(field(identity, "host")),
+          .key = toBytes(field(identity, "key")),
+          .chain = toVector(field(identity, "chain"), toBytes)};
+}
+
+Napi::Value createContext(Info info) {
+  auto handle = std::make_unique<Handle>(toTlsContext(info[0]));
+  const auto finalize = [](Napi::Env, Handle* owned) { std::default_delete<Handle>()(owned); };
+  return Napi::External<Handle>::New(info.Env(), handle.release(), finalize);
+}
+
+}  // namespace
+
+Handle toTlsContext(Napi::Value settings) {
+  try {
+    return std::make_shared<tls::Context>(
+        tls::Settings{.server = toBool(field(settings, "server")),
+                      .identities = toVector(field(settings, "identities"), toIdentity),
+                      .authorities = toVector(field(settings, "authorities"), toBytes),
+                      .asksPeer = toBool(field(settings, "asksPeer")),
+                      .rejectsUnverified = toBool(field(settings, "rejectsUnverified")),
+                      .allowsTls12 = toBool(field(settings, "allowsTls12")),
+                      .alpn = toBytes(field(settings, "alpn")),
+                      .ticketKeys = toBytes(field(settings, "ticketKeys"))});
+  } catch (const tls::Error& error) {
+    throw tlsError(settings.Env(), error);
+  }
+}
+
+Handle unwrapTlsContext(Napi::Value handle) { return *handle.As<Napi::External<Handle>>().Data(); }
+
+Napi::Value tlsOutcomeOf(Napi::Env env, const tls::Session& session) {
+  const long verdict = session.verdict();
+  const Napi::Object outcome = Napi::Object::New(env);
+  outcome.Set("verdict", static_cast<double>(verdict));
+  outcome.Set("reason",
+              verdict == tls::X509_V_OK ? session.reason() : tls::openssl.X509_verify_cert_error_string(verdict));
+  outcome.Set("protocol", std::string(session.protocol()));
+  return outcome;
+}
+
+Napi::Error tlsError(Napi::Env env, const tls::Error& error) {
+  Napi::Error thrown = Napi::Error::New(env, error.what());
+  thrown.Set("code", error.code());
+  return thrown;
+}
+
+void exportTls(Napi::Object exports) { define(exports, "createContext", createContext); }
+
+}  // namespace pentaloop::binding
