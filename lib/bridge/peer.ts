@@ -22,3 +22,11 @@ export function peerTls(text: string): { certificate: string; protocol: string }
   const [certificate, protocol = ''] = text.slice(PEER_BYTES).split('\n');
   return { certificate, protocol };
 }
+
+export function peerPort(text: string): number {
+  return (text.charCodeAt(peer.port) << 8) | text.charCodeAt(peer.port + 1);
+}
+
+export function peerIsSecure(text: string): boolean {
+  return text.charCodeAt(peer.secure) === 1;
+}

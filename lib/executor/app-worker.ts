@@ -1,3 +1,4 @@
+import { adapt, fromFramework } from '../adapters/index.js';
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
@@ -33,7 +34,7 @@ export class AppWorker {
   /** Rejects if the app is invalid, or its `init` fails. */
   static async create(spec: WorkerSpec, definition: unknown, events: WorkerEvents): Promise<AppWorker> {
     if (spec.cpu >= 0) host.pin(spec.cpu);
-    const app = checkApp(definition);
+    const app = adapt(checkApp(fromFramework(definition) ?? definition), spec.context.data, spec.app !== '');
     const router = new Router(app.routes ?? {});
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const manifest = {

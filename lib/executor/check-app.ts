@@ -2,8 +2,10 @@ import { codedError } from '../errors.js';
 import type { App } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';
 
-const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error'];
+const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error', 'fetch', 'listener'];
 const OBJECTS = ['routes', 'stages', 'tcp', 'websocket'];
+/** Each answers whatever no route has matched. */
+const HANDLERS = ['http', 'fetch', 'listener'];
 
 export function invalidApp(message: string, cause?: unknown): Error {
   return codedError('ERR_INVALID_APP', message, cause === undefined ? undefined : { cause });
@@ -25,17 +27,26 @@ function checkWebSocket(handlers: Record<string, unknown>): void {
   if (!handlers.message) throw invalidApp("The app's websocket.message is missing");
 }
 
+function checkHandlers(app: Record<string, unknown>): void {
+  const given = HANDLERS.filter((name) => app[name] !== undefined);
+  if (given.length > 1) throw invalidApp(`An app has one of ${HANDLERS.join(', ')}, not ${given.join(' and ')}`);
+  if (app.replaceGlobals === undefined || typeof app.replaceGlobals === 'boolean') return;
+  throw invalidApp(`The app's replaceGlobals must be true or false, not ${describe(app.replaceGlobals)}`);
+}
+
 /** Checks an app's outline. Its routes, stages and framing are checked as they are prepared. */
 export function checkApp(value: unknown): App {
   if (!isObject(value)) throw invalidApp(`An app is an object, not ${describe(value)}`);
-  checkMembers(value, '', FUNCTIONS, OBJECTS);
+  checkMembers(value, '', FUNCTIONS, [...OBJECTS, 'replaceGlobals']);
+  checkHandlers(value);
   for (const name of OBJECTS) {
     if (value[name] === undefined || isObject(value[name])) continue;
     throw invalidApp(`The app's ${name} must be an object, not ${describe(value[name])}`);
   }
-  const http = ['http', 'routes', 'before', 'websocket'].find((name) => value[name] !== undefined);
+  const http = [...HANDLERS, 'routes', 'before', 'websocket'].find((name) => value[name] !== undefined);
   if (value.tcp && http) throw invalidApp(`An app serves HTTP or TCP, but this one has both tcp and ${http}`);
-  if (!value.tcp && !http) throw invalidApp('The app serves nothing: it needs http, routes, websocket or tcp');
+  if (!value.tcp && !http)
+    throw invalidApp('The app serves nothing: it needs http, fetch, listener, routes, websocket or tcp');
   if (isObject(value.websocket)) checkWebSocket(value.websocket);
   return value as App;
 }

@@ -1,15 +1,29 @@
+import { fromFramework } from '../adapters/index.js';
+import { LISTEN_ADVICE, withoutListening } from '../adapters/listen-guard.js';
 import { codedError } from '../errors.js';
 
-/** Returns the default export of the module at a file URL. */
+type Module = { default?: { __esModule?: boolean; default?: unknown } };
+
+async function importDefault(url: string): Promise<{ app: unknown }> {
+  const loaded = (await import(url)) as Module;
+  // A module that was compiled to CommonJS has its own default inside the one that Node makes.
+  const app = loaded.default?.__esModule ? loaded.default.default : loaded.default;
+  // Fastify's object has a `then`, which would run its plugins.
+  return { app: app instanceof Promise ? await app : app };
+}
+
+/** Returns the app that is the default export of the module at a file URL. */
 export async function loadApp(url: string): Promise<unknown> {
   if (/\.[cm]?tsx?$/.test(new URL(url).pathname)) {
     // Either kind of module may import the other.
     (await import('tsx/cjs/api')).register();
     (await import('tsx/esm/api')).register();
   }
-  const loaded = (await import(url)) as { default?: { __esModule?: boolean; default?: unknown } };
-  // A module that was compiled to CommonJS has its own default inside the one that Node makes.
-  const app = loaded.default?.__esModule ? loaded.default.default : loaded.default;
-  if (app === undefined) throw codedError('ERR_INVALID_APP', `${url} has no default export`);
-  return app;
+  const { app } = await withoutListening(() => importDefault(url));
+  // A CommonJS module that exports nothing has an empty object.
+  if (app === undefined || (app?.constructor === Object && Object.keys(app).length === 0)) {
+    const what = app === undefined ? 'has no default export' : 'serves nothing: its default export is empty';
+    throw codedError('ERR_INVALID_APP', `${url} ${what}. If it starts a server of its own: ${LISTEN_ADVICE}`);
+  }
+  return fromFramework(app) ?? app;
 }

@@ -31,6 +31,9 @@ export class Exchange implements Job {
   hops = 0;
   /** The client has gone. */
   gone = false;
+  /** Told if the reply is complete while the body is still being read. */
+  onReplied: (() => void) | undefined;
+  private watcher: (() => void) | undefined;
   private state: 'open' | 'replying' | 'replied' | 'done' = 'open';
   private held = false;
   private lazySignal: LazySignal | undefined;
@@ -59,6 +62,20 @@ export class Exchange implements Job {
     if (this.held || this.state === 'done') return;
     this.held = true;
     this.link.hold(this);
+  }
+
+  /** `watcher` is told when the client has gone, or may have. It costs less than a signal. */
+  watch(watcher: () => void): void {
+    this.hold();
+    this.watcher = watcher;
+    if (this.gone) process.nextTick(watcher);
+  }
+
+  /** Closes the connection in place of the reply, or of its rest. */
+  hangUp(): void {
+    if (this.state !== 'open' && this.state !== 'replying') return;
+    this.reader?.fail(clientGone());
+    this.finish(Flag.Fail);
   }
 
   openBody(): BodyReader {
@@ -125,6 +142,7 @@ export class Exchange implements Job {
   onAbort(certain: boolean): void {
     this.gone ||= certain;
     this.abortion.abort(clientGone);
+    this.watcher?.();
     if (!certain) return;
     this.reader?.fail(clientGone());
     if (this.state !== 'replying') return;
@@ -152,6 +170,7 @@ export class Exchange implements Job {
   /** Notes that the reply is complete. Returns Done, unless the job is still needed for its body. */
   private leave(): number {
     if (this.reader?.active) {
+      if (this.state !== 'replied') this.onReplied?.();
       this.state = 'replied';
       return 0;
     }

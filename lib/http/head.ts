@@ -28,7 +28,7 @@ function pathOf(url: string): string {
 }
 
 /** Not `trim`, which also takes U+00A0, a byte that a value may end in. */
-function trimmedSlice(text: string, from: number, to: number): string {
+export function trimmedSlice(text: string, from: number, to: number): string {
   while (from < to && text.charCodeAt(from) <= 0x20) from++;
   while (to > from && text.charCodeAt(to - 1) <= 0x20) to--;
   return text.slice(from, to);
@@ -83,6 +83,15 @@ export class Head implements RequestHead {
   /** What a stage sees outside an HTTP request. */
   static blank(owner: HasSignal, peer = NO_PEER): Head {
     return Head.unpack(`${peer.slice(0, PEER_BYTES)}  HTTP/1.1\r\n\r\n`, owner);
+  }
+
+  /** The peer and the head, and perhaps more after them. */
+  static textOf(head: Head): string {
+    return head.#text;
+  }
+
+  static ownerOf(head: Head): HasSignal {
+    return head.#owner;
   }
 
   static setParams(head: Head, params: Params): void {

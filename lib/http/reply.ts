@@ -30,6 +30,11 @@ export class FileReply implements Prepared {
 /** For replies without a status or headers. It is never changed. */
 export const OK = new ReplyHead(200);
 
+/** What a handler returns once it has taken the exchange over. */
+export const TAKEN = Symbol('taken');
+/** A method by which a stand-in for a Response gives its parts, if it can. */
+export const PREPARE = Symbol('prepare');
+
 export function invalidReply(message: string, cause?: unknown): Error {
   return codedError('ERR_INVALID_REPLY', message, cause === undefined ? undefined : { cause });
 }
@@ -101,6 +106,8 @@ export function prepareReply(reply: unknown): Prepared {
     const prototype: unknown = Object.getPrototypeOf(reply);
     if (prototype === Object.prototype || prototype === null) return fromObject(reply);
     if (reply instanceof FileReply) return reply;
+    const prepared = (reply as { [PREPARE]?(): Prepared | undefined })[PREPARE]?.();
+    if (prepared) return prepared;
     // Last, since the first mention of Response loads all of fetch.
     if (reply instanceof Response) return fromResponse(reply);
   }

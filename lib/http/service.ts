@@ -13,7 +13,7 @@ import { isThenable } from '../values.js';
 import { UPGRADE_REQUIRED } from '../websocket/handshake.js';
 import { Exchange, Switch } from './exchange.js';
 import { Head } from './head.js';
-import { isChunk, OK, type Prepared, prepareReply } from './reply.js';
+import { isChunk, OK, type Prepared, prepareReply, TAKEN } from './reply.js';
 import { type Body, Request } from './request.js';
 import type { Router } from './router.js';
 import { ReplyStream } from './stream.js';
@@ -112,6 +112,7 @@ export class HttpService {
       exchange.send(OK, BodyType.Text, reply);
       return false;
     }
+    if (reply === TAKEN) return true;
     if (isForward(reply)) return this.forward(exchange, head, reply, rescuing);
     if (reply instanceof Switch) {
       reply.perform(exchange);

@@ -21,6 +21,12 @@ export interface App<ConnectionData = unknown> {
   routes?: Record<string, Handler | FixedReply | DirRoute>;
   /** Answers what no route matched. Default: 404, or 405 if the path has routes for other methods. */
   http?: Handler;
+  /** In place of `http`: a handler of the web's Request and Response, such as a Hono app's `fetch`. */
+  fetch?(request: Request, context: FetchContext): Awaitable<Response>;
+  /** In place of `http`: a listener for node:http, such as an Express app. */
+  listener?: Listener;
+  /** With `fetch`: false keeps Node's own Request and Response in the workers, which are slower. Default: true. */
+  replaceGlobals?: boolean;
   stages?: Record<string, Stage>;
   /** Sees what a handler or stage threw, and may return a reply. Default: a stack on standard error and a 500. */
   error?(error: Error & { code?: string }, req: RequestHead): Awaitable<Reply | undefined | void>;
@@ -32,6 +38,13 @@ export interface App<ConnectionData = unknown> {
 
 export type Handler = (req: HttpRequest) => Awaitable<Reply>;
 export type Listener = (req: IncomingMessage, res: ServerResponse) => unknown;
+
+export interface FetchContext {
+  /** Empty on a Unix socket. */
+  remoteAddress: string;
+  /** The server's `data` option. */
+  data: unknown;
+}
 
 export interface InitContext {
   /** From 0, within the worker's stage. A replacement takes the id of the worker it replaces. */

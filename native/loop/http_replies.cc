@@ -156,6 +156,8 @@ void Http::onJobRecord(Job& job, const Record& record) {
            .length = record.has(kSized) ? uint64_t{record.d} << 32 | record.c : bytes.size()},
           headers);
   }
+  // The app hangs up without a reply.
+  if (record.has(kFail)) exchange.begun = true;
   if (!exchange.begun || exchange.ended) return;
   record.kind() == Kind::kFile ? emitFile(job, record) : emitBody(connection, &job, exchange, bytes);
   if (record.has(kFail)) return cutShort(job);

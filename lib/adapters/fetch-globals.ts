@@ -1,0 +1,43 @@
+// The new globals share their prototypes with Node's, so `instanceof` holds for both kinds and subclasses are real.
+import { LightRequest } from './fetch-request.js';
+import { LightResponse, TEXT_TYPE } from './fetch-response.js';
+import { realFetch, RealRequest, RealResponse } from './stand-in.js';
+
+/** Newer versions of Node keep a Request's state in private fields, which no stand-in can have. */
+function unwrap(args: unknown[]): unknown[] {
+  return args.map((each) => (each instanceof LightRequest ? LightRequest.realOf(each) : each));
+}
+
+function Request(...args: unknown[]): unknown {
+  if (!new.target) return Reflect.apply(RealRequest, undefined, args);
+  return Reflect.construct(RealRequest, unwrap(args), new.target);
+}
+
+function Response(body: unknown = null, init: ResponseInit | undefined = undefined): unknown {
+  if (!new.target) return Reflect.apply(RealResponse, undefined, []);
+  const light = new.target === Response && LightResponse.from(body, init, TEXT_TYPE);
+  return light || Reflect.construct(RealResponse, [body, init], new.target);
+}
+
+function json(...args: [data: unknown, init?: ResponseInit]): unknown {
+  const text = JSON.stringify(args[0]) as string | undefined;
+  return (text !== undefined && LightResponse.from(text, args[1], 'application/json')) || RealResponse.json(...args);
+}
+
+function fetch(...args: unknown[]): unknown {
+  return Reflect.apply(realFetch, globalThis, unwrap(args));
+}
+
+function replace(name: string, real: { prototype: object }, standIn: { prototype: unknown }): void {
+  Object.setPrototypeOf(standIn, real);
+  standIn.prototype = real.prototype;
+  Object.defineProperty(real.prototype, 'constructor', { value: standIn });
+  Reflect.set(globalThis, name, standIn);
+}
+
+export function replaceGlobals(): void {
+  Object.assign(Response, { json });
+  replace('Request', RealRequest, Request);
+  replace('Response', RealResponse, Response);
+  Reflect.set(globalThis, 'fetch', fetch);
+}

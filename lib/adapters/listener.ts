@@ -1,0 +1,69 @@
+// Runs a node:http listener. `req` and `res` are Node's own objects, since frameworks replace their prototypes.
+import { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { PEER_BYTES } from '../bridge/peer.js';
+import { TAKEN } from '../http/reply.js';
+import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
+import { isThenable } from '../values.js';
+import { exchangeOf, piecesOf, rawHeaders, textOf } from './incoming.js';
+import type { NodeRequest, NodeResponse } from './node-internals.js';
+import { RequestSocket } from './socket.js';
+
+type Constructor<Instance, Argument> = new (argument: Argument) => Instance;
+
+/**
+ * Express gives each `req` and `res` its app's prototype. Changing that makes every later access to the object slow,
+ * so they are made with it.
+ */
+function constructorFor<Instance, Argument>(base: object, prototype: unknown): Constructor<Instance, Argument> {
+  const initialize = base as (this: Instance, argument: Argument) => void;
+  function Made(this: Instance, argument: Argument): void {
+    initialize.call(this, argument);
+  }
+  Made.prototype = prototype instanceof initialize ? prototype : initialize.prototype;
+  return Made as unknown as Constructor<Instance, Argument>;
+}
+
+function describeRequest(req: NodeRequest, request: HttpRequest, text: string): void {
+  const legacy = text[PEER_BYTES + request.method.length + request.url.length + '  HTTP/1.'.length] === '0';
+  req.method = request.method;
+  req.url = request.url;
+  req.httpVersionMajor = 1;
+  req.httpVersionMinor = legacy ? 0 : 1;
+  req.httpVersion = legacy ? '1.0' : '1.1';
+  req.upgrade = false;
+  const raw = rawHeaders(text);
+  req._addHeaderLines(raw, raw.length);
+}
+
+export function listenerHandler(listener: Listener, app: object): Handler {
+  const prototypes = listener as { request?: unknown; response?: unknown };
+  const Req = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request);
+  const Res = constructorFor<NodeResponse, NodeRequest>(ServerResponse, prototypes.response);
+  const taken = TAKEN as unknown as Reply;
+
+  return (request) => {
+    const text = textOf(request);
+    const socket = new RequestSocket(exchangeOf(request), text);
+    const req = new Req(socket as unknown as Socket);
+    describeRequest(req, request, text);
+    const res = new Res(req);
+    const { headers } = req;
+    const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
+    socket.attach(req, res, hasBody ? piecesOf(request) : undefined);
+
+    // Until the reply has begun, a failure goes the way of any handler's.
+    const fail = (error: unknown): Reply => {
+      if (socket.giveUp()) throw error;
+      console.error('pentaloop: %s %s failed:', request.method, JSON.stringify(request.path).slice(1, -1), error);
+      return taken;
+    };
+    let result: unknown;
+    try {
+      result = listener.call(app, req, res);
+    } catch (error) {
+      return fail(error);
+    }
+    return isThenable(result) ? result.then(() => taken, fail) : taken;
+  };
+}

@@ -1,0 +1,71 @@
+import { BodyType } from '../bridge/layout.js';
+import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import type { Exchange, ReplySource } from '../http/exchange.js';
+import { ReplyHead } from '../http/reply-head.js';
+
+const STATUS_AT = 'HTTP/1.1 '.length;
+
+/** Reads the head that a ServerResponse has made. */
+function parseHead(text: string): ReplyHead {
+  const head = new ReplyHead(Number(text.slice(STATUS_AT, STATUS_AT + 3)));
+  for (let at = text.indexOf('\n') + 1; at < text.length - 2;) {
+    const colon = text.indexOf(':', at);
+    const end = text.indexOf('\r', colon);
+    const name = text.slice(at, colon);
+    // No trailers will follow.
+    if (name.length !== 7 || name.toLowerCase() !== 'trailer') head.add(name, text.slice(colon + 2, end));
+    at = end + 2;
+  }
+  return head;
+}
+
+/** Sends what a ServerResponse writes, and holds it to the length that it has stated. */
+export class ReplyWriter {
+  readonly head: ReplyHead;
+  /** `waiting`: nothing has gone to the loop. */
+  state: 'waiting' | 'streaming' | 'ended' = 'waiting';
+  /** What the stated length still allows. */
+  private leftBytes: number;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly source: ReplySource,
+    headText: string,
+    private readonly headOnly: boolean,
+  ) {
+    this.head = parseHead(headText);
+    this.leftBytes = this.bodyless ? 0 : this.head.length < 0 ? Infinity : this.head.length;
+  }
+
+  /** False means "wait for `onRoom`". */
+  write(chunk: Chunk): boolean {
+    if (this.state === 'ended') return true;
+    const sizeBytes = this.leftBytes === Infinity ? 0 : Buffer.byteLength(chunk);
+    if (this.state === 'waiting') {
+      // Most replies are one piece, which goes with its head as one record.
+      if (sizeBytes === this.leftBytes && sizeBytes <= MAX_PIECE && !this.headOnly) {
+        this.state = 'ended';
+        this.exchange.send(this.head, BodyType.None, chunk);
+        return true;
+      }
+      this.state = 'streaming';
+      this.exchange.begin(this.head, BodyType.None, this.head.length, this.source);
+    }
+    // The client would take any excess for the start of the next reply.
+    const allowed = sizeBytes > this.leftBytes ? Buffer.from(chunk).subarray(0, this.leftBytes) : chunk;
+    this.leftBytes -= Math.min(sizeBytes, this.leftBytes);
+    return allowed.length === 0 || this.exchange.write(allowed);
+  }
+
+  /** A reply that is shorter than it said is cut off, as the client would wait for ever. */
+  end(): void {
+    if (this.state === 'waiting') this.write('');
+    if (this.state === 'streaming') this.exchange.end(this.leftBytes > 0 && this.leftBytes !== Infinity);
+    this.state = 'ended';
+  }
+
+  private get bodyless(): boolean {
+    const { status } = this.head;
+    return this.headOnly || status < 200 || status === 204 || status === 304;
+  }
+}

@@ -1,0 +1,280 @@
+import { EventEmitter } from 'node:events';
+import { STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { BodyType } from '../bridge/layout.js';
+import type { Chunk } from '../bridge/outbound.js';
+import { peerAddress, peerIsSecure, peerPort } from '../bridge/peer.js';
+import { codedError, statusOf } from '../errors.js';
+import type { Exchange, ReplySource } from '../http/exchange.js';
+import { ReplyHead } from '../http/reply-head.js';
+import { drain, type NodeRequest, type NodeResponse, storeHeader } from './node-internals.js';
+import { ReplyWriter } from './reply-writer.js';
+
+type Callback = () => void;
+
+/**
+ * Stands where node:http has a net.Socket, for the length of one request: the next one of the connection may go to
+ * another worker. It carries bodies only, since the loop does the framing.
+ */
+export class RequestSocket extends EventEmitter implements ReplySource {
+  readable = true;
+  writable = true;
+  destroyed = false;
+  encrypted: true | undefined;
+  /** What has been written since the client stopped keeping up. */
+  writableLength = 0;
+  /** ServerResponse writes to both of these. */
+  _httpMessage: NodeResponse | null = null;
+  readonly _writableState = { corked: 0 };
+  readonly #exchange: Exchange;
+  readonly #peer: string;
+  #req!: NodeRequest;
+  #res!: NodeResponse;
+  #pieces: AsyncIterator<Buffer> | undefined;
+  #reading = false;
+  #writer: ReplyWriter | undefined;
+  /** Callbacks of writes that wait for room. Undefined while there is room. */
+  #waiting: Callback[] | undefined;
+  /** The exchange is no longer this socket's to answer. */
+  #released = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(exchange: Exchange, peer: string) {
+    super();
+    this.#exchange = exchange;
+    this.#peer = peer;
+    this.encrypted = peerIsSecure(peer) || undefined;
+  }
+
+  get remoteAddress(): string | undefined {
+    return peerAddress(this.#peer) || undefined;
+  }
+
+  get remotePort(): number | undefined {
+    return this.remoteAddress === undefined ? undefined : peerPort(this.#peer);
+  }
+
+  get remoteFamily(): string | undefined {
+    const address = this.remoteAddress;
+    return address && (address.includes(':') ? 'IPv6' : 'IPv4');
+  }
+
+  get readableHighWaterMark(): number {
+    return 64 * 1024;
+  }
+
+  get writableHighWaterMark(): number {
+    return 64 * 1024;
+  }
+
+  get writableCorked(): number {
+    return 0;
+  }
+
+  attach(req: NodeRequest, res: NodeResponse, pieces: AsyncIterator<Buffer> | undefined): void {
+    this.#req = req;
+    this.#res = res;
+    const headOnly = req.method === 'HEAD';
+    // The loop decides on framing and persistence, also for HTTP/1.0.
+    res.shouldKeepAlive = res.useChunkedEncodingByDefault = true;
+    // An own property, which outlasts a change of prototype.
+    res._storeHeader = (firstLine, headers) => {
+      storeHeader.call(res, firstLine, headers);
+      res._headerSent = true;
+      res.chunkedEncoding = false;
+      this.#takeHead(headOnly);
+    };
+    res.assignSocket(this as unknown as Socket);
+    res.on('prefinish', () => this.#endReply());
+    res.on('finish', () => this.#onFinish());
+    this.#exchange.watch(() => this.destroy());
+    if (!pieces) return this.#endBody();
+    this.#pieces = pieces;
+    req.on('close', () => void pieces.return?.());
+    // At once, or a quick reply would tell the loop that nobody wants the body.
+    this.resume();
+  }
+
+  /** For a listener that has thrown. True if nothing has been sent, and the caller now has to answer. */
+  giveUp(): boolean {
+    if (this.#res.writableEnded) return false;
+    const unanswered = !this.#released && (this.#writer?.state ?? 'waiting') === 'waiting';
+    this.#released ||= unanswered;
+    this.destroy();
+    return unanswered;
+  }
+
+  /** `req` wants more of the body. */
+  resume(): this {
+    if (this.#reading || !this.#pieces) return this;
+    this.#reading = true;
+    this.#pieces.next().then(
+      // Outside the promise, where what the app's listeners throw would become a rejection.
+      (result) => process.nextTick(() => this.#onPiece(result)),
+      (error) => this.#onBodyError(error),
+    );
+    return this;
+  }
+
+  write(data: Chunk, encoding?: BufferEncoding | Callback | null, callback?: Callback | null): boolean {
+    if (typeof encoding === 'function') return this.write(data, null, encoding);
+    this.#timer?.refresh();
+    const chunk =
+      typeof data === 'string' && data && encoding && encoding !== 'utf8' ? Buffer.from(data, encoding) : data;
+    // What comes before the head is an interim reply, and those are the loop's.
+    if (!this.#released && this.#writer?.write(chunk) === false) this.#waiting ??= [];
+    if (this.#waiting) this.writableLength += chunk.length;
+    if (callback && this.#waiting) this.#waiting.push(callback);
+    else if (callback) process.nextTick(callback);
+    return !this.#waiting;
+  }
+
+  onRoom(): void {
+    const callbacks = this.#waiting ?? [];
+    this.#waiting = undefined;
+    this.writableLength = 0;
+    this.#timer?.refresh();
+    if (this.#res.writableEnded) this.#endReply();
+    for (const callback of callbacks) process.nextTick(callback);
+    process.nextTick(drain, this.#res);
+  }
+
+  onGone(): void {
+    this.destroy();
+  }
+
+  /** An event stream would never end, and its client reconnects by itself. */
+  onStop(): void {
+    if (!this.#writer?.head.isEventStream) return;
+    // Later, since this may be the stream's first write.
+    setImmediate(() => {
+      if (!this.#released) this.#writer?.end();
+      this.destroy();
+    });
+  }
+
+  destroy(error?: Error): this {
+    if (this.destroyed) return this;
+    this.destroyed = true;
+    this.readable = this.writable = false;
+    clearTimeout(this.#timer);
+    if (!this.#released && this.#writer?.state !== 'ended') this.#exchange.hangUp();
+    this.#released = true;
+    void this.#pieces?.return?.();
+    process.nextTick(() => {
+      if (error && this.listenerCount('error') > 0) this.emit('error', error);
+      this.#req.destroy(codedError('ECONNRESET', 'aborted'));
+      this.emit('close', error !== undefined);
+    });
+    return this;
+  }
+
+  /** A reply that the app has ended is still sent. */
+  end(): this {
+    return this.#res.writableEnded ? this : this.destroy();
+  }
+
+  destroySoon(): void {
+    this.end();
+  }
+
+  setTimeout(ms: number, callback?: Callback): this {
+    clearTimeout(this.#timer);
+    this.#timer = ms > 0 && !this.#released ? setTimeout(() => this.#onTimeout(), ms).unref() : undefined;
+    return callback && ms > 0 ? this.once('timeout', callback) : this;
+  }
+
+  // The loop gathers writes by itself, and the server's options hold for every connection.
+  cork(): void {}
+  uncork(): void {}
+
+  pause(): this {
+    return this;
+  }
+
+  setNoDelay(): this {
+    return this;
+  }
+
+  setKeepAlive(): this {
+    return this;
+  }
+
+  ref(): this {
+    return this;
+  }
+
+  unref(): this {
+    return this;
+  }
+
+  address(): object {
+    return {};
+  }
+
+  #takeHead(headOnly: boolean): void {
+    try {
+      this.#writer = new ReplyWriter(this.#exchange, this, this.#res._header, headOnly);
+    } catch (error) {
+      // As when Node itself refuses a header, the app can still send another reply.
+      Object.assign(this.#res, { _header: null, _headerSent: false });
+      throw error;
+    }
+  }
+
+  #onPiece(result: IteratorResult<Buffer>): void {
+    this.#reading = false;
+    this.#timer?.refresh();
+    if (this.destroyed || this.#req.destroyed) return;
+    if (result.done) this.#endBody();
+    else if (this.#req.push(result.value)) this.resume();
+  }
+
+  #endBody(): void {
+    this.#pieces = undefined;
+    this.#req.complete = true;
+    this.#req.push(null);
+  }
+
+  /** Like node:http, the server answers a body that it refuses, and the app sees the request abort. */
+  #onBodyError(error: unknown): void {
+    if (!this.#released && (this.#writer?.state ?? 'waiting') === 'waiting') {
+      this.#released = true;
+      const status = statusOf(error);
+      this.#exchange.send(new ReplyHead(status), BodyType.Text, STATUS_CODES[status] as string);
+    }
+    this.destroy();
+  }
+
+  #endReply(): void {
+    if (this.#released || this.#waiting) return;
+    this.#writer?.end();
+    this.#released = true;
+  }
+
+  #onFinish(): void {
+    const req = this.#req;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (!req._consuming && !req._readableState.resumeScheduled) req._dump();
+    if (this._httpMessage) this.#res.detachSocket(this as unknown as Socket);
+    process.nextTick(() => this.#close());
+  }
+
+  #close(): void {
+    const res = this.#res;
+    if (res._closed) return;
+    res.destroyed = res._closed = true;
+    res.emit('close');
+    // Apps that keep a list of sockets would never let go of this one.
+    if (this.listenerCount('close') === 0) return;
+    if (this.#req.closed) this.destroy();
+    else this.#req.once('close', () => this.destroy());
+  }
+
+  #onTimeout(): void {
+    this.emit('timeout');
+    const heard = !this.#req.complete && this.#req.emit('timeout', this);
+    if (!this.#res.emit('timeout', this) && !heard) this.destroy();
+  }
+}
