@@ -26,6 +26,8 @@ export class Inbound extends RingView {
   sizeBytes = 0;
   private start = 0;
   private after = 0;
+  /** What the record in hand takes of the ring. The head can move further, over the ring's unused end. */
+  private spanBytes = 0;
   private taken = false;
   /** Published bytes as text, and where the record in hand starts in that. */
   private window = '';
@@ -54,7 +56,8 @@ export class Inbound extends RingView {
       const size = words[at + Word.size];
       const claim = this.claim(at + Word.d);
       if (claim === Held) return false;
-      this.after = (head + ((size + align - 1) & -align)) | 0;
+      this.spanBytes = (size + align - 1) & -align;
+      this.after = (head + this.spanBytes) | 0;
       this.taken = true;
       if (claim !== Queued && claim !== None) {
         this.release();
@@ -78,7 +81,7 @@ export class Inbound extends RingView {
   release(): void {
     if (!this.taken) return;
     this.taken = false;
-    if (this.windowAt < this.window.length) this.windowAt += (this.after - this.control[Control.head]) | 0;
+    if (this.windowAt < this.window.length) this.windowAt += this.spanBytes;
     this.store(Control.head, this.after);
   }
 
