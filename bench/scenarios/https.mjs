@@ -9,6 +9,8 @@ import { wrk } from '../harness/measures.mjs';
 import { nginx, node, pentaloop } from '../harness/subjects.mjs';
 
 const CIPHER = 'TLS_AES_256_GCM_SHA384';
+/** Each run of wrk begins with 128 handshakes, which can take a third of a second. */
+const SHORTEST_MS = 2000;
 
 /**
  * @param {string} dir A subject's folder.
@@ -43,7 +45,7 @@ function checked(path, body) {
     const reply = await new Promise((resolve, reject) => get(options, resolve).on('error', reject));
     const { name } = reply.socket.getCipher();
     if (name !== CIPHER || !Buffer.from(body).equals(await buffer(reply))) throw new Error(`wrong reply, by ${name}`);
-    return measure(server, context);
+    return measure(server, { ...context, durationMs: Math.max(context.durationMs, SHORTEST_MS) });
   };
   return Object.assign(checkFirst, { needs: ['wrk', 'openssl'] });
 }
