@@ -136,8 +136,8 @@ class Play {
     if (action == 0) client.send(choices_.ConsumeRandomLengthString(64));
     if (action == 1) client.send(filler());
     if (action == 2) client.receive();
-    if (action == 3) client.finishSending();
-    if (action == 4) client.leave();
+    if (action == 3 && choices_.ConsumeBool()) client.finishSending();
+    if (action == 4) client = rig_.connect();
     if (action == 5 && clients_.size() < kMaxClients) clients_.push_back(rig_.connect());
     if (action != 6) return;
     std::string pipelined;
@@ -162,7 +162,10 @@ class Play {
     if ((action == 6 || action == 7) && player) removeWorker(*player);
     if (action == 8 && player) rig_.loop->dispatcher().retire(player->block);
     if (action == 9 && player) rig_.loop->dismiss(player->block);
-    if (action >= 10) rig_.loop->stop(action == 10 ? Mode::kClosing : Mode::kHandingOver);
+    // Little happens after this, so it is kept for the end.
+    if (action >= 10 && choices_.remaining_bytes() < 100) {
+      rig_.loop->stop(action == 10 ? Mode::kClosing : Mode::kHandingOver);
+    }
   }
 
   bool claim(Player& player) {
@@ -191,7 +194,7 @@ class Play {
     // Past the end stands a job that has been given up.
     const Id id = index < ids.size() ? ids[index] : givenUp_;
     Record record = Record::of(kind, id, byte(), byte(), byte());
-    record.type |= byte() << 8;
+    record.type |= (byte() & byte()) << 8;
     if (kind == Kind::kReply) record.a = choices_.PickValueInArray({200, 204, 304, 999});
     if (kind == Kind::kForward || kind == Kind::kCall) record.a = 1 + record.a % kStages;
     const bool aboutJob = &ids == &player.jobs && kind != Kind::kCall && kind != Kind::kPart;

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+
 // Where the fuzzers start, as Latin-1. A target takes its settings from the end of its input.
 const SETTINGS = '\0\0\0\x7f';
 
@@ -9,7 +11,13 @@ const heads = [
   'POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n',
 ];
 
+// Any bytes are a play, and long ones get further than mutation would for a while.
+const plays = Array.from({ length: 200 }, (_, index) =>
+  createHash('shake128', { outputLength: 590 }).update(String(index)).digest('latin1'),
+);
+
 const streams = {
+  loop_records: plays,
   http_head: heads,
   loop_requests: [...heads, heads.slice(1).join('')],
   chunked: ['3\r\nabc\r\nA ;x="\\"y";z=1\r\n0123456789\r\n0\r\nA: b\r\n\r\n'],
