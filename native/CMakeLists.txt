@@ -59,7 +59,7 @@ endfunction()
 # The linker sends these calls through test/native/seam, which can make them fail.
 add_library(seam OBJECT EXCLUDE_FROM_ALL ../test/native/seam/seam.cc)
 target_link_libraries(seam engine)
-foreach(call accept4 clock_gettime epoll_ctl epoll_wait recv send sendfile sendmsg)
+foreach(call accept4 clock_gettime epoll_ctl epoll_wait recv recvmsg send sendfile sendmsg)
   target_link_options(seam INTERFACE -Wl,--wrap=${call})
 endforeach()
 

@@ -36,7 +36,8 @@ bool readNotes(int socket, Visit visit) {
     Letter letter;
     sys::Fd passed;
     const int result = sys::receiveWithDescriptor(socket, letter.bytes(), passed);
-    if (result <= 0) return result == -EAGAIN;
+    // Any other failure passes, and the poller goes on reporting what has not been read.
+    if (result <= 0) return result != 0 && result != -ECONNRESET;
     visit(letter, std::move(passed));
   }
 }

@@ -106,7 +106,8 @@ void Loop::work() {
   listeners_.update(context_.now);
   if (connections_.size() == 0) {
     if (stopped() && dispatcher_.idle()) dispatcher_.retireAll();
-    if (occupied_ && sendNote(inbox_.get(), Note::kFree) != -EAGAIN) occupied_ = false;
+    const int result = occupied_ ? sendNote(inbox_.get(), Note::kFree) : 0;
+    occupied_ = result == -EAGAIN || result == -ENOBUFS || result == -ENOMEM;
     if (context_.mode == Mode::kYielding) context_.mode = Mode::kServing;
   }
   dispatcher_.dispatch();
@@ -121,7 +122,9 @@ void Loop::flush() {
 
 Micros Loop::nextDeadline() {
   if (tls_ && tls_->hasWaiting()) return 0;
-  return websocket_.topics().sleep() ? std::min(connections_.nextDeadline(), listeners_.nextDeadline()) : 0;
+  if (!websocket_.topics().sleep()) return 0;
+  const Micros noteAt = occupied_ && connections_.size() == 0 ? context_.now + kMillisecond : kNever;
+  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), noteAt});
 }
 
 void Loop::stop(Mode mode) {

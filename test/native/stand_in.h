@@ -34,7 +34,7 @@ inline LoopConfig loopConfig() {
   return config;
 }
 
-struct Letter {
+struct Delivery {
   Record record;
   std::string payload;
 
@@ -50,14 +50,14 @@ class WorkerEnd {
       : channel(std::make_shared<Channel>(crossesThreads)), inbound(channel->inbound<RingConsumer>()) {}
 
   // Claims the next record. Nothing if there is none, or if the loop holds it.
-  std::optional<Letter> next() {
+  std::optional<Delivery> next() {
     while (!inbound.empty()) {
       const uint32_t position = inbound.recordAt(inbound.control().head.load());
       Record& record = *reinterpret_cast<Record*>(inbound.at(position));
       Claim claim = Claim::kQueued;
       record.claim().compare_exchange_strong(claim, Claim::kStarted);
       if (claim == Claim::kHeld) break;
-      std::optional<Letter> letter;
+      std::optional<Delivery> letter;
       if (claim != Claim::kRevoked) {
         letter = {{record.size, record.type, record.id, record.a, record.b, record.c, 0},
                   std::string(record.payload())};

@@ -69,7 +69,7 @@ class WorkerThread {
     if (random_() % 16 == 0) std::this_thread::sleep_for(std::chrono::microseconds(random_() % 12'000));
   }
 
-  void take(const Record& record, const Letter& letter) {
+  void take(const Record& record, const Delivery& letter) {
     switch (record.kind()) {
       case Kind::kRequest:
         noteStart(letter.target().substr(1));

@@ -47,12 +47,20 @@ class Rig {
   ~Rig() {
     loop->abandon();
     seam::setClock(0);
+    seam::setPlan({});
   }
 
   Client connect() const {
     auto [ours, theirs] = sys::socketPair();
     sendNote(door_.first.get(), Note::kSocket, theirs.get());
     return Client(std::move(ours));
+  }
+
+  // What the loop has told the acceptor since the last call.
+  std::vector<Note> notes() const {
+    std::vector<Note> all;
+    readNotes(door_.first.get(), [&](const Letter& letter, sys::Fd) { all.push_back(letter.note); });
+    return all;
   }
 
   // Returns the worker's block.
@@ -75,6 +83,11 @@ class Rig {
       if (loop->nextDeadline() > now_) return true;
     }
     return false;
+  }
+
+  // As a thread would, for as long as it has a deadline within `time`.
+  void runFor(Micros time) {
+    for (const Micros end = now_ + time; settle() && loop->nextDeadline() <= end;) pass(loop->nextDeadline() - now_);
   }
 
   const Counters& counters() const { return table[kLoopBlock]; }

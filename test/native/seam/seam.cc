@@ -18,6 +18,7 @@ int __real_clock_gettime(clockid_t, timespec*);
 int __real_epoll_ctl(int, int, int, epoll_event*);
 int __real_epoll_wait(int, epoll_event*, int, int);
 ssize_t __real_recv(int, void*, size_t, int);
+ssize_t __real_recvmsg(int, msghdr*, int);
 ssize_t __real_send(int, const void*, size_t, int);
 ssize_t __real_sendfile(int, int, off_t*, size_t);
 ssize_t __real_sendmsg(int, const msghdr*, int);
@@ -41,7 +42,7 @@ struct Injector {
     epoll_event event;
   };
 
-  std::minstd_rand random{plan.seed + 1};
+  std::mt19937 random{plan.seed};
   std::unordered_map<int, Watch> watches;
 
   bool oneIn(uint32_t count) { return count != 0 && random() % count == 0; }
@@ -78,7 +79,9 @@ template <typename Call>
 ssize_t transfer(int fd, size_t size, Call call) {
   if (plan.oneIn == 0) return call(size);
   Injector& self = injector();
-  if (!self.oneIn(plan.oneIn) || !isTcp(fd)) return call(size);
+  if (!self.oneIn(plan.oneIn)) return call(size);
+  // The acceptor's notes are too small to be cut.
+  if (!isTcp(fd)) return self.oneIn(2) ? fail(kInterrupted, EINTR) : fail(kNoBuffers, ENOBUFS);
   if (self.oneIn(plan.resetOneIn)) return fail(kReset, ECONNRESET);
   if (self.oneIn(4)) return fail(kInterrupted, EINTR);
   if (self.oneIn(8)) return fail(kNoBuffers, ENOBUFS);
@@ -90,7 +93,11 @@ ssize_t transfer(int fd, size_t size, Call call) {
 
 }  // namespace
 
-void setPlan(Plan next) { plan = next; }
+void setPlan(Plan next) {
+  plan = next;
+  injector().random.seed(plan.seed);
+}
+
 void setClock(pentaloop::Micros now) { frozenAt = now; }
 
 std::array<std::atomic<uint32_t>, kFaultCount>& injected() {
@@ -102,6 +109,10 @@ extern "C" {
 
 ssize_t __wrap_recv(int fd, void* into, size_t size, int flags) {
   return transfer(fd, size, [&](size_t most) { return __real_recv(fd, into, most, flags); });
+}
+
+ssize_t __wrap_recvmsg(int fd, msghdr* message, int flags) {
+  return transfer(fd, SIZE_MAX, [&](size_t) { return __real_recvmsg(fd, message, flags); });
 }
 
 ssize_t __wrap_send(int fd, const void* bytes, size_t size, int flags) {

@@ -16,11 +16,11 @@ enum Fault : uint8_t { kShort, kInterrupted, kAgain, kNoBuffers, kNoDescriptors,
 
 struct Plan {
   uint32_t seed = 0;
-  uint32_t oneIn = 0;       // calls on a TCP socket fails or is cut short; 0 for none
+  uint32_t oneIn = 0;       // calls on a socket fails or is cut short; 0 for none
   uint32_t resetOneIn = 0;  // of those faults is a reset; 0 for none
 };
 
-// For the threads that start after this.
+// For this thread, and those that start after this.
 void setPlan(Plan plan);
 std::array<std::atomic<uint32_t>, kFaultCount>& injected();
 
