@@ -18,8 +18,8 @@ interface Criterion {
   /** Whether a difference of this size is worth acting on. */
   matters(best: number, other: number, candidate: Candidate): boolean;
   unit: string;
-  /** Goes before the figure. */
-  phrase(winner: Candidate): string;
+  /** Goes before the figure. `whose` is such as "its". */
+  phrase(whose: string, candidate: Candidate): string;
 }
 
 /** Among equals: the default, then the fewest moving parts. */
@@ -37,15 +37,14 @@ const failures: Criterion = {
   },
   matters: (best, other) => other - best >= 1,
   unit: '%',
-  phrase: () => 'Its share of failed requests is',
+  phrase: (whose) => `${whose} share of failed requests is`,
 };
 
-const latency = (key: 'p99Ms' | 'p90Ms'): Criterion => ({
+const latency = (key: 'p99Ms' | 'p90Ms', marginMs: number): Criterion => ({
   of: ({ paced }) => paced?.[key],
-  // The scheduler alone adds a millisecond here and there, and a network adds more.
-  matters: (best, other) => other >= 2 * best && other - best >= 2,
+  matters: (best, other) => other >= 2 * best && other - best >= marginMs,
   unit: ' ms',
-  phrase: ({ paced }) => `At ${showNumber(paced?.offeredRate ?? 0)} requests/s its ${key.slice(0, 3)} is`,
+  phrase: (whose, { paced }) => `At ${showNumber(paced?.offeredRate ?? 0)} requests/s ${whose} ${key.slice(0, 3)} is`,
 });
 
 const peakRate: Criterion = {
@@ -54,32 +53,43 @@ const peakRate: Criterion = {
   // Where the client was the limit, the server's own peak is unknown.
   matters: (best, other, { peak }) => other <= 0.9 * best && !peak.clientLimited,
   unit: '/s',
-  phrase: () => 'Its peak rate is',
+  phrase: (whose) => `${whose} peak rate is`,
 };
 
 const cpu: Criterion = {
   of: ({ peak }) => peak.cpuUs,
   matters: (best, other) => other >= 1.1 * best,
   unit: ' µs',
-  phrase: () => 'Its CPU time per request is',
+  phrase: (whose) => `${whose} CPU time per request is`,
 };
 
-function narrow(candidates: Candidate[], criterion: Criterion): Candidate[] {
+// The client shares the CPUs, so under any model one request in a hundred may wait out a time slice of about 4 ms.
+const CRITERIA = [failures, latency('p99Ms', 5), latency('p90Ms', 2), peakRate, cpu];
+
+function bestOf(candidates: Candidate[], criterion: Criterion): Candidate {
   const sign = criterion.higherIsBetter ? -1 : 1;
-  const measured = candidates.flatMap((candidate) => criterion.of(candidate) ?? []);
-  const [best] = measured.sort((a, b) => sign * (a.median - b.median));
+  const cost = (candidate: Candidate): number => sign * (criterion.of(candidate)?.median ?? sign * Infinity);
+  return candidates.reduce((best, each) => (cost(each) < cost(best) ? each : best));
+}
+
+function narrow(candidates: Candidate[], criterion: Criterion): Candidate[] {
+  const best = criterion.of(bestOf(candidates, criterion));
   return candidates.filter((candidate) => {
     const own = criterion.of(candidate);
-    if (!own) return true;
+    if (!own || !best) return true;
     const overlaps = own.min <= best.max && own.max >= best.min;
     return overlaps || !criterion.matters(best.median, own.median, candidate);
   });
 }
 
-function explain(criterion: Criterion, winner: Candidate, dropped: Candidate[]): string {
-  const show = (candidate: Candidate): string => showNumber(criterion.of(candidate)?.median ?? NaN) + criterion.unit;
+function explain(criterion: Criterion, winner: Candidate, best: Candidate, dropped: Candidate[]): string {
+  const median = (candidate: Candidate): number => criterion.of(candidate)?.median ?? NaN;
+  const show = (candidate: Candidate): string => showNumber(median(candidate)) + criterion.unit;
   const others = showList(dropped.map((other) => `${show(other)} for ${labelOf(other)}`));
-  return `${criterion.phrase(winner)} ${show(winner)}, against ${others}.`;
+  // The winner may have stayed only because its repeats overlap the best one's. Then its own figure explains nothing.
+  const ahead = dropped.every((other) => criterion.matters(median(winner), median(other), other)) ? winner : best;
+  const phrase = criterion.phrase(ahead === winner ? 'its' : `${labelOf(ahead)}'s`, ahead).replace(/^its/, 'Its');
+  return `${phrase} ${show(ahead)}, against ${others}.`;
 }
 
 function judge(runs: ModelRun[]): { winner: Candidate; ties: Candidate[]; reason: string } {
@@ -87,15 +97,16 @@ function judge(runs: ModelRun[]): { winner: Candidate; ties: Candidate[]; reason
     .map(([peak, ...paced]): Candidate => ({ model: peak.model, workers: peak.workers, peak, paced: paced.at(-1) }))
     .sort((a, b) => PREFERENCE.indexOf(a.model) - PREFERENCE.indexOf(b.model));
   let equals = left;
-  const losses: [Criterion, Candidate[]][] = [];
-  for (const criterion of [failures, latency('p99Ms'), latency('p90Ms'), peakRate, cpu]) {
+  const losses: [Criterion, best: Candidate, dropped: Candidate[]][] = [];
+  for (const criterion of CRITERIA) {
     // CPU time only breaks a tie.
     equals = left;
     left = narrow(left, criterion);
-    if (left.length < equals.length) losses.push([criterion, equals.filter((each) => !left.includes(each))]);
+    const dropped = equals.filter((each) => !left.includes(each));
+    if (dropped.length > 0) losses.push([criterion, bestOf(left, criterion), dropped]);
   }
   const [winner, ...alike] = left;
-  const sentences = losses.map(([criterion, dropped]) => explain(criterion, winner, dropped));
+  const sentences = losses.map(([criterion, best, dropped]) => explain(criterion, winner, best, dropped));
   if (alike.length > 0) {
     const why = winner.model === 'symped' ? 'it is the default' : 'it has the fewest moving parts';
     sentences.push(`Nothing measured sets it apart from ${showList(alike.map(labelOf))}, and ${why}.`);

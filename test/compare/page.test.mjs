@@ -1,4 +1,5 @@
-// Renders report-v1.json, a report of the first version that must stay readable. Its figures mean nothing.
+// Renders report-v1.json, a report of the first version that must stay readable. It is from a short run of:
+// compare --demo --path / --path /uneven --models sped,symped,amped --duration-ms 300 --repeats 2
 import { execFile, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -10,6 +11,8 @@ import { toText } from '../../dist/compare/text.js';
 import { scratch } from '../support/scratch.mjs';
 
 const sample = JSON.parse(fs.readFileSync(new URL('report-v1.json', import.meta.url), 'utf8'));
+const failure = { model: 'mp', failed: 'it did not start', runs: [] };
+const withFailure = { ...sample, results: [...sample.results, failure] };
 const skip = !process.env.CI && spawnSync('chromium', ['--version']).error && 'chromium is not installed';
 
 /** Runs in the page, after its own scripts. */
@@ -40,17 +43,17 @@ async function render(t, report) {
 }
 
 t.test('as text', async (t) => {
-  const text = toText(sample);
+  const text = toText(withFailure);
   t.match(text, `Recommended: ${sample.recommended}`);
   t.match(text, /^sped +[\d,]+ /m);
-  t.match(text, /^ {2}\/slow +[\d.,]+ /m);
+  t.match(text, /^ {2}\/uneven +[\d.,]+ /m);
   t.match(text, /^mp +failed$/m);
   t.notMatch(text, /NaN|undefined|null/);
 });
 
 t.test('in a browser, the charts show the figures and markup stays text', { skip }, async (t) => {
   const markup = `</title></script><b>"'&amp;`;
-  const report = structuredClone(sample);
+  const report = structuredClone(withFailure);
   report.app = report.results.find(({ failed }) => failed).failed = report.results[0].runs[0].paths[0].path = markup;
   const { title, text, elements, charts } = await render(t, report);
   t.equal(title, `pentaloop compare: ${markup}`);

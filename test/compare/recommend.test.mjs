@@ -34,6 +34,15 @@ t.test('a tail that is shorter by a hair, or only in some repeats, does not', as
   t.equal(pick({ sped: { rate: 20_000, paced: erratic }, amped: {} }).model, 'sped');
 });
 
+t.test('a time slice in the tail is noise, and a reason names the model that was ahead', async (t) => {
+  t.equal(pick({ sped: { rate: 20_000, p99: 4.2 }, amped: { p99: 0.9 } }).model, 'sped');
+  const erratic = { p99Ms: { median: 9, min: 0.4, max: 12 } };
+  t.match(pick({ sped: { p99: 9 }, symped: { paced: erratic }, amped: {} }), {
+    model: 'symped',
+    reason: /amped's p99 is 0.5 ms, against 9 ms for sped/,
+  });
+});
+
 t.test('rates whose ranges overlap are a tie, which CPU time breaks', async (t) => {
   const choice = pick({ sped: { noise: 0.2, cpu: 6 }, amped: { rate: 12_000 }, mp: { rate: 3000, cpu: 1 } });
   t.match(choice, { model: 'sped', reason: /3,000\/s for mp.*6 µs, against 10 µs for amped/ });
