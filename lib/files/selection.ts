@@ -21,6 +21,7 @@ interface Description {
   whole: Selection;
 }
 
+/** Rules out all of these headers in one pass. A false match, in a body, only costs time. */
 const CONDITIONAL = /\n(?:if-|range:)/i;
 const descriptions = new WeakMap<OpenFile, Description>();
 
@@ -79,7 +80,7 @@ export function select(request: Head, file: OpenFile, given: ReplyHead): Selecti
   if (description?.given !== given) descriptions.set(file, (description = describeFile(file, given)));
   // After any other method the handler has acted already, so it is too late for conditions.
   const applies = given.status === 200 && (request.method === 'GET' || request.method === 'HEAD');
-  if (!applies || !Head.mentions(request, CONDITIONAL)) return description.whole;
+  if (!applies || !CONDITIONAL.test(Head.textOf(request))) return description.whole;
   if (failsPrecondition(request, description)) return { head: withLines(given, 412, ''), start: 0, length: 0 };
   if (!isFresh(request, description)) return selectRange(request, description);
   return { head: withLines(given, 304, description.validators), start: 0, length: 0 };

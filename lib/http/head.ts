@@ -98,11 +98,6 @@ export class Head implements RequestHead {
     head.#params = params;
   }
 
-  /** A quick way to rule several headers out. It may also match a small body. */
-  static mentions(head: Head, pattern: RegExp): boolean {
-    return pattern.test(head.#text);
-  }
-
   get params(): Params {
     return (this.#params ??= {});
   }

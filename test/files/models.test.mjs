@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import t from 'tap';
 import { concat, connect, digest, eachModel, encodeRequest, MiB, outcome, request, until } from '../support/index.mjs';
+import { certificates, secureClient } from '../tls/support.mjs';
 import { large, medium, small, startSite } from './site.mjs';
 
 /** More than a socket's buffers hold, and sparse. */
@@ -92,4 +93,24 @@ t.test('what a worker has handed to the loop outlasts the worker', async (t) => 
   t.ok(server.stats().bufferBytes > 0, 'part of it is still with the loop');
   client.socket.resume();
   t.equal(digest((await client.reply()).body), digest(window));
+});
+
+t.test('under TLS, where the loop reads the file itself', async (t) => {
+  const { ca, own } = certificates(t);
+  const options = { model: 'amped', workers: 1, tls: own.identity, socket: { sendBufferBytes: 4096 } };
+  const { server, at } = await startSite(t, options, { 'public/window.bin': '' });
+  const client = await secureClient(t, server, { ca });
+  client.write(concat(['medium.png', 'a.txt', 'medium.png'].map((name) => encodeRequest(`/static/${name}`))));
+  for (const bytes of [medium, small, medium]) t.equal(digest((await client.reply()).body), digest(bytes));
+
+  // One window, so that it is the loop that finds the file short, and not the reading ahead.
+  fs.truncateSync(at('public/window.bin'), MiB);
+  const slow = await secureClient(t, server, { ca });
+  slow.socket.pause();
+  slow.send('/static/window.bin');
+  await until(() => server.stats().requests === 4);
+  fs.truncateSync(at('public/window.bin'), 10);
+  slow.socket.resume();
+  t.ok((await slow.rest()).length < MiB, 'a truncated file ends the connection');
+  t.same((await client.request('/static/a.txt')).body, small);
 });
