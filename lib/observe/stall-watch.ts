@@ -9,10 +9,13 @@ import { evaluateIn } from './evaluate.js';
 import { locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
 import { every } from './ticker.js';
 
-const LOOKS_PER_THRESHOLD = 4;
+/** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */
+const LOOKS_PER_THRESHOLD = 2;
 const LONGEST_PERIOD_MS = 250;
-/** While a stall lasts, to see when it ends. */
-const CLOSE_PERIOD_MS = 5;
+/** The beats that one request on a new connection takes to reach its handler. */
+const QUIET_BEATS = 4;
+/** The stack is taken at this share of the threshold, so that a stall just past it has one too. */
+const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
 
@@ -34,6 +37,8 @@ interface Stretch {
   since: number;
   /** An estimate of how long before `since` it began. */
   leadMs: number;
+  /** As much of that as counts towards the threshold. */
+  creditMs: number;
   /** How much of it the watcher saw. When the whole process is suspended, it sees nothing. */
   seenMs: number;
   times: ReturnType<typeof host.threadTimes>;
@@ -47,10 +52,10 @@ export class StallWatch {
   private readonly periodMs: number;
   private readonly maps = new SourceMaps();
   private readonly stopLooking: () => void;
-  private closeLooks: NodeJS.Timeout | undefined;
+  private extraLook: NodeJS.Timeout | undefined;
   private stopped = false;
   private lookedAt = performance.now();
-  private stretch: Stretch = { beat: -1, idleMs: 0, since: 0, leadMs: 0, seenMs: 0, times: undefined };
+  private stretch: Stretch = { beat: -1, idleMs: 0, since: 0, leadMs: 0, creditMs: 0, seenMs: 0, times: undefined };
 
   constructor(
     private readonly worker: Watched,
@@ -69,7 +74,7 @@ export class StallWatch {
     if (this.stretch.sampling) this.look();
     if (this.stretch.sample && !this.stretch.counted) this.judge(performance.now(), false);
     this.stopLooking();
-    clearInterval(this.closeLooks);
+    clearTimeout(this.extraLook);
   }
 
   private look(): void {
@@ -80,31 +85,34 @@ export class StallWatch {
     const before = this.lookedAt;
     const seenMs = Math.min(now - before, 2 * this.periodMs);
     this.lookedAt = now;
+    clearTimeout(this.extraLook);
     if (beat === stretch.beat && idleMs === stretch.idleMs) return this.onStill(now, seenMs);
 
     // Something began or ended since the last look. In a worker that also slept, it took all the time awake.
     const sleptMs = idleMs - stretch.idleMs;
     const edgeMs = sleptMs > 0 ? Math.max(0, Math.min(seenMs, now - before - sleptMs)) : seenMs / 2;
-    if (stretch.sampling) {
-      clearInterval(this.closeLooks);
-      this.judge(before + edgeMs, true);
-    }
+    if (stretch.sampling) this.judge(before + edgeMs, true);
+    // Other work may have taken that time, but hardly in a worker that was this quiet.
+    const quiet = sleptMs > 0 && beat - stretch.beat <= QUIET_BEATS;
+    const creditMs = quiet ? Math.min(edgeMs, worker.stallMs / 4) : 0;
     const times = edgeMs > 1 ? this.times() : undefined;
-    this.stretch = { beat, idleMs, since: now, leadMs: edgeMs, seenMs: 0, times };
+    this.stretch = { beat, idleMs, since: now, leadMs: edgeMs, creditMs, seenMs: 0, times };
   }
 
   private onStill(now: number, seenMs: number): void {
     const { stretch, worker } = this;
     stretch.seenMs += seenMs;
     stretch.times ??= this.times();
-    // A look early, so that a stall just past the threshold has its stack too.
-    if (!stretch.sampling && stretch.seenMs > worker.stallMs - 1.5 * this.periodMs) {
+    const heldMs = stretch.seenMs + stretch.creditMs;
+    if (!stretch.sampling && heldMs >= SAMPLE_AT * worker.stallMs) {
       stretch.sampling = this.ask<Sample>(`sample(${stretch.beat})`).then((sample) => (stretch.sample = sample));
-      this.closeLooks = setInterval(() => this.look(), CLOSE_PERIOD_MS).unref();
     }
-    if (stretch.counted || stretch.seenMs < Math.max(LONG_MS, 2 * worker.stallMs)) return;
-    clearInterval(this.closeLooks);
-    this.judge(now, false);
+    if (heldMs < worker.stallMs) {
+      const dueMs = (stretch.sampling ? 1 : SAMPLE_AT) * worker.stallMs - heldMs;
+      this.extraLook = setTimeout(() => this.look(), Math.ceil(dueMs)).unref();
+    } else if (!stretch.counted && heldMs >= Math.max(LONG_MS, 2 * worker.stallMs)) {
+      this.judge(now, false);
+    }
   }
 
   private judge(until: number, ended: boolean): void {
@@ -114,7 +122,7 @@ export class StallWatch {
     const ownMs = stretch.seenMs - (from && to ? to.waitedMs - from.waitedMs : 0);
     const again = stretch.counted === true;
     if (!again) {
-      if (stretch.seenMs < worker.stallMs || ownMs + stretch.leadMs < worker.stallMs) return;
+      if (ownMs + stretch.creditMs < worker.stallMs) return;
       this.counters.cell(worker.block, 'stalls')[0]++;
       stretch.counted = true;
     }

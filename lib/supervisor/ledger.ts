@@ -1,6 +1,5 @@
 import { Counters, MAX_BLOCKS } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
-import type { Gauge, Total } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
 
 /** Lends out the blocks of a server's counters, and keeps the totals of those that have come back. */
@@ -32,10 +31,6 @@ export class Ledger {
   /** Those whose sums are the whole server's figures. */
   get blocks(): number[] {
     return [...this.summed];
-  }
-
-  sum(name: Total | Gauge): number {
-    return this.counters.sum(this.blocks, name);
   }
 
   /** The counters can still be read. */

@@ -61,6 +61,13 @@ t.test('a worker that is ended for overrunning says where it was', async (t) => 
   t.match(await until(() => stalls[0]), { ended: false, stack: lineOf('stuck') });
 });
 
+t.test('handlers that are slow, but each below the threshold, are no stall', async (t) => {
+  const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 200 } });
+  await Promise.all(Array.from({ length: 12 }, () => request(server, '/hold?ms=50')));
+  await sleep(150);
+  t.equal(server.stats().stalls, 0);
+});
+
 t.test('the threshold', async (t) => {
   for (const stallMs of [0, 5000]) {
     const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs } });
