@@ -1,6 +1,6 @@
 # The builds that only tests use: sanitizers, other back ends, another processor. scripts/variants.mjs lists them.
 # The addon that ships is built by node-gyp, from binding.gyp.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.18)
 project(pentaloop CXX)
 
 set(SANITIZE "" CACHE STRING "The value of -fsanitize")
@@ -39,9 +39,20 @@ find_package(Threads REQUIRED)
 set(standard_headers <algorithm> <array> <atomic> <deque> <functional> <future> <map> <memory> <mutex> <optional>
   <random> <span> <string> <thread> <unordered_map> <vector>)
 
+# One translation unit for each folder, as in the addon that ships.
+function(build_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cc)
 list(FILTER engine_sources EXCLUDE REGEX "/native/binding/")
 add_library(engine STATIC ${engine_sources})
+build_by_folder(engine ${engine_sources})
 target_include_directories(engine PUBLIC .)
 target_link_libraries(engine PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(engine PRIVATE ${standard_headers})
@@ -91,12 +102,12 @@ endif()
 # It lands where node-gyp-build looks when PENTALOOP_PREBUILD names the build's folder.
 file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS binding/*.cc)
 add_library(addon MODULE EXCLUDE_FROM_ALL ${binding_sources})
+build_by_folder(addon ${binding_sources})
 set_target_properties(addon PROPERTIES
   PREFIX "" OUTPUT_NAME pentaloop SUFFIX .node LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/build/Release)
 target_include_directories(addon SYSTEM PRIVATE ${ADDON_INCLUDES})
 target_compile_definitions(addon PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(addon engine)
-target_precompile_headers(addon PRIVATE ${standard_headers} <napi.h>)
 if(SANITIZE)
   target_link_libraries(addon seam)
 endif()

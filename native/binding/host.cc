@@ -45,12 +45,12 @@ Napi::Value probePort(Info info) {
   return Napi::Number::New(info.Env(), sys::Address::localOf(fd.get()).port());
 }
 
-Napi::Value listen(Info info) {
+Napi::Value openListeners(Info info) {
   sys::Fd fd = sys::listenOn(toAddress(info[0]), toSocketOptions(info[1]), toInt(info[2]), toBool(info[3]));
   return Napi::Number::New(info.Env(), fd.release());
 }
 
-Napi::Value close(Info info) {
+Napi::Value closeDescriptor(Info info) {
   const sys::Fd fd(toInt(info[0]));
   return {};
 }
@@ -81,8 +81,8 @@ void exportHost(Napi::Object exports) {
   define(exports, "threadTimes", threadTimes);
   define(exports, "mainThreadIdleMs", mainThreadIdleMs);
   define(exports, "probePort", probePort);
-  define(exports, "listen", listen);
-  define(exports, "close", close);
+  define(exports, "listen", openListeners);
+  define(exports, "close", closeDescriptor);
   define(exports, "closeOnExec", closeOnExec);
   define(exports, "createSharedMemory", createSharedMemory);
   define(exports, "mapSharedMemory", mapSharedMemory);

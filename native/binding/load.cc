@@ -1,6 +1,7 @@
 // The load generator. lib/bridge/load.ts has the types.
 #include <algorithm>
 
+#include "binding/loop_arguments.h"
 #include "binding/support.h"
 #include "load/run.h"
 
@@ -8,14 +9,9 @@ namespace pentaloop::binding {
 namespace {
 
 using Info = const Napi::CallbackInfo&;
-using Handle = std::unique_ptr<load::Run>;
+using RunHandle = std::unique_ptr<load::Run>;
 
 double toDouble(Napi::Value value) { return value.As<Napi::Number>().DoubleValue(); }
-
-std::string toBytes(Napi::Value value) {
-  const auto bytes = value.As<Napi::Uint8Array>();
-  return {bytes.Data(), bytes.Data() + bytes.ByteLength()};
-}
 
 load::ReplyFormat toFormat(Napi::Object object) {
   using Kind = load::ReplyFormat::Kind;
@@ -54,7 +50,7 @@ load::Plan toPlan(Napi::Object object) {
   return plan;
 }
 
-Handle& handleOf(Info info) { return *info[0].As<Napi::External<Handle>>().Data(); }
+RunHandle& handleOf(Info info) { return *info[0].As<Napi::External<RunHandle>>().Data(); }
 
 load::Run& runOf(Info info) {
   if (!handleOf(info)) throw sys::SystemError(EBADF, "load");
@@ -62,8 +58,8 @@ load::Run& runOf(Info info) {
 }
 
 Napi::Value start(Info info) {
-  const auto handle = std::make_shared<Handle>(std::make_unique<load::Run>(toPlan(info[0].As<Napi::Object>())));
-  return Napi::External<Handle>::New(info.Env(), handle.get(), [handle](Napi::Env, Handle*) {});
+  const auto handle = std::make_shared<RunHandle>(std::make_unique<load::Run>(toPlan(info[0].As<Napi::Object>())));
+  return Napi::External<RunHandle>::New(info.Env(), handle.get(), [handle](Napi::Env, RunHandle*) {});
 }
 
 Napi::Value done(Info info) { return Napi::Boolean::New(info.Env(), runOf(info).done()); }

@@ -5,7 +5,7 @@
 namespace pentaloop::binding {
 namespace {
 
-using Handle = std::shared_ptr<const tls::Context>;
+using TlsHandle = std::shared_ptr<const tls::Context>;
 
 tls::Identity toIdentity(Napi::Value identity) {
   return {.option = toString(field(identity, "option")),
@@ -15,14 +15,14 @@ tls::Identity toIdentity(Napi::Value identity) {
 }
 
 Napi::Value createContext(Info info) {
-  auto handle = std::make_unique<Handle>(toTlsContext(info[0]));
-  const auto finalize = [](Napi::Env, Handle* owned) { std::default_delete<Handle>()(owned); };
-  return Napi::External<Handle>::New(info.Env(), handle.release(), finalize);
+  auto handle = std::make_unique<TlsHandle>(toTlsContext(info[0]));
+  const auto finalize = [](Napi::Env, TlsHandle* owned) { std::default_delete<TlsHandle>()(owned); };
+  return Napi::External<TlsHandle>::New(info.Env(), handle.release(), finalize);
 }
 
 }  // namespace
 
-Handle toTlsContext(Napi::Value settings) {
+TlsHandle toTlsContext(Napi::Value settings) {
   try {
     return std::make_shared<tls::Context>(
         tls::Settings{.server = toBool(field(settings, "server")),
@@ -38,7 +38,7 @@ Handle toTlsContext(Napi::Value settings) {
   }
 }
 
-Handle unwrapTlsContext(Napi::Value handle) { return *handle.As<Napi::External<Handle>>().Data(); }
+TlsHandle unwrapTlsContext(Napi::Value handle) { return *handle.As<Napi::External<TlsHandle>>().Data(); }
 
 Napi::Value tlsOutcomeOf(Napi::Env env, const tls::Session& session) {
   const long verdict = session.verdict();

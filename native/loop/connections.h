@@ -24,6 +24,9 @@ class Connections {
   void write(Connection& connection, Bytes bytes);
   // Sends the queued output now, and then `more`, which is copied only as far as the socket does not take it.
   void flush(Connection& connection, Bytes more = {});
+  void send(Connection& connection, Bytes bytes) {
+    bytes.size() < kDirectBytes ? write(connection, bytes) : flush(connection, bytes);
+  }
   // Output that the caller has put into `connection.output` itself.
   void markDirty(Connection& connection) {
     if (!dirty_.contains(connection)) dirty_.pushBack(connection);
@@ -75,6 +78,9 @@ class Connections {
   Micros nextDeadline() const;
 
  private:
+  // From this size on, a copy costs more than the chance to share a write is worth.
+  static constexpr size_t kDirectBytes = 8 * 1024;
+
   using Queue = List<Connection, &Connection::inQueue>;
 
   void schedule(Connection& connection);

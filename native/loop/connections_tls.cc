@@ -8,7 +8,7 @@ namespace pentaloop {
 namespace {
 
 using Phase = Connection::Phase;
-using State = tls::Session::State;
+using TlsState = tls::Session::State;
 
 // Decrypted, these fit into one plain read, even behind a record that an earlier read has begun.
 constexpr size_t kCipherBytes = Connections::kReadBytes - tls::kRecordBytes;
@@ -36,11 +36,11 @@ size_t Connections::receiveEncrypted(Connection& connection, char* into) {
     if (!context_.pool.append(link.unsent, wire_)) drop(connection, -ENOBUFS);
     markDirty(connection);
   }
-  if (link.session->state() == State::kFailed) {
+  if (link.session->state() == TlsState::kFailed) {
     Bytes nothing;
     transmitEncrypted(connection, nothing);
     drop(connection, -EPROTO);
-  } else if (link.session->state() == State::kPeerEnded) {
+  } else if (link.session->state() == TlsState::kPeerEnded) {
     connection.readable = false;
     connection.inputEnded = true;
     notePeerEnd(connection);

@@ -6,7 +6,6 @@ namespace {
 // A connection's credit: how much may be with its worker before it is no longer read.
 constexpr uint16_t kMaxUnhandledMessages = 64;
 constexpr uint32_t kMaxUnhandledBytes = 256 * 1024;
-constexpr size_t kDirectBytes = 8 * 1024;
 
 }  // namespace
 
@@ -69,10 +68,6 @@ void Duplex::conclude(Job& job) {
   // A worker claims a connection's messages as they come, and runs them one after another.
   if (Job* next = connection.jobs.first()) next->startedAt = context_.now;
   if (connection.open()) connections_.resume(connection);
-}
-
-void Duplex::send(Connection& connection, Bytes bytes) {
-  bytes.size() < kDirectBytes ? connections_.write(connection, bytes) : connections_.flush(connection, bytes);
 }
 
 void Duplex::noteWaiter(Connection& connection, Worker& worker, const Record& record) {

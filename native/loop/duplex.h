@@ -29,7 +29,6 @@ class Duplex : public Protocol {
   // Destroys a job that has been released, and makes way for the next.
   void conclude(Job& job);
 
-  void send(Connection& connection, Bytes bytes);
   void noteWaiter(Connection& connection, Worker& worker, const Record& record);
   void tellWaiters(Connection& connection, bool closed);
 

@@ -6,9 +6,6 @@ namespace {
 using http::Delimiting;
 using http::Persistence;
 
-// From this size on, a copy costs more than the chance to share a write is worth.
-constexpr size_t kDirectBytes = 8 * 1024;
-
 }  // namespace
 
 void Http::emit(Connection& connection, Job* job, Bytes bytes) {
@@ -19,7 +16,7 @@ void Http::emit(Connection& connection, Job* job, Bytes bytes) {
     return connections_.markDirty(connection);
   }
   if (std::exchange(connection.http.probed, false)) bytes.remove_prefix(1);
-  bytes.size() < kDirectBytes ? connections_.write(connection, bytes) : connections_.flush(connection, bytes);
+  connections_.send(connection, bytes);
 }
 
 void Http::count(int status) {

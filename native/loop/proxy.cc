@@ -7,7 +7,7 @@ namespace pentaloop {
 namespace {
 
 // A proxy sends its header as it connects, so a lock-step loop that others wait for does not wait long.
-constexpr Micros kYieldAfter = kSecond;
+constexpr Micros kYieldHeaderlessAfter = kSecond;
 
 }  // namespace
 
@@ -41,7 +41,8 @@ void Proxy::onFlushed(Connection& connection) {
 
 // Nothing has been written, so `wroteAt` is the connection's start.
 Micros Proxy::deadline(const Connection& connection) const {
-  return deadlineAfter(connection.wroteAt, context_.mode == Mode::kYielding ? kYieldAfter : context_.timeouts.head);
+  return deadlineAfter(connection.wroteAt,
+                       context_.mode == Mode::kYielding ? kYieldHeaderlessAfter : context_.timeouts.head);
 }
 
 void Proxy::onTimeout(Connection& connection) {

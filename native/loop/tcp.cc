@@ -78,7 +78,7 @@ void Tcp::onConnectionRecord(Connection& connection, Worker& worker, const Recor
     if (Job* job = connection.jobs.first()) job->startedAt = context_.now;
     return connections_.resume(connection);
   }
-  send(connection, record.payload());
+  connections_.send(connection, record.payload());
   if (record.has(kFail)) connections_.drop(connection, -ECONNABORTED);
   if (record.has(kLast)) connections_.end(connection, true);
   noteWaiter(connection, worker, record);

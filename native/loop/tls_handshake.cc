@@ -3,12 +3,12 @@
 namespace pentaloop {
 namespace {
 
-using State = tls::Session::State;
+using TlsState = tls::Session::State;
 
 // A step can take a millisecond of signing, during which open connections are not served.
 constexpr int kStepsPerTurn = 8;
 // A lock-step loop that others wait for does not wait long for a handshake.
-constexpr Micros kYieldAfter = 2 * kSecond;
+constexpr Micros kYieldHandshakeAfter = 2 * kSecond;
 
 constexpr Bytes kNotPlain =
     "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 22\r\nConnection: close\r\n\r\n"
@@ -71,8 +71,8 @@ void TlsHandshake::onInput(Connection& connection, Bytes& input) {
   wire_.clear();
   link.session->shake(input, wire_);
   connections_.write(connection, wire_);
-  if (link.session->state() == State::kFailed) return connections_.end(connection, true);
-  if (link.session->state() == State::kOpen && connection.open()) complete(connection, input);
+  if (link.session->state() == TlsState::kFailed) return connections_.end(connection, true);
+  if (link.session->state() == TlsState::kOpen && connection.open()) complete(connection, input);
 }
 
 void TlsHandshake::complete(Connection& connection, Bytes& input) {
@@ -91,7 +91,7 @@ void TlsHandshake::complete(Connection& connection, Bytes& input) {
 
 Micros TlsHandshake::deadline(const Connection& connection) const {
   const Micros start = connection.tls->startedAt;
-  const Micros yieldAt = context_.mode == Mode::kYielding ? start + kYieldAfter : kNever;
+  const Micros yieldAt = context_.mode == Mode::kYielding ? start + kYieldHandshakeAfter : kNever;
   return std::min(yieldAt, deadlineAfter(start, context_.timeouts.handshake));
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kRunBytes = 64 * 1024;
 constexpr int kRunMessages = 1024;
 // Less than this waits in the connection's own buffer, for what other topics bring in the same turn.
-constexpr size_t kDirectBytes = 4 * 1024;
+constexpr size_t kDirectFanOutBytes = 4 * 1024;
 
 }  // namespace
 
@@ -120,7 +120,7 @@ void Topics::sendFrames(Connection& connection) {
     context_.counters.refusals.add();
     return cutOff_(connection, websocket::kPolicyViolation);
   }
-  const bool direct = waiting + frames_.size() >= kDirectBytes || context_.pool.usedBytes() > budget / 4;
+  const bool direct = waiting + frames_.size() >= kDirectFanOutBytes || context_.pool.usedBytes() > budget / 4;
   direct ? connections_.flush(connection, frames_) : connections_.write(connection, frames_);
 }
 

@@ -88,7 +88,7 @@ void WebSocket::sendMessage(Connection& connection, Worker& worker, const Record
   connections_.write(connection, head.bytes());
   if (!connection.open()) return;
   context_.pool.splice(connection.output, worker.parts);
-  send(connection, rest);
+  connections_.send(connection, rest);
 }
 
 // Unlike TCP's waiters, these learn that nothing at all is left, so that `bufferedBytes` can come down to 0.

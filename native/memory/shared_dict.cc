@@ -23,19 +23,19 @@ uint64_t agreeOnSecret(std::atomic<uint64_t>& word) {
   return word.compare_exchange_strong(theirs, mine, std::memory_order_relaxed) ? mine : theirs;
 }
 
-class Locked {
+}  // namespace
+
+class LockedShard {
  public:
-  Locked(DictShard& shard, pid_t self) : shard(shard) { shard.journal().lock(self); }
-  Locked(const Locked&) = delete;
-  ~Locked() { shard.journal().unlock(); }
+  LockedShard(DictShard& shard, pid_t self) : shard(shard) { shard.journal().lock(self); }
+  LockedShard(const LockedShard&) = delete;
+  ~LockedShard() { shard.journal().unlock(); }
 
   DictShard& shard;
 };
 
-}  // namespace
-
 // Holds the lock of a key's shard, and the key's entry if it has one.
-class SharedDict::Access : public Locked {
+class SharedDict::Access : public LockedShard {
  public:
   Access(SharedDict& dict, std::string_view key) : Access(dict, key, sipHash(dict.secret_[0], dict.secret_[1], key)) {}
 
@@ -44,7 +44,7 @@ class SharedDict::Access : public Locked {
 
  private:
   Access(SharedDict& dict, std::string_view bytes, uint64_t hash)
-      : Locked(dict.shards_[(hash >> 32) & (dict.shards_.size() - 1)], dict.self_),
+      : LockedShard(dict.shards_[(hash >> 32) & (dict.shards_.size() - 1)], dict.self_),
         key{bytes, static_cast<uint32_t>(hash)},
         block(shard.find(key)) {}
 };
@@ -106,7 +106,7 @@ bool SharedDict::remove(std::string_view key) {
 
 void SharedDict::copyTo(SharedDict& other) {
   for (DictShard& shard : shards_) {
-    const Locked locked(shard, self_);
+    const LockedShard locked(shard, self_);
     shard.forEach([&](const auto& key, const auto& value, Micros expiresAt) { other.set(key, value, expiresAt); });
   }
 }
