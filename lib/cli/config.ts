@@ -3,7 +3,10 @@ import { dirname, resolve } from 'node:path';
 import { invalidOption } from '../supervisor/rules.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { ServeOptions } from '../types/options.js';
-import { isObject } from '../values.js';
+import { describe, isObject } from '../values.js';
+
+/** Of the format. A file that names none has version 1. */
+const VERSION = 1;
 
 /** Reads a JSON file of serve()'s options. Paths in it are relative to the file. */
 export function readConfig(file: string): Partial<ServeOptions> {
@@ -14,6 +17,12 @@ export function readConfig(file: string): Partial<ServeOptions> {
     throw invalidOption(`The config file ${file} cannot be read as JSON in UTF-8: ${(error as Error).message}`);
   }
   if (!isObject(config)) throw invalidOption(`The config file ${file} must hold an object`);
+  if (config.version !== undefined && config.version !== VERSION) {
+    throw invalidOption(
+      `The config file ${file} has version ${describe(config.version)}, and this pentaloop reads version ${VERSION}`,
+    );
+  }
+  delete config.version;
   const anchor = (options: Record<string, unknown>, names: string[]): void => {
     for (const name of names) {
       const value = options[name];
