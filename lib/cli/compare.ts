@@ -1,18 +1,19 @@
 // `pentaloop compare`
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { compare } from '../compare/compare.js';
 import { USAGE, invalid, parseCommandLine, type CommandLine } from '../compare/flags.js';
 import { toHtml } from '../compare/html.js';
 import { progressOn } from '../compare/progress.js';
 import { settingsOf } from '../compare/settings.js';
 import { toText } from '../compare/text.js';
+import { locate } from '../supervisor/settings.js';
 import { readConfig } from './config.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-/** The servers run side by side on loopback, and the generator speaks no TLS. */
-const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'tls'];
+/** The servers run side by side on loopback, and the generator speaks neither TLS nor PROXY. */
+const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'tls', 'proxyProtocol'];
 
 function subjectOf({ values, positionals }: CommandLine): Parameters<typeof compare>[0] {
   const config = values.config === undefined ? {} : readConfig(values.config);
@@ -23,7 +24,7 @@ function subjectOf({ values, positionals }: CommandLine): Parameters<typeof comp
   const unused = UNUSED_OPTIONS.filter((name) => name in config);
   if (unused.length > 0) console.error(`Measuring without these options of ${values.config}: ${unused.join(', ')}`);
   const options = Object.fromEntries(Object.entries(config).filter(([name]) => !unused.includes(name)));
-  return { name: values.demo ? 'the demo app' : app, options: { ...options, app: resolve(app) } };
+  return { name: values.demo ? 'the demo app' : app, options: { ...options, app: locate(app) } };
 }
 
 async function run(args: string[], signal: AbortSignal): Promise<number> {

@@ -80,7 +80,9 @@ function obeySignals(server: Server): void {
   process.on('SIGHUP', () => {
     server.reload().then(
       () => console.error('pentaloop: reloaded'),
-      (error: Error) => console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack),
+      (error: Error) => {
+        if (!closing) console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack);
+      },
     );
   });
 }

@@ -1,5 +1,4 @@
 // The process that serves the app under one model. server.ts starts it and asks the questions.
-import { pathToFileURL } from 'node:url';
 import { packError, type PackedError } from '../errors.js';
 import { loadApp } from '../executor/load-app.js';
 import { serve } from '../index.js';
@@ -18,8 +17,8 @@ export type Answer = { value: Answers[keyof Answers] } | { error: PackedError };
 
 let server: Server;
 
-async function protocolOf(file: string): Promise<TcpProtocol> {
-  const { framing = 'raw', busy } = ((await loadApp(pathToFileURL(file).href)) as App).tcp ?? {};
+async function protocolOf(url: string): Promise<TcpProtocol> {
+  const { framing = 'raw', busy } = ((await loadApp(url)) as App).tcp ?? {};
   return { framing: typeof framing === 'function' ? 'raw' : framing, busy };
 }
 

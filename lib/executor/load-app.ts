@@ -1,11 +1,20 @@
+import { runInNewContext } from 'node:vm';
 import { fromFramework } from '../adapters/index.js';
 import { LISTEN_ADVICE, withoutListening } from '../adapters/listen-guard.js';
 import { codedError } from '../errors.js';
 
 type Module = { default?: { __esModule?: boolean; default?: unknown } };
 
+/** Node keeps the file and line of a module's syntax error out of its stack, until the error leaves a script. */
+function rethrowWithPlace(error: unknown): never {
+  if (error instanceof SyntaxError && /^SyntaxError: .*\n +at .*node:internal\/modules\//.test(error.stack ?? '')) {
+    runInNewContext('throw error', { error });
+  }
+  throw error;
+}
+
 async function importDefault(url: string): Promise<{ app: unknown }> {
-  const loaded = (await import(url)) as Module;
+  const loaded = (await import(url).catch(rethrowWithPlace)) as Module;
   // A module that was compiled to CommonJS has its own default inside the one that Node makes.
   const app = loaded.default?.__esModule ? loaded.default.default : loaded.default;
   // Fastify's object has a `then`, which would run its plugins.

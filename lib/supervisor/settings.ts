@@ -29,7 +29,8 @@ function withDefaults<Values extends object>(defaults: Values, given: object = {
   return { ...defaults, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }
 
-function locate(app: string | URL): string {
+/** Returns the app's file URL. */
+export function locate(app: string | URL): string {
   if (app instanceof URL && app.protocol !== 'file:') throw invalidOption('The option app must be a file: URL');
   const file = app instanceof URL || app.startsWith('file:') ? fileURLToPath(app) : app;
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw invalidApp(`The app ${file} is not a file`);

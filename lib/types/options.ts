@@ -64,7 +64,7 @@ export interface AdminOptions {
 export interface Limits {
   /** A request's line and headers. Past it: 431, or 414 for the line alone. Default: 32 KiB; at most 64 KiB. */
   headerBytes?: number;
-  /** A request's body, and a stage's payload. Past it: 413. Default: 32 MiB. */
+  /** A request's body (past it: 413), and a stage's payload. Default: 32 MiB. */
   bodyBytes?: number;
   /** One TCP or WebSocket message. Past it the connection is closed. Default: 16 MiB. */
   frameBytes?: number;

@@ -44,7 +44,7 @@ t.test('an app that fails to load stops the start, with its error', async (t) =>
   for (const [file, source, pattern] of [
     ['app.mjs', "\nthrow new Error('no database');", /no database[^]*app\.mjs:2/],
     ['app.ts', "type A = 1;\n\nthrow new Error('no database');", /no database[^]*app\.ts:3/],
-    ['app.mjs', 'export default {;', /SyntaxError/],
+    ['app.mjs', '\nexport default {;', /app\.mjs:2\n[^]*SyntaxError/],
     ['app.ts', 'export default {;', /app\.ts/],
     ['app.mjs', "import 'not-installed';", /not-installed/],
     ['app.mjs', 'export const app = {};', /default/],
