@@ -76,9 +76,11 @@ endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS ../test/native/*.cc)
 add_test_program(native-tests ${test_sources})
+build_by_folder(native-tests ${test_sources})
 if(SANITIZE)
   file(GLOB seam_tests CONFIGURE_DEPENDS ../test/native/seam/*_test.cc)
   target_sources(native-tests PRIVATE ${seam_tests})
+  build_by_folder(native-tests ${seam_tests})
   target_link_libraries(native-tests seam)
 endif()
 

@@ -1,7 +1,7 @@
 // Runs clang-format and clang-tidy on all C and C++, or on the files and folders given. --fix reformats.
 //
 // Most of clang-tidy's time goes on the standard library's headers, once for each translation unit.
-// So the files of a folder are checked in batches, each batch as one unit.
+// So each folder is checked as one unit, as it is built.
 import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
@@ -10,7 +10,6 @@ import { parseArgs } from 'node:util';
 import { filesUnder } from './files.mjs';
 import { addonIncludes, root, run } from './run.mjs';
 
-const BATCH_SOURCES = 12;
 const CXX_FLAGS = [
   ...['-xc++', '-std=c++20', `-I${join(root, 'native')}`, `-I${join(root, 'test/native')}`],
   ...['-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS', ...addonIncludes.flatMap((dir) => ['-isystem', dir])],
@@ -31,15 +30,14 @@ let units = 0;
 
 /**
  * @param {string[]} batch
- * @param {string[]} options
  * @returns {Promise<string>} the findings, empty if there are none
  */
-function tidy(batch, options = []) {
+function tidy(batch) {
   // The analyzer follows paths in included sources only if the unit has this name.
   const unit = join(scratch, `UnifiedSource${units++}.cc`);
   writeFileSync(unit, batch.map((file) => `#include "${file}"  // NOLINT(bugprone-suspicious-include)\n`).join(''));
   const input = extname(batch[0]) === '.c' ? [batch[0], '--'] : [unit, '--', '-ferror-limit=0', ...CXX_FLAGS];
-  const args = ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, '--header-filter=.*', ...options, ...input];
+  const args = ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, '--header-filter=.*', ...input];
   return new Promise((done) => {
     execFile('clang-tidy', args, { maxBuffer: Infinity }, (error, out) => done(error ? out || error.message : ''));
   });
@@ -47,16 +45,14 @@ function tidy(batch, options = []) {
 
 /** @returns {string[][]} the largest first, so that no core is left with a long one at the end */
 function batches() {
-  /** @type {Map<string, string[][]>} */
+  /** @type {Map<string, string[]>} */
   const groups = new Map();
   for (const file of files) {
-    const key = extname(file) === '.c' ? file : dirname(file);
-    if (!groups.has(key)) groups.set(key, [[]]);
-    const group = groups.get(key);
-    if (group.at(-1).filter((other) => extname(other) === '.cc').length === BATCH_SOURCES) group.push([]);
-    group.at(-1).push(file);
+    const isProgram = extname(file) === '.c' || dirname(file) === join(root, 'test/fuzz');
+    const key = isProgram ? file : dirname(file);
+    groups.set(key, [...(groups.get(key) ?? []), file]);
   }
-  return [...groups.values()].flat().sort((a, b) => b.length - a.length);
+  return [...groups.values()].sort((a, b) => b.length - a.length);
 }
 
 const queue = batches();
@@ -64,18 +60,6 @@ const queue = batches();
 /** @returns {Promise<void>} */
 async function work() {
   for (let batch; (batch = queue.shift());) {
-    // Two files may give one name to private things. The later file then has errors, and moves to a new batch.
-    const errors = batch.length > 1 ? await tidy(batch, ['--checks=-*,modernize-use-override']) : '';
-    const broken = errors.split('\n').filter((line) => line.endsWith('[clang-diagnostic-error]'));
-    if (broken.length > 0) {
-      const clashing = batch.slice(1).filter((file) => broken.some((line) => line.startsWith(`${file}:`)));
-      const moved = clashing.length > 0 ? clashing : batch.slice(batch.length >> 1);
-      queue.unshift(
-        batch.filter((file) => !moved.includes(file)),
-        moved,
-      );
-      continue;
-    }
     const findings = await tidy(batch);
     if (findings === '') continue;
     console.error(findings.replaceAll(root, ''));
