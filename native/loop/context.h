@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "loop/config.h"
 #include "loop/counters.h"
 #include "memory/pool.h"
@@ -35,10 +37,13 @@ struct Context {
   static constexpr size_t kReserveBytes = 1024 * 1024;
   bool memoryIsLow() const { return pool.freeBytes() < kReserveBytes; }
 
-  // Work that has to wait is refused well before that. All of it, or false and nothing.
+  // Work that has to wait is refused well before that.
+  size_t holdableBytes() const {
+    return pool.freeBytes() - std::min<size_t>(pool.freeBytes(), kReserveBytes + limits.memoryBytes / 8);
+  }
+  // All of it, or false and nothing.
   [[nodiscard]] bool hold(Chain& chain, Bytes first, Bytes second = {}) {
-    const size_t size = first.size() + second.size();
-    if (size > 0 && pool.freeBytes() < size + kReserveBytes + limits.memoryBytes / 8) return false;
+    if (first.size() + second.size() > holdableBytes()) return false;
     return pool.append(chain, first) && pool.append(chain, second);
   }
 

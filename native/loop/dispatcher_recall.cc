@@ -16,6 +16,22 @@ bool seize(Record& record, Claim claim) {
   return record.claim().compare_exchange_strong(expected, claim);
 }
 
+// Sets memory aside for a job and for all of its connection's behind it, or for none. One that stayed for lack of
+// memory would run before those that went.
+bool afford(const Job& job, size_t& spareBytes) {
+  const bool ordered = job.stage == 0;
+  for (const Job* earlier = Siblings::before(job); ordered && earlier; earlier = Siblings::before(*earlier)) {
+    if (earlier->stage == 0 && earlier->state == State::kHeld) return true;
+  }
+  size_t buffers = 0;
+  for (const Job* each = &job; each; each = ordered ? Siblings::after(*each) : nullptr) {
+    if (each->posted) buffers += (each->posted->payload().size() + Pool::kBufferBytes - 1) / Pool::kBufferBytes;
+  }
+  if (buffers * Pool::kBufferBytes > spareBytes) return false;
+  spareBytes -= buffers * Pool::kBufferBytes;
+  return true;
+}
+
 }  // namespace
 
 bool Dispatcher::withdraw(Job& job) {
@@ -69,12 +85,14 @@ void Dispatcher::recall(Worker& worker, bool dying) {
   // can start while the loop decides.
   Record* held = nullptr;
   Claim verdict = Claim::kQueued;
+  size_t spareBytes = context_.holdableBytes();
   worker.mailbox.forEachPosted([&](Record& record) {
     Job* job = record.isJob() ? jobs_.find(record.id) : nullptr;
     if (!job || job->posted != &record) return;
     if (!held && !seize(record, Claim::kHeld)) return noteStart(*job);
     if (!held) held = &record;
-    const bool goes = canRecall(*job, dying) && context_.hold(job->payload, record.payload());
+    const bool goes =
+        canRecall(*job, dying) && afford(*job, spareBytes) && context_.pool.append(job->payload, record.payload());
     if (goes) takeBack(*job, record);
     // What a dying worker keeps is about to fail, and must not run as well.
     if (!goes && !dying) return;

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { concat, connect, encodeRequest, range, request, startProbed, underModels, until } from '../support/index.mjs';
+import { MiB } from '../support/index.mjs';
 import { faultyApp, scatter, stick, total } from './apps/index.mjs';
 
 const quick = (prefix, count) => range(count).map((n) => `/quick?id=${prefix}${n}`);
@@ -134,5 +135,29 @@ t.test('stateless TCP connections leave a stuck worker', (t) =>
     journal.open('stuck');
     t.equal(await stuck.line(), 'stuck');
     t.equal(journal.all('ran', { id: 'during' }).length, 6);
+  }),
+);
+
+t.test('messages keep their order when there is memory to take back only some', (t) =>
+  underModels(t, ['amped'], async (t, { options }) => {
+    const app = new URL('apps/stateless.mjs', import.meta.url);
+    const limits = { memoryBytes: 4 * MiB, queue: 2000 };
+    const { server, journal } = await startProbed(t, app, { ...options, limits });
+    const [first, second, ...clients] = await Promise.all(range(40).map(() => connect(t, server)));
+    for (const client of clients) await client.write('open\n').then(() => client.line());
+    for (const [id, client] of Object.entries({ stuck: first, 'stuck-too': second })) {
+      t.teardown(() => journal.open(id));
+      client.write(`${id}\n`);
+      await journal.seen('ran', { id });
+    }
+    const lines = range(50).map(String);
+    for (const client of clients) client.write(`${lines.join('\n')}\n`);
+    await until(() => total(server.stats().workers, 'queued') === clients.length * lines.length, 'messages to queue');
+    const { revoked } = server.stats();
+    journal.open('stuck');
+    await until(() => server.stats().revoked > revoked, 'messages to be taken back');
+    journal.open('stuck-too');
+    const expected = `${lines.join('\n')}\n`;
+    for (const client of clients) t.equal(String(await client.read(expected.length)), expected);
   }),
 );

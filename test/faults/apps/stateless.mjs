@@ -8,7 +8,7 @@ export default {
     message(data) {
       const id = data.toString();
       note('ran', { id });
-      if (id === 'stuck') block(id);
+      if (id.startsWith('stuck')) block(id);
       return id;
     },
   },
