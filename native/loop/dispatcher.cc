@@ -88,8 +88,11 @@ void Dispatcher::settle(Connection& connection, Worker* worker) {
 
 bool Dispatcher::hasRoom(const Worker& worker) const {
   const uint32_t batch = worker.stage == 0 ? context_.limits.queue : stages_[worker.stage].batch.size();
-  return worker.queued < batch && worker.queued + worker.running < context_.limits.inFlight &&
-         !worker.mailbox.backedUp();
+  if (worker.queued >= batch || worker.queued + worker.running >= context_.limits.inFlight) return false;
+  // A few large requests fill a ring, and a few uploads keep it full. So what connections bring may wait behind
+  // it, while memory is plentiful. A stage's work has its queue to wait in.
+  return !worker.mailbox.backedUp() ||
+         (worker.stage == 0 && context_.pool.usedBytes() < context_.limits.memoryBytes / 2);
 }
 
 Worker* Dispatcher::pick(const Stage& stage) const {
@@ -99,8 +102,8 @@ Worker* Dispatcher::pick(const Stage& stage) const {
     if (worker->retiring || !hasRoom(*worker)) continue;
     // A worker that is awake is in the middle of something, which counts as half a job. Jobs that have started
     // only break ties: they may be waiting, and cost nothing.
-    const uint64_t load =
-        uint64_t{worker->late} << 63 | uint64_t{worker->queued * 2 + !worker->asleep} << 24 | worker->running;
+    const uint64_t load = uint64_t{worker->late} << 63 | uint64_t{worker->mailbox.backedUp()} << 62 |
+                          uint64_t{worker->queued * 2 + !worker->asleep} << 24 | worker->running;
     if (load < lowest) {
       lowest = load;
       best = worker;

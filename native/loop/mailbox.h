@@ -8,7 +8,7 @@
 namespace pentaloop {
 
 // The loop's end of the ring to a worker. What does not fit waits in order behind the ring, so a full ring
-// loses nothing. That backlog is bounded, since no new work is admitted for a worker that has one.
+// loses nothing. That backlog is bounded, since new work is admitted to it only while memory is plentiful.
 class Mailbox {
  public:
   struct Letter {

@@ -81,6 +81,22 @@ underModels(t, ['amped', 'seda'], (t, { options }) => {
     });
   });
 
+  t.test('a full ring is not a full queue', async (t) => {
+    const probed = await startProbed(t, faultyApp, options);
+    const { server, journal } = probed;
+    for (const id of ['a', 'b']) await stick(t, probed, id);
+    const headers = { Cookie: 'x'.repeat(30_000) };
+    const targets = quick('large', 100);
+    const done = Promise.all(targets.map((target) => request(server, target, { headers })));
+    const arrived = ({ workers, refusals }) => total(workers, 'queued') + refusals;
+    await until(() => arrived(server.stats()) === targets.length, 'requests to queue');
+    for (const id of ['a', 'b']) journal.open(id);
+    t.same(
+      (await done).map(({ text }) => text),
+      targets.map(idOf),
+    );
+  });
+
   t.test('when every queue is full: 503, and the refused never run', async (t) => {
     const probed = await startProbed(t, faultyApp, { ...options, limits: { queue: 2 } });
     const { server, journal } = probed;
