@@ -30,11 +30,11 @@ Connections::Connections(Context& context)
       shortestTimeout_(shortestOf(context.timeouts)),
       scratch_(kMaxInputBytes) {}
 
-void Connections::adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol) {
+Connection* Connections::adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol) {
   Connection* connection = table_.create();
   const bool admitted = connection && context_.table.connections() < context_.limits.connections;
   if (!admitted) context_.counters.refusals.add();
-  if (!connection) return;
+  if (!connection) return nullptr;
   connection->fd = std::move(fd);
   connection->peer = peer;
   connection->protocol = &protocol;
@@ -42,11 +42,15 @@ void Connections::adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol) {
   arm(*connection, context_.now + shortestTimeout_);
   // It joins the poller at the end of the turn. One that is over by then never has to.
   markDirty(*connection);
-  if (!admitted) return protocol.onRefused(*connection);
+  if (!admitted) {
+    protocol.onRefused(*connection);
+    return nullptr;
+  }
   connection->counted = true;
   context_.counters.connections.add();
   schedule(*connection);
   protocol.onOpen(*connection);
+  return connection;
 }
 
 void Connections::onEvent(Id id, uint32_t ready) {

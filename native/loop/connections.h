@@ -53,7 +53,8 @@ class Connections {
 
   // For the loop.
 
-  void adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol);
+  // Null if it has been refused.
+  Connection* adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol);
   void onEvent(Id id, uint32_t ready);
   // Gives each ready connection one read.
   void serveReady();

@@ -116,7 +116,8 @@ void Http::onIdle(Connection& connection) {
   if (context_.mode == Mode::kClosing) connections_.end(connection, false);
   if (context_.mode != Mode::kHandingOver) return;
   // Closing would cross a request now and then. So the socket goes to a newer loop, with any that it holds.
-  const int result = sendNote(inbox_, Note::kResumed, connection.fd.get(), connection.peer);
+  const Note note = connection.http.headAt == 0 ? Note::kKeptAlive : Note::kResumed;
+  const int result = sendNote(inbox_, note, connection.fd.get(), connection.peer);
   if (result == 0) return connections_.drop(connection, 0);
   const bool passing = result == -EAGAIN || result == -ENOBUFS || result == -ETOOMANYREFS;
   passing ? connections_.defer(connection) : connections_.end(connection, false);

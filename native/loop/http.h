@@ -20,6 +20,8 @@ class Http final : public Protocol {
   void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options); }
   void setUpgrades(bool upgrades) { upgrades_ = upgrades; }
   void setTime(std::time_t now) { writer_.setTime(now); }
+  // After onOpen, for a connection that has had a request in another loop: it is idle, not slow with its first head.
+  static void keepAlive(Connection& connection) { connection.http.headAt = 0; }
 
   void onOpen(Connection& connection) override;
   void onRefused(Connection& connection) override;

@@ -8,10 +8,11 @@ namespace pentaloop {
 // What the acceptor and a loop say to each other: a few bytes, over a socket that can carry a descriptor.
 // That works alike between threads and between processes.
 enum class Note : char {
-  kSocket = 's',   // with a new connection, either way
-  kResumed = 'r',  // with one that a loop has served: its peer may be known from a PROXY header alone
-  kYield = 'y',    // to a lock-step loop: others are waiting
-  kFree = 'f',     // from a lock-step loop: its connection has ended
+  kSocket = 's',     // with a new connection, either way
+  kResumed = 'r',    // with one that a loop has served: its peer may be known from a PROXY header alone
+  kKeptAlive = 'k',  // the same, for an HTTP connection between two requests
+  kYield = 'y',      // to a lock-step loop: others are waiting
+  kFree = 'f',       // from a lock-step loop: its connection has ended
 };
 
 // All have one size, so each read takes exactly one.

@@ -74,9 +74,10 @@ void Loop::readInbox() {
       return;
     }
     occupied_ = context_.lockStep;
-    if (fd && letter.note == Note::kResumed) {
+    if (fd && letter.note != Note::kSocket) {
       context_.counters.accepted.add();
-      connections_.adopt(std::move(fd), letter.peer, *protocol_);
+      Connection* connection = connections_.adopt(std::move(fd), letter.peer, *protocol_);
+      if (connection && letter.note == Note::kKeptAlive) Http::keepAlive(*connection);
     } else if (fd) {
       const sys::Address remote = sys::Address::remoteOf(fd.get());
       adopt(std::move(fd), remote);

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import {
+  connect,
   eachModel,
   isRunning,
   request,
@@ -85,6 +86,19 @@ t.test('reload()', (t) =>
 
     await server.close();
     await t.rejects(server.reload(), { code: 'ERR_SERVER_CLOSED' });
+  }),
+);
+
+t.test('an idle connection keeps its timeout through a reload', (t) =>
+  eachModel(t, async (t, { options }) => {
+    const { server, journal } = await startProbed(t, faultyApp, { ...options, timeouts: { headMs: 300 } });
+    const client = await connect(t, server);
+    const { text: worker } = await client.request('/worker');
+    await server.reload();
+    await journal.seen('dispose', { worker });
+    // This one is younger, so by its 408 the other would have had one.
+    t.equal((await (await connect(t, server)).reply()).status, 408);
+    t.equal((await client.request('/version')).status, 200);
   }),
 );
 
