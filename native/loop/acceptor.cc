@@ -135,7 +135,7 @@ Acceptor::Target* Acceptor::choose() {
   Target* best = nullptr;
   double lowest = 0;
   for (auto& [block, target] : targets_) {
-    if (!target.active || (lockStep_ && target.freeSince == 0)) continue;
+    if (!target.active || target.clogged || (lockStep_ && target.freeSince == 0)) continue;
     // Of free processes the one used last, which is warm, and leaves the others to be retired.
     const double load = lockStep_
                             ? -static_cast<double>(target.freeSince)
@@ -148,10 +148,14 @@ Acceptor::Target* Acceptor::choose() {
 }
 
 void Acceptor::distribute() {
+  for (auto& [block, target] : targets_) target.clogged = false;
   while (!waiting_.empty()) {
     Target* target = choose();
     const auto& [letter, fd] = waiting_.front();
-    if (!target || sendNote(target->ours.get(), letter.note, fd.get(), letter.peer) != 0) return;
+    if (!target) return;
+    // The inbox of a stuck loop fills up, and it may well have the fewest connections then.
+    target->clogged = sendNote(target->ours.get(), letter.note, fd.get(), letter.peer) != 0;
+    if (target->clogged) continue;
     waiting_.pop_front();
     target->handed++;
     target->freeSince = 0;

@@ -50,6 +50,7 @@ class Acceptor {
     Micros busySince = 0;
     bool active = false;
     bool yielding = false;
+    bool clogged = false;  // its inbox has just refused a connection
   };
 
   struct Waiting {
