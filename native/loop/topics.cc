@@ -19,7 +19,8 @@ bool Topics::start(Position from) {
   } catch (const sys::SystemError&) {
     return false;
   }
-  position_ = from;
+  // Never back: a subscriber that has just left, and comes again, has had what lies between.
+  position_ = std::max(position_, from);
   return bus_->listen(context_.poller, tokenOf(Source::kBus, 0)) == 0;
 }
 

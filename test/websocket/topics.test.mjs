@@ -1,5 +1,6 @@
 import t from 'tap';
 import { connect, digest, eachServer, KiB, MiB, noise, range, request, until } from '../support/index.mjs';
+import { startProbed, underModels } from '../support/index.mjs';
 import { joined, open, socketsApp } from './client.mjs';
 
 const counted = (count, tag = 'n') => range(count).map((n) => `${tag} ${n}`);
@@ -104,3 +105,16 @@ t.test('topics', (t) => {
     });
   });
 });
+
+t.test("a loop's only subscriber gets nothing twice when it leaves and comes again", (t) =>
+  underModels(t, ['amped'], async (t, { options }) => {
+    const { server, journal } = await startProbed(t, socketsApp, options);
+    const [publisher, subscriber] = await spread(t, server, 'lobby');
+    journal.open('spread');
+    for (const ws of [publisher, subscriber]) ws.send('/leave lobby');
+    publisher.send('/chatter news');
+    subscriber.send('/rejoin news');
+    await until(() => [publisher, subscriber].every(({ inbox }) => inbox.includes('done')), 'both to finish');
+    t.equal(new Set(subscriber.inbox).size, subscriber.inbox.length);
+  }),
+);

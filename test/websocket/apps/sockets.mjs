@@ -1,5 +1,5 @@
 // Echoes whatever is no command. A command is `/name argument`. `?id=X` puts the connection in the journal as X.
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { call, forward, publish, subscribe } from 'pentaloop';
 import { KiB, noise } from '../../support/bytes.mjs';
 import { attach, block, gate, note, worker } from '../../support/probe.mjs';
@@ -24,6 +24,13 @@ function codeOf(attempt) {
 /** Publishes `<tag> 0`, `<tag> 1` and so on, padded to a size. */
 function count({ topic, tag = 'n', from = 0, to, size = 0 }) {
   for (let n = from; n < to; n++) publish(topic, `${tag} ${n}`.padEnd(size));
+}
+
+async function repeat(step) {
+  for (let n = 0; n < 20_000; n++) {
+    step(n);
+    if (n % 8 === 0) await nextTurn();
+  }
 }
 
 const commands = {
@@ -64,6 +71,7 @@ const commands = {
     ws.subscribe(topic);
     ws.send(worker);
   },
+  leave: (topic, ws) => ws.unsubscribe(topic),
   visit(topic, ws) {
     publish(topic, 'before');
     ws.send('first');
@@ -77,6 +85,14 @@ const commands = {
     ws.subscribe(topic);
     publish(topic, 'again');
     ws.close();
+  },
+  async rejoin(topic, ws) {
+    await repeat(() => (ws.unsubscribe(topic), ws.subscribe(topic)));
+    ws.send('done');
+  },
+  async chatter(topic, ws) {
+    await repeat((n) => (publish(topic, `${n}`), ws.send('')));
+    ws.send('done');
   },
   count(plan, ws) {
     count(JSON.parse(plan));
