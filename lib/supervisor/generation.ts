@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { NativeStage } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import type { TlsSettings } from '../bridge/tls.js';
@@ -7,6 +8,8 @@ import type { Site } from './member.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
 import { keepSpares, SPARE_CHECK_MS, STAGE_SAMPLE_MS, stageScaler } from './scaling.js';
+
+const DRAIN_CHECK_MS = 20;
 
 /** A stage's number in the loop and its block of counters. They last for the server's life. */
 export type StagePlaces = Map<string, { index: number; block: number }>;
@@ -91,12 +94,25 @@ export class Generation {
     this.disband();
     const { graceMs } = this.site.settings.timeouts;
     const dismiss = (pool: Pool): void => pool.disband().forEach((member) => member.leave(false, graceMs));
-    const entered = this.entry.disband().map((member) => member.ended);
-    dismiss(this.entry);
-    for (const [name, pool] of this.stages) if (successor?.stages.has(name) ?? true) dismiss(pool);
-    // A stage that the new code lacks is still needed by the old code's last requests.
-    await Promise.all(entered);
-    this.stages.forEach(dismiss);
+    const deadline = performance.now() + graceMs;
+    const dropped = [...this.stages].filter(([name]) => successor && !successor.stages.has(name));
+    const replaced = [this.entry, ...this.stages.values()].filter((pool) => !dropped.some(([, each]) => each === pool));
+    const ended = replaced.flatMap((pool) => pool.disband()).map((member) => member.ended);
+    replaced.forEach(dismiss);
+    // A stage that the new code lacks is still needed by the old code's last requests, and nobody else takes its queue.
+    await Promise.all(ended);
+    // Twice, as work that moves between two stages can slip past one look.
+    for (let quietLooks = 0; dropped.length > 0 && quietLooks < 2 && performance.now() < deadline;) {
+      await sleep(DRAIN_CHECK_MS, undefined, { ref: false });
+      quietLooks = dropped.some(([name, pool]) => pool.serving.length > 0 && this.hasWork(name)) ? 0 : quietLooks + 1;
+    }
+    for (const [, pool] of dropped) dismiss(pool);
+  }
+
+  private hasWork(stage: string): boolean {
+    const { counters } = this.site.ledger;
+    const place = this.places.get(stage);
+    return place !== undefined && counters.get(place.block, 'queued') + counters.get(place.block, 'inFlight') > 0;
   }
 
   private nativeStage(name: string): NativeStage {

@@ -1,6 +1,7 @@
+import fs from 'node:fs';
 import t from 'tap';
 import { connect, madeApp, outcome, range, request, startProbed, startProbedCli } from '../support/index.mjs';
-import { underModels, until } from '../support/index.mjs';
+import { sleep, underModels, until } from '../support/index.mjs';
 import { scatter, stagedApp } from './apps/index.mjs';
 
 const small = '{ a: { workers: 1, queue: 4 }, b: { workers: 1, queue: 4 } }';
@@ -149,5 +150,23 @@ t.test('a stage that asks for workers and runs in place is mentioned once', (t) 
     const { stderr } = await server.exit();
     t.equal(stderr.split('\n').filter((line) => line.includes('resize')).length, model === 'seda' ? 0 : 1);
     t.notMatch(stderr, 'modest');
+  }),
+);
+
+t.test('stages that a reload drops finish their work first', (t) =>
+  underModels(t, ['seda'], async (t, { options }) => {
+    const app = madeApp(t, stagedApp, small);
+    const { server, journal } = await startProbed(t, app, options);
+    const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
+    await journal.seen('ran', { id: 'running' });
+    const { done: queued } = await scatter(t, server, ['/forward/a/bounce?other=b&left=3&id=queued']);
+    await until(() => server.stats().stages.a.depth === 1);
+    fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
+    await server.reload();
+    await until(() => journal.all('dispose').length >= options.workers);
+    await sleep(100);
+    journal.open('running');
+    t.same([(await running)[0].text, (await queued)[0].text], ['running', 'queued']);
+    t.ok(await until(() => journal.all('dispose').length === options.workers + 2), 'and then they end');
   }),
 );
