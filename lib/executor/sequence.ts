@@ -28,6 +28,7 @@ export abstract class Sequence<Event extends ConnectionEvent> {
   protected busy = false;
   private readonly abortion = new LazySignal();
   private gone = false;
+  private refusedIn: Event | undefined;
 
   constructor(
     private readonly link: Link,
@@ -42,6 +43,22 @@ export abstract class Sequence<Event extends ConnectionEvent> {
   protected abstract mayProceed(): boolean;
   /** The event has left the queue. Returns flags for its Finish. */
   protected abstract onFinished(event: Event): number;
+
+  /** Calls `close` ahead of its turn, if the connection has closed and the handler in hand may be waiting for a drain. */
+  protected abstract releaseWaiter(): void;
+
+  /** Whether a send has found the connection closed during the event in hand. */
+  protected get refused(): boolean {
+    return this.refusedIn !== undefined && this.refusedIn === this.events[0];
+  }
+
+  /** The false that such a send returns reads as "wait for `drain`". */
+  protected noteRefusal(): void {
+    if (!this.busy || this.refused) return;
+    this.refusedIn = this.events[0];
+    // The handler has yet to begin its wait, or to return.
+    setImmediate(() => this.releaseWaiter());
+  }
 
   /** Tells the stages that work for this connection. */
   protected abort(fault: number): void {

@@ -14,6 +14,8 @@ import type { Framer } from './framing.js';
 export interface SenderEvents {
   /** There is room again, or the connection has resumed or ended. `drained` if a send has returned false. */
   onChange(drained: boolean): void;
+  /** A send has found the connection closed, and not by the app. */
+  onRefused(): void;
 }
 
 /** A TCP connection's sending side. */
@@ -39,7 +41,11 @@ export class Sender {
 
   write(data: Chunk, framed: boolean): boolean {
     if (!isChunk(data)) throw invalidReply(`A TCP message is a string or bytes, not ${describe(data)}`);
-    if (this.ended || this.outflow.closed) return false;
+    if (this.ended) return false;
+    if (this.outflow.closed) {
+      this.events.onRefused();
+      return false;
+    }
     if (framed) this.outflow.write(this.framer.prefix(data), this.framer.body(data), false);
     else this.outflow.write('', data, false);
     if (this.outflow.full) this.owesDrain = true;

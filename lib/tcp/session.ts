@@ -64,13 +64,23 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     this.pump();
   }
 
+  onRefused(): void {
+    if (this.context.handlers.drain) this.noteRefusal();
+  }
+
   private onClosed(event: TcpEvent): void {
     const { sender } = this;
     this.abort(event.fault);
     sender.outflow.close();
     sender.paused = false;
-    // A handler may be waiting for a drain that will never come, and for `close` to tell it.
-    if (this.busy && sender.owesDrain) void this.guard(() => this.callClose(event));
+    this.releaseWaiter();
+  }
+
+  // A handler may be waiting for a drain that will never come, and for `close` to tell it.
+  protected releaseWaiter(): void {
+    const last = this.events.at(-1);
+    if (last?.kind !== Kind.Close || !this.busy || !(this.sender.owesDrain || this.refused)) return;
+    void this.guard(() => this.callClose(last));
   }
 
   protected mayProceed(): boolean {

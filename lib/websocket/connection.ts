@@ -48,7 +48,7 @@ export class Sender {
     private readonly outlet: Outlet,
     readonly slot: number,
     readonly generation: number,
-    private readonly events: { onRoom(): void },
+    private readonly events: { onRoom(): void; onRefused(): void },
   ) {}
 
   get bufferedBytes(): number {
@@ -59,7 +59,10 @@ export class Sender {
 
   send(data: Chunk): boolean {
     checkMessage(data);
-    if (this.closed) return false;
+    if (this.closed) {
+      this.events.onRefused();
+      return false;
+    }
     const text = typeof data === 'string';
     this.unconfirmedBytes += HEAD_BYTES + (text ? Buffer.byteLength(data) : data.length);
     const rest = data.length > MAX_PIECE ? this.sendParts(text ? Buffer.from(data) : data) : data;

@@ -50,6 +50,10 @@ export class Session extends Sequence<SocketEvent> {
     void this.guard(() => this.handlers.drain?.(this.socket));
   }
 
+  onRefused(): void {
+    if (this.handlers.drain && !this.sender.closedByApp) this.noteRefusal();
+  }
+
   protected mayProceed(): boolean {
     return true;
   }
@@ -76,9 +80,14 @@ export class Session extends Sequence<SocketEvent> {
   private onClosed(close: SocketEvent): void {
     this.abort(close.code);
     this.sender.closed = true;
-    // A handler may be waiting for a drain that will never come, and for `close` to tell it.
-    if (!this.busy || !this.sender.owesDrain) return;
-    void this.guard(() => this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? close));
+    this.releaseWaiter();
+  }
+
+  // A handler may be waiting for a drain that will never come, and for `close` to tell it.
+  protected releaseWaiter(): void {
+    const last = this.events.at(-1);
+    if (last?.kind !== Kind.Close || !this.busy || !(this.sender.owesDrain || this.refused)) return;
+    void this.guard(() => this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? last));
   }
 
   private callClose({ kind, code, data }: SocketEvent): unknown {

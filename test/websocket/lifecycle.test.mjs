@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { publish, subscribe } from 'pentaloop';
 import t from 'tap';
-import { eachModel, KiB, MiB, range, request, start, startProbed, underModels, until } from '../support/index.mjs';
+import { connect, eachModel, KiB, MiB, range, request, sleep, start, startProbed } from '../support/index.mjs';
+import { underModels, until } from '../support/index.mjs';
 import { frame, joined, open, readFrame, socketsApp, upgraded } from './client.mjs';
 
 const say = (server, tag) => request(server, '/count', { body: JSON.stringify({ topic: 'news', tag, to: 1 }) });
@@ -123,4 +124,30 @@ t.test('subscribe', async (t) => {
   await server.close();
   t.same(await rest(fresh), []);
   t.throws(() => subscribe('t'), { code: 'ERR_NO_APP' });
+});
+
+t.test('a handler that waits for drain after its client has gone is told by close', async (t) => {
+  for (const protocol of ['tcp', 'websocket']) {
+    let [closed, finished, wake] = [false, false, () => {}];
+    const handlers = {
+      async open(peer) {
+        while (!closed) {
+          await sleep(10);
+          if (!peer.send('tick')) await new Promise((resolve) => (wake = resolve));
+        }
+        finished = true;
+      },
+      message() {},
+      drain: () => wake(),
+      close() {
+        closed = true;
+        wake();
+      },
+    };
+    const server = await start(t, { [protocol]: handlers });
+    const client = await (protocol === 'tcp' ? connect(t, server) : upgraded(t, server));
+    await client.readUntil('tick');
+    client.reset();
+    t.ok(await until(() => finished), protocol);
+  }
 });
