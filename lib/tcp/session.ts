@@ -89,8 +89,10 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
   }
 
   protected onFinished({ kind }: TcpEvent): number {
-    const { context } = this;
-    if (kind === Kind.Close || (context.moves && this.events.length === 0 && !this.pieces)) context.forget(this);
+    const { context, sender } = this;
+    // Messages may still be on their way here. If the Close goes elsewhere, the slot's next connection takes this place.
+    const hasState = this.events.length > 0 || this.pieces || sender.ended || sender.paused;
+    if (kind === Kind.Close || (context.moves && !hasState)) context.forget(this);
     return this.cutter?.holdsBytes ? Flag.Partial : 0;
   }
 

@@ -1,5 +1,6 @@
 import t from 'tap';
-import { connect, digest, eachServer, madeApp, MiB, noise, range, sleep } from '../support/index.mjs';
+import { appFile, connect, digest, eachServer, madeApp, MiB, noise, range, sleep } from '../support/index.mjs';
+import { start, underModels } from '../support/index.mjs';
 import { tcpApp } from './apps/index.mjs';
 import { ask, greeted, lines } from './tcp-client.mjs';
 
@@ -110,5 +111,25 @@ t.test('a stateless connection keeps its order', (t) =>
     const column = (index) => exchanges.map((exchange) => `${exchange[index]}\n`).join('');
     for (const client of clients) client.end(column(0));
     for (const client of clients) t.equal(await client.closed(), column(1));
+  }),
+);
+
+t.test('a stateless connection that has ended handles no more messages', (t) =>
+  underModels(t, ['sped', 'amped'], async (t, { model }) => {
+    const app = appFile(
+      t,
+      `const seen = [];
+      function message(line, conn) {
+        if (String(line) === 'seen') return seen.join();
+        seen.push(String(line));
+        if (String(line) === 'quit') conn.end();
+      }
+      export default { tcp: { framing: 'line', stateless: true, message } };`,
+    );
+    const server = await start(t, app, { model, workers: 1 });
+    const client = await connect(t, server);
+    client.write('quit\nafter\n');
+    await client.closed();
+    t.equal(await ask(await connect(t, server), 'seen'), 'quit');
   }),
 );
