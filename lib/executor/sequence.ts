@@ -100,6 +100,11 @@ export abstract class Sequence<Event extends ConnectionEvent> {
     }
   }
 
+  /** For `close`, whose calls to stages are not dropped with the work for a client that has gone. */
+  protected afterClient(handler: () => unknown): unknown {
+    return this.stages.outsideRequests(handler, this.peer);
+  }
+
   protected scopeOf({ slot, generation }: Event): Scope {
     const { abortion } = this;
     const isGone = (): boolean => this.gone;

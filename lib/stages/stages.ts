@@ -50,9 +50,9 @@ const scopes = new AsyncLocalStorage<{ stages: Stages; scope: Scope }>();
 /** The request that the running code works for. Only an app with stages knows. */
 export const currentHead = (): Head | undefined => scopes.getStore()?.scope.head;
 
-function noRequest(): Scope {
+function noRequest(peer?: string): Scope {
   const job = { slot: 0, generation: 0, gone: false, signal: new AbortController().signal };
-  return { job, head: Head.blank(job), hops: 0 };
+  return { job, head: Head.blank(job, peer), hops: 0 };
 }
 
 /** An app's stages in one worker. A stage that has workers of its own is reached through the loop; others run here. */
@@ -103,8 +103,8 @@ export class Stages {
     return this.none ? body() : scopes.run({ stages: this, scope }, body);
   }
 
-  outsideRequests<Result>(body: () => Result): Result {
-    return this.within(noRequest(), body);
+  outsideRequests<Result>(body: () => Result, peer?: string): Result {
+    return this.none ? body() : this.within(noRequest(peer), body);
   }
 
   /** `hops` counts this one. */

@@ -132,7 +132,7 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     // The loop reports a destroy() as an aborted connection.
     const error = sender.error ?? (fault === Fault.None || sender.destroyed ? undefined : faultError(fault));
     sender.ended = true;
-    return this.context.handlers.close?.(this.connection, error);
+    return this.afterClient(() => this.context.handlers.close?.(this.connection, error));
   }
 
   /** Replies to earlier messages still go out. */

@@ -94,6 +94,7 @@ export class Session extends Sequence<SocketEvent> {
     if (this.closeCalled) return undefined;
     this.closeCalled = this.sender.closed = true;
     const stated = kind === Kind.End;
-    return this.handlers.close?.(this.socket, stated ? code : ABNORMAL, stated ? (data as string) : '');
+    const reason = stated ? (data as string) : '';
+    return this.afterClient(() => this.handlers.close?.(this.socket, stated ? code : ABNORMAL, reason));
   }
 }

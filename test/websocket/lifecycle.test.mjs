@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { publish, subscribe } from 'pentaloop';
 import t from 'tap';
 import { connect, eachModel, KiB, MiB, range, request, sleep, start, startProbed } from '../support/index.mjs';
-import { underModels, until } from '../support/index.mjs';
+import { appFile, underModels, until } from '../support/index.mjs';
 import { frame, joined, open, readFrame, socketsApp, upgraded } from './client.mjs';
 
 const say = (server, tag) => request(server, '/count', { body: JSON.stringify({ topic: 'news', tag, to: 1 }) });
@@ -151,3 +151,26 @@ t.test('a handler that waits for drain after its client has gone is told by clos
     t.ok(await until(() => finished), protocol);
   }
 });
+
+t.test('close can call a stage after a reset', (t) =>
+  underModels(t, ['sped', 'seda'], async (t, { options }) => {
+    for (const protocol of ['tcp', 'websocket']) {
+      const app = appFile(
+        t,
+        `import { call } from 'pentaloop';
+        import { attach, note } from ${JSON.stringify(new URL('../support/probe.mjs', import.meta.url))};
+        const close = async () => note('saved', { result: await call('save').catch((error) => error.code) });
+        export default {
+          init: attach,
+          ${protocol}: { open: (peer) => peer.send('hello'), message() {}, close },
+          stages: { save: { handle: (_, req) => [req.remoteAddress, req.signal.aborted] } },
+        };`,
+      );
+      const { server, journal } = await startProbed(t, app, options);
+      const client = await (protocol === 'tcp' ? connect(t, server) : upgraded(t, server));
+      await client.readUntil('hello');
+      client.reset();
+      t.same((await journal.seen('saved')).result, ['127.0.0.1', false], protocol);
+    }
+  }),
+);
