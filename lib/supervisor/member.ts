@@ -45,6 +45,8 @@ export class Member {
   readonly runner: Runner;
   state: 'loading' | 'serving' | 'leaving' | 'ended' = 'loading';
   startedAt = Infinity;
+  /** Set from when the worker is told to start until it has, or has ended. It never rejects. */
+  starting: Promise<void> | undefined;
   /** Called once, if the worker dies or has to be replaced while it serves. */
   onLoss: ((error: Error) => void) | undefined;
   private readonly loaded = deferred<Manifest>();
@@ -110,6 +112,8 @@ export class Member {
 
   async start({ stages, tls }: Start): Promise<void> {
     this.runner.send({ type: 'start', stages, tls });
+    const settled = (): void => void (this.starting = undefined);
+    this.starting = this.started.promise.then(settled, settled);
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;

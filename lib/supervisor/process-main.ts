@@ -9,6 +9,8 @@ import type { Runner } from './runner.js';
 import { startThread } from './thread-runner.js';
 
 let runner: Runner | undefined;
+/** The inherited listeners, until the thread is told to use them. */
+let unused: number[] = [];
 let lastPost: Promise<unknown> = Promise.resolve();
 
 function post(message: FromWorker): void {
@@ -19,6 +21,7 @@ function spawn(spec: WorkerSpec): Runner {
   const { counters, listeners, inbox, named } = spec.descriptors;
   for (const fd of [counters, inbox, ...listeners, ...Object.values(named)]) host.closeOnExec(fd);
   attachDicts(dictsAmong(named), 'process');
+  unused = [...listeners];
   return startThread(spec, {
     onMessage(message): void {
       // The loop has its own duplicates now, and these would keep the port open after it has stopped.
@@ -30,6 +33,9 @@ function spawn(spec: WorkerSpec): Runner {
 }
 
 process.on('message', (message: ToProcess) => {
+  if (message.type === 'start') unused = [];
+  // They would keep the port open for as long as the app takes to load.
+  if (message.type === 'stop') unused.splice(0).forEach((fd) => host.close(fd));
   if (message.type === 'spawn') runner = spawn(message.spec);
   else if (message.type === 'terminate') runner?.terminate();
   else runner?.send(message);

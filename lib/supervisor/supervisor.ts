@@ -119,8 +119,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   async #finish(): Promise<void> {
     const { members, wiring, ledger } = this.#site;
     // A thread that is starting has yet to duplicate its listeners, and must not find other files under their numbers.
-    const starting = [...members].filter(({ startedAt }) => startedAt === Infinity);
-    if (starting.length > 0) await Promise.all(starting.map((member) => member.ended));
+    // One that is still loading will not be told to start.
+    const starting = [...members].flatMap((member) => member.starting ?? []);
+    if (starting.length > 0) await Promise.all(starting);
     this.#listeners.close();
     await Promise.all([...members].map((member) => member.ended));
     await this.#observer.close();

@@ -3,6 +3,7 @@ import path from 'node:path';
 import t from 'tap';
 import {
   connect,
+  Client,
   eachModel,
   isRunning,
   request,
@@ -26,6 +27,15 @@ function versioned(t) {
   release('one');
   return { app: path.join(dir, 'app.mjs'), write, release };
 }
+
+/** A version that does not finish loading until the gate 'loaded' opens. */
+const slowVersion = (
+  journal,
+) => `import * as probe from ${JSON.stringify(new URL('../support/probe.mjs', import.meta.url))};
+  probe.attach({ data: { journal: ${JSON.stringify(journal.dir)} } });
+  probe.note('loading');
+  await probe.gate('loaded');
+  export default 'slow';`;
 
 function busy(t, server) {
   const loads = [true, false].map((keepAlive) => traffic(t, server, () => '/version', { clients: 2, keepAlive }));
@@ -117,5 +127,24 @@ t.test('SIGHUP', (t) =>
     await load.reached('two');
     await load.check(t);
     t.notOk(server.done);
+  }),
+);
+
+t.test('close() frees the port while workers are loading', (t) =>
+  eachModel(t, async (t, { options }) => {
+    const { app, write } = versioned(t);
+    const { server, journal } = await startProbed(t, app, options);
+    write(slowVersion(journal));
+    const reloaded = t.rejects(server.reload(), { code: 'ERR_SERVER_CLOSED' });
+    await journal.seen('loading');
+    const closed = server.close({ graceMs: 60_000 });
+    const refuses = () =>
+      Client.connect(server).then(
+        (client) => client.destroy(),
+        ({ code }) => code === 'ECONNREFUSED',
+      );
+    await t.resolves(until(refuses));
+    journal.open('loaded');
+    await Promise.all([reloaded, closed]);
   }),
 );
