@@ -26,6 +26,8 @@ import { startThread } from './thread-runner.js';
 
 const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
 
+const OVERTAKEN = new Error('A later reload has taken the place of this one');
+
 /** In a form that does not depend on how the manifest has travelled. */
 function protocolOf({ tcp }: Manifest): unknown {
   return tcp && { ...tcp, delimiter: [...tcp.delimiter] };
@@ -49,6 +51,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   );
   #current!: Generation;
   #reloads: Promise<unknown> = Promise.resolve();
+  #lastReload: { done: Promise<void>; overtake: () => void } | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(settings: Settings, listeners: Listeners) {
@@ -97,9 +100,15 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 
   reload(): Promise<void> {
     if (!this.#site.settings.url) return Promise.reject(invalidOption("To be reloaded, app must be a module's path"));
-    const reloaded = this.#reloads.then(() => this.#replaceWorkers());
+    // Code that never finishes loading must not keep out its own repair. Its reload then ends as the later one does.
+    if (this.#lastReload) setTimeout(this.#lastReload.overtake, this.#site.settings.timeouts.graceMs).unref();
+    let overtake!: () => void;
+    const overtaken = new Promise<Error>((resolve) => (overtake = () => resolve(OVERTAKEN)));
+    const reloaded = this.#reloads.then(() => this.#replaceWorkers(overtaken));
     this.#reloads = reloaded.catch(() => {});
-    return reloaded;
+    const done = reloaded.catch((error) => (error === OVERTAKEN ? this.#lastReload?.done : Promise.reject(error)));
+    this.#lastReload = { done, overtake };
+    return done;
   }
 
   async close(options: { graceMs?: number } = {}): Promise<void> {
@@ -134,7 +143,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.emit('close');
   }
 
-  async #replaceWorkers(): Promise<void> {
+  async #replaceWorkers(overtaken = new Promise<Error>(() => {})): Promise<void> {
     if (this.#closed) throw serverClosed();
     const old = this.#current as Generation | undefined;
     const next = new Generation(this.#site, this.#places, {
@@ -146,7 +155,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.#generations.add(next);
     let configured = false;
     try {
-      await next.load();
+      if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
       if (this.#closed) throw serverClosed();
       if (old && !isDeepStrictEqual(protocolOf(old.manifest), protocolOf(next.manifest))) {
         throw invalidApp('A reload cannot change between HTTP and TCP, or change tcp.framing or tcp.stateless');

@@ -12,6 +12,7 @@ import {
   startProbedCli,
   traffic,
   until,
+  within,
 } from '../support/index.mjs';
 import { faultyApp } from './apps/index.mjs';
 
@@ -148,3 +149,14 @@ t.test('close() frees the port while workers are loading', (t) =>
     await Promise.all([reloaded, closed]);
   }),
 );
+
+t.test('a reload that never finishes loading gives way to the next', async (t) => {
+  const { app, write, release } = versioned(t);
+  const { server, journal } = await startProbed(t, app, { model: 'sped', timeouts: { graceMs: 100 } });
+  write(slowVersion(journal));
+  const stuck = server.reload();
+  await journal.seen('loading');
+  release('two');
+  await within(Promise.all([stuck, server.reload()]), 'both reloads');
+  t.equal((await request(server, '/version')).text, 'two');
+});
