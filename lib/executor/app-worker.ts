@@ -89,6 +89,8 @@ export class AppWorker {
   abandon(): void {
     this.ended = true;
     this.port.close();
+    // This thread lives on, and so would the handlers and streams that nobody told.
+    this.executor.link.abortAll();
   }
 
   private start({ stages, tls }: Start): void {

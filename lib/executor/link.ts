@@ -71,6 +71,11 @@ export class Link {
     return waiter;
   }
 
+  /** The loop has gone, and can send no more notices. */
+  abortAll(): void {
+    for (const job of [...this.jobs.values()]) job.onAbort(true);
+  }
+
   stop(closing: boolean): void {
     this.stopping = { closing };
     for (const job of [...this.jobs.values()]) job.onStop?.(closing);

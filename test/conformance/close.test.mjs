@@ -9,6 +9,8 @@ import {
   MiB,
   noise,
   outcome,
+  sleep,
+  start,
   until,
   within,
 } from '../support/index.mjs';
@@ -66,3 +68,24 @@ t.test('but no more than graceMs', (t) =>
     t.ok(await refusesConnections(server));
   }),
 );
+
+t.test('what is cut off on the calling thread is told so', async (t) => {
+  let [signal, pulling] = [undefined, true];
+  t.teardown(() => void (pulling = false));
+  async function* endless() {
+    try {
+      while (pulling) yield await sleep(10, 'piece');
+    } finally {
+      pulling = false;
+    }
+  }
+  const routes = { '/stream': () => ({ body: endless() }), '/held': (req) => new Promise(() => (signal = req.signal)) };
+  const server = await start(t, { routes });
+  const [streamed, held] = [await connect(t, server), await connect(t, server)];
+  streamed.send('/stream');
+  held.send('/held');
+  await Promise.all([streamed.head(), until(() => signal)]);
+  await server.close({ graceMs: 0 });
+  t.ok(signal.aborted, 'a signal aborts');
+  t.ok(await until(() => !pulling), 'a stream is cancelled');
+});
