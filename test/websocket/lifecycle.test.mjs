@@ -174,3 +174,17 @@ t.test('close can call a stage after a reset', (t) =>
     }
   }),
 );
+
+t.test('HEAD of an event stream leaves no subscription behind', async (t) => {
+  let messages;
+  async function* relay() {
+    yield* messages;
+  }
+  function http(req) {
+    messages = subscribe('news', { signal: req.signal });
+    return { headers: { 'content-type': 'text/event-stream' }, body: relay() };
+  }
+  t.equal((await request(await start(t, { http }), '/', { method: 'HEAD' })).status, 200);
+  publish('news', 'late');
+  t.same(await messages.next(), { done: true, value: undefined });
+});
