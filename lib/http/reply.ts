@@ -1,4 +1,5 @@
 // Checks what a handler returns, and brings it to one form.
+import { Readable } from 'node:stream';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
@@ -99,7 +100,7 @@ function fromResponse(response: Response): Prepared {
   return { head, type: BodyType.None, body: body ?? undefined };
 }
 
-export function prepareReply(reply: unknown): Prepared {
+function fromAny(reply: unknown): Prepared {
   if (typeof reply === 'string') return { head: OK, type: BodyType.Text, body: reply };
   if (reply instanceof Uint8Array) return { head: OK, type: BodyType.Binary, body: reply };
   if (isObject(reply)) {
@@ -114,4 +115,15 @@ export function prepareReply(reply: unknown): Prepared {
   if (reply === undefined) throw invalidReply('The handler returned no reply');
   const advice = isObject(reply) && Symbol.asyncIterator in reply ? 'a stream, return { body' : 'data, return { json';
   throw invalidReply(`${describe(reply)} is not a reply. To send ${advice}: … }`);
+}
+
+export function prepareReply(reply: unknown): Prepared {
+  try {
+    return fromAny(reply);
+  } catch (error) {
+    // Nobody else will close what the stream holds, or hear its error.
+    const body = isObject(reply) && !(reply instanceof Readable) ? reply.body : reply;
+    if (body instanceof Readable) body.on('error', () => {}).destroy();
+    throw error;
+  }
 }

@@ -1,5 +1,6 @@
+import { Readable } from 'node:stream';
 import t from 'tap';
-import { connect, digest, eachServer, MiB, noise, outcome, request } from '../support/index.mjs';
+import { connect, digest, eachServer, MiB, noise, outcome, request, start } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 eachServer(t, httpApp, {}, (t, { server, journal }) => {
@@ -66,4 +67,15 @@ eachServer(t, httpApp, {}, (t, { server, journal }) => {
     const body = noise(6 * MiB);
     t.equal(digest((await request(server, '/pipe', { body })).body), digest(body));
   });
+});
+
+t.test('the stream of a reply that is refused is destroyed', async (t) => {
+  for (const replyOf of [
+    (body) => ({ headers: { 'Content-Disposition': 'inline; filename="€"' }, body }),
+    (body) => body,
+  ]) {
+    const body = Readable.from(['text']);
+    const server = await start(t, { http: () => replyOf(body), error: () => ({ status: 500 }) });
+    t.same([(await request(server, '/')).status, body.destroyed], [500, true]);
+  }
 });
