@@ -77,14 +77,18 @@ function obeySignals(server: Server): void {
       void server.close();
     });
   }
-  process.on('SIGHUP', () => {
+}
+
+/** From before the server is ready, since the signal would otherwise end the process. */
+function reloadOnHangup(starting: Promise<Server>): void {
+  const reload = (server: Server): Promise<void> =>
     server.reload().then(
       () => console.error('pentaloop: reloaded'),
       (error: Error) => {
         if (!closing) console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack);
       },
     );
-  });
+  process.on('SIGHUP', () => void starting.then(reload, () => {}));
 }
 
 export async function serveCommand(args: string[]): Promise<number> {
@@ -93,7 +97,9 @@ export async function serveCommand(args: string[]): Promise<number> {
     console.log(HELP);
     return 0;
   }
-  const server = await serve(options);
+  const starting = serve(options);
+  reloadOnHangup(starting);
+  const server = await starting;
   obeySignals(server);
   const { workers } = settle(options).plan;
   if (server.adminUrl) console.error('pentaloop: admin on %s', server.adminUrl);

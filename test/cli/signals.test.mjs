@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { httpApp } from '../conformance/apps/index.mjs';
 import { appFile, connect, eachModel, request, spawnNode, startCli, startProbedCli } from '../support/index.mjs';
-import { underModels } from '../support/index.mjs';
+import { spawnCli, underModels } from '../support/index.mjs';
 
 /** A server with a request that is held until the gate 'held' opens, and an idle connection. */
 async function holding(t, options, spawnOptions) {
@@ -71,3 +71,14 @@ t.test('a program that calls serve() lives until close(), and then ends by itsel
     t.hasStrict(await run.exit(), { code: 0, signal: null });
   }),
 );
+
+t.test('SIGHUP during the start reloads after it', async (t) => {
+  const app = appFile(
+    t,
+    "console.error('loading'); export default { init: () => new Promise((resolve) => setTimeout(resolve, 500)), http: () => '' };",
+  );
+  const run = spawnCli(t, ['serve', app, '--port', '0', '--model', 'sped']);
+  await run.logged(/loading/);
+  run.child.kill('SIGHUP');
+  t.ok(await run.logged(/reloaded/));
+});
