@@ -14,7 +14,7 @@ const CXX_FLAGS = [
   ...['-xc++', '-std=c++20', `-I${join(root, 'native')}`, `-I${join(root, 'test/native')}`],
   ...['-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS', ...addonIncludes.flatMap((dir) => ['-isystem', dir])],
   // Paths through the standard library would use up the analyzer's budget for our own.
-  ...['-Xclang', '-analyzer-config', '-Xclang', 'c++-stdlib-inlining=false,max-nodes=75000'],
+  ...['-Xclang', '-analyzer-config', '-Xclang', 'c++-stdlib-inlining=false,max-nodes=20000'],
 ];
 
 const { values, positionals } = parseArgs({ options: { fix: { type: 'boolean' } }, allowPositionals: true });

@@ -100,7 +100,8 @@ int main(int count, char** arguments) {
   // The server's CPU time is measured from here, without the handshakes.
   puts("started");
   fflush(stdout);
-  const double start = seconds(), end = start + atof(getenv("DURATION_MS")) / 1000;
+  const char* durationMs = getenv("DURATION_MS");
+  const double start = seconds(), end = start + (durationMs ? atof(durationMs) / 1000 : 1);
   const clock_t cpuBefore = clock();
   long messages = 0;
   while (seconds() < end) {

@@ -84,8 +84,9 @@ function reloadOnHangup(starting: Promise<Server>): void {
   const reload = (server: Server): Promise<void> =>
     server.reload().then(
       () => console.error('pentaloop: reloaded'),
-      (error: Error) => {
-        if (!closing) console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack);
+      (error: NodeJS.ErrnoException) => {
+        if (error.code === 'ERR_SERVER_CLOSED') return;
+        console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack);
       },
     );
   process.on('SIGHUP', () => void starting.then(reload, () => {}));

@@ -29,7 +29,6 @@ async function collect(reader: BodyReader): Promise<Buffer> {
   return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
 }
 
-// eslint-disable-next-line @typescript-eslint/require-await -- the same type as a body that has to be waited for
 async function* onePiece(bytes: Buffer): AsyncGenerator<Buffer, void> {
   if (bytes.length > 0) yield bytes;
 }

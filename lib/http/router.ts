@@ -105,10 +105,12 @@ export class Router {
   private addPattern(path: string, byMethod: ByMethod): void {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded only by apps that need it
     this.patterns ??= (require('find-my-way') as typeof FindMyWay)({ maxParamLength: Infinity });
+    // By itself, the library lets a parameter match an empty segment.
+    const pattern = path.replace(/\/:\w+(?=\/|$)/g, '$&([\\s\\S]+)');
     try {
       for (const [method, route] of byMethod) {
         const methods = method === ANY ? METHODS.filter((other) => !byMethod.has(other)) : [method];
-        this.patterns.on(methods as FindMyWay.HTTPMethod[], path, () => {}, route);
+        this.patterns.on(methods as FindMyWay.HTTPMethod[], pattern, () => {}, route);
       }
     } catch (cause) {
       throw invalidApp(`The route "${path}" cannot be used: ${(cause as Error).message}`, cause);

@@ -14,7 +14,6 @@ const MAX_ROUTE_CHARS = 200;
 const routeOf = ({ method, path }: RequestHead): string => `${method} ${path}`.slice(0, MAX_ROUTE_CHARS);
 
 function callSites(): NodeJS.CallSite[] {
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- it is only put back
   const { prepareStackTrace, stackTraceLimit } = Error;
   try {
     Error.stackTraceLimit = MAX_FRAMES;

@@ -180,8 +180,9 @@ export class Member {
     wiring.detach(this.block);
     wiring.release(this.block);
     members.delete(this);
-    const error =
-      this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', `The worker ${how}`), { stack: undefined });
+    const idled = was === 'loading' && how === 'exited with code 0';
+    const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;
+    const error = this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', message), { stack: undefined });
     if (was === 'serving') this.lose(error);
     else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
     ledger.takeBack(this.block);

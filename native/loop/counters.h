@@ -66,6 +66,7 @@ struct Histogram {
   X(reportedAt) /* the server's: when a lack of descriptors was last reported */
 // clang-format on
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding keeps writers and readers apart
 struct Counters {
 #define PENTALOOP_COUNTER(name) Counter name;
   PENTALOOP_TOTALS(PENTALOOP_COUNTER)

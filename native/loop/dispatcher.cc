@@ -173,7 +173,7 @@ bool Dispatcher::follows(const Job& job) { return job.stage == 0 && (job.bound |
 
 void Dispatcher::drainQueue(Stage& stage) {
   while (Job* job = stage.queue.first()) {
-    if (stage.admission.isStale(context_.now - job->enteredAt)) {
+    if (stage.admission.isStale(context_.now - job->enteredAt) || (stage.dropped && stage.workers.empty())) {
       refuse(*job);
       continue;
     }

@@ -79,6 +79,7 @@ class Dispatcher {
     uint32_t held = 0;
     uint32_t posted = 0;
     uint32_t running = 0;
+    bool dropped = false;  // by a reload, so it gets no new workers
     BatchController batch;
     AdmissionController admission;
 

@@ -17,10 +17,12 @@ void blend(Counter& meanMs, Micros sample) {
 
 // A stage that a reload leaves out keeps its settings, for the old code's last requests.
 void Dispatcher::configure(const std::vector<StageConfig>& stages) {
+  for (size_t index = 1; index < stages_.size(); index++) stages_[index].dropped = true;
   for (const StageConfig& config : stages) {
     if (config.index >= stages_.size()) stages_.resize(config.index + 1);
     Stage& stage = stages_[config.index];
     stage.counters = &context_.table[config.block];
+    stage.dropped = false;
     stage.capacity = config.queue;
     stage.admission.setTarget(config.targetP90);
   }

@@ -79,6 +79,10 @@ void Tcp::onConnectionRecord(Connection& connection, Worker& worker, const Recor
     return connections_.resume(connection);
   }
   connections_.send(connection, record.payload());
+  if (stateless_ && (record.has(kFail) || record.has(kLast))) {
+    // Only this worker knows that the messages which it has not begun are to be skipped.
+    for (Job* job = connection.jobs.first(); job; job = Siblings::after(*job)) job->bound |= job->worker == &worker;
+  }
   if (record.has(kFail)) connections_.drop(connection, -ECONNABORTED);
   if (record.has(kLast)) connections_.end(connection, true);
   noteWaiter(connection, worker, record);

@@ -47,6 +47,7 @@ t.test('an app that fails to load stops the start, with its error', async (t) =>
     ['app.mjs', '\nexport default {;', /app\.mjs:2\n[^]*SyntaxError/],
     ['app.ts', 'export default {;', /app\.ts/],
     ['app.mjs', "import 'not-installed';", /not-installed/],
+    ['app.mjs', "export default { init: () => new Promise(() => {}), http: () => '' };", /nothing can settle/],
     ['app.mjs', 'export const app = {};', /default/],
     ['app.mjs', "export default { init: () => Promise.reject(new Error('no key')), http: () => '' };", /no key/],
   ]) {

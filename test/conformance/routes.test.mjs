@@ -28,11 +28,13 @@ eachServer(t, routesApp, {}, async (t, { server }) => {
   });
 
   t.test('parameters', async (t) => {
+    for (const target of ['/users/', '/users//posts/8']) t.equal((await client.request(target)).status, 404, target);
     for (const [method, target, route, params] of [
       ['GET', '/users/7?x=1', 'user', { id: '7' }],
       ['GET', '/users/me', 'me', {}],
       ['PUT', '/users/me', 'put', { id: 'me' }],
       ['GET', '/users/J%C3%BCrgen%20K', 'user', { id: 'Jürgen K' }],
+      ['GET', '/users/%0A', 'user', { id: '\n' }],
       ['GET', '/users/a%2Fb', 'user', { id: 'a/b' }],
       ['GET', '/users/100%2525', 'user', { id: '100%25' }],
       ['GET', `/users/${'n'.repeat(500)}`, 'user', { id: 'n'.repeat(500) }],

@@ -170,3 +170,17 @@ t.test('stages that a reload drops finish their work first', (t) =>
     t.ok(await until(() => journal.all('dispose').length === options.workers + 2), 'and then they end');
   }),
 );
+
+t.test('what a dropped stage has not begun by the end of the grace is refused', (t) =>
+  underModels(t, ['seda'], async (t, { options }) => {
+    const app = madeApp(t, stagedApp, small);
+    const { server, journal } = await startProbed(t, app, { ...options, timeouts: { graceMs: 100 } });
+    const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
+    await journal.seen('ran', { id: 'running' });
+    const { done: queued } = await scatter(t, server, ['/forward/a/block?id=queued']);
+    await until(() => server.stats().stages.a.depth === 1);
+    fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
+    await server.reload();
+    t.same([(await running)[0].status, (await queued)[0].status], [500, 503]);
+  }),
+);

@@ -6,7 +6,7 @@
 
 using namespace pentaloop::load;
 using namespace std::string_literals;
-using Kind = ReplyFormat::Kind;
+using FormatKind = ReplyFormat::Kind;
 
 namespace {
 
@@ -27,7 +27,7 @@ bool reads(const ReplyFormat& format, std::string_view stream, const std::vector
   return true;
 }
 
-ReplyFormat formatOf(Kind kind, uint32_t sizeBytes = 0) {
+ReplyFormat formatOf(FormatKind kind, uint32_t sizeBytes = 0) {
   ReplyFormat format;
   format.kind = kind;
   format.sizeBytes = sizeBytes;
@@ -52,7 +52,7 @@ TEST(replyReaderFindsTheEndOfEachKindOfBody) {
               "HTTP/1.0 404 Not Found\r\n\r\nuntil the end",
               {200, 503, 201, 304, 404}));
   const std::string head = "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n";
-  CHECK(reads(formatOf(Kind::kHttpHead), head + head, {200, 200}));
+  CHECK(reads(formatOf(FormatKind::kHttpHead), head + head, {200, 200}));
   CHECK(reads({}, head + "12345678", {}));
 }
 
@@ -76,14 +76,14 @@ TEST(replyReaderKnowsWhenTheServerWillClose) {
 }
 
 TEST(replyReaderCutsTcpMessagesAndTellsARefusal) {
-  ReplyFormat delimited = formatOf(Kind::kDelimited);
+  ReplyFormat delimited = formatOf(FormatKind::kDelimited);
   delimited.delimiter = "aab";
   delimited.refusal = "busyaab";
   CHECK(reads(delimited, "xaaabaabbusyaabbusy!aabaa", {200, 200, 503, 200}));
 
-  ReplyFormat prefixed = formatOf(Kind::kPrefixed, 2);
+  ReplyFormat prefixed = formatOf(FormatKind::kPrefixed, 2);
   CHECK(reads(prefixed, "\0\3abc\0\0\1\0"s + std::string(256, 'x') + "\0\2a"s, {200, 200, 200}));
   prefixed.littleEndian = true;
   CHECK(reads(prefixed, "\3\0abc\1\0z"s, {200, 200}));
-  CHECK(reads(formatOf(Kind::kFixed, 3), "12345678", {200, 200}));
+  CHECK(reads(formatOf(FormatKind::kFixed, 3), "12345678", {200, 200}));
 }

@@ -35,8 +35,8 @@ std::string transcript(Bytes bytes, size_t step, uint32_t limitBytes) {
       if (item.found == Found::kNothing) break;
       const std::string data(item.data);
       if (item.found == Found::kFailed) return said + "failed " + std::to_string(item.code);
-      if (item.found == Found::kClose) return said + "close " + std::to_string(item.code) + data;
-      if (item.found == Found::kPing) said += "ping " + data + ";";
+      if (item.found == Found::kClose) return said.append("close ").append(std::to_string(item.code)).append(data);
+      if (item.found == Found::kPing) said.append("ping ").append(data).append(";");
       if (item.found == Found::kPiece || item.found == Found::kLastPiece) message += data;
       if (item.found != Found::kLastPiece) continue;
       said += (item.ascii ? "ascii " : item.text ? "text " : "binary ") + std::exchange(message, {}) + ";";

@@ -31,7 +31,7 @@ export async function startWatched(t, served, options) {
       until(async () => {
         const before = stalls.length;
         await request(server, typeof target === 'function' ? target() : target);
-        const stall = await until(() => stalls[before], 'a stall', 1000).catch(() => {});
+        const stall = await until(() => stalls.slice(before).find(({ ended }) => ended), 'a stall', 1000).catch(() => {});
         return stall?.location && stall;
       }, `a stall of ${target}`),
   };

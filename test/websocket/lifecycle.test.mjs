@@ -75,7 +75,7 @@ t.test('an app with nothing but websocket', async (t) => {
 t.test('a silent peer is pinged, and closed unless it answers', async (t) => {
   const server = await start(t, echo, { timeouts: { idleMs: 1000 } });
   const [mute, alive] = [await upgraded(t, server), await upgraded(t, server)];
-  for (const _ of range(2)) {
+  for (let n = 0; n < 2; n++) {
     t.same(await readFrame(alive), [0x89, '']);
     alive.write(frame(0x8a));
   }
@@ -115,7 +115,7 @@ t.test('subscribe', async (t) => {
   for (const message of sent) if ((await quick.next()).value !== message) t.fail('the quick one has missed a message');
   t.same(await rest(slow), [...sent.slice(0, 63), 'ERR_SLOW_SUBSCRIBER']);
 
-  for (const _ of range(33)) publish('many', Buffer.alloc(MiB));
+  for (let n = 0; n < 33; n++) publish('many', Buffer.alloc(MiB));
   const fresh = subscribe('many');
   publish('many', 'new');
   t.same(await rest(quick), ['ERR_SLOW_SUBSCRIBER'], 'the log has been written over');

@@ -23,9 +23,8 @@ async function spread(t, server, topic) {
   const first = await joined(t, server, topic);
   if (server.model === 'sped') return [first, await joined(t, server, topic)];
   // A worker that is busy is not given the next connection.
+  await first.ask('/hold spread');
   const second = await until(async () => {
-    first.send('/hold spread');
-    await first.take(1);
     const ws = await joined(t, server, topic);
     return ws.worker === first.worker ? ws.close() : ws;
   });
@@ -98,7 +97,7 @@ t.test('topics', (t) => {
 
       stuck.send('/block lapped');
       await journal.seen('blocked', { name: 'lapped' });
-      for (const _ of range(9)) await free.ask(`/count ${JSON.stringify({ topic: 'unheard', to: 4, size: MiB })}`);
+      for (let n = 0; n < 9; n++) await free.ask(`/count ${JSON.stringify({ topic: 'unheard', to: 4, size: MiB })}`);
       journal.open('lapped');
       if (variant.asymmetric) t.equal(await stuck.ask('its loop was not stuck'), 'its loop was not stuck');
       else t.equal((await stuck.closed())[0], 1013, 'unless the log has been written over');
