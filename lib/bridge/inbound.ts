@@ -1,6 +1,9 @@
 import { layout } from './layout.js';
-import { Control, RingView, Word } from './ring-view.js';
+import { Control as control, RingView, Word as word } from './ring-view.js';
 
+// V8 folds a module's own constants into the code, and loads an import each time.
+const Control = control;
+const Word = word;
 const { capacity, align, wrapMark } = layout.channel;
 const { None, Queued, Started, Held } = layout.claims;
 const HEADER_BYTES = layout.record.bytes;

@@ -1,8 +1,11 @@
 import type { Port } from './engine.js';
 import type { Inbound } from './inbound.js';
 import { layout } from './layout.js';
-import { Control, type RawBuffer, RingView, Word } from './ring-view.js';
+import { Control as control, type RawBuffer, RingView, Word as word } from './ring-view.js';
 
+// V8 folds a module's own constants into the code, and loads an import each time.
+const Control = control;
+const Word = word;
 const { capacity, align, wrapMark, maxPayloadBytes } = layout.channel;
 const HEADER_BYTES = layout.record.bytes;
 /** Below this, a loop in JavaScript beats a call into Node. */

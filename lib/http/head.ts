@@ -1,6 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import { inspect } from 'node:util';
-import { NO_PEER, PEER_BYTES, peerAddress } from '../bridge/peer.js';
+import { NO_PEER, PEER_BYTES as peerBytes, peerAddress } from '../bridge/peer.js';
 import { peerCertificate } from '../tls/peer.js';
 import type { RequestHead } from '../types/app.js';
 
@@ -9,6 +9,8 @@ export interface HasSignal {
   readonly signal: AbortSignal;
 }
 
+// V8 folds a module's own constants into the code, and loads an import each time.
+const PEER_BYTES = peerBytes;
 const CR = 0x0d;
 const SLASH = 0x2f;
 const COLON = 0x3a;
@@ -25,6 +27,10 @@ function pathOf(url: string): string {
   if (path.charCodeAt(0) === SLASH || path.length < 2) return path;
   const start = path.indexOf('/', path.indexOf('//') + 2);
   return start < 0 ? '/' : path.slice(start);
+}
+
+function firstField({ method, url }: Head): number {
+  return PEER_BYTES + method.length + url.length + '  HTTP/1.1\r\n'.length;
 }
 
 /** Not `trim`, which also takes U+00A0, a byte that a value may end in. */
@@ -114,7 +120,7 @@ export class Head implements RequestHead {
     if (this.#headers) return this.#headers;
     const headers = Object.create(null) as Record<string, string | undefined>;
     const text = this.#text;
-    for (let at = this.#firstField(); at < this.#end - 2;) {
+    for (let at = firstField(this); at < this.#end - 2;) {
       const colon = text.indexOf(':', at);
       const end = text.indexOf('\r', colon);
       const name = text.slice(at, colon).toLowerCase();
@@ -129,7 +135,7 @@ export class Head implements RequestHead {
     if (this.#headers || wanted.includes(':')) return this.headers[wanted];
     const text = this.#text;
     let value: string | undefined;
-    for (let at = this.#firstField(); at < this.#end - 2;) {
+    for (let at = firstField(this); at < this.#end - 2;) {
       const end = text.indexOf('\r', at);
       const colon = at + wanted.length;
       if (colon < end && text.charCodeAt(colon) === COLON && text.slice(at, colon).toLowerCase() === wanted) {
@@ -155,9 +161,5 @@ export class Head implements RequestHead {
   [inspect.custom](): object {
     const { method, url, params, headers, remoteAddress } = this;
     return { method, url, params, headers, remoteAddress };
-  }
-
-  #firstField(): number {
-    return PEER_BYTES + this.method.length + this.url.length + '  HTTP/1.1\r\n'.length;
   }
 }

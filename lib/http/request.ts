@@ -52,28 +52,30 @@ export class Request extends Head implements HttpRequest {
   }
 
   text(): Promise<string> {
-    const ascii = this.#ascii();
+    const ascii = Request.#ascii(this);
     return ascii === undefined ? this.bytes().then((bytes) => utf8.decode(bytes)) : Promise.resolve(ascii);
   }
 
   async json<T = unknown>(): Promise<T> {
-    return parseJson<T>(this.#ascii() ?? (await this.text()));
+    return parseJson<T>(Request.#ascii(this) ?? (await this.text()));
   }
 
   get body(): AsyncIterable<Buffer> {
-    return { [Symbol.asyncIterator]: () => this.#pieces() };
+    return { [Symbol.asyncIterator]: () => Request.#pieces(this) };
   }
 
-  #ascii(): string | undefined {
-    if (typeof this.#body !== 'string' || this.#use === 'pieces') return undefined;
-    this.#use = 'whole';
-    return this.#body;
+  // These are static, since a private method would cost each request a mark of its class.
+
+  static #ascii(request: Request): string | undefined {
+    if (typeof request.#body !== 'string' || request.#use === 'pieces') return undefined;
+    request.#use = 'whole';
+    return request.#body;
   }
 
-  #pieces(): AsyncIterator<Buffer> {
-    if (this.#use !== 'none') throw bodyUsed('it has been read already');
-    this.#use = 'pieces';
-    const body = this.#body;
+  static #pieces(request: Request): AsyncIterator<Buffer> {
+    if (request.#use !== 'none') throw bodyUsed('it has been read already');
+    request.#use = 'pieces';
+    const body = request.#body;
     if (typeof body === 'string') return onePiece(Buffer.from(body, 'latin1'));
     return Buffer.isBuffer(body) ? onePiece(body) : body.pieces();
   }

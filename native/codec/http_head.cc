@@ -8,6 +8,12 @@ namespace pentaloop::http {
 namespace {
 
 constexpr size_t kMaxMethodBytes = 32;
+// These would change the meaning of a URL that an app builds from the header.
+constexpr auto kNotInHost = [] {
+  std::array<bool, 256> table{};
+  for (const char c : Bytes("/\\?#@ \t")) table[c] = true;
+  return table;
+}();
 
 // The first byte that is DEL or below `kLowest`, or `end`. It looks at eight at a time.
 template <uint8_t kLowest>
@@ -99,11 +105,9 @@ class Fields {
   int addHost(Bytes value) {
     if (hasHost_) return 400;
     hasHost_ = true;
-    // These would change the meaning of a URL that an app builds from the header.
-    for (const char c : value) {
-      if (c == '/' || c == '\\' || c == '?' || c == '#' || c == '@' || isBlank(c)) return 400;
-    }
-    return kParsed;
+    bool foreign = false;
+    for (const char c : value) foreign |= kNotInHost[static_cast<uint8_t>(c)];
+    return foreign ? 400 : kParsed;
   }
 
   int addLength(Bytes value) {

@@ -89,7 +89,7 @@ void HeadWriter::setTime(std::time_t now) {
   std::memcpy(date_.data(), buffer_.data(), date_.size());
 }
 
-Bytes HeadWriter::lines(const ReplyHead& head) {
+Bytes HeadWriter::lines(const ReplyHead& head, bool last) {
   char* at = buffer_.data();
   if (head.status == 200) {
     at = put(at, "HTTP/1.1 200 OK\r\n");
@@ -109,6 +109,7 @@ Bytes HeadWriter::lines(const ReplyHead& head) {
   if (head.delimiting == Delimiting::kChunked) at = put(at, "Transfer-Encoding: chunked\r\n");
   if (head.persistence == Persistence::kKeepAlive) at = put(at, "Connection: keep-alive\r\n");
   if (head.persistence == Persistence::kClose) at = put(at, "Connection: close\r\n");
+  if (last) at = put(at, "\r\n");
   return {buffer_.data(), static_cast<size_t>(at - buffer_.data())};
 }
 

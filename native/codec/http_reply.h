@@ -33,8 +33,8 @@ class HeadWriter {
  public:
   void setTime(std::time_t now);
 
-  // Whole lines, without the empty one that ends a head. Both results last until the next call.
-  Bytes lines(const ReplyHead& head);
+  // Whole lines. With `last`, the empty one that ends a head is among them. Both results last until the next call.
+  Bytes lines(const ReplyHead& head, bool last = false);
   Bytes chunkSize(size_t size);
 
  private:

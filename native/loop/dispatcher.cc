@@ -50,7 +50,7 @@ void Dispatcher::destroyJob(Job& job) {
   jobs_.destroy(job);
 }
 
-void Dispatcher::account(const Job& job, int change) {
+inline void Dispatcher::account(const Job& job, int change) {
   if (job.state == State::kReleased) return;
   Stage& stage = stages_[job.stage];
   if (job.state == State::kHeld) {

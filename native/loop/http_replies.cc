@@ -44,9 +44,11 @@ void Http::begin(Connection& connection, Job* job, Exchange& exchange, http::Rep
   head.persistence = exchange.closes   ? Persistence::kClose
                      : exchange.legacy ? Persistence::kKeepAlive
                                        : Persistence::kUnstated;
-  emit(connection, job, writer_.lines(head));
-  emit(connection, job, headers);
-  emit(connection, job, "\r\n");
+  emit(connection, job, writer_.lines(head, headers.empty()));
+  if (!headers.empty()) {
+    emit(connection, job, headers);
+    emit(connection, job, "\r\n");
+  }
   count(head.status);
   if (log_) log_->onReply(connection, job, exchange, head, context_.now);
   context_.counters.replyTimes.record(job ? context_.now - job->createdAt : 0);

@@ -17,7 +17,7 @@ inline void Pool::extend(Chain& chain, uint16_t begin, uint16_t end) {
   chain.last = index;
 }
 
-bool Pool::append(Chain& chain, Bytes bytes) {
+bool Pool::appendAcross(Chain& chain, Bytes bytes) {
   size_t space = room(chain);
   if (bytes.size() > space + freeBytes()) return false;
   while (!bytes.empty()) {
@@ -25,11 +25,7 @@ bool Pool::append(Chain& chain, Bytes bytes) {
       extend(chain, 0, 0);
       space = kBufferBytes;
     }
-    const Bytes piece = takeFront(bytes, space);
-    Link& last = link(chain.last);
-    std::memcpy(buffers_.at(chain.last) + last.end, piece.data(), piece.size());
-    last.end += piece.size();
-    chain.size += piece.size();
+    fill(chain, takeFront(bytes, space));
     space = 0;
   }
   return true;

@@ -3,6 +3,7 @@
 
 #include <sys/uio.h>
 
+#include <cstring>
 #include <memory>
 #include <span>
 
@@ -35,7 +36,12 @@ class Pool {
   explicit Pool(size_t sizeBytes);
 
   // All of it, or false and nothing.
-  [[nodiscard]] bool append(Chain& chain, Bytes bytes);
+  [[nodiscard]] bool append(Chain& chain, Bytes bytes) {
+    if (bytes.empty()) return true;
+    if (bytes.size() > room(chain)) return appendAcross(chain, bytes);
+    fill(chain, bytes);
+    return true;
+  }
   // Only output may hold files. The segment must not be empty.
   [[nodiscard]] bool append(Chain& chain, FileSegment segment);
   // Moves all of `from` to the end of `to`.
@@ -69,6 +75,15 @@ class Pool {
   // As `begin`, says that the buffer holds a FileSegment. It then counts as full.
   static constexpr uint16_t kFileMark = UINT16_MAX;
 
+  // Into the room of the last buffer.
+  void fill(Chain& chain, Bytes bytes) {
+    Link& last = link(chain.last);
+    void* into = buffers_.at(chain.last) + last.end;
+    last.end += bytes.size();
+    chain.size += bytes.size();
+    std::memcpy(into, bytes.data(), bytes.size());
+  }
+  bool appendAcross(Chain& chain, Bytes bytes);
   void extend(Chain& chain, uint16_t begin, uint16_t end);
   bool isFile(uint32_t index) const { return link(index).begin == kFileMark; }
   FileSegment& segment(uint32_t index) const { return *reinterpret_cast<FileSegment*>(buffers_.at(index)); }
