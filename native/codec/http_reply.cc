@@ -1,6 +1,7 @@
 #include "codec/http_reply.h"
 
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 
@@ -79,13 +80,15 @@ Bytes reasonOf(int status) {
 void HeadWriter::setTime(std::time_t now) {
   if (now == time_) return;
   time_ = now;
-  std::tm parts{};
-  gmtime_r(&now, &parts);
-  // Not strftime, whose names follow the process's locale.
-  std::snprintf(buffer_.data(), buffer_.size(), "Date: %.3s, %02d %.3s %04d %02d:%02d:%02d GMT\r\n",
-                &"SunMonTueWedThuFriSat"[parts.tm_wday * 3], parts.tm_mday,
-                &"JanFebMarAprMayJunJulAugSepOctNovDec"[parts.tm_mon * 3], parts.tm_year + 1900, parts.tm_hour,
-                parts.tm_min, parts.tm_sec);
+  // Not gmtime_r, which takes a lock that all loops share, nor strftime, whose names follow the process's locale.
+  const std::chrono::sys_seconds moment{std::chrono::seconds(now)};
+  const auto day = std::chrono::floor<std::chrono::days>(moment);
+  const std::chrono::year_month_day date(day);
+  const auto second = static_cast<unsigned>((moment - day).count());
+  std::snprintf(buffer_.data(), buffer_.size(), "Date: %.3s, %02u %.3s %04d %02u:%02u:%02u GMT\r\n",
+                &"SunMonTueWedThuFriSat"[std::chrono::weekday(day).c_encoding() * 3], static_cast<unsigned>(date.day()),
+                &"JanFebMarAprMayJunJulAugSepOctNovDec"[(static_cast<unsigned>(date.month()) - 1) * 3],
+                static_cast<int>(date.year()), second / 3600, second / 60 % 60, second % 60);
   std::memcpy(date_.data(), buffer_.data(), date_.size());
 }
 
