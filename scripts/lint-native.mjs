@@ -48,7 +48,7 @@ function batches() {
   /** @type {Map<string, string[]>} */
   const groups = new Map();
   for (const file of files) {
-    const isProgram = extname(file) === '.c' || dirname(file) === join(root, 'test/fuzz');
+    const isProgram = ['bench/native', 'test/fuzz'].some((folder) => dirname(file) === join(root, folder));
     const key = isProgram ? file : dirname(file);
     groups.set(key, [...(groups.get(key) ?? []), file]);
   }

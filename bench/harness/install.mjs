@@ -51,3 +51,21 @@ export function compile(name, flags = []) {
   }
   return output;
 }
+
+/**
+ * Builds bench/native/<name>.cc with the very objects that the addon is linked from, unless it is up to date.
+ * @param {string} name
+ * @returns {string} the path of the result
+ */
+export function compileWithEngine(name) {
+  const [source, output] = [inBench('native', `${name}.cc`), inBench('build', name)];
+  const objects = ['sys', 'memory', 'queue', 'codec', 'io', 'tls', 'loop'].map((folder) =>
+    inBench(`../build/Release/obj.target/pentaloop/build/units/${folder}.o`),
+  );
+  if ([source, ...objects].some((input) => isStale(output, input))) {
+    mkdirSync(inBench('build'), { recursive: true });
+    const includes = ['../native', '../test/native'].map((folder) => `-I${inBench(folder)}`);
+    execFileSync('c++', ['-std=c++20', '-O2', '-pthread', ...includes, '-o', output, source, ...objects, '-ldl']);
+  }
+  return output;
+}
