@@ -47,7 +47,9 @@ export class PoolController {
       return Math.min(this.max, workers * 2);
     }
     if (this.slackSince === undefined || atMs - this.slackSince < SHRINK_AFTER_MS) return workers;
+    const wanted = needed(this.peakBusy);
     this.slackSince = undefined;
-    return needed(this.peakBusy);
+    this.peakBusy = 0;
+    return wanted;
   }
 }

@@ -55,3 +55,10 @@ t.test('short bursts and short lulls change nothing', async (t) => {
 t.test('a queue does not add workers to a pool that is mostly idle', async (t) => {
   t.same(sizes(stage(2, 8)(5000, 0.4, true)), [2]);
 });
+
+t.test('a load that tails off leaves no worker behind', async (t) => {
+  const run = stage(1, 3);
+  run(2000, 3);
+  run(STAGE_SAMPLE_MS, 1);
+  t.same(sizes(run(4000, 0)), [3, 2, 1]);
+});
