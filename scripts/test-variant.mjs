@@ -1,4 +1,4 @@
-// Runs tap against another build of the addon: test-variant.mjs <name in variants.mjs> [tap's arguments]
+// Runs tests against another build of the addon: test-variant.mjs <name in variants.mjs> [files and folders]
 import { capture, root, run } from './run.mjs';
 import { buildVariant } from './variants.mjs';
 
@@ -12,7 +12,7 @@ if (name === 'asan') {
   // The runtime has to be loaded before libc. Node frees little at exit, so leaks cannot be told apart.
   env.LD_PRELOAD = capture('c++', ['-print-file-name=libasan.so']).trim();
   env.ASAN_OPTIONS = 'detect_leaks=0';
-  // The other reporters hide standard error, where the sanitizers write.
-  args.unshift('--reporter=tap');
+  // The default one hides standard error, where the sanitizers write.
+  env.REPORTER = 'tap';
 }
-run('tap', [...Object.entries(env).map(([key, value]) => `--test-env=${key}=${value}`), ...args]);
+run('node', ['scripts/test.mjs', ...args], env);

@@ -1,0 +1,13 @@
+// Runs the tap tests in the files and folders given, or all of them.
+// Node's runner starts them: tap's own loads module hooks into each, which adds half again to their CPU time.
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { filesUnder } from './files.mjs';
+import { root, run } from './run.mjs';
+
+const given = process.argv.length > 2 ? process.argv.slice(2) : [join(root, 'test')];
+const files = given.flatMap((path) => (statSync(path).isDirectory() ? filesUnder(path, /\.test\.mjs$/) : path));
+if (files.length === 0) throw new Error(`No tests in ${given.join(', ')}`);
+run('node', ['--test', '--test-concurrency=3', `--test-reporter=${process.env.REPORTER ?? 'dot'}`, ...files], {
+  TAP_TIMEOUT: '240',
+});
