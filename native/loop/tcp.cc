@@ -10,6 +10,8 @@ void Tcp::onOpen(Connection& connection) {
   connection.tcp.opened = true;
   connection.stateful = !stateless_;
   announce(connection, Kind::kOpen);
+  // It was on its way from the acceptor when the loop began to close.
+  onStop(connection, false);
 }
 
 void Tcp::onRefused(Connection& connection) {

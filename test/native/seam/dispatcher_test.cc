@@ -119,3 +119,18 @@ TEST(dispatcherTellsTheWorkerThatHoldsHalfAMessageOfTheEnd) {
   half.rig.loop->stop(Mode::kClosing);
   CHECK(half.finishAll(half.holder) == std::vector{Kind::kClose});
 }
+
+TEST(tcpConnectionThatArrivesAfterTheStopIsClosed) {
+  Manifest manifest;
+  manifest.tcp = true;
+  Rig rig(loopConfig(), manifest);
+  WorkerEnd worker;
+  rig.attach(worker);
+  const Client early = rig.connect();
+  rig.turn();
+  rig.loop->stop(Mode::kClosing);
+  Client late = rig.connect();
+  CHECK(rig.settle());
+  while (const auto letter = worker.next()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
+  CHECK(rig.settle() && late.receive().empty() && late.closed);
+}
