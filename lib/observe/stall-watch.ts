@@ -14,6 +14,7 @@ const LOOKS_PER_THRESHOLD = 2;
 const LONGEST_PERIOD_MS = 250;
 /** The beats that one request on a new connection takes to reach its handler. */
 const QUIET_BEATS = 4;
+const BRISK_BEATS = 100;
 /** The stack is taken at this share of the threshold, so that a stall just past it has one too. */
 const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
@@ -95,7 +96,8 @@ export class StallWatch {
     // Other work may have taken that time, but hardly in a worker that was this quiet.
     const quiet = sleptMs > 0 && beat - stretch.beat <= QUIET_BEATS;
     const creditMs = quiet ? Math.min(edgeMs, worker.stallMs / 4) : 0;
-    const times = edgeMs > 1 ? this.times() : undefined;
+    // Asking the kernel is the dearest part of a look. For a worker at full speed it can wait until that stands still.
+    const times = edgeMs > 1 && beat - stretch.beat < BRISK_BEATS ? this.times() : undefined;
     this.stretch = { beat, idleMs, since: now, leadMs: edgeMs, creditMs, seenMs: 0, times };
   }
 
