@@ -6,9 +6,9 @@ import { allowedCpus } from './usage.mjs';
 
 /** @typedef {{ durationMs: number, repeats: number, only?: string[] }} Settings */
 
-// On one core node:http needs two seconds of load to reach its rate. A new process gets two runs of this
+// On one slow core node:http needs some seconds of load to reach its rate. A new process gets two runs of this
 // length, because the first connections that close undo some of what V8 has optimised.
-const WARM_UP_MS = 1000;
+const WARM_UP_MS = 2000;
 
 /**
  * @param {import('./types.mjs').Subject} subject
@@ -44,7 +44,7 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
     const { compiled, server: listens = true } = subjects[name];
     if (warmUp && listens && (cold || samples.length === 0)) {
       if (cold && !compiled) await measure(server, { durationMs: WARM_UP_MS, clientCpus });
-      await measure(server, { durationMs: compiled ? WARM_UP_MS / 5 : WARM_UP_MS, clientCpus });
+      await measure(server, { durationMs: compiled ? WARM_UP_MS / 10 : WARM_UP_MS, clientCpus });
     }
     samples.push(await measure(server, { durationMs: settings.durationMs, clientCpus }));
     if (fresh) await stop(name);
