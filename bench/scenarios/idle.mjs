@@ -53,6 +53,8 @@ async function memory(server, context) {
 /** @type {Measure} */
 const cpu = (server, { durationMs }) =>
   whileIdle(server.port, 4, async () => {
+    // V8 is still collecting and compiling after the start.
+    await sleep(2000);
     const before = server.usage().runMs;
     await sleep(durationMs);
     return { percent: (100 * (server.usage().runMs - before)) / durationMs };
