@@ -1,11 +1,12 @@
 // Renders report-v1.json, a report of the first version that must stay readable. It is from a short run of:
 // compare --demo --path / --path /uneven --models sped,symped,amped --duration-ms 300 --repeats 2
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import t from 'tap';
+import { lacking } from '../support/index.mjs';
 import { toHtml } from '../../dist/compare/html.js';
 import { toText } from '../../dist/compare/text.js';
 import { scratch } from '../support/scratch.mjs';
@@ -13,7 +14,7 @@ import { scratch } from '../support/scratch.mjs';
 const sample = JSON.parse(fs.readFileSync(new URL('report-v1.json', import.meta.url), 'utf8'));
 const failure = { model: 'mp', failed: 'it did not start', runs: [] };
 const withFailure = { ...sample, results: [...sample.results, failure] };
-const skip = !process.env.CI && spawnSync('chromium', ['--version']).error && 'chromium is not installed';
+const skip = lacking('chromium');
 
 /** Runs in the page, after its own scripts. */
 const PROBE = `<script>

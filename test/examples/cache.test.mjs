@@ -3,7 +3,18 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { run } from 'pentaloop/io';
 import t from 'tap';
-import { connect, eachModel, noise, range, root, scratch, startCli, until, writeCut } from '../support/index.mjs';
+import {
+  connect,
+  eachModel,
+  lacking,
+  noise,
+  range,
+  root,
+  scratch,
+  startCli,
+  until,
+  writeCut,
+} from '../support/index.mjs';
 
 async function serveCache(t, options) {
   const example = JSON.parse(fs.readFileSync(path.join(root, 'examples/cache.json'), 'utf8'));
@@ -15,17 +26,21 @@ async function serveCache(t, options) {
   return { server, raw, cli: async (...words) => String(await raw(['--no-raw', ...words])).trim() };
 }
 
-await eachModel(t, async (t, { options }) => {
-  const { cli, raw } = await serveCache(t, options);
-  t.equal(await cli('PING'), 'PONG');
-  t.equal(await cli('SET', 'count', '5'), 'OK');
-  await Promise.all(range(3).map(() => raw(['-r', '50', 'INCR', 'count'])));
-  t.equal(await cli('GET', 'count'), '"155"');
-  t.equal(await cli('DEL', 'count', 'missing'), '(integer) 1');
-  t.equal(await cli('GET', 'count'), '(nil)');
-});
+const skip = lacking('redis-cli');
 
-t.test('the protocol', async (t) => {
+await t.test('commands', { skip }, (t) =>
+  eachModel(t, async (t, { options }) => {
+    const { cli, raw } = await serveCache(t, options);
+    t.equal(await cli('PING'), 'PONG');
+    t.equal(await cli('SET', 'count', '5'), 'OK');
+    await Promise.all(range(3).map(() => raw(['-r', '50', 'INCR', 'count'])));
+    t.equal(await cli('GET', 'count'), '"155"');
+    t.equal(await cli('DEL', 'count', 'missing'), '(integer) 1');
+    t.equal(await cli('GET', 'count'), '(nil)');
+  }),
+);
+
+t.test('the protocol', { skip }, async (t) => {
   const { server, cli, raw } = await serveCache(t, { model: 'sped' });
   const bytes = noise(300_000);
   await raw(['-x', 'set', 'clé'], bytes);

@@ -1,5 +1,6 @@
 import { connect, createPool } from 'pentaloop/io';
 import t from 'tap';
+import { lacking } from '../support/index.mjs';
 import { range } from '../support/bytes.mjs';
 import { isPending, until } from '../support/until.mjs';
 import { echo, peer, script, socketPath, startRedis } from './peers.mjs';
@@ -24,7 +25,7 @@ function hold(pool) {
   return () => (release(), done);
 }
 
-t.test('against a real Redis', async (t) => {
+t.test('against a real Redis', { skip: lacking('redis-server') }, async (t) => {
   const address = await startRedis(t);
   const pool = open(t, { ...address, max: 4 });
   const command = (...words) => pool.use((socket) => redis(socket, ...words));

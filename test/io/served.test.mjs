@@ -7,6 +7,7 @@ import t from 'tap';
 import {
   connect,
   eachModel,
+  lacking,
   outcome,
   range,
   request,
@@ -19,7 +20,8 @@ import { collector, startRedis } from './peers.mjs';
 
 const app = new URL('app.mjs', import.meta.url);
 const shared = { state: { sizeBytes: 1 << 20 } };
-const redis = await startRedis(t);
+const skip = lacking('redis-server');
+const redis = skip ? undefined : await startRedis(t);
 
 await eachModel(t, async (t, { options }) => {
   const sink = await collector(t);
@@ -39,7 +41,8 @@ await eachModel(t, async (t, { options }) => {
   for (const client of clients) client.destroy();
   t.match(JSON.parse(await text('/undeclared')), { code: 'ERR_UNKNOWN_DICT', message: /"shared":\{"undeclared"/ });
 
-  t.equal(new Set(await Promise.all(range(3).map(() => text('/redis').then(Number)))).size, 3, 'a pool');
+  const pooled = skip ? [] : await Promise.all(range(3).map(() => text('/redis').then(Number)));
+  t.equal(new Set(pooled).size, 3, 'a pool', { skip });
 
   const shell = (source, body) => text(`/run?source=${encodeURIComponent(source)}`, { body });
   t.equal(await shell('tr a-z A-Z', 'shout'), 'SHOUT');

@@ -2,11 +2,21 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import t from 'tap';
-import { eachModel, Journal, outcome, request, start, startCli, underModels, until } from '../support/index.mjs';
+import {
+  eachModel,
+  Journal,
+  lacking,
+  outcome,
+  request,
+  start,
+  startCli,
+  underModels,
+  until,
+} from '../support/index.mjs';
 import { app, stagedApp, startWatched } from './support.mjs';
 
 const admin = { port: 0 };
-const skip = !process.env.CI && spawnSync('promtool', ['--version']).error && 'promtool is not installed';
+const skip = lacking('promtool');
 
 async function get({ adminUrl }, page, options) {
   const reply = await fetch(adminUrl + page, options);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import path from 'node:path';
 import t from 'tap';
-import { digest, request, scratch, start, traffic, until } from '../support/index.mjs';
+import { digest, lacking, request, scratch, start, traffic, until } from '../support/index.mjs';
 
 const app = new URL('./apps/who.mjs', import.meta.url);
 // Loopback addresses of this process's own, so that nobody takes a port while its instance is down.
@@ -63,7 +63,7 @@ async function freePort() {
 }
 
 for (const [program, { configure, args, reports }] of Object.entries(proxies)) {
-  const skip = process.platform !== 'linux' && 'only Linux has all of 127.0.0.0/8';
+  const skip = process.platform === 'linux' ? lacking(program) : 'only Linux has all of 127.0.0.0/8';
   await t.test(`a rolling restart behind ${program}`, { skip }, async (t) => {
     const launch = (name, model, port) =>
       start(t, app, { host, port, model, workers: 2, data: { name }, proxyProtocol: program === 'haproxy' });

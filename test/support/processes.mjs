@@ -8,3 +8,11 @@ export function isRunning(pid) {
   if (error) throw error;
   return /^\s*[^\sZ]/.test(stdout);
 }
+
+/** The reason to skip a test that needs these programs, or false. `.ci/run` installs them all, and skips none. */
+export function lacking(...programs) {
+  if (process.env.PENTALOOP_SKIP_NONE) return false;
+  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+  const missing = programs.find((name) => spawnSync('sh', ['-c', 'command -v "$0"', name], { env }).status !== 0);
+  return missing ? `${missing} is not installed` : false;
+}

@@ -8,6 +8,7 @@ import {
   concat,
   connect,
   encodeRequest,
+  lacking,
   range,
   request,
   start,
@@ -37,7 +38,7 @@ async function meddled(t, server, send, options) {
   return new Client(nodeTls.connect({ socket, ca, ...options }));
 }
 
-await t.test('curl and openssl s_client, with a chain and an RSA key', async (t) => {
+await t.test('curl and openssl s_client, with a chain and an RSA key', { skip: lacking('curl') }, async (t) => {
   const middle = issue('middle', { issuer: root, signs: true });
   const server = await serve(t, issue('rsa', { issuer: middle, rsaBits: 2048 }).identity);
   for (const flags of [['--tls-max', '1.2'], ['--tlsv1.3'], ['--http1.0']]) {

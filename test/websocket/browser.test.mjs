@@ -1,11 +1,11 @@
 // Chromium as the client: the chat example's page, and the protocol's corners.
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
-import { request, scratch, startCli, startProbed, until } from '../support/index.mjs';
+import { lacking, request, scratch, startCli, startProbed, until } from '../support/index.mjs';
 import { open, socketsApp } from './client.mjs';
 
-const skip = !process.env.CI && spawnSync('chromium', ['--version']).error && 'chromium is not installed';
+const skip = lacking('chromium');
 
 /** Returns a function that opens a page, and gives one that runs a function in that page. */
 async function startBrowser(t) {
