@@ -37,7 +37,9 @@ function tidy(batch) {
   const unit = join(scratch, `UnifiedSource${units++}.cc`);
   writeFileSync(unit, batch.map((file) => `#include "${file}"  // NOLINT(bugprone-suspicious-include)\n`).join(''));
   const input = extname(batch[0]) === '.c' ? [batch[0], '--'] : [unit, '--', '-ferror-limit=0', ...CXX_FLAGS];
-  const args = ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, '--header-filter=.*', ...input];
+  // Following paths is the slow part, and is kept for the code that ships.
+  const checks = batch[0].startsWith(join(root, 'native')) ? [] : ['--checks=-clang-analyzer-*'];
+  const args = ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, '--header-filter=.*', ...checks, ...input];
   return new Promise((done) => {
     execFile('clang-tidy', args, { maxBuffer: Infinity }, (error, out) => done(error ? out || error.message : ''));
   });

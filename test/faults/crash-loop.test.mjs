@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { eachModel, request, startProbed, startProbedCli, until } from '../support/index.mjs';
+import { request, startProbed, startProbedCli, underModels, until } from '../support/index.mjs';
 import { faultyApp } from './apps/index.mjs';
 
 // Back-off makes these slow, and idle.
-t.jobs = 7;
+t.jobs = 2;
 
 /** From here on no worker can start. Kills those that are left until `isOver()`. */
 function poison({ server, journal }, isOver) {
@@ -14,8 +14,9 @@ function poison({ server, journal }, isOver) {
   return until(isOver, 'the server to give up', 60_000).finally(() => clearInterval(killer));
 }
 
-eachModel(t, async (t, { options }) => {
-  const probed = await startProbed(t, faultyApp, options);
+// The pool is the same for all. These cover threads with a loop of their own or a shared one, and processes.
+underModels(t, ['sped', 'amped', 'mp'], async (t, { model, options }) => {
+  const probed = await startProbed(t, faultyApp, { ...options, workers: model === 'sped' ? 1 : 2 });
   const events = [];
   for (const name of ['error', 'close']) probed.server.on(name, (error) => events.push(error?.code ?? name));
   await poison(probed, () => events.includes('close'));

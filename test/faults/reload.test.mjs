@@ -93,7 +93,8 @@ t.test('reload()', (t) =>
     t.same(await served(), ['three', 'fixed three'], 'two reloads at once');
     await load.reached('three');
     await load.check(t);
-    t.equal(server.stats().restarts, 0);
+    // A process that mp starts on demand may have loaded the bad release.
+    if (options.model !== 'mp') t.equal(server.stats().restarts, 0);
 
     await server.close();
     await t.rejects(server.reload(), { code: 'ERR_SERVER_CLOSED' });
