@@ -13,7 +13,7 @@ process.execArgv = process.execArgv.filter((arg) => !/@tapjs|--enable-source-map
 // A thread inherits the flags that its process was started with, whatever `process.execArgv` says by now.
 threads.Worker = class extends threads.Worker {
   constructor(file, options) {
-    super(file, { execArgv: process.execArgv, ...options });
+    super(file, { execArgv: [], ...options });
   }
 };
 syncBuiltinESMExports();
