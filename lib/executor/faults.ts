@@ -23,3 +23,5 @@ export function faultError(fault: number, stage?: string): CodedError {
   const [code, message, status] = known;
   return codedError(code, stage === undefined ? message : `${message}, in stage "${stage}"`, { status });
 }
+
+export const clientGone = (): Error => faultError(Fault.ClientGone);

@@ -2,7 +2,7 @@ import { Fault, Flag, Kind } from '../bridge/layout.js';
 import { Head } from '../http/head.js';
 import type { Scope, Stages } from '../stages/stages.js';
 import { isThenable } from '../values.js';
-import { faultError } from './faults.js';
+import { clientGone } from './faults.js';
 import { LazySignal } from './lazy-signal.js';
 import type { Link } from './link.js';
 
@@ -63,7 +63,7 @@ export abstract class Sequence<Event extends ConnectionEvent> {
   /** Tells the stages that work for this connection. */
   protected abort(fault: number): void {
     this.gone = fault !== Fault.None;
-    this.abortion.abort(() => faultError(Fault.ClientGone));
+    this.abortion.abort(clientGone);
   }
 
   protected pump(): void {
@@ -105,12 +105,16 @@ export abstract class Sequence<Event extends ConnectionEvent> {
     return this.stages.outsideRequests(handler, this.peer);
   }
 
-  protected scopeOf({ slot, generation }: Event): Scope {
-    const { abortion } = this;
+  protected scopeOf(event: Event): Scope {
+    const { slot, generation } = event;
+    const { abortion, events } = this;
     const isGone = (): boolean => this.gone;
     const job = {
       slot,
       generation,
+      get done(): boolean {
+        return events[0] !== event;
+      },
       get gone(): boolean {
         return isGone();
       },

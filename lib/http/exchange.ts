@@ -1,15 +1,13 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
-import { faultError } from '../executor/faults.js';
+import { clientGone } from '../executor/faults.js';
 import { LazySignal } from '../executor/lazy-signal.js';
 import type { Job, Link } from '../executor/link.js';
 import { Outflow } from '../executor/outflow.js';
 import { BodyReader } from './body.js';
 import type { ReplyHead } from './reply-head.js';
 import { bodyUsed } from './request.js';
-
-const clientGone = (): Error => faultError(Fault.ClientGone);
 
 /** Whoever writes a reply in pieces. */
 export interface ReplySource {
@@ -48,6 +46,10 @@ export class Exchange implements Job {
     readonly slot: number,
     readonly generation: number,
   ) {}
+
+  get done(): boolean {
+    return this.state === 'done';
+  }
 
   get abortion(): LazySignal {
     return (this.lazySignal ??= new LazySignal());

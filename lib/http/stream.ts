@@ -1,9 +1,8 @@
 import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Fault } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
-import { faultError } from '../executor/faults.js';
+import { clientGone } from '../executor/faults.js';
 import { describe } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';
 import { invalidReply, isChunk, type Prepared } from './reply.js';
@@ -56,7 +55,7 @@ export class ReplyStream implements ReplySource {
     this.begin();
     this.stop();
     // A generator that has not begun runs no `finally`, so only the signal can end the subscription that it was given.
-    if (this.reply.head.isEventStream) this.exchange.abortion.abort(() => faultError(Fault.ClientGone));
+    if (this.reply.head.isEventStream) this.exchange.abortion.abort(clientGone);
   }
 
   async run(): Promise<void> {

@@ -3,7 +3,7 @@ import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Kind } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
 import type { Executor } from '../executor/executor.js';
-import { faultError } from '../executor/faults.js';
+import { clientGone, faultError } from '../executor/faults.js';
 import { LazySignal } from '../executor/lazy-signal.js';
 import type { Link } from '../executor/link.js';
 import { type HasSignal, Head } from '../http/head.js';
@@ -16,7 +16,7 @@ import { type Address, ParcelReader, sendParcel } from './wire.js';
 
 /** The work that a piece of the app's code is doing. `call` finds it without being told. */
 export interface Scope {
-  job: Address & HasSignal & { readonly gone: boolean };
+  job: Address & HasSignal & { readonly gone: boolean; readonly done?: boolean };
   head: Head;
   /** Stages passed so far. */
   hops: number;
@@ -128,6 +128,8 @@ export class Stages {
 
   async call(stage: string, value: unknown, { job, head, hops }: Scope): Promise<unknown> {
     let hop = this.prepare(stage, value, hops + 1);
+    // What is called once the work is over does not depend on its client. The loop sees it the same way.
+    if (hop.index === 0 && job.done) job = noRequest().job;
     while (hop.index === 0) {
       if (job.gone) throw faultError(Fault.ClientGone, hop.stage);
       const view = Head.unpack(Head.pack(head), job);
@@ -182,7 +184,7 @@ export class Stages {
       },
       onAbort(): void {
         job.gone = true;
-        abortion.abort(() => faultError(Fault.ClientGone));
+        abortion.abort(clientGone);
       },
     };
     const head = Head.unpack(packedHead, job);

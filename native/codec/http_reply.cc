@@ -1,9 +1,10 @@
 #include "codec/http_reply.h"
 
 #include <charconv>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
+
+#include "sys/calendar.h"
 
 namespace pentaloop::http {
 namespace {
@@ -80,15 +81,9 @@ Bytes reasonOf(int status) {
 void HeadWriter::setTime(std::time_t now) {
   if (now == time_) return;
   time_ = now;
-  // Not gmtime_r, which takes a lock that all loops share, nor strftime, whose names follow the process's locale.
-  const std::chrono::sys_seconds moment{std::chrono::seconds(now)};
-  const auto day = std::chrono::floor<std::chrono::days>(moment);
-  const std::chrono::year_month_day date(day);
-  const auto second = static_cast<unsigned>((moment - day).count());
-  std::snprintf(buffer_.data(), buffer_.size(), "Date: %.3s, %02u %.3s %04d %02u:%02u:%02u GMT\r\n",
-                &"SunMonTueWedThuFriSat"[std::chrono::weekday(day).c_encoding() * 3], static_cast<unsigned>(date.day()),
-                &"JanFebMarAprMayJunJulAugSepOctNovDec"[(static_cast<unsigned>(date.month()) - 1) * 3],
-                static_cast<int>(date.year()), second / 3600, second / 60 % 60, second % 60);
+  const sys::CalendarTime utc(now);
+  std::snprintf(buffer_.data(), buffer_.size(), "Date: %s, %02u %s %04d %02u:%02u:%02u GMT\r\n", utc.weekday, utc.day,
+                utc.month, utc.year, utc.hour, utc.minute, utc.second);
   std::memcpy(date_.data(), buffer_.data(), date_.size());
 }
 

@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "sys/calendar.h"
+
 namespace pentaloop::io {
 namespace {
 
@@ -52,14 +54,11 @@ AccessLog::AccessLog(const LogOptions& options) : writer_(std::make_shared<LogWr
   writer_->start("pentaloop-log");
 }
 
-// Not strftime, whose month names follow the locale.
 void AccessLog::setDate(std::time_t date) {
   date_ = date;
-  std::tm parts{};
-  gmtime_r(&date, &parts);
-  std::snprintf(dateText_, sizeof dateText_, " - - [%02d/%.3s/%d:%02d:%02d:%02d +0000] \"", parts.tm_mday,
-                &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * parts.tm_mon], 1900 + parts.tm_year, parts.tm_hour,
-                parts.tm_min, parts.tm_sec);
+  const sys::CalendarTime utc(date);
+  std::snprintf(dateText_, sizeof dateText_, " - - [%02u/%s/%d:%02u:%02u:%02u +0000] \"", utc.day, utc.month, utc.year,
+                utc.hour, utc.minute, utc.second);
 }
 
 bool AccessLog::write(const sys::Peer& peer, const Request& request, const Reply& reply) {

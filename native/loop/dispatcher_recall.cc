@@ -74,8 +74,7 @@ void Dispatcher::recall(Worker& worker, bool dying) {
   Stage& stage = stages_[worker.stage];
   JobQueue recalled;
   const auto takeBack = [&](Job& job, const Record& record) {
-    // All but the claim, which the worker may be trying just now.
-    job.record = {record.size, record.type, record.id, record.a, record.b, record.c, 0};
+    job.record = record.withoutClaim();
     move(job, State::kHeld);
     recalled.pushBack(job);
     if (job.stage == 0 && !job.bound && job.connection->stateful) settle(*job.connection, nullptr);

@@ -1,4 +1,4 @@
-// What a loop and a worker say to each other. This is the one definition: lib/bridge/records.ts reads the
+// What a loop and a worker say to each other. This is the one definition: lib/bridge/layout.ts reads the
 // numbers from the addon.
 #pragma once
 
@@ -104,7 +104,8 @@ struct Record {
   bool isJob() const { return kind() <= Kind::kTask; }
   bool isForConnection() const { return kind() >= Kind::kSend && kind() <= Kind::kSubscribe; }
 
-  // These two are for a record that lies in a ring.
+  // These are for a record that lies in a ring, whose claim the other side may be trying just now.
+  Record withoutClaim() const { return {size, type, id, a, b, c, 0}; }
   Bytes payload() const { return {reinterpret_cast<const char*>(this + 1), size - sizeof(Record)}; }
   std::atomic<Claim>& claim() { return *reinterpret_cast<std::atomic<Claim>*>(&d); }
 };

@@ -99,4 +99,13 @@ eachServer(t, stagesApp, { limits: { hops: 10, bodyBytes: 8 * MiB } }, async (t,
     t.ok(await journal.seen('aborted'));
     journal.open('wait');
   });
+
+  t.test('calls for a client that has gone are dropped, but not those made after the reply', async (t) => {
+    const gone = await connect(t, server);
+    gone.send('/abandoned');
+    await journal.seen('listening');
+    gone.reset();
+    t.ok(await journal.seen('before the reply: ERR_CLIENT_GONE'));
+    t.ok(await journal.seen('after the reply: false'));
+  });
 });

@@ -59,8 +59,7 @@ class WorkerEnd {
       if (claim == Claim::kHeld) break;
       std::optional<Delivery> letter;
       if (claim != Claim::kRevoked) {
-        letter = {{record.size, record.type, record.id, record.a, record.b, record.c, 0},
-                  std::string(record.payload())};
+        letter = {record.withoutClaim(), std::string(record.payload())};
       }
       inbound.control().head.store(inbound.after(position));
       if (letter) return letter;

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { call, forward } from 'pentaloop';
 import { digest } from '../../support/bytes.mjs';
 import { attach, gate, note } from '../../support/probe.mjs';
@@ -31,6 +32,7 @@ const actions = {
   stream: () => ({ body: new Blob(['from ', 'a stage']).stream() }),
   onward: () => forward('same', 'passed on'),
   nested: async () => `${await call('same', 'inner')} and outer`,
+  aborted: (_, req) => req.signal.aborted,
   badResult: () => () => {},
   count: ({ left }) => (left === 0 ? 'landed' : forward('act', { action: 'count', left: left - 1 })),
   change(payload) {
@@ -70,6 +72,17 @@ export default {
     '/body/describe': async (req) => forward('describe', await req.bytes()),
     '/body/forward': async (req) => forward('same', await req.bytes()),
     '/body/call': async (req) => call('same', await req.bytes()),
+    '/abandoned': async (req) => {
+      const attempt = (name) =>
+        call('act', { action: 'aborted' })
+          .then(String, (error) => error.code)
+          .then((result) => note(`${name}: ${result}`));
+      note('listening');
+      await once(req.signal, 'abort');
+      await attempt('before the reply');
+      setTimeout(attempt, 1, 'after the reply');
+      return '';
+    },
     '/oversized': () => forward('same', Buffer.alloc(9 << 20)),
     '/many': async () => ({ json: await Promise.all([...Array(50).keys()].map((n) => call('same', n))) }),
     '/copied': async () => {
