@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { serve } from 'pentaloop';
 import t from 'tap';
 import { request, runCli, startCli } from '../support/index.mjs';
 import { failsWith, project, takenPort } from './fixtures.mjs';
@@ -32,6 +33,20 @@ t.test('--demo needs no app', async (t) => {
   const server = await startCli(t, ['serve', '--demo', '--port', '0'], project(t));
   t.match(server.url, /^http:\/\/localhost:\d+$/);
   t.equal((await request(server, '/')).status, 200);
+});
+
+t.test('a malformed file URL is a bad option', async (t) => {
+  const message = /The option app must be a path, or a file URL/;
+  for (const app of [
+    'file://app.mjs',
+    new URL('file://app.mjs'),
+    'file:///a%2Fb.mjs',
+    'file:///100%.mjs',
+    'file://[',
+  ]) {
+    await t.rejects(serve({ app, port: 0 }), { code: 'ERR_INVALID_OPTION', message }, String(app));
+  }
+  t.match(await runCli(t, ['compare', 'file://app.mjs']), { code: 2, stderr: message });
 });
 
 t.test('a mistake is named, without a stack', async (t) => {
