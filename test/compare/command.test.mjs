@@ -1,6 +1,7 @@
 // The whole command. Which model wins depends on the machine, so these apps leave only one answer.
 import fs from 'node:fs';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { runCli, spawnCli } from '../support/cli.mjs';
 import { scratch } from '../support/scratch.mjs';
@@ -119,6 +120,18 @@ t.test('an outside client', async (t) => {
   t.match(report.results[0].runs, [{ loop: 'external', served: 5, errors: 0, p99Ms: null }]);
   const failed = await compare(t, files, [...options, 'echo broken >&2; exit 3']);
   t.match(failed, { code: 1, stdout: /ended with 3\nbroken/, report: { recommended: null } });
+});
+
+t.test('a config file with a file URL as its app, and with proxyProtocol', async (t) => {
+  const cwd = scratch(t, { 'my app.mjs': `export default { http: () => 'ok' };` });
+  const config = { app: pathToFileURL(path.join(cwd, 'my app.mjs')), proxyProtocol: true };
+  fs.writeFileSync(path.join(cwd, 'config.json'), JSON.stringify(config));
+  // A server that still wanted the PROXY header would serve nothing, and so would fail.
+  t.match(await runCli(t, ['compare', '--config', 'config.json', '--models', 'sped', ...brief], { cwd }), {
+    code: 0,
+    stdout: /^Recommended: sped$/m,
+    stderr: /^Measuring without these options of config.json: proxyProtocol$/m,
+  });
 });
 
 t.test('an app without the path, and no app', async (t) => {
