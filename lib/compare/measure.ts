@@ -35,6 +35,13 @@ function trafficFor(workload: Exclude<Workload, { client: 'external' }>, { port,
   return tcpTraffic(tcp, workload);
 }
 
+/** The likely mistake, when nothing was served. */
+function hintFor(outcomes: Counts['outcomes'], { format }: Traffic): string {
+  if (404 in outcomes) return '; name a path of the app with --path';
+  if ('timeout' in outcomes && format.kind === 'read') return '; does --message lack its ending, such as \\r\\n?';
+  return '';
+}
+
 /** Returns how long the command took, in milliseconds. */
 async function runCommand(command: string, { port, url }: Target['address'], signal: AbortSignal): Promise<number> {
   const place: Record<string, string> = { HOST: LOOPBACK, PORT: String(port), URL: url };
@@ -86,7 +93,7 @@ export async function measure(target: Target, point: Point, settings: Settings, 
     result = await runLoad({ host: LOOPBACK, port: address.port }, traffic, { ...load, durationMs, timeoutMs, signal });
     after = await server.usage(signal);
     if (result.served === 0 && point.loop === 'closed') {
-      const hint = 404 in result.outcomes ? '; name a path of the app with --path' : '';
+      const hint = hintFor(result.outcomes, traffic);
       throw server.failure(`no request succeeded (${describeOutcomes(result.outcomes)})${hint}`);
     }
   }

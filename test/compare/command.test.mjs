@@ -110,6 +110,15 @@ t.test('a TCP app in TypeScript, in a sweep', async (t) => {
   });
 });
 
+t.test('a message that a framing function never finds complete', async (t) => {
+  const app = `export default { tcp: { framing: (bytes) => bytes.indexOf(10) + 1, message: () => 'ok' } };`;
+  const args = [...brief, '--models', 'sped', '--message', 'PING', '--timeout-ms', '50'];
+  t.match(await compare(t, { 'app.mjs': app }, args), {
+    code: 1,
+    stdout: /× timeout\); does --message lack its ending/,
+  });
+});
+
 t.test('an outside client', async (t) => {
   const files = {
     'app.mjs': `export default { http: () => 'ok' };`,
