@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Counters } from '../bridge/counters.js';
-import { readStats, type Roster } from '../supervisor/stats.js';
+import type { Roster } from '../supervisor/roster.js';
+import { readStats } from '../supervisor/stats.js';
 import type { AdminOptions } from '../types/options.js';
 import { toMetrics } from './metrics.js';
 

@@ -1,7 +1,8 @@
 // What /metrics serves.
 import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
-import { readStats, type Roster, STATUS_CLASSES } from '../supervisor/stats.js';
+import type { Roster } from '../supervisor/roster.js';
+import { readStats, STATUS_CLASSES } from '../supervisor/stats.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 
 function ofServer(counters: Counters, roster: Roster): string[] {

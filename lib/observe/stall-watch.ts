@@ -20,7 +20,7 @@ const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
 
-export interface Watched {
+interface Watched {
   /** Node's number for the thread. */
   threadId: number;
   /** How long its event loop has slept. */

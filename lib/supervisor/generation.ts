@@ -35,6 +35,10 @@ export class Generation {
     });
   }
 
+  get pools(): Pool[] {
+    return [this.entry, ...this.stages.values()];
+  }
+
   /** Rejects if the app fails to load. No worker has had work then. */
   async load(): Promise<void> {
     const { plan, tls } = this.site.settings;
@@ -86,33 +90,30 @@ export class Generation {
     this.running = false;
     this.disbanded = true;
     this.timers.forEach(clearInterval);
-    for (const pool of [this.entry, ...this.stages.values()]) pool.disband();
+    for (const pool of this.pools) pool.disband();
   }
 
   /** Lets the workers finish their work. `successor` takes all new work by now. */
   async leave(successor: Generation | undefined): Promise<void> {
     this.disband();
-    const { graceMs } = this.site.settings.timeouts;
-    const dismiss = (pool: Pool): void => pool.disband().forEach((member) => member.leave(false, graceMs));
-    const deadline = performance.now() + graceMs;
-    const dropped = [...this.stages].filter(([name]) => successor && !successor.stages.has(name));
-    const replaced = [this.entry, ...this.stages.values()].filter((pool) => !dropped.some(([, each]) => each === pool));
-    const ended = replaced.flatMap((pool) => pool.disband()).map((member) => member.ended);
-    replaced.forEach(dismiss);
+    const deadline = performance.now() + this.site.settings.timeouts.graceMs;
+    const isDropped = ({ stage }: Pool): boolean => stage !== undefined && successor?.stages.has(stage) === false;
     // A stage that the new code lacks is still needed by the old code's last requests, and nobody else takes its queue.
-    await Promise.all(ended);
+    const dropped = this.pools.filter(isDropped);
+    await Promise.all(this.pools.filter((pool) => !isDropped(pool)).map((pool) => pool.leave()));
     // Twice, as work that moves between two stages can slip past one look.
     for (let quietLooks = 0; dropped.length > 0 && quietLooks < 2 && performance.now() < deadline;) {
       await sleep(DRAIN_CHECK_MS, undefined, { ref: false });
-      quietLooks = dropped.some(([name, pool]) => pool.serving.length > 0 && this.hasWork(name)) ? 0 : quietLooks + 1;
+      quietLooks = dropped.some((pool) => this.isWorking(pool)) ? 0 : quietLooks + 1;
     }
-    for (const [, pool] of dropped) dismiss(pool);
+    for (const pool of dropped) void pool.leave();
   }
 
-  private hasWork(stage: string): boolean {
+  private isWorking({ stage, serving }: Pool): boolean {
     const { counters } = this.site.ledger;
-    const place = this.places.get(stage);
-    return place !== undefined && counters.get(place.block, 'queued') + counters.get(place.block, 'inFlight') > 0;
+    const place = stage === undefined ? undefined : this.places.get(stage);
+    if (!place || serving.length === 0) return false;
+    return counters.get(place.block, 'queued') + counters.get(place.block, 'inFlight') > 0;
   }
 
   private nativeStage(name: string): NativeStage {

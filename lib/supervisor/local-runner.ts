@@ -11,20 +11,22 @@ export function localRunner(app: unknown): StartRunner {
     const writeProfile = startProfile(spec);
     const end = (): void => {
       writeProfile();
-      if (!ended) removeProbe(spec);
-      if (!ended) setImmediate(() => events.onExit('ended'));
+      if (ended) return;
       ended = true;
+      removeProbe(spec);
+      setImmediate(() => events.onExit('ended'));
     };
     const created = AppWorker.create(spec, app, { post: (message) => events.onMessage(message), end });
+    const terminate = (): void => void created.then((worker) => worker.abandon(), end).then(end);
     const fail = (error: unknown): void => {
       events.onMessage({ type: 'failed', error: packError(error) });
-      void created.then((worker) => worker.abandon(), end).then(end);
+      terminate();
     };
     created.catch(fail);
     return {
       pid: process.pid,
       send: (message) => void created.then((worker) => worker.receive(message)).catch(fail),
-      terminate: () => void created.then((worker) => worker.abandon(), end).then(end),
+      terminate,
     };
   };
 }

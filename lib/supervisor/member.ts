@@ -84,7 +84,7 @@ export class Member {
       };
       this.runner = site.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),
-        onExit: (how) => this.onExit(how),
+        onExit: (how, code) => this.onExit(how, code),
       });
     } catch (error) {
       if (opened) wiring.release(block);
@@ -171,16 +171,16 @@ export class Member {
     onLoss?.(error);
   }
 
-  private onExit(how: string): void {
-    const { wiring, ledger, members } = this.site;
+  private onExit(how: string, code: number | undefined): void {
+    const { wiring, ledger, members, dicts } = this.site;
     const was = this.state;
     this.state = 'ended';
     clearTimeout(this.timer);
-    this.site.dicts.recover();
+    dicts.recover();
     wiring.detach(this.block);
     wiring.release(this.block);
     members.delete(this);
-    const idled = was === 'loading' && how === 'exited with code 0';
+    const idled = was === 'loading' && code === 0;
     const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;
     const error = this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', message), { stack: undefined });
     if (was === 'serving') this.lose(error);

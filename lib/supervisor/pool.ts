@@ -29,7 +29,7 @@ export interface PoolEvents {
 /** The workers of one stage, for one version of the app. It keeps its seats filled. */
 export class Pool {
   private readonly seats = new Map<number, Seat>();
-  /** Set from `start` until `leave`. */
+  /** Set from `start` until `disband`. */
   private started: Start | undefined;
 
   constructor(
@@ -70,14 +70,24 @@ export class Pool {
 
   shrink(member: Member): void {
     this.seats.delete(member.context.workerId);
-    member.leave(false, this.site.settings.timeouts.graceMs);
+    this.dismiss(member);
   }
 
-  /** Stops replacing workers. Returns those that are left. */
-  disband(): Member[] {
+  /** Stops replacing workers. */
+  disband(): void {
     this.started = undefined;
     for (const { timer } of this.seats.values()) clearTimeout(timer);
-    return this.members();
+  }
+
+  /** Lets the workers of a disbanded pool finish their work. Resolves once they have ended. */
+  async leave(): Promise<void> {
+    const members = this.members();
+    for (const member of members) this.dismiss(member);
+    await Promise.all(members.map((member) => member.ended));
+  }
+
+  private dismiss(member: Member): void {
+    member.leave(false, this.site.settings.timeouts.graceMs);
   }
 
   private members(): Member[] {
@@ -119,7 +129,7 @@ export class Pool {
     const young = performance.now() - member.startedAt < YOUNG_MS;
     // A request that crashes its worker must not be a way to stop the server.
     const fruitless = young && !member.hasHadWork;
-    member.leave(false, this.site.settings.timeouts.graceMs);
+    this.dismiss(member);
     this.replace(seat, error, young, fruitless);
   }
 

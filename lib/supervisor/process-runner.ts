@@ -35,7 +35,7 @@ export const startProcess: StartRunner = (spec, events) => {
   child.on('error', (error) => events.onMessage({ type: 'failed', error: packError(error) }));
   child.on('close', (code, signal) => {
     clearTimeout(killer);
-    events.onExit(signal ? `was killed by ${signal}` : `exited with code ${code}`);
+    events.onExit(signal ? `was killed by ${signal}` : `exited with code ${code}`, code ?? undefined);
   });
   try {
     send({ type: 'spawn', spec: { ...spec, descriptors } });

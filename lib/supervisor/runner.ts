@@ -10,9 +10,9 @@ export interface Runner {
   activeMs?(): number;
 }
 
-export interface RunnerEvents {
+interface RunnerEvents {
   onMessage(message: FromWorker): void;
-  /** Called once. `how` completes "The worker …". */
+  /** Called once. `how` completes "The worker …". Only a thread or a process that exits has a `code`. */
   onExit(how: string, code?: number): void;
 }
 

@@ -18,10 +18,11 @@ import type { Site } from './member.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
 import { startProcess } from './process-runner.js';
+import { History, type Roster } from './roster.js';
 import { invalidOption } from './rules.js';
 import { settle, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
-import { History, readStats, type Roster } from './stats.js';
+import { readStats } from './stats.js';
 import { startThread } from './thread-runner.js';
 
 const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
