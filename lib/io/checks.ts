@@ -3,6 +3,7 @@ import type { Endpoint } from '../bridge/host.js';
 import type { Bytes } from '../bridge/io.js';
 import { codedError } from '../errors.js';
 import type { Address } from '../types/io.js';
+import { isIntegerIn } from '../values.js';
 
 /** Node's timers fire at once for anything longer. */
 export const MAX_MS = 2 ** 31 - 1;
@@ -26,7 +27,7 @@ export function checkKeys(name: string, options: unknown, known: readonly string
 }
 
 export function checkInteger(name: string, value: unknown, min: number, max: number): number {
-  if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) return value;
+  if (isIntegerIn(value, min, max)) return value;
   throw invalid(name, `an integer from ${min} to ${max}`, value);
 }
 

@@ -3,9 +3,9 @@ import { AGAIN, type Link, TLS_FAILED } from '../bridge/io-link.js';
 import type { Bytes } from '../bridge/io.js';
 import { codedError } from '../errors.js';
 import type { WaitOptions } from '../types/io.js';
+import { linkError } from './errors.js';
 import { Inbox } from './inbox.js';
 import { Limit } from './limit.js';
-import { linkError } from './secure.js';
 
 /** With no read waiting, this much is taken in, so that the peer's end is noticed. TCP holds back the rest. */
 const READ_AHEAD_BYTES = 64 * 1024;

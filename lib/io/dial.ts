@@ -3,20 +3,11 @@ import { isIP } from 'node:net';
 import { getSystemErrorName } from 'node:util';
 import type { Endpoint } from '../bridge/host.js';
 import { AGAIN, Link } from '../bridge/io-link.js';
+import { socketError } from './errors.js';
 import type { Limit } from './limit.js';
 
 /** How long one address has to itself before the next is tried beside it, as RFC 8305 advises. */
 const HEAD_START_MS = 250;
-
-export function placeOf(endpoint: Endpoint): string {
-  return 'path' in endpoint ? endpoint.path : `${endpoint.host}:${endpoint.port}`;
-}
-
-/** Shaped as node:net's. */
-export function socketError(syscall: string, errno: number, endpoint: Endpoint): Error {
-  const code = getSystemErrorName(errno);
-  return Object.assign(new Error(`${syscall} ${code} ${placeOf(endpoint)}`), { code, errno, syscall });
-}
 
 /** Keeps the resolver's order within each family, so that one broken family costs one head start. */
 function alternateFamilies(addresses: LookupAddress[]): LookupAddress[] {

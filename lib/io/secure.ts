@@ -1,17 +1,12 @@
 import type { Endpoint } from '../bridge/host.js';
-import { AGAIN, type Link, TLS_FAILED } from '../bridge/io-link.js';
-import { type ClientTls, tlsError } from '../tls/client.js';
-import { dial, placeOf, socketError } from './dial.js';
+import { AGAIN, type Link } from '../bridge/io-link.js';
+import type { ClientTls } from '../tls/client.js';
+import { dial } from './dial.js';
+import { linkError } from './errors.js';
 import { Limit } from './limit.js';
 
 /** The kernel gives up connecting by itself, but nothing else would end a handshake that the caller does not limit. */
 const HANDSHAKE_MS = 30_000;
-
-/** Like `socketError`, for a link that may run over TLS. */
-export function linkError(link: Link, syscall: string, errno: number, endpoint: Endpoint): Error {
-  const outcome = errno === TLS_FAILED ? link.tlsOutcome() : undefined;
-  return outcome ? tlsError(outcome, placeOf(endpoint)) : socketError(syscall, errno, endpoint);
-}
 
 function shake(link: Link, target: Endpoint, limits: (Limit | undefined)[]): Promise<void> {
   return new Promise((resolve, reject) => {

@@ -1,29 +1,16 @@
 import { bus, type BusDescriptors, type BusPort } from '../bridge/bus.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import { isChunk } from '../http/reply.js';
-import { describe } from '../values.js';
+import { checkMessage, checkTopic } from './checks.js';
 import { setTopics, type Topics } from './public.js';
 import { Subscription, weightOf } from './subscription.js';
 
-const MAX_TOPIC_LENGTH = 1024;
 /** After this much, a loop on the publisher's own thread gets to deliver, well before the log is written over. */
 const BURST_BYTES = 256 * 1024;
 /** After this much, subscribers get to read. */
 const TURN_BYTES = 64 * 1024;
 /** What a message counts for in those two, beside its data. */
 const MESSAGE_BYTES = 64;
-
-/** Returns the topic as it comes back from UTF-8. */
-export function checkTopic(topic: unknown): string {
-  if (typeof topic === 'string' && topic.length <= MAX_TOPIC_LENGTH) return topic.replace(/\p{Surrogate}/gu, '\ufffd');
-  const message = `A topic is a string of at most ${MAX_TOPIC_LENGTH} characters, not ${describe(topic)}`;
-  throw codedError('ERR_INVALID_TOPIC', message);
-}
-
-export function checkMessage(data: unknown): asserts data is Chunk {
-  if (!isChunk(data)) throw codedError('ERR_INVALID_PAYLOAD', `A message is a string or bytes, not ${describe(data)}`);
-}
 
 /** A thread's end of the bus. It maps nothing until it is used, and reads only while it has subscriptions. */
 export class Hub implements Topics {

@@ -7,11 +7,12 @@ import { isForward } from '../stages/forward.js';
 import type { Scope, Stages } from '../stages/stages.js';
 import type { TcpHandlers } from '../types/app.js';
 import { isThenable } from '../values.js';
-import { Sender, type SenderEvents, TcpConnection } from './connection.js';
+import { TcpConnection } from './connection.js';
 import { Cutter } from './cutter.js';
 import type { Framer } from './framing.js';
+import { Sender, type SenderEvents } from './sender.js';
 
-export interface TcpEvent extends ConnectionEvent {
+interface TcpEvent extends ConnectionEvent {
   /** A message, or with a framing function, some bytes. Undefined once it has been taken. */
   data: Buffer | undefined;
   /** A Fault or -errno, for Close. */

@@ -3,14 +3,15 @@ import { peerAddress } from '../bridge/peer.js';
 import { type ConnectionEvent, isQuiet, Sequence } from '../executor/sequence.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
-import { type Outlet, Sender, Socket } from './connection.js';
+import { Socket } from './connection.js';
 import type { Pieces } from './pieces.js';
+import { type Outlet, Sender } from './sender.js';
 
 const ABNORMAL = 1006;
 const INTERNAL_ERROR = 1011;
 const TRY_AGAIN_LATER = 1013;
 
-export interface SocketEvent extends ConnectionEvent {
+interface SocketEvent extends ConnectionEvent {
   /** A whole message, or the reason of End. */
   data: string | Buffer | undefined;
   /** The close code of End, or the fault of Close. */
@@ -26,7 +27,7 @@ export interface SocketContext extends Outlet {
 export class Session extends Sequence<SocketEvent> {
   /** The earlier pieces of a long message. */
   pieces: Pieces | undefined;
-  readonly sender: Sender;
+  private readonly sender: Sender;
   private readonly socket: Socket;
   private readonly handlers: WebSocketHandlers;
   private closeCalled = false;

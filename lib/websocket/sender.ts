@@ -1,0 +1,117 @@
+import { Flag, Kind } from '../bridge/layout.js';
+import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import { codedError } from '../errors.js';
+import type { Link } from '../executor/link.js';
+import { ASK_BYTES, WINDOW_BYTES } from '../executor/outflow.js';
+import { checkMessage, checkTopic } from '../pubsub/checks.js';
+import type { Hub } from '../pubsub/hub.js';
+import { describe, isIntegerIn } from '../values.js';
+
+const MAX_REASON_BYTES = 123;
+/** What a frame counts for beside its payload, so that empty messages use up credit too. */
+const HEAD_BYTES = 2;
+
+/** What a worker's senders share. */
+export interface Outlet {
+  link: Link;
+  hub: Hub;
+  /** The app reads `bufferedBytes`, so it is worth keeping up to date. */
+  watched: boolean;
+}
+
+function checkClose(code: unknown, reason: unknown): void {
+  if (!isIntegerIn(code, 1000, 1003) && !isIntegerIn(code, 1007, 1014) && !isIntegerIn(code, 3000, 4999)) {
+    const allowed = '1000 to 1003, 1007 to 1014 or 3000 to 4999';
+    throw codedError('ERR_INVALID_CLOSE', `A close code is ${allowed}, not ${describe(code)}`);
+  }
+  if (typeof reason !== 'string' || Buffer.byteLength(reason) > MAX_REASON_BYTES) {
+    const message = `A close reason is a string of at most ${MAX_REASON_BYTES} bytes, not ${describe(reason)}`;
+    throw codedError('ERR_INVALID_CLOSE', message);
+  }
+}
+
+/**
+ * A WebSocket's sending side. Unlike an Outflow it keeps nothing back: the loop adds published messages to the same
+ * output, and can keep the order only if it has all of them.
+ */
+export class Sender {
+  closed = false;
+  /** The app wants no more messages, not even those that have arrived. */
+  closedByApp = false;
+  /** A send has returned false, and `drain` has not followed. */
+  owesDrain = false;
+  private unconfirmedBytes = 0;
+  private askedBytes = 0;
+  private token = -1;
+
+  constructor(
+    private readonly outlet: Outlet,
+    private readonly slot: number,
+    private readonly generation: number,
+    private readonly events: { onRoom(): void; onRefused(): void },
+  ) {}
+
+  get bufferedBytes(): number {
+    this.outlet.watched = true;
+    this.ask();
+    return this.unconfirmedBytes;
+  }
+
+  send(data: Chunk): boolean {
+    checkMessage(data);
+    if (this.closed) {
+      this.events.onRefused();
+      return false;
+    }
+    const text = typeof data === 'string';
+    this.unconfirmedBytes += HEAD_BYTES + (text ? Buffer.byteLength(data) : data.length);
+    const rest = data.length > MAX_PIECE ? this.sendParts(text ? Buffer.from(data) : data) : data;
+    this.post(text ? Kind.Frame | Flag.Text : Kind.Frame, 0, 0, this.outlet.hub.published, rest);
+    if (this.unconfirmedBytes >= ASK_BYTES || this.outlet.watched) this.ask();
+    if (this.unconfirmedBytes < WINDOW_BYTES) return true;
+    this.owesDrain = true;
+    return false;
+  }
+
+  close(code: number, reason: string): void {
+    checkClose(code, reason);
+    if (!this.closed) this.post(Kind.Frame | Flag.Last, 0, code, this.outlet.hub.published, reason);
+    this.closed = this.closedByApp = true;
+  }
+
+  setSubscribed(topic: string, on: boolean): void {
+    const checked = checkTopic(topic);
+    if (!this.closed) this.post(Kind.Subscribe, Number(on), 0, this.outlet.hub.end(), checked);
+  }
+
+  onDrain(closed: boolean): void {
+    this.token = -1;
+    this.closed ||= closed;
+    this.unconfirmedBytes = closed ? 0 : this.unconfirmedBytes - this.askedBytes;
+    if (this.unconfirmedBytes >= ASK_BYTES || this.outlet.watched) this.ask();
+    if (!this.owesDrain || this.closed || this.unconfirmedBytes >= WINDOW_BYTES) return;
+    this.owesDrain = false;
+    this.events.onRoom();
+  }
+
+  /** Has the loop say when all that was sent so far has left. */
+  private ask(): void {
+    if (this.token >= 0 || this.unconfirmedBytes === 0) return;
+    this.token = this.outlet.link.awaitDrain(this);
+    this.askedBytes = this.unconfirmedBytes;
+    this.post(Kind.Send | Flag.WantDrain, this.token, 0, 0, '');
+  }
+
+  /** Returns the last piece. */
+  private sendParts(bytes: Uint8Array): Uint8Array {
+    for (; bytes.length > MAX_PIECE; bytes = bytes.subarray(MAX_PIECE)) {
+      this.outlet.link.out.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes.subarray(0, MAX_PIECE));
+    }
+    return bytes;
+  }
+
+  private post(type: number, a: number, b: number, position: number, payload: Chunk): void {
+    const { slot, generation } = this;
+    this.outlet.link.out.send(type, slot, generation, a, b, position | 0, (position / 2 ** 32) | 0, '', payload);
+  }
+}
