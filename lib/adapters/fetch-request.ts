@@ -1,11 +1,10 @@
 // The Request that a fetch app gets.
 import type { HttpRequest } from '../types/app.js';
 import { exchangeOf, piecesOf, rawHeaders, textOf } from './incoming.js';
-import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';
+import { completeStandIn, HEADER_NAME, RealHeaders, RealRequest, unusable } from './stand-in.js';
 
 /** How long a body may lie unread after the reply. Until it has ended, its connection takes no other request. */
 const ABANDONED_MS = 1000;
-const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 function realHeaders(request: HttpRequest): Headers {
   const headers = new RealHeaders();
@@ -74,7 +73,7 @@ class LightHeaders {
   }
 
   get(name: string): string | null {
-    if (this.#real || typeof name !== 'string' || !NAME.test(name)) return LightHeaders.realOf(this).get(name);
+    if (this.#real || typeof name !== 'string' || !HEADER_NAME.test(name)) return LightHeaders.realOf(this).get(name);
     return this.#request.header(name) ?? null;
   }
 

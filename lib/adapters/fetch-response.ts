@@ -5,12 +5,11 @@ import type { Chunk } from '../bridge/outbound.js';
 import { ReplyHead } from '../http/reply-head.js';
 import { OK, PREPARE, type Prepared } from '../http/reply.js';
 import { isIntegerIn } from '../values.js';
-import { completeStandIn, RealHeaders, RealResponse } from './stand-in.js';
+import { completeStandIn, HEADER_NAME, RealHeaders, RealResponse } from './stand-in.js';
 
 type Pairs = readonly [name: string, value: string][];
 
 export const TEXT_TYPE = 'text/plain;charset=UTF-8';
-const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** A value that Headers would take as it is. */
 const CLEAN_VALUE = /^(?:[!-~](?:[ -~]*[!-~])?)?$/;
 const NO_HEADERS: Pairs = [];
@@ -30,7 +29,7 @@ function toPairs(headers: ResponseInit['headers']): Pairs {
   if (headers !== null && Object.getPrototypeOf(headers) === Object.prototype && !(Symbol.iterator in headers)) {
     const pairs = Object.entries(headers);
     const clean = pairs.every(
-      ([name, value]) => typeof value === 'string' && NAME.test(name) && CLEAN_VALUE.test(value),
+      ([name, value]) => typeof value === 'string' && HEADER_NAME.test(name) && CLEAN_VALUE.test(value),
     );
     if (clean) return pairs as [string, string][];
   }

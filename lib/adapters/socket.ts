@@ -98,7 +98,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
   /** For a listener that has thrown. True if nothing has been sent, and the caller now has to answer. */
   giveUp(): boolean {
     if (this.#res.writableEnded) return false;
-    const unanswered = !this.#released && (this.#writer?.state ?? 'waiting') === 'waiting';
+    const unanswered = this.#unanswered;
     this.#released ||= unanswered;
     this.destroy();
     return unanswered;
@@ -212,6 +212,11 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     return {};
   }
 
+  /** Nothing has been sent, and the exchange is still this socket's to answer. */
+  get #unanswered(): boolean {
+    return !this.#released && (this.#writer?.state ?? 'waiting') === 'waiting';
+  }
+
   #takeHead(headOnly: boolean): void {
     try {
       this.#writer = new ReplyWriter(this.#exchange, this, this.#res._header, headOnly);
@@ -238,7 +243,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
 
   /** Like node:http, the server answers a body that it refuses, and the app sees the request abort. */
   #onBodyError(error: unknown): void {
-    if (!this.#released && (this.#writer?.state ?? 'waiting') === 'waiting') {
+    if (this.#unanswered) {
       this.#released = true;
       const status = statusOf(error);
       this.#exchange.send(new ReplyHead(status), BodyType.Text, STATUS_CODES[status] as string);

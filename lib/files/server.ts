@@ -8,10 +8,7 @@ import { FileCache, type Found } from './cache.js';
 import { OpenFile } from './open-file.js';
 import { select } from './selection.js';
 import type { Directory } from './target.js';
-import { Transfer } from './transfer.js';
-
-/** `begun` says that it is too late for another reply. */
-export type OnError = (error: unknown, begun: boolean) => void;
+import { type OnError, Transfer } from './transfer.js';
 
 function sendStatus(exchange: Exchange, status: number, headers?: Record<string, string>): false {
   exchange.send(new ReplyHead(status, headers), BodyType.Text, STATUS_CODES[status] ?? '');

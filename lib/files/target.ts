@@ -27,10 +27,10 @@ export function isDirRoute(route: unknown): route is DirRoute {
 export class Directory {
   readonly root: string;
   readonly index: string | false;
-  readonly dotfiles: boolean;
   readonly head: ReplyHead;
   /** Starts the keys of its files in the cache. No path has a NUL. */
   readonly prefix: string;
+  private readonly dotfiles: boolean;
 
   constructor(key: string, route: DirRoute) {
     const refuse = (problem: string): Error => invalidApp(`The route "${key}" ${problem}`);

@@ -4,6 +4,9 @@ import type { ReplyHead } from '../http/reply-head.js';
 import { type OpenFile, WINDOW_BYTES } from './open-file.js';
 import type { Selection } from './selection.js';
 
+/** `begun` says that it is too late for another reply. */
+export type OnError = (error: unknown, begun: boolean) => void;
+
 /** Hands a file to the loop window by window: each once it has been read ahead, and the one before it has left. */
 export class Transfer implements ReplySource {
   /** Until the reply has begun. */
@@ -17,8 +20,7 @@ export class Transfer implements ReplySource {
     private readonly exchange: Exchange,
     private readonly file: OpenFile,
     { head, start, length }: Selection,
-    /** `begun` says that it is too late for another reply. */
-    private readonly onError: (error: unknown, begun: boolean) => void,
+    private readonly onError: OnError,
   ) {
     this.head = head;
     this.at = start;

@@ -15,9 +15,9 @@ export interface Plan {
   stagePools: boolean;
 }
 
-export type Wishes = Pick<ServeOptions, 'workers' | 'isolation' | 'accept'>;
+type Wishes = Pick<ServeOptions, 'workers' | 'isolation' | 'accept'>;
 
-export interface Machine {
+interface Machine {
   cpus: number;
   /** Whether the kernel would spread connections over several listeners on this address. */
   balancesListeners: boolean;

@@ -5,7 +5,7 @@ import { invalidOption } from '../supervisor/rules.js';
 import type { Pem } from '../types/tls.js';
 
 /** PEM text, and what an error calls it. */
-export interface Source {
+interface Source {
   name: string;
   text: string;
 }
