@@ -1,8 +1,6 @@
 import t from 'tap';
-import { connect, eachServer, until } from '../support/index.mjs';
+import { connect, eachServer, total, until } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
-
-const sum = (workers, key) => workers.reduce((total, worker) => total + worker[key], 0);
 
 eachServer(t, httpApp, {}, async (t, { server, journal, variant }) => {
   const zeros = { connections: 0, accepted: 0, requests: 0, refusals: 0, timeouts: 0, revoked: 0, restarts: 0 };
@@ -20,18 +18,18 @@ eachServer(t, httpApp, {}, async (t, { server, journal, variant }) => {
   await until(() => server.stats().requests >= 6);
   const statuses = { '2xx': 3, '3xx': 1, '4xx': 1, '5xx': 1 };
   t.hasStrict(server.stats(), { connections: 2, accepted: 2, requests: 6, statuses, refusals: 0 });
-  t.equal(sum(server.stats().workers, 'connections'), variant.asymmetric ? 0 : 2);
-  t.ok(await until(() => sum(server.stats().workers, 'requests') >= 4), 'workers count their own');
+  t.equal(total(server.stats().workers, 'connections'), variant.asymmetric ? 0 : 2);
+  t.ok(await until(() => total(server.stats().workers, 'requests') >= 4), 'workers count their own');
   t.ok(await until(() => server.stats().bufferBytes === 0), 'idle connections hold no buffer');
   t.equal(first.requests, 0, 'an earlier result does not change');
 
   const reply = one.request('/held?id=held');
   await journal.seen('held', { id: 'held' });
-  t.ok(await until(() => sum(server.stats().workers, 'inFlight') === 1), 'a request in flight');
+  t.ok(await until(() => total(server.stats().workers, 'inFlight') === 1), 'a request in flight');
   journal.open('held');
   await reply;
   one.destroy();
   two.destroy();
-  t.ok(await until(() => server.stats().connections + sum(server.stats().workers, 'inFlight') === 0));
+  t.ok(await until(() => server.stats().connections + total(server.stats().workers, 'inFlight') === 0));
   t.ok(server.stats().uptimeMs > first.uptimeMs);
 });

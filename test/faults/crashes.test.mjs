@@ -1,6 +1,16 @@
 import t from 'tap';
-import { connect, eachModel, isPending, outcome, request, startProbed, underModels, until } from '../support/index.mjs';
-import { faultyApp, scatter, stick, total } from './apps/index.mjs';
+import {
+  connect,
+  eachModel,
+  isPending,
+  outcome,
+  request,
+  startProbed,
+  total,
+  underModels,
+  until,
+} from '../support/index.mjs';
+import { faultyApp, scatter, stick } from './apps/index.mjs';
 
 const failed = /^(5\d\d|closed)$/;
 

@@ -153,16 +153,22 @@ t.test('a stage that asks for workers and runs in place is mentioned once', (t) 
   }),
 );
 
+/** Reloads with code that lacks the stage `a`, while one request runs there and one for `target` waits. */
+async function dropBusyStage(t, options, target) {
+  const app = madeApp(t, stagedApp, small);
+  const { server, journal } = await startProbed(t, app, options);
+  const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
+  await journal.seen('ran', { id: 'running' });
+  const { done: queued } = await scatter(t, server, [target]);
+  await until(() => server.stats().stages.a.depth === 1);
+  fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
+  await server.reload();
+  return { journal, running, queued };
+}
+
 t.test('stages that a reload drops finish their work first', (t) =>
   underModels(t, ['seda'], async (t, { options }) => {
-    const app = madeApp(t, stagedApp, small);
-    const { server, journal } = await startProbed(t, app, options);
-    const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
-    await journal.seen('ran', { id: 'running' });
-    const { done: queued } = await scatter(t, server, ['/forward/a/bounce?other=b&left=3&id=queued']);
-    await until(() => server.stats().stages.a.depth === 1);
-    fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
-    await server.reload();
+    const { journal, running, queued } = await dropBusyStage(t, options, '/forward/a/bounce?other=b&left=3&id=queued');
     await until(() => journal.all('dispose').length >= options.workers);
     await sleep(100);
     journal.open('running');
@@ -173,14 +179,8 @@ t.test('stages that a reload drops finish their work first', (t) =>
 
 t.test('what a dropped stage has not begun by the end of the grace is refused', (t) =>
   underModels(t, ['seda'], async (t, { options }) => {
-    const app = madeApp(t, stagedApp, small);
-    const { server, journal } = await startProbed(t, app, { ...options, timeouts: { graceMs: 100 } });
-    const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
-    await journal.seen('ran', { id: 'running' });
-    const { done: queued } = await scatter(t, server, ['/forward/a/block?id=queued']);
-    await until(() => server.stats().stages.a.depth === 1);
-    fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
-    await server.reload();
+    const hurried = { ...options, timeouts: { graceMs: 100 } };
+    const { running, queued } = await dropBusyStage(t, hurried, '/forward/a/block?id=queued');
     t.same([(await running)[0].status, (await queued)[0].status], [500, 503]);
   }),
 );

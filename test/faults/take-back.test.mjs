@@ -1,7 +1,7 @@
 import t from 'tap';
 import { concat, connect, encodeRequest, range, request, startProbed, underModels, until } from '../support/index.mjs';
-import { MiB } from '../support/index.mjs';
-import { faultyApp, scatter, stick, total } from './apps/index.mjs';
+import { MiB, sleep, total } from '../support/index.mjs';
+import { faultyApp, scatter, statelessApp, stick } from './apps/index.mjs';
 
 const quick = (prefix, count) => range(count).map((n) => `/quick?id=${prefix}${n}`);
 const idOf = (target) => target.split('=')[1];
@@ -140,7 +140,7 @@ t.test('past limits.inFlight: 503', (t) =>
 
 t.test('stateless TCP connections leave a stuck worker', (t) =>
   underModels(t, ['amped', 'seda'], async (t, { options }) => {
-    const { server, journal } = await startProbed(t, new URL('apps/stateless.mjs', import.meta.url), options);
+    const { server, journal } = await startProbed(t, statelessApp, options);
     t.teardown(() => journal.open('stuck'));
     const [stuck, ...others] = await Promise.all(range(7).map(() => connect(t, server)));
     const echo = (id) => Promise.all(others.map((client) => client.write(`${id}\n`).then(() => client.line())));
@@ -154,11 +154,26 @@ t.test('stateless TCP connections leave a stuck worker', (t) =>
   }),
 );
 
+t.test('what follows the message that ends a stateless connection runs on no other worker', (t) =>
+  underModels(t, ['amped'], async (t, { options }) => {
+    const { server, journal } = await startProbed(t, statelessApp, options);
+    for (const how of ['end', 'destroy']) {
+      t.teardown(() => journal.open(how));
+      (await connect(t, server)).write(`${how}\nlate\n`);
+      await journal.seen('ran', { id: how });
+      // The loop takes jobs from a stuck worker after 8 ms.
+      await sleep(50);
+      journal.open(how);
+      await until(() => ['queued', 'inFlight'].every((key) => total(server.stats().workers, key) === 0));
+      t.same(journal.all('ran', { id: 'late' }), [], how);
+    }
+  }),
+);
+
 t.test('messages keep their order when there is memory to take back only some', (t) =>
   underModels(t, ['amped'], async (t, { options }) => {
-    const app = new URL('apps/stateless.mjs', import.meta.url);
     const limits = { memoryBytes: 4 * MiB, queue: 2000 };
-    const { server, journal } = await startProbed(t, app, { ...options, limits });
+    const { server, journal } = await startProbed(t, statelessApp, { ...options, limits });
     const [first, second, ...clients] = await Promise.all(range(40).map(() => connect(t, server)));
     for (const client of clients) await client.write('open\n').then(() => client.line());
     for (const [id, client] of Object.entries({ stuck: first, 'stuck-too': second })) {

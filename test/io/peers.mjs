@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import path from 'node:path';
 import { spawnNode } from '../support/cli.mjs';
+import { freePort } from '../support/ports.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { until } from '../support/until.mjs';
 
@@ -43,18 +44,12 @@ export async function refusingAddress(t) {
   return { host, port: socket.localPort };
 }
 
-async function freeAddress(t) {
-  const { address, stop } = await peer(t);
-  await stop();
-  return address;
-}
-
 /** A Unix socket's path in a folder of the test's own. */
 export const socketPath = (t) => path.join(scratch(t), 'peer.sock');
 
 export async function startRedis(t) {
   for (let attempt = 1; ; attempt++) {
-    const address = await freeAddress(t);
+    const address = { host, port: await freePort(host) };
     const args = ['--bind', host, '--port', address.port, '--save', '', '--dir', scratch(t)];
     const child = spawn('redis-server', args, { stdio: ['ignore', 'pipe', 'inherit'] });
     await once(child, 'spawn');

@@ -1,12 +1,12 @@
 // What a report says: the route, the user's line and the advice.
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import ts from 'typescript';
 import { adviceFor } from '../../dist/observe/advice.js';
 import { StallLog } from '../../dist/observe/stall-log.js';
-import { request, scratch, sleep, startProbedCli } from '../support/index.mjs';
+import { appFile, lacking, request, scratch, sleep, startProbedCli } from '../support/index.mjs';
 import { app, lineOf, slowFile, startWatched } from './support.mjs';
 
 const isLinux = process.platform === 'linux';
@@ -96,9 +96,9 @@ t.test('the log leaves out repeats, and says how many', async (t) => {
   t.match(written[10], /not logged since the last report: 10\.$/);
 });
 
-const canStarve = isLinux && fs.existsSync('/proc/self/schedstat') && !spawnSync('taskset', ['--version']).error;
+const skip = fs.existsSync('/proc/self/schedstat') ? lacking('taskset') : "needs Linux's scheduler statistics";
 
-t.test('a worker that gets no CPU has not stalled', { skip: !canStarve && 'needs Linux and taskset' }, async (t) => {
+t.test('a worker that gets no CPU has not stalled', { skip }, async (t) => {
   // Each request takes 10 ms of CPU time, at the lowest priority and on the same CPU as a busy process.
   const source = `import fs from 'node:fs';
     import os from 'node:os';
@@ -107,8 +107,7 @@ t.test('a worker that gets no CPU has not stalled', { skip: !canStarve && 'needs
       '/yield': () => (os.setPriority(19), fs.readlinkSync('/proc/thread-self').split('/').pop()),
       '/work': () => { for (const end = ranMs() + 10; ranMs() < end; ); return 'ok'; },
     } };`;
-  const file = path.join(scratch(t, { 'app.mjs': source }), 'app.mjs');
-  const { server } = await startProbedCli(t, file, { model: 'sped' });
+  const { server } = await startProbedCli(t, appFile(t, source), { model: 'sped' });
   const [, cpu] = /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/status', 'latin1'));
   const thread = (await request(server, '/yield')).text;
   execFileSync('taskset', ['-pc', cpu, thread]);

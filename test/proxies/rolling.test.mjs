@@ -1,10 +1,9 @@
 // Two instances behind a real proxy, with the settings of docs/deployment.md.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import net from 'node:net';
 import path from 'node:path';
 import t from 'tap';
-import { digest, lacking, request, scratch, start, traffic, until } from '../support/index.mjs';
+import { digest, freePort, lacking, request, scratch, start, traffic, until } from '../support/index.mjs';
 
 const app = new URL('./apps/who.mjs', import.meta.url);
 // Loopback addresses of this process's own, so that nobody takes a port while its instance is down.
@@ -54,21 +53,13 @@ const proxies = {
   haproxy: { configure: haproxy, args: (dir) => ['-db', '-q', '-f', path.join(dir, 'config')], reports: 'address' },
 };
 
-async function freePort() {
-  const server = net.createServer().listen(0, host);
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
-
 for (const [program, { configure, args, reports }] of Object.entries(proxies)) {
   const skip = process.platform === 'linux' ? lacking(program) : 'only Linux has all of 127.0.0.0/8';
   await t.test(`a rolling restart behind ${program}`, { skip }, async (t) => {
     const launch = (name, model, port) =>
       start(t, app, { host, port, model, workers: 2, data: { name }, proxyProtocol: program === 'haproxy' });
     const old = await Promise.all([launch('old 0', 'symped', 0), launch('old 1', 'amped', 0)]);
-    const front = { host, port: await freePort(), localAddress: clientAddress };
+    const front = { host, port: await freePort(host), localAddress: clientAddress };
     const backends = old.map(({ port }) => `${host}:${port}`);
     const dir = scratch(t, { config: configure(`${host}:${front.port}`, backends) });
     const env = { PATH: `${process.env.PATH}:/usr/sbin` };

@@ -3,6 +3,7 @@ export * from './cli.mjs';
 export * from './client.mjs';
 export * from './journal.mjs';
 export * from './models.mjs';
+export * from './ports.mjs';
 export * from './processes.mjs';
 export * from './scratch.mjs';
 export * from './server.mjs';

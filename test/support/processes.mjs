@@ -9,10 +9,9 @@ export function isRunning(pid) {
   return /^\s*[^\sZ]/.test(stdout);
 }
 
-/** The reason to skip a test that needs these programs, or false. `.ci/run` installs them all, and skips none. */
-export function lacking(...programs) {
+/** The reason to skip a test that needs this program, or false. `.ci/run` has them all, and skips none. */
+export function lacking(program) {
   if (process.env.PENTALOOP_SKIP_NONE) return false;
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-  const missing = programs.find((name) => spawnSync('sh', ['-c', 'command -v "$0"', name], { env }).status !== 0);
-  return missing ? `${missing} is not installed` : false;
+  return spawnSync('sh', ['-c', 'command -v "$0"', program], { env }).status !== 0 && `${program} is not installed`;
 }

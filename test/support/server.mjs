@@ -29,3 +29,6 @@ export function eachServer(t, app, options, block) {
     await block(t, { variant, ...(await startProbed(t, app, { ...variant.options, ...options })) });
   });
 }
+
+/** The sum of one figure over the `workers` of a server's stats. */
+export const total = (workers, key) => workers.reduce((sum, worker) => sum + worker[key], 0);

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export { sleep };
 
 /** Long enough for a loaded machine. A passing test never waits this long. */
-export const patienceMs = 40_000;
+const patienceMs = 40_000;
 
 /** Resolves with the first truthy result of `condition`, which may be async. */
 export async function until(condition, what = String(condition), timeoutMs = patienceMs) {

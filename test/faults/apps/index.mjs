@@ -2,6 +2,7 @@ import { connect } from '../../support/index.mjs';
 
 export const faultyApp = new URL('faulty.mjs', import.meta.url);
 export const stagedApp = new URL('staged.mjs', import.meta.url);
+export const statelessApp = new URL('stateless.mjs', import.meta.url);
 
 /** Blocks a worker of faulty.mjs until the gate `id` opens. Resolves, once it is stuck, with its note and `reply`. */
 export async function stick(t, { server, journal }, id, how = 'sync') {
@@ -27,5 +28,3 @@ export async function scatter(t, server, targets) {
   done.catch(() => {});
   return { clients, replies, done };
 }
-
-export const total = (workers, key) => workers.reduce((sum, worker) => sum + worker[key], 0);
