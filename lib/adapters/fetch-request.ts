@@ -1,6 +1,7 @@
 // The Request that a fetch app gets.
+import { rawFields } from '../http/head.js';
 import type { HttpRequest } from '../types/app.js';
-import { exchangeOf, piecesOf, rawHeaders, textOf } from './incoming.js';
+import { exchangeOf, piecesOf, textOf } from './incoming.js';
 import { completeStandIn, HEADER_NAME, RealHeaders, RealRequest, unusable } from './stand-in.js';
 
 /** How long a body may lie unread after the reply. Until it has ended, its connection takes no other request. */
@@ -8,7 +9,7 @@ const ABANDONED_MS = 1000;
 
 function realHeaders(request: HttpRequest): Headers {
   const headers = new RealHeaders();
-  const raw = rawHeaders(textOf(request));
+  const raw = rawFields(textOf(request));
   for (let at = 0; at < raw.length; at += 2) headers.append(raw[at], raw[at + 1]);
   return headers;
 }

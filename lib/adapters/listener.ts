@@ -2,10 +2,11 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PEER_BYTES } from '../bridge/peer.js';
+import { rawFields } from '../http/head.js';
 import { TAKEN } from '../http/reply.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
-import { exchangeOf, piecesOf, rawHeaders, textOf } from './incoming.js';
+import { exchangeOf, piecesOf, textOf } from './incoming.js';
 import type { NodeRequest, NodeResponse } from './node-internals.js';
 import { RequestSocket } from './socket.js';
 
@@ -32,7 +33,7 @@ function describeRequest(req: NodeRequest, request: HttpRequest, text: string): 
   req.httpVersionMinor = legacy ? 0 : 1;
   req.httpVersion = legacy ? '1.0' : '1.1';
   req.upgrade = false;
-  const raw = rawHeaders(text);
+  const raw = rawFields(text);
   req._addHeaderLines(raw, raw.length);
 }
 

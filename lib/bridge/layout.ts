@@ -7,6 +7,7 @@ type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
 type ReplyKind = 'Reply' | 'Write' | 'File' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
+type InboundFlag = 'Ascii' | 'Upgrade' | 'Get' | 'Bare';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
 type Sign = 'beat' | 'threadId';
@@ -21,7 +22,7 @@ export type Histogram = 'replyTimes' | 'jobTimes';
 interface Layout {
   kinds: Numbers<JobKind | NoticeKind | ReplyKind | WebSocketKind>;
   flags: Numbers<
-    'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Ascii' | 'Partial' | 'Upgrade' | 'Text'
+    InboundFlag | 'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Partial' | 'Text'
   >;
   faults: Numbers<'None' | BodyFault | 'BadFrame' | 'FrameTooLarge' | 'Overloaded' | 'WorkerDied'>;
   claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'Revoked'>;

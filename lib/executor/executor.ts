@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { Drained, type Port } from '../bridge/engine.js';
 import { Inbound } from '../bridge/inbound.js';
 import { Kind } from '../bridge/layout.js';
@@ -47,9 +48,9 @@ export class Executor {
       inbound.release();
       // Microtasks run once this returns. Until they have, the next job stays unclaimed, for a free worker to take.
       if (pending && inbound.crossesThreads) return inbound.empty ? Drained.Empty : Drained.More;
-      // The clock costs as much as a short handler, so it is read after 1, 2, 4 and 8 records, then after every 8.
-      if ((count & (count - 1) & 7) !== 0 || (count === 1 && inbound.empty)) continue;
-      const now = Date.now();
+      // The clock costs as much as a short handler, so it is read after 1, 2, 4, 8 and 16 records, then every 16.
+      if ((count & (count - 1) & 15) !== 0 || (count === 1 && inbound.empty)) continue;
+      const now = performance.now();
       if (end === 0) end = now + BATCH_MS;
       else if (now > end) return Drained.More;
     }

@@ -1,5 +1,5 @@
 import { Fault, Flag, Kind } from '../bridge/layout.js';
-import { Head } from '../http/head.js';
+import { Request } from '../http/request.js';
 import type { Scope, Stages } from '../stages/stages.js';
 import { isThenable } from '../values.js';
 import { clientGone } from './faults.js';
@@ -122,7 +122,7 @@ export abstract class Sequence<Event extends ConnectionEvent> {
         return abortion.signal;
       },
     };
-    return { job, head: Head.blank(job, this.peer), hops: 0 };
+    return { job, head: Request.blank(job, this.peer), hops: 0 };
   }
 
   private step(event: Event): PromiseLike<unknown> | undefined {

@@ -1,7 +1,7 @@
 // Decides what of a file a request gets: preconditions and ranges, as in RFC 9110, 13.2.2.
 import fresh from 'fresh';
 import parseRanges from 'range-parser';
-import { Head } from '../http/head.js';
+import { Request } from '../http/request.js';
 import { ReplyHead } from '../http/reply-head.js';
 import type { OpenFile } from './open-file.js';
 
@@ -48,19 +48,19 @@ function isStrongMatch(tag: string, etag: string): boolean {
   return tag.trim() === etag && !etag.startsWith('W/');
 }
 
-function failsPrecondition({ headers }: Head, { etag, lastModified }: Description): boolean {
+function failsPrecondition({ headers }: Request, { etag, lastModified }: Description): boolean {
   const { 'if-match': tags, 'if-unmodified-since': date = '' } = headers;
   if (tags !== undefined) return tags !== '*' && !tags.split(',').some((tag) => isStrongMatch(tag, etag));
   return Date.parse(lastModified) > Date.parse(date);
 }
 
-function isFresh({ headers }: Head, { etag, lastModified }: Description): boolean {
+function isFresh({ headers }: Request, { etag, lastModified }: Description): boolean {
   // Not Cache-Control, which speaks to caches. fetch() adds no-cache to every conditional request.
   const conditions = { 'if-none-match': headers['if-none-match'], 'if-modified-since': headers['if-modified-since'] };
   return fresh(conditions, { etag, 'last-modified': lastModified });
 }
 
-function selectRange({ method, headers }: Head, { given, etag, lastModified, whole }: Description): Selection {
+function selectRange({ method, headers }: Request, { given, etag, lastModified, whole }: Description): Selection {
   const { range, 'if-range': version } = headers;
   const size = whole.length;
   if (method !== 'GET' || range === undefined || !/^bytes=/i.test(range) || size === 0) return whole;
@@ -75,12 +75,12 @@ function selectRange({ method, headers }: Head, { given, etag, lastModified, who
   return { head, start, length: end - start + 1 };
 }
 
-export function select(request: Head, file: OpenFile, given: ReplyHead): Selection {
+export function select(request: Request, file: OpenFile, given: ReplyHead): Selection {
   let description = descriptions.get(file);
   if (description?.given !== given) descriptions.set(file, (description = describeFile(file, given)));
   // After any other method the handler has acted already, so it is too late for conditions.
   const applies = given.status === 200 && (request.method === 'GET' || request.method === 'HEAD');
-  if (!applies || !CONDITIONAL.test(Head.textOf(request))) return description.whole;
+  if (!applies || !CONDITIONAL.test(Request.textOf(request))) return description.whole;
   if (failsPrecondition(request, description)) return { head: withLines(given, 412, ''), start: 0, length: 0 };
   if (!isFresh(request, description)) return selectRange(request, description);
   return { head: withLines(given, 304, description.validators), start: 0, length: 0 };

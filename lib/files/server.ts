@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ChannelFiles } from '../bridge/files.js';
 import { BodyType } from '../bridge/layout.js';
 import type { Exchange } from '../http/exchange.js';
-import type { Head } from '../http/head.js';
+import type { Request } from '../http/request.js';
 import { ReplyHead } from '../http/reply-head.js';
 import { FileCache, type Found } from './cache.js';
 import { OpenFile } from './open-file.js';
@@ -16,7 +16,7 @@ function sendStatus(exchange: Exchange, status: number, headers?: Record<string,
 }
 
 /** The same address with a slash. A second slash in front, or a backslash, would make it another site's. */
-function withSlash({ path, url }: Head): string {
+function withSlash({ path, url }: Request): string {
   const query = url.indexOf('?');
   return `${path.replace(/^[/\\]+/, '/')}/${query < 0 ? '' : url.slice(query)}`;
 }
@@ -29,7 +29,7 @@ export class FileServer {
     this.cache = new FileCache(files, base);
   }
 
-  send(exchange: Exchange, request: Head, head: ReplyHead, target: string | Directory, onError: OnError): boolean {
+  send(exchange: Exchange, request: Request, head: ReplyHead, target: string | Directory, onError: OnError): boolean {
     const directory = typeof target === 'string' ? undefined : target;
     if (directory && request.method !== 'GET' && request.method !== 'HEAD') {
       return sendStatus(exchange, 405, { Allow: 'GET, HEAD' });
@@ -52,7 +52,7 @@ export class FileServer {
     return true;
   }
 
-  private sendFile(exchange: Exchange, request: Head, given: ReplyHead, file: OpenFile, onError: OnError): boolean {
+  private sendFile(exchange: Exchange, request: Request, given: ReplyHead, file: OpenFile, onError: OnError): boolean {
     const selection = select(request, file, given);
     const { head, start, length } = selection;
     const { bytes } = file;

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { invalidApp } from '../executor/check-app.js';
-import type { Head } from '../http/head.js';
+import type { Request } from '../http/request.js';
 import { ReplyHead } from '../http/reply-head.js';
 import type { App, DirRoute } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';
@@ -61,7 +61,7 @@ export class Directory {
   }
 
   /** The path under the root that a request asks for, unless it is refused. */
-  pathFor(request: Head): string | undefined {
+  pathFor(request: Request): string | undefined {
     const path = request.params['*'];
     if (!this.allows(path)) return undefined;
     if (path !== '' && !path.endsWith('/')) return path;

@@ -7,7 +7,7 @@ import type { Job, Link } from '../executor/link.js';
 import { Outflow } from '../executor/outflow.js';
 import { BodyReader } from './body.js';
 import type { ReplyHead } from './reply-head.js';
-import { bodyUsed } from './request.js';
+import { bodyUsed } from './request-body.js';
 
 /** Whoever writes a reply in pieces. */
 export interface ReplySource {

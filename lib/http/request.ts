@@ -1,82 +1,152 @@
-import { codedError } from '../errors.js';
+import type { X509Certificate } from 'node:crypto';
+import { inspect } from 'node:util';
+import { Flag } from '../bridge/layout.js';
+import { NO_PEER, PEER_BYTES as peerBytes, peerAddress } from '../bridge/peer.js';
+import { peerCertificate } from '../tls/peer.js';
 import type { HttpRequest } from '../types/app.js';
-import type { BodyReader } from './body.js';
-import { type HasSignal, Head } from './head.js';
+import { allFields, type Fields, oneField, pathOf, queryOf } from './head.js';
+import { type Body, RequestBody } from './request-body.js';
 
-/** A string holds ASCII. */
-export type Body = string | Buffer | BodyReader;
-
-const utf8 = new TextDecoder();
-
-export function bodyUsed(why: string): Error {
-  return codedError('ERR_BODY_USED', `The request's body cannot be read: ${why}`);
+export type Params = Record<string, string>;
+export interface HasSignal {
+  readonly signal: AbortSignal;
 }
 
-function parseJson<T>(text: string): T {
-  try {
-    return JSON.parse(text) as T;
-  } catch (cause) {
-    throw codedError('ERR_BAD_JSON', `The request's body is not JSON: ${(cause as Error).message}`, {
-      status: 400,
-      cause,
-    });
-  }
-}
+// V8 folds a module's own constants into the code, and loads an import each time.
+const PEER_BYTES = peerBytes;
+const { Get, Bare } = Flag;
 
-async function collect(reader: BodyReader): Promise<Buffer> {
-  const pieces: Buffer[] = [];
-  for await (const piece of reader.pieces()) pieces.push(piece);
-  return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
-}
+/**
+ * A request, kept as the one string that came from the loop: the peer, then the head as the client sent it, then any
+ * client certificate, in hex and with a bare LF. Parts are cut out when they are asked for.
+ *
+ * It has no base class and no private methods, with which V8 takes much longer to make one.
+ */
+export class Request implements HttpRequest {
+  readonly method: string;
+  readonly url: string;
+  readonly path: string;
+  readonly #text: string;
+  readonly #end: number;
+  readonly #owner: HasSignal;
+  #body: Body | RequestBody;
+  #params: Params | undefined;
+  #query: URLSearchParams | undefined;
+  #headers: Fields | undefined;
 
-async function* onePiece(bytes: Buffer): AsyncGenerator<Buffer, void> {
-  if (bytes.length > 0) yield bytes;
-}
-
-export class Request extends Head implements HttpRequest {
-  readonly #body: Body;
-  #use: 'none' | 'whole' | 'pieces' = 'none';
-  #collected: Promise<Buffer> | undefined;
-
-  constructor(text: string, method: number, url: number, head: number, owner: HasSignal, body: Body) {
-    super(text, method, url, head, owner);
+  /** `flags` are those of the record. They only save work. */
+  constructor(
+    text: string,
+    methodLength: number,
+    urlLength: number,
+    headLength: number,
+    flags: number,
+    owner: HasSignal,
+    body: Body,
+  ) {
+    const urlStart = PEER_BYTES + methodLength + 1;
+    const url = text.slice(urlStart, urlStart + urlLength);
+    // A literal needs no copy, and compares by identity.
+    this.method = flags & Get ? 'GET' : text.slice(PEER_BYTES, urlStart - 1);
+    this.url = url;
+    this.path = flags & Bare ? url : pathOf(url);
+    this.#text = text;
+    this.#end = PEER_BYTES + headLength;
+    this.#owner = owner;
     this.#body = body;
   }
 
+  /** The head as Latin-1 text, for a stage. */
+  static pack(head: Request): string {
+    const text = head.#text.slice(0, head.#end);
+    return head.#params ? text + encodeURIComponent(JSON.stringify(head.#params)) : text;
+  }
+
+  static unpack(packed: string, owner: HasSignal): Request {
+    const methodEnd = packed.indexOf(' ', PEER_BYTES);
+    const urlEnd = packed.indexOf(' ', methodEnd + 1);
+    const end = packed.lastIndexOf('\n') + 1;
+    const head = new StageView(packed, methodEnd - PEER_BYTES, urlEnd - methodEnd - 1, end - PEER_BYTES, 0, owner, '');
+    if (end < packed.length) head.#params = JSON.parse(decodeURIComponent(packed.slice(end))) as Params;
+    return head;
+  }
+
+  /** What a stage sees outside an HTTP request. */
+  static blank(owner: HasSignal, peer = NO_PEER): Request {
+    return Request.unpack(`${peer.slice(0, PEER_BYTES)}  HTTP/1.1\r\n\r\n`, owner);
+  }
+
+  /** The peer and the head, and perhaps more after them. */
+  static textOf(head: Request): string {
+    return head.#text;
+  }
+
+  static ownerOf(head: Request): HasSignal {
+    return head.#owner;
+  }
+
+  static setParams(head: Request, params: Params): void {
+    head.#params = params;
+  }
+
+  static #bodyOf(request: Request): RequestBody {
+    const body = request.#body;
+    return body instanceof RequestBody ? body : (request.#body = new RequestBody(body));
+  }
+
+  get params(): Params {
+    return (this.#params ??= {});
+  }
+
+  get query(): URLSearchParams {
+    return (this.#query ??= queryOf(this.url));
+  }
+
+  get headers(): Fields {
+    return (this.#headers ??= allFields(this.#text));
+  }
+
+  header(name: string): string | undefined {
+    const wanted = name.toLowerCase();
+    return this.#headers || wanted.includes(':') ? this.headers[wanted] : oneField(this.#text, wanted);
+  }
+
+  get remoteAddress(): string {
+    return peerAddress(this.#text);
+  }
+
+  get clientCertificate(): X509Certificate | undefined {
+    return peerCertificate(this.#text.slice(this.#text.indexOf('\r\n\r\n', PEER_BYTES) + 4, this.#end - 1));
+  }
+
+  get signal(): AbortSignal {
+    return this.#owner.signal;
+  }
+
   bytes(): Promise<Buffer> {
-    if (this.#use === 'pieces') return Promise.reject(bodyUsed('req.body has been iterated'));
-    this.#use = 'whole';
-    const body = this.#body;
-    if (typeof body === 'string') return Promise.resolve(Buffer.from(body, 'latin1'));
-    return Buffer.isBuffer(body) ? Promise.resolve(body) : (this.#collected ??= collect(body));
+    return Request.#bodyOf(this).bytes();
   }
 
   text(): Promise<string> {
-    const ascii = Request.#ascii(this);
-    return ascii === undefined ? this.bytes().then((bytes) => utf8.decode(bytes)) : Promise.resolve(ascii);
+    return Request.#bodyOf(this).text();
   }
 
-  async json<T = unknown>(): Promise<T> {
-    return parseJson<T>(Request.#ascii(this) ?? (await this.text()));
+  json<T = unknown>(): Promise<T> {
+    return Request.#bodyOf(this).json<T>();
   }
 
   get body(): AsyncIterable<Buffer> {
-    return { [Symbol.asyncIterator]: () => Request.#pieces(this) };
+    return { [Symbol.asyncIterator]: () => Request.#bodyOf(this).pieces() };
   }
 
-  // These are static, since a private method would cost each request a mark of its class.
-
-  static #ascii(request: Request): string | undefined {
-    if (typeof request.#body !== 'string' || request.#use === 'pieces') return undefined;
-    request.#use = 'whole';
-    return request.#body;
+  [inspect.custom](): object {
+    const { method, url, params, headers, remoteAddress } = this;
+    return { method, url, params, headers, remoteAddress };
   }
+}
 
-  static #pieces(request: Request): AsyncIterator<Buffer> {
-    if (request.#use !== 'none') throw bodyUsed('it has been read already');
-    request.#use = 'pieces';
-    const body = request.#body;
-    if (typeof body === 'string') return onePiece(Buffer.from(body, 'latin1'));
-    return Buffer.isBuffer(body) ? onePiece(body) : body.pieces();
-  }
+/** A stage sees only the head. */
+class StageView extends Request {}
+for (const name of ['bytes', 'text', 'json', 'body']) {
+  Object.defineProperty(StageView.prototype, name, { value: undefined, writable: true });
 }

@@ -4,7 +4,7 @@ import type { NativeRoute } from '../bridge/engine.js';
 import { invalidApp } from '../executor/check-app.js';
 import { Directory, isDirRoute } from '../files/target.js';
 import type { App, Handler } from '../types/app.js';
-import { Head, type Params } from './head.js';
+import { Request, type Params } from './request.js';
 import { FileReply, isChunk, type Prepared, prepareReply } from './reply.js';
 
 /** A larger fixed reply is sent from JavaScript, within a credit. */
@@ -73,18 +73,18 @@ export class Router {
   }
 
   /** Also sets the request's `params`. */
-  find(request: Head, method = request.method): Route | undefined {
+  find(request: Request, method = request.method): Route | undefined {
     const byMethod = this.exact.get(request.path);
     const route = byMethod && (byMethod.get(method) ?? byMethod.get(ANY));
     if (route || !this.patterns) return route;
     const found = this.patterns.find(method as FindMyWay.HTTPMethod, request.path);
     if (!found) return undefined;
-    if (method === request.method) Head.setParams(request, { ...found.params } as Params);
+    if (method === request.method) Request.setParams(request, { ...found.params } as Params);
     return found.store as Route;
   }
 
   /** The methods that have a route for the request's path. */
-  allowed(request: Head): string[] {
+  allowed(request: Request): string[] {
     return [...this.methods].filter((method) => method !== ANY && this.find(request, method));
   }
 

@@ -12,9 +12,9 @@ import type { App, Forward } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { UPGRADE_REQUIRED } from '../websocket/handshake.js';
 import { Exchange, Switch } from './exchange.js';
-import { Head } from './head.js';
 import { isChunk, OK, type Prepared, prepareReply, TAKEN } from './reply.js';
-import { type Body, Request } from './request.js';
+import type { Body } from './request-body.js';
+import { Request } from './request.js';
 import type { Router } from './router.js';
 import { ReplyStream } from './stream.js';
 
@@ -25,7 +25,7 @@ function statusReply(status: number, headers?: Record<string, string>): object {
   return { status, headers, body: STATUS_CODES[status] };
 }
 
-function report({ method, path }: Head, error: unknown): void {
+function report({ method, path }: Request, error: unknown): void {
   console.error('pentaloop: %s %s failed:', method, JSON.stringify(path).slice(1, -1), error);
 }
 
@@ -50,7 +50,7 @@ export class HttpService {
   continueRequest({ slot, generation, hops, packedHead, run }: Task): boolean {
     const exchange = new Exchange(this.link, slot, generation);
     exchange.hops = hops;
-    const head = Head.unpack(packedHead, exchange);
+    const head = Request.unpack(packedHead, exchange);
     return this.stages.within({ job: exchange, head, hops }, () => this.attempt(exchange, head, () => run(head)));
   }
 
@@ -63,7 +63,7 @@ export class HttpService {
     let body: Body = '';
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
     else if (sizeBytes > headEnd) body = asText ? text.slice(headEnd) : record.copy(headEnd);
-    const request = new Request(text, record.a, record.b, headBytes, exchange, body);
+    const request = new Request(text, record.a, record.b, headBytes, flags, exchange, body);
     record.release();
     if (this.stages.none) {
       this.link.running = request;
@@ -99,7 +99,7 @@ export class HttpService {
   }
 
   /** `rescuing` says that the reply comes from `error`, which gets no second try. */
-  private attempt(exchange: Exchange, head: Head, produce: () => unknown, rescuing = false): boolean {
+  private attempt(exchange: Exchange, head: Request, produce: () => unknown, rescuing = false): boolean {
     try {
       return this.settle(exchange, head, produce(), rescuing);
     } catch (error) {
@@ -107,7 +107,7 @@ export class HttpService {
     }
   }
 
-  private settle(exchange: Exchange, head: Head, reply: unknown, rescuing: boolean): boolean {
+  private settle(exchange: Exchange, head: Request, reply: unknown, rescuing: boolean): boolean {
     if (typeof reply === 'string') {
       exchange.send(OK, BodyType.Text, reply);
       return false;
@@ -131,7 +131,7 @@ export class HttpService {
     return true;
   }
 
-  private send(exchange: Exchange, head: Head, reply: Prepared, rescuing: boolean): boolean {
+  private send(exchange: Exchange, head: Request, reply: Prepared, rescuing: boolean): boolean {
     const { body, file } = reply;
     if (file) return this.files().send(exchange, head, reply.head, file, this.onFailure(exchange, head, rescuing));
     if (body === undefined && reply.head.length >= 0 && head.method === 'HEAD') {
@@ -151,11 +151,11 @@ export class HttpService {
   }
 
   /** `begun` says that it is too late for another reply. */
-  private onFailure(exchange: Exchange, head: Head, rescuing: boolean): (error: unknown, begun: boolean) => void {
+  private onFailure(exchange: Exchange, head: Request, rescuing: boolean): (error: unknown, begun: boolean) => void {
     return (error, begun) => (begun ? report(head, error) : this.fail(exchange, head, error, rescuing));
   }
 
-  private forward(exchange: Exchange, head: Head, next: Forward, rescuing: boolean): boolean {
+  private forward(exchange: Exchange, head: Request, next: Forward, rescuing: boolean): boolean {
     const hop = this.stages.prepare(next.stage, next.payload, ++exchange.hops);
     // What `error` forwards stays here, or its failure would come back to `error` in another worker.
     if (hop.index > 0 && !rescuing) {
@@ -163,13 +163,13 @@ export class HttpService {
       return false;
     }
     if (exchange.gone) return this.settle(exchange, head, statusReply(400), true);
-    const view = Head.unpack(Head.pack(head), exchange);
+    const view = Request.unpack(Request.pack(head), exchange);
     return this.stages.within({ job: exchange, head: view, hops: hop.hops }, () =>
       this.attempt(exchange, view, () => this.stages.runHere(hop, view), rescuing),
     );
   }
 
-  private fail(exchange: Exchange, head: Head, error: unknown, rescuing: boolean): boolean {
+  private fail(exchange: Exchange, head: Request, error: unknown, rescuing: boolean): boolean {
     const byDefault = (): object => {
       const status = exchange.abortion.explains(error) ? 400 : statusOf(error);
       if (status === 500) report(head, error);

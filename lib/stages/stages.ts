@@ -6,7 +6,7 @@ import type { Executor } from '../executor/executor.js';
 import { clientGone, faultError } from '../executor/faults.js';
 import { LazySignal } from '../executor/lazy-signal.js';
 import type { Link } from '../executor/link.js';
-import { type HasSignal, Head } from '../http/head.js';
+import { type HasSignal, Request } from '../http/request.js';
 import type { Stage } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { isForward, setCaller, unknownStage } from './forward.js';
@@ -17,7 +17,7 @@ import { type Address, ParcelReader, sendParcel } from './wire.js';
 /** The work that a piece of the app's code is doing. `call` finds it without being told. */
 export interface Scope {
   job: Address & HasSignal & { readonly gone: boolean; readonly done?: boolean };
-  head: Head;
+  head: Request;
   /** Stages passed so far. */
   hops: number;
 }
@@ -35,7 +35,7 @@ export interface Hop {
 export interface Task extends Address {
   packedHead: string;
   hops: number;
-  run(this: void, head: Head): unknown;
+  run(this: void, head: Request): unknown;
 }
 
 interface PendingCall {
@@ -48,11 +48,11 @@ interface PendingCall {
 const scopes = new AsyncLocalStorage<{ stages: Stages; scope: Scope }>();
 
 /** The request that the running code works for. Only an app with stages knows. */
-export const currentHead = (): Head | undefined => scopes.getStore()?.scope.head;
+export const currentHead = (): Request | undefined => scopes.getStore()?.scope.head;
 
 function noRequest(peer?: string): Scope {
   const job = { slot: 0, generation: 0, gone: false, signal: new AbortController().signal };
-  return { job, head: Head.blank(job, peer), hops: 0 };
+  return { job, head: Request.blank(job, peer), hops: 0 };
 }
 
 /** An app's stages in one worker. A stage that has workers of its own is reached through the loop; others run here. */
@@ -94,7 +94,7 @@ export class Stages {
       const { slot, generation, b: isCall } = record;
       const parcel = reader.read(record);
       const hop = { stage: this.own as string, index: 0, payload: parcel, hops: parcel.hops };
-      const task = { slot, generation, ...parcel, run: (head: Head) => this.runHere(hop, head) };
+      const task = { slot, generation, ...parcel, run: (head: Request) => this.runHere(hop, head) };
       return isCall ? this.answerCall(task) : continueRequest(task);
     });
   }
@@ -118,11 +118,11 @@ export class Stages {
     return { stage, index, payload: index === 0 ? detached(payload) : payload, hops };
   }
 
-  runHere({ stage, payload }: Hop, head: Head): unknown {
+  runHere({ stage, payload }: Hop, head: Request): unknown {
     return this.stages[stage].handle(decode(payload), head);
   }
 
-  forward(hop: Hop, job: Address, head: Head): void {
+  forward(hop: Hop, job: Address, head: Request): void {
     this.send(Kind.Forward, hop, job, head, 0);
   }
 
@@ -132,7 +132,7 @@ export class Stages {
     if (hop.index === 0 && job.done) job = noRequest().job;
     while (hop.index === 0) {
       if (job.gone) throw faultError(Fault.ClientGone, hop.stage);
-      const view = Head.unpack(Head.pack(head), job);
+      const view = Request.unpack(Request.pack(head), job);
       let result: Payload;
       try {
         const here = hop;
@@ -152,8 +152,8 @@ export class Stages {
     return new Promise((resolve, reject) => this.calls.set(token, { stage, resolve, reject }));
   }
 
-  private send(kind: number, { index, payload, hops }: Hop, job: Address, head: Head, token: number): void {
-    const parcel = { type: payload.type, data: payload.data, packedHead: Head.pack(head), hops };
+  private send(kind: number, { index, payload, hops }: Hop, job: Address, head: Request, token: number): void {
+    const parcel = { type: payload.type, data: payload.data, packedHead: Request.pack(head), hops };
     sendParcel(this.link.out, kind, job, index, token, parcel);
   }
 
@@ -187,7 +187,7 @@ export class Stages {
         abortion.abort(clientGone);
       },
     };
-    const head = Head.unpack(packedHead, job);
+    const head = Request.unpack(packedHead, job);
     const reply = ({ type, data }: Payload): void => {
       link.forget(job);
       sendParcel(link.out, Kind.Result, job, 0, 0, { type, data, packedHead: '', hops: 0 });

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { type Exchange, Switch } from '../http/exchange.js';
 import { invalidReply } from '../http/reply.js';
 import { ReplyHead } from '../http/reply-head.js';
-import type { Head } from '../http/head.js';
+import type { Request } from '../http/request.js';
 import type { Acceptance, WebSocketHandlers } from '../types/websocket.js';
 import { describe, isObject, isThenable, unknownKey } from '../values.js';
 
@@ -20,9 +20,9 @@ export const UPGRADE_REQUIRED = {
 };
 
 /** Sends the 101, and sees to it that `data` reaches the connection. */
-export type Accept = (exchange: Exchange, head: ReplyHead, request: Head, data: unknown) => void;
+export type Accept = (exchange: Exchange, head: ReplyHead, request: Request, data: unknown) => void;
 
-function acceptingHead(request: Head, key: string, { protocol, headers }: Acceptance): ReplyHead {
+function acceptingHead(request: Request, key: string, { protocol, headers }: Acceptance): ReplyHead {
   const head = new ReplyHead(101, headers);
   const reserved = RESERVED_HEADER.exec(head.text);
   if (reserved) throw invalidReply(`The header ${reserved[1]} of an upgrade is the server's to write`);
@@ -38,7 +38,7 @@ function acceptingHead(request: Head, key: string, { protocol, headers }: Accept
 }
 
 /** Returns a reply, or a promise of one. One that accepts is a Switch. */
-export function shakeHands(request: Head, handlers: WebSocketHandlers, accept: Accept): unknown {
+export function shakeHands(request: Request, handlers: WebSocketHandlers, accept: Accept): unknown {
   const key = request.header('sec-websocket-key') ?? '';
   if (request.header('sec-websocket-version') !== '13') return UPGRADE_REQUIRED;
   if (!KEY.test(key)) return { status: 400, body: 'Sec-WebSocket-Key must be 16 bytes in base64' };

@@ -2,7 +2,7 @@ import type { Inbound } from '../bridge/inbound.js';
 import { Flag, Kind } from '../bridge/layout.js';
 import { PEER_BYTES } from '../bridge/peer.js';
 import type { Executor } from '../executor/executor.js';
-import { Head } from '../http/head.js';
+import { Request } from '../http/request.js';
 import { Hub } from '../pubsub/hub.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
@@ -30,12 +30,12 @@ export class WebSocketService {
   }
 
   /** The handler of a request that asks for a WebSocket. */
-  readonly upgrade = (request: Head): unknown => shakeHands(request, this.context.handlers, this.accept);
+  readonly upgrade = (request: Request): unknown => shakeHands(request, this.context.handlers, this.accept);
 
   private readonly accept: Accept = (exchange, head, request, data) => {
     const token = this.context.link.newToken();
     // A copy, as a slice would keep the whole head for the life of the connection.
-    const peer = Buffer.from(Head.pack(request), 'latin1').toString('latin1', 0, PEER_BYTES);
+    const peer = Buffer.from(Request.pack(request), 'latin1').toString('latin1', 0, PEER_BYTES);
     this.accepted.set(token, { peer, data });
     exchange.switchProtocols(head, token);
   };

@@ -75,7 +75,6 @@ class Connections {
     table_.forEach(visit);
   }
   uint32_t size() const { return table_.size(); }
-  bool hasDeferred() const { return !deferred_.empty(); }
   Micros nextDeadline() const;
 
  private:

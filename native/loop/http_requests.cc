@@ -163,6 +163,7 @@ void Http::submit(Job& job, Worker* worker, const http::Head& head, Bytes& input
 
   Record record = Record::of(Kind::kRequest, {}, head.method.size(), head.target.size(), head.size);
   record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
+  record.with(kGet, head.method == "GET").with(kBare, head.target[0] == '/' && head.target.find('?') == Bytes::npos);
   if (connection.encrypted && !connection.tls->certificate.empty()) {
     // It goes behind the head, where nothing that the client sends can pass for it.
     certified_.assign(bytesOf(connection.peer)).append(message, 0, head.size);

@@ -56,6 +56,8 @@ namespace pentaloop {
   X(Dated, 14)     /* the reply's headers include Date */                                                           \
   X(Ascii, 15)     /* the request's body, or a text message, is ASCII */                                            \
   X(Upgrade, 24)   /* the request asks for a WebSocket */                                                          \
+  X(Get, 26)       /* the request's method is GET */                                                               \
+  X(Bare, 27)      /* the request's target is a path without a query */                                            \
   X(Text, 25)      /* a WebSocket message is text. Its End has the close code as c, and the reason */              \
   X(Partial, 16)   /* the worker holds an incomplete message */
 

@@ -157,6 +157,6 @@ t.test('WebSocket', (t) => {
   t.jobs = 3;
   return eachServer(t, socketsApp, { limits }, async (t, setup) => {
     for (const group of [handshakes, messages, closes]) group(t, setup);
-    t.test('no connection is left over', () => until(() => setup.server.stats().connections === 0));
+    t.test('no connection is left over', (t) => t.resolves(until(() => setup.server.stats().connections === 0)));
   });
 });
