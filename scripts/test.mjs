@@ -8,6 +8,6 @@ import { root, run } from './run.mjs';
 const given = process.argv.length > 2 ? process.argv.slice(2) : [join(root, 'test')];
 const files = given.flatMap((path) => (statSync(path).isDirectory() ? filesUnder(path, /\.test\.mjs$/) : path));
 if (files.length === 0) throw new Error(`No tests in ${given.join(', ')}`);
-run('node', ['--test', '--test-concurrency=3', `--test-reporter=${process.env.REPORTER ?? 'dot'}`, ...files], {
-  TAP_TIMEOUT: '240',
-});
+const reporters = [process.env.REPORTER ?? 'dot', import.meta.resolve('./skips-reporter.mjs')];
+const reporting = reporters.flatMap((name) => [`--test-reporter=${name}`, '--test-reporter-destination=stdout']);
+run('node', ['--test', '--test-concurrency=3', ...reporting, ...files], { TAP_TIMEOUT: '240' });

@@ -1,7 +1,7 @@
 // What the peers on node:http share.
 import { createServer } from 'node:http';
 
-export const TEXT = 'text/plain; charset=utf-8';
+const TEXT = 'text/plain; charset=utf-8';
 
 /**
  * With the length given, the head and the body leave in one write and nothing is chunked.

@@ -1,8 +1,9 @@
 // The Request that a fetch app gets.
 import { rawFields } from '../http/head.js';
+import { HEADER_NAME } from '../http/reply-head.js';
 import type { HttpRequest } from '../types/app.js';
 import { exchangeOf, piecesOf, textOf } from './incoming.js';
-import { completeStandIn, HEADER_NAME, RealHeaders, RealRequest, unusable } from './stand-in.js';
+import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';
 
 /** How long a body may lie unread after the reply. Until it has ended, its connection takes no other request. */
 const ABANDONED_MS = 1000;

@@ -2,10 +2,10 @@
 import { Readable } from 'node:stream';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { ReplyHead } from '../http/reply-head.js';
+import { HEADER_NAME, ReplyHead } from '../http/reply-head.js';
 import { OK, PREPARE, type Prepared } from '../http/reply.js';
 import { isIntegerIn } from '../values.js';
-import { completeStandIn, HEADER_NAME, RealHeaders, RealResponse } from './stand-in.js';
+import { completeStandIn, RealHeaders, RealResponse } from './stand-in.js';
 
 type Pairs = readonly [name: string, value: string][];
 

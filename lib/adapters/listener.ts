@@ -2,6 +2,7 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PEER_BYTES } from '../bridge/peer.js';
+import { report } from '../http/failure.js';
 import { rawFields } from '../http/head.js';
 import { TAKEN } from '../http/reply.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
@@ -56,7 +57,7 @@ export function listenerHandler(listener: Listener, app: object): Handler {
     // Until the reply has begun, a failure goes the way of any handler's.
     const fail = (error: unknown): Reply => {
       if (socket.giveUp()) throw error;
-      console.error('pentaloop: %s %s failed:', request.method, JSON.stringify(request.path).slice(1, -1), error);
+      report(request, error);
       return taken;
     };
     let result: unknown;

@@ -3,7 +3,7 @@ import type { Endpoint } from './host.js';
 import type { TlsContext, TlsOutcome } from './tls.js';
 
 export type Bytes = string | Uint8Array;
-export type SystemError = Error & { code: string; syscall: string };
+type SystemError = Error & { code: string; syscall: string };
 
 /** See native/binding/io_reactor.cc. Connections go by slot, and results below zero are -errno. */
 export interface Reactor {
@@ -47,7 +47,7 @@ export interface CommandResult {
 }
 
 /** Usable until its `onDone` has returned. */
-export interface NativeCommand {
+interface NativeCommand {
   kill(): void;
   result(): CommandResult;
 }

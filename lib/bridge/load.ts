@@ -9,7 +9,7 @@ export type ReplyFormat = { refusal?: Uint8Array } & (
   | { kind: 'fixed'; sizeBytes: number }
 );
 
-export interface NativePlan {
+interface NativePlan {
   endpoint: Endpoint;
   requests: Uint8Array[];
   /** Indices of requests, gone through again and again. */

@@ -36,7 +36,7 @@ export class SharedRing {
     this.knownTail = Atomics.load(this.words, TAIL);
   }
 
-  isEmpty(): boolean {
+  private isEmpty(): boolean {
     return Atomics.load(this.words, TAIL) === Atomics.load(this.words, HEAD);
   }
 

@@ -2,7 +2,7 @@ import type { SocketOptions } from '../types/options.js';
 import { nativePart } from './addon.js';
 import type { Endpoint } from './host.js';
 
-export interface NativePoller {
+interface NativePoller {
   set(fd: number, events: number, token?: number): number;
   delete(fd: number): number;
   poll(out: Uint32Array, timeoutMs: number): number;

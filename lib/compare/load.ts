@@ -36,7 +36,7 @@ export interface Counts {
   latency: Histogram;
 }
 
-export interface LoadResult extends Counts {
+interface LoadResult extends Counts {
   /** In the order of the traffic's requests. */
   parts: Counts[];
   /** From 0 to 1, of the generator's busiest thread. */

@@ -10,7 +10,7 @@ export interface Table {
   notes: string[];
 }
 
-export interface Outline {
+interface Outline {
   setting: string;
   tables: Table[];
   failures: string[];

@@ -18,7 +18,7 @@ import { checkApp } from './check-app.js';
 import { Executor } from './executor.js';
 import { type FromWorker, loopConfig, type Manifest, type Start, type ToWorker, type WorkerSpec } from './messages.js';
 
-export interface WorkerEvents {
+interface WorkerEvents {
   post(message: FromWorker): void;
   /** The worker has finished, and holds nothing that keeps its thread alive. */
   end(): void;

@@ -3,10 +3,6 @@ export class LazySignal {
   private controller: AbortController | undefined;
   private reason: (() => Error) | undefined;
 
-  get aborted(): boolean {
-    return this.reason !== undefined;
-  }
-
   get signal(): AbortSignal {
     if (!this.controller) {
       this.controller = new AbortController();
@@ -23,7 +19,7 @@ export class LazySignal {
 
   /** Whether `error` is only how the app's code has obeyed the signal. */
   explains(error: unknown): boolean {
-    if (!this.aborted || !(error instanceof Error)) return false;
+    if (!this.reason || !(error instanceof Error)) return false;
     return (
       error.name === 'AbortError' || error === this.controller?.signal.reason || error.cause === this.signal.reason
     );

@@ -13,7 +13,7 @@ export interface Job {
   onStop?(closing: boolean): void;
 }
 
-export interface DrainWaiter {
+interface DrainWaiter {
   onDrain(closed: boolean): void;
 }
 

@@ -25,7 +25,8 @@ export abstract class Sequence<Event extends ConnectionEvent> {
   protected readonly events: Event[] = [];
   /** Nothing is left to do for the event in hand. */
   protected spent = false;
-  protected busy = false;
+  protected closeCalled = false;
+  private busy = false;
   private readonly abortion = new LazySignal();
   private gone = false;
   private refusedIn: Event | undefined;
@@ -44,11 +45,26 @@ export abstract class Sequence<Event extends ConnectionEvent> {
   /** The event has left the queue. Returns flags for its Finish. */
   protected abstract onFinished(event: Event): number;
 
-  /** Calls `close` ahead of its turn, if the connection has closed and the handler in hand may be waiting for a drain. */
-  protected abstract releaseWaiter(): void;
+  /** The Close has arrived, and waits for its turn. */
+  protected abstract onClosed(close: Event): void;
+  /** Whether the app has been told to wait for a drain. */
+  protected abstract owesDrain(): boolean;
+  /** Calls `close` ahead of its turn. */
+  protected abstract closeEarly(close: Event): unknown;
+
+  /** Returns true if a handler is being awaited. */
+  push(event: Event): boolean {
+    this.events.push(event);
+    if (event.kind === Kind.Close) {
+      this.onClosed(event);
+      this.releaseWaiter();
+    }
+    this.pump();
+    return this.busy;
+  }
 
   /** Whether a send has found the connection closed during the event in hand. */
-  protected get refused(): boolean {
+  private get refused(): boolean {
     return this.refusedIn !== undefined && this.refusedIn === this.events[0];
   }
 
@@ -123,6 +139,13 @@ export abstract class Sequence<Event extends ConnectionEvent> {
       },
     };
     return { job, head: Request.blank(job, this.peer), hops: 0 };
+  }
+
+  // A handler may be waiting for a drain that will never come, and for `close` to tell it.
+  private releaseWaiter(): void {
+    const last = this.events.at(-1);
+    if (last?.kind !== Kind.Close || !this.busy || !(this.owesDrain() || this.refused)) return;
+    void this.guard(() => this.closeEarly(last));
   }
 
   private step(event: Event): PromiseLike<unknown> | undefined {

@@ -2,13 +2,14 @@ import { STATUS_CODES } from 'node:http';
 import type { ChannelFiles } from '../bridge/files.js';
 import { BodyType } from '../bridge/layout.js';
 import type { Exchange } from '../http/exchange.js';
+import type { OnError } from '../http/failure.js';
 import type { Request } from '../http/request.js';
 import { ReplyHead } from '../http/reply-head.js';
 import { FileCache, type Found } from './cache.js';
 import { OpenFile } from './open-file.js';
 import { select } from './selection.js';
 import type { Directory } from './target.js';
-import { type OnError, Transfer } from './transfer.js';
+import { Transfer } from './transfer.js';
 
 function sendStatus(exchange: Exchange, status: number, headers?: Record<string, string>): false {
   exchange.send(new ReplyHead(status, headers), BodyType.Text, STATUS_CODES[status] ?? '');

@@ -1,11 +1,9 @@
 import { BodyType } from '../bridge/layout.js';
 import type { Exchange, ReplySource } from '../http/exchange.js';
+import type { OnError } from '../http/failure.js';
 import type { ReplyHead } from '../http/reply-head.js';
 import { type OpenFile, WINDOW_BYTES } from './open-file.js';
 import type { Selection } from './selection.js';
-
-/** `begun` says that it is too late for another reply. */
-export type OnError = (error: unknown, begun: boolean) => void;
 
 /** Hands a file to the loop window by window: each once it has been read ahead, and the one before it has left. */
 export class Transfer implements ReplySource {

@@ -4,7 +4,7 @@ import { codedError } from '../errors.js';
 import type { ReplyHeaders } from '../types/app.js';
 import { describe, isObject } from '../values.js';
 
-const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_IN_A_VALUE = /[^\t\x20-\x7e\x80-\xff]/;
 
 /** Names that have passed the check, in lower case. Apps use few, unless they echo a client's. */
@@ -18,7 +18,7 @@ function invalid(message: string): Error {
 function lowerName(name: string): string {
   let lower = checkedNames.get(name);
   if (lower !== undefined) return lower;
-  if (!NAME.test(name)) throw invalid(`${describe(name)} is not a valid name for a header`);
+  if (!HEADER_NAME.test(name)) throw invalid(`${describe(name)} is not a valid name for a header`);
   lower = name.toLowerCase();
   if (checkedNames.size < MAX_CHECKED_NAMES) checkedNames.set(name, lower);
   return lower;

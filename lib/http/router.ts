@@ -12,7 +12,7 @@ const MAX_NATIVE_BYTES = 256 * 1024;
 const ANY = '';
 
 /** A function, or a fixed reply. */
-export type Route = Handler | Prepared;
+type Route = Handler | Prepared;
 type ByMethod = Map<string, Route>;
 type Patterns = FindMyWay.Instance<FindMyWay.HTTPVersion.V1>;
 

@@ -12,6 +12,7 @@ import type { App, Forward } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { UPGRADE_REQUIRED } from '../websocket/handshake.js';
 import { Exchange, Switch } from './exchange.js';
+import { type OnError, report } from './failure.js';
 import { isChunk, OK, type Prepared, prepareReply, TAKEN } from './reply.js';
 import type { Body } from './request-body.js';
 import { Request } from './request.js';
@@ -23,10 +24,6 @@ const MAX_TEXT_BYTES = 16 * 1024;
 
 function statusReply(status: number, headers?: Record<string, string>): object {
   return { status, headers, body: STATUS_CODES[status] };
-}
-
-function report({ method, path }: Request, error: unknown): void {
-  console.error('pentaloop: %s %s failed:', method, JSON.stringify(path).slice(1, -1), error);
 }
 
 /** Takes a request from its record to its reply: through `before`, a handler, stages and `error`. */
@@ -150,8 +147,7 @@ export class HttpService {
     return true;
   }
 
-  /** `begun` says that it is too late for another reply. */
-  private onFailure(exchange: Exchange, head: Request, rescuing: boolean): (error: unknown, begun: boolean) => void {
+  private onFailure(exchange: Exchange, head: Request, rescuing: boolean): OnError {
     return (error, begun) => (begun ? report(head, error) : this.fail(exchange, head, error, rescuing));
   }
 

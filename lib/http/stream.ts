@@ -5,6 +5,7 @@ import { codedError } from '../errors.js';
 import { clientGone } from '../executor/faults.js';
 import { describe } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';
+import type { OnError } from './failure.js';
 import { invalidReply, isChunk, type Prepared } from './reply.js';
 
 /** How long a reply's head waits for the first piece. Until it has left, a failure can still be a 500. */
@@ -43,8 +44,7 @@ export class ReplyStream implements ReplySource {
     private readonly exchange: Exchange,
     private readonly reply: Prepared,
     private readonly body: AsyncIterable<unknown>,
-    /** `begun` says that it is too late for another reply. */
-    private readonly onError: (error: unknown, begun: boolean) => void,
+    private readonly onError: OnError,
   ) {
     this.source = open(body);
     exchange.hold();

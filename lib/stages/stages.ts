@@ -23,7 +23,7 @@ export interface Scope {
 }
 
 /** A checked step to a stage. */
-export interface Hop {
+interface Hop {
   stage: string;
   /** The loop's number for the stage, or 0 if it runs in place. */
   index: number;

@@ -9,7 +9,7 @@ const TYPE_BITS = 3;
 /** What the remaining bits can count. */
 export const MAX_HOPS = 1000;
 
-export interface Parcel extends Payload {
+interface Parcel extends Payload {
   packedHead: string;
   hops: number;
 }

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../bridge/host.js';
 import { invalidApp } from '../executor/check-app.js';
@@ -33,7 +33,7 @@ function withDefaults<Values extends object>(defaults: Values, given: object = {
 export function locate(app: string | URL): string {
   if (app instanceof URL && app.protocol !== 'file:') throw invalidOption('The option app must be a file: URL');
   const file = app instanceof URL || app.startsWith('file:') ? fileURLToPath(app) : app;
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw invalidApp(`The app ${file} is not a file`);
+  if (!existsSync(file) || !statSync(file).isFile()) throw invalidApp(`The app ${file} is not a file`);
   return pathToFileURL(file).href;
 }
 

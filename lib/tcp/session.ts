@@ -37,7 +37,6 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
   pieces: Buffer[] | undefined;
   private readonly connection: TcpConnection;
   private readonly cutter: Cutter | undefined;
-  private closeCalled = false;
 
   constructor(
     private readonly context: TcpContext,
@@ -52,14 +51,6 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     if (typeof handlers.framing === 'function') this.cutter = new Cutter(handlers.framing, frameBytes);
   }
 
-  /** Returns true if a handler is being awaited. */
-  push(event: TcpEvent): boolean {
-    this.events.push(event);
-    if (event.kind === Kind.Close) this.onClosed(event);
-    this.pump();
-    return this.busy;
-  }
-
   onChange(drained: boolean): void {
     if (drained) void this.guard(() => this.context.handlers.drain?.(this.connection));
     this.pump();
@@ -69,19 +60,19 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     if (this.context.handlers.drain) this.noteRefusal();
   }
 
-  private onClosed(event: TcpEvent): void {
+  protected onClosed(event: TcpEvent): void {
     const { sender } = this;
     this.abort(event.fault);
     sender.outflow.close();
     sender.paused = false;
-    this.releaseWaiter();
   }
 
-  // A handler may be waiting for a drain that will never come, and for `close` to tell it.
-  protected releaseWaiter(): void {
-    const last = this.events.at(-1);
-    if (last?.kind !== Kind.Close || !this.busy || !(this.sender.owesDrain || this.refused)) return;
-    void this.guard(() => this.callClose(last));
+  protected owesDrain(): boolean {
+    return this.sender.owesDrain;
+  }
+
+  protected closeEarly(close: TcpEvent): unknown {
+    return this.callClose(close);
   }
 
   protected mayProceed(): boolean {

@@ -30,21 +30,12 @@ export class Session extends Sequence<SocketEvent> {
   private readonly sender: Sender;
   private readonly socket: Socket;
   private readonly handlers: WebSocketHandlers;
-  private closeCalled = false;
 
   constructor(context: SocketContext, slot: number, generation: number, peer: string, data: unknown) {
     super(context.link, context.stages, peer);
     this.handlers = context.handlers;
     this.sender = new Sender(context, slot, generation, this);
     this.socket = new Socket(this.sender, data, peerAddress(peer));
-  }
-
-  /** Returns true if a handler is being awaited. */
-  push(event: SocketEvent): boolean {
-    this.events.push(event);
-    if (event.kind === Kind.Close) this.onClosed(event);
-    this.pump();
-    return this.busy;
   }
 
   onRoom(): void {
@@ -78,17 +69,17 @@ export class Session extends Sequence<SocketEvent> {
     this.sender.close(shed ? TRY_AGAIN_LATER : INTERNAL_ERROR, '');
   }
 
-  private onClosed(close: SocketEvent): void {
+  protected onClosed(close: SocketEvent): void {
     this.abort(close.code);
     this.sender.closed = true;
-    this.releaseWaiter();
   }
 
-  // A handler may be waiting for a drain that will never come, and for `close` to tell it.
-  protected releaseWaiter(): void {
-    const last = this.events.at(-1);
-    if (last?.kind !== Kind.Close || !this.busy || !(this.sender.owesDrain || this.refused)) return;
-    void this.guard(() => this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? last));
+  protected owesDrain(): boolean {
+    return this.sender.owesDrain;
+  }
+
+  protected closeEarly(close: SocketEvent): unknown {
+    return this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? close);
   }
 
   private callClose({ kind, code, data }: SocketEvent): unknown {

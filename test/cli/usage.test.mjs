@@ -57,6 +57,7 @@ t.test('a mistake is named, without a stack', async (t) => {
     [['serve'], /app/],
     [['serve', 'app.mjs', 'extra.mjs'], 'extra.mjs'],
     [['serve', 'missing.mjs', '--port', '0'], 'missing.mjs'],
+    [['serve', `${process.execPath}/app.mjs`, '--port', '0'], 'is not a file'],
     [['serve', 'app.mjs', '--wokers', '2'], 'wokers'],
     [['serve', 'app.mjs', '--model', 'fast'], /model/],
     [['serve', 'app.mjs', '--workers', 'many'], /workers/],

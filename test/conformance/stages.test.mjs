@@ -12,6 +12,7 @@ eachServer(t, stagesApp, { limits: { hops: 10, bodyBytes: 8 * MiB } }, async (t,
     const head = (url) => ({ method: 'PUT', url, params: { action: 'head' }, mine: 'mine', from: '127.0.0.1' });
     t.strictSame(await json('/forward/head?a=1', options), head('/forward/head?a=1'));
     t.strictSame((await json('/call/head', options)).json, head('/call/head'));
+    t.strictSame(await json('/forward/bodyMembers'), [], 'and no body');
     t.equal((await json('/forward/context')).stage, variant.model === 'seda' ? 'act' : undefined);
   });
 

@@ -32,6 +32,7 @@ const actions = {
   stream: () => ({ body: new Blob(['from ', 'a stage']).stream() }),
   onward: () => forward('same', 'passed on'),
   nested: async () => `${await call('same', 'inner')} and outer`,
+  bodyMembers: (_, req) => ({ json: ['bytes', 'text', 'json', 'body'].filter((name) => req[name] !== undefined) }),
   aborted: (_, req) => req.signal.aborted,
   badResult: () => () => {},
   count: ({ left }) => (left === 0 ? 'landed' : forward('act', { action: 'count', left: left - 1 })),
