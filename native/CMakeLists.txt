@@ -67,11 +67,11 @@ function(add_test_program name)
   target_compile_options(${name} PRIVATE -fPIC)
 endfunction()
 
-# The linker sends these calls through test/native/seam, which can make them fail.
+# The linker sends these calls through test/native/seam, which can make them fail. zig knows only this spelling.
 add_library(seam OBJECT EXCLUDE_FROM_ALL ../test/native/seam/seam.cc)
 target_link_libraries(seam engine)
 foreach(call accept4 clock_gettime epoll_ctl epoll_wait recv recvmsg send sendfile sendmsg)
-  target_link_options(seam INTERFACE -Wl,--wrap=${call})
+  target_link_options(seam INTERFACE -Wl,-wrap,${call})
 endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS ../test/native/*.cc)
