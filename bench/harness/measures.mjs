@@ -30,6 +30,25 @@ export function runClient(command, { clientCpus, durationMs }) {
   return outputOf(launch(command, clientCpus, { DURATION_MS: String(durationMs) }));
 }
 
+/**
+ * Measures while a busy process takes half of the server's core, so that the server is the limit and not the client.
+ * @param {Measure} measure
+ * @returns {Measure}
+ */
+export function onHalfACore(measure) {
+  /** @type {Measure} */
+  const crowded = async (server, context) => {
+    const rival = launch(['sh', '-c', 'while :; do :; done'], context.serverCpus);
+    try {
+      return await measure(server, context);
+    } finally {
+      rival.signal('SIGKILL');
+      await rival.ended;
+    }
+  };
+  return Object.assign(crowded, { needs: measure.needs });
+}
+
 /** @type {(text: string) => Metrics} */
 const lastLineOf = (text) => JSON.parse(text.trim().split('\n').at(-1));
 

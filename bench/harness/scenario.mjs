@@ -26,6 +26,7 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
   const cpus = allowedCpus();
   const two = [...new Set([cpus[0], cpus.at(-1)])];
   const [serverCpus, clientCpus] = cores === 'shared' ? [two, two] : [[two[0]], [two.at(-1)]];
+  const placement = { serverCpus, clientCpus };
   /** @type {Map<string, import('./types.mjs').Server>} */
   const servers = new Map();
 
@@ -39,14 +40,14 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
   const sample = async ({ subject: name, samples }, { measure, fresh, warmUp = true }) => {
     if (fresh) await stop(name);
     const cold = !servers.has(name);
-    if (cold) servers.set(name, await startSubject(name, subjects[name], { serverCpus, clientCpus }));
+    if (cold) servers.set(name, await startSubject(name, subjects[name], placement));
     const server = servers.get(name);
     const { compiled, server: listens = true } = subjects[name];
     if (warmUp && listens && (cold || samples.length === 0)) {
-      if (cold && !compiled) await measure(server, { durationMs: WARM_UP_MS, clientCpus });
-      await measure(server, { durationMs: compiled ? WARM_UP_MS / 10 : WARM_UP_MS, clientCpus });
+      if (cold && !compiled) await measure(server, { durationMs: WARM_UP_MS, ...placement });
+      await measure(server, { durationMs: compiled ? WARM_UP_MS / 10 : WARM_UP_MS, ...placement });
     }
-    samples.push(await measure(server, { durationMs: settings.durationMs, clientCpus }));
+    samples.push(await measure(server, { durationMs: settings.durationMs, ...placement }));
     if (fresh) await stop(name);
   };
 

@@ -65,6 +65,7 @@
 /**
  * @typedef {object} Context
  * @property {number} durationMs
+ * @property {number[]} serverCpus
  * @property {number[]} clientCpus
  */
 

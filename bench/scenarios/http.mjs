@@ -1,6 +1,6 @@
 // Peak HTTP rates, from wrk. Where a target has two bounds, the tighter one is the aim.
 import { HELLO, LARGE, summarise } from '../apps/work.mjs';
-import { wrk } from '../harness/measures.mjs';
+import { onHalfACore, wrk } from '../harness/measures.mjs';
 import { subjectsNamed } from '../peers/index.mjs';
 
 const order = {
@@ -45,6 +45,11 @@ export default {
         rate('amped', 0.75, 'sped'),
         rate('amped', 5, 'piscina'),
       ],
+    },
+    'half-core': {
+      title: 'The same, with half a core for the server',
+      subjects: ['sped', 'floor', 'bun'],
+      measure: onHalfACore(wrk({ expect: HELLO })),
     },
     pipelined: {
       title: '13-byte replies, pipelined 16 deep',
