@@ -4,12 +4,12 @@ import { Request } from '../http/request.js';
 import type { HttpRequest } from '../types/app.js';
 
 export function exchangeOf(request: HttpRequest): Exchange {
-  return Request.ownerOf(request as unknown as Request) as Exchange;
+  return Request.ownerOf(request as Request) as Exchange;
 }
 
 /** The peer, then the head as the client sent it. */
 export function textOf(request: HttpRequest): string {
-  return Request.textOf(request as unknown as Request);
+  return Request.textOf(request as Request);
 }
 
 async function* again(request: HttpRequest): AsyncGenerator<Buffer, void> {

@@ -3,7 +3,6 @@
 
 export const { Request: RealRequest, Response: RealResponse, Headers: RealHeaders, fetch: realFetch } = globalThis;
 
-/** Any other name is left to the real Headers, which refuses it. */
 /**
  * Puts `standIn`, a prototype, under that of `sample`, and hands whatever it lacks to the object that `realOf` gives.
  * That includes the symbols under which Node keeps the state, so that its own functions accept a stand-in.
