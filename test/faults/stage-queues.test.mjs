@@ -6,6 +6,12 @@ import { scatter, stagedApp } from './apps/index.mjs';
 
 const small = '{ a: { workers: 1, queue: 4 }, b: { workers: 1, queue: 4 } }';
 
+/** Waits until the job `id` runs in the stage `a`. The depth counts it until the loop notices, which is later. */
+async function begun(server, journal, id) {
+  await journal.seen('ran', { id });
+  await until(() => server.stats().stages.a.depth === 0);
+}
+
 underModels(t, ['seda'], async (t, { options }) => {
   const { server, journal } = await startProbed(t, madeApp(t, stagedApp, small), options);
   const stage = (name) => server.stats().stages[name];
@@ -14,7 +20,7 @@ underModels(t, ['seda'], async (t, { options }) => {
   async function occupy(t, id) {
     const { done } = await scatter(t, server, [`/forward/a/block?id=${id}`]);
     t.teardown(() => journal.open(id));
-    await journal.seen('ran', { id });
+    await begun(server, journal, id);
     return () => {
       journal.open(id);
       return done;
@@ -130,7 +136,7 @@ t.test('a full stage answers TCP with busy, or closes', (t) =>
         client.write(`${JSON.stringify({ stage: 'a', action: 'block', gate: 'go', id })}\n`);
       t.teardown(() => journal.open('go'));
       order(first, 'first');
-      await journal.seen('ran', { id: 'first' });
+      await begun(server, journal, 'first');
       order(second, 'second');
       await until(() => server.stats().stages.a.depth === 1);
       order(third, 'third');
@@ -158,7 +164,7 @@ async function dropBusyStage(t, options, target) {
   const app = madeApp(t, stagedApp, small);
   const { server, journal } = await startProbed(t, app, options);
   const { done: running } = await scatter(t, server, ['/forward/a/block?id=running']);
-  await journal.seen('ran', { id: 'running' });
+  await begun(server, journal, 'running');
   const { done: queued } = await scatter(t, server, [target]);
   await until(() => server.stats().stages.a.depth === 1);
   fs.copyFileSync(madeApp(t, stagedApp, '{ c: { workers: 1 } }'), app);
