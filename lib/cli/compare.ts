@@ -8,7 +8,6 @@ import { toHtml } from '../compare/html.js';
 import { progressOn } from '../compare/progress.js';
 import { settingsOf } from '../compare/settings.js';
 import { toText } from '../compare/text.js';
-import { checkOptions } from '../supervisor/options.js';
 import { locate } from '../supervisor/settings.js';
 import { readConfig } from './config.js';
 
@@ -22,7 +21,6 @@ function subjectOf({ values, positionals }: CommandLine): Parameters<typeof comp
   if (named.length > 1) throw invalid('compare takes one app, or --demo');
   const app = named[0] ?? (config.app as string | undefined);
   if (!app) throw invalid('Name an app, or try --demo');
-  checkOptions({ app }, '');
   const unused = UNUSED_OPTIONS.filter((name) => name in config);
   if (unused.length > 0) console.error(`Measuring without these options of ${values.config}: ${unused.join(', ')}`);
   const options = Object.fromEntries(Object.entries(config).filter(([name]) => !unused.includes(name)));

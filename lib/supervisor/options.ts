@@ -1,10 +1,9 @@
 // Every option of serve(): its rule and its default.
-import { fileURLToPath } from 'node:url';
 import { MODELS } from '../models/index.js';
 import { MAX_HOPS } from '../stages/wire.js';
 import { checkServerTls } from '../tls/options.js';
 import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
-import { describe, isIntegerIn, isObject } from '../values.js';
+import { isIntegerIn, isObject } from '../values.js';
 import { checkShared } from './dicts.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from './rules.js';
 
@@ -35,26 +34,10 @@ export const DEFAULT_TIMEOUTS = {
   graceMs: 10_000,
 };
 
-const appOrModule = rule('a path, a URL or an app', (app) =>
-  typeof app === 'string' ? app !== '' : isObject(app) || app instanceof Function,
-);
-
-/** The usual mistake is `file://app.ts`, in which the file's name stands where the host belongs. */
-function checkFileUrl(url: string, name: string): void {
-  try {
-    fileURLToPath(url);
-  } catch (error) {
-    const expected = 'a path, or a file URL such as file:///srv/app.ts';
-    throw invalidOption(`The option ${name} must be ${expected}, not ${describe(url)}: ${(error as Error).message}`);
-  }
-}
-
 export const checkOptions = group<ServeOptions>({
-  app: (value, name) => {
-    appOrModule(value, name);
-    const module = value instanceof URL ? value.href : value;
-    if (typeof module === 'string' && module.startsWith('file:')) checkFileUrl(module, name);
-  },
+  app: rule('a path, a URL or an app', (app) =>
+    typeof app === 'string' ? app !== '' : isObject(app) || app instanceof Function,
+  ),
   model: oneOf(MODELS),
   workers: integer(1, 1024),
   host: text,

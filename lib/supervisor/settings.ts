@@ -9,6 +9,7 @@ import type { Plan } from '../models/plan.js';
 import { profileDirOf } from '../observe/profile.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
+import { describe } from '../values.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import { invalidOption } from './rules.js';
 
@@ -29,10 +30,19 @@ function withDefaults<Values extends object>(defaults: Values, given: object = {
   return { ...defaults, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }
 
+/** The usual mistake is `file://app.ts`, in which the file's name stands where the host belongs. */
+function pathOf(url: string): string {
+  try {
+    return fileURLToPath(url);
+  } catch (error) {
+    const expected = 'a path, or a file URL such as file:///srv/app.ts';
+    throw invalidOption(`The option app must be ${expected}, not ${describe(url)}: ${(error as Error).message}`);
+  }
+}
+
 /** Returns the app's file URL. */
 export function locate(app: string | URL): string {
-  if (app instanceof URL && app.protocol !== 'file:') throw invalidOption('The option app must be a file: URL');
-  const file = app instanceof URL || app.startsWith('file:') ? fileURLToPath(app) : app;
+  const file = app instanceof URL || app.startsWith('file:') ? pathOf(String(app)) : app;
   if (!existsSync(file) || !statSync(file).isFile()) throw invalidApp(`The app ${file} is not a file`);
   return pathToFileURL(file).href;
 }
