@@ -187,7 +187,7 @@ await t.test("the server's limits on a body", async (t) => {
 
 await t.test('with routes, before and error', async (t) => {
   const logged = t.capture(console, 'error');
-  const server = await start(t, {
+  const app = {
     routes: { 'GET /health': { body: 'ok' } },
     before: async (req) => ((await req.text()) === 'stop' ? { status: 403 } : undefined),
     error: (error) => ({ status: 502, body: error.message }),
@@ -196,7 +196,9 @@ await t.test('with routes, before and error', async (t) => {
       if (req.url === '/begun') res.write('a');
       return req.url === '/' ? req.pipe(res) : Promise.reject(new Error('rejected'));
     },
-  });
+  };
+  // A stall would be logged too.
+  const server = await start(t, app, { timeouts: { stallMs: 0 } });
   t.equal((await request(server, '/health')).text, 'ok');
   t.equal((await request(server, '/', { body: 'stop' })).status, 403);
   t.equal((await request(server, '/', { body: 'read twice' })).text, 'read twice');

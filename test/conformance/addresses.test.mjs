@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import t from 'tap';
-import { eachModel, range, request, scratch, start, startProbed } from '../support/index.mjs';
+import { connect, eachModel, range, request, scratch, start, startProbed } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 const hasIpv6 = Object.values(os.networkInterfaces()).some((list) => list.some(({ address }) => address === '::1'));
@@ -17,7 +17,10 @@ eachModel(t, (t, { options }) => {
       for (const n of range(4)) t.equal(await addressSeen({ host, port }), host, `${host}, connection ${n}`);
     }
     await t.rejects(startProbed(t, httpApp, { ...options, host: 'localhost', port }), { code: 'EADDRINUSE' });
-    t.equal((await request(server, '/', { version: '1.0' })).text, 'hello', 'the first is unharmed');
+    const client = await connect(t, { host: '127.0.0.1', port });
+    t.equal((await client.request('/', { version: '1.0' })).text, 'hello', 'the first is unharmed');
+    // The side that closes first is left in TIME_WAIT, which keeps the port from those who ask for any.
+    await client.closed();
 
     await server.close();
     const again = await startProbed(t, httpApp, { ...options, port });

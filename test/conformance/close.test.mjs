@@ -26,6 +26,8 @@ t.test('unfinished work gets its time', (t) =>
   eachServer(t, httpApp, {}, async (t, { server, journal }) => {
     const [idle, busy, events, slow] = await Promise.all([1, 2, 3, 4].map(() => connect(t, server)));
     await idle.request('/');
+    // Loops hear of a close one by one. The end of this stream shows that the busy request's loop has.
+    busy.send('/events?id=never');
     busy.send('/held?id=busy');
     const { worker } = await journal.seen('held', { id: 'busy' });
     events.send('/events?id=never');
@@ -41,6 +43,7 @@ t.test('unfinished work gets its time', (t) =>
     t.equal(String(await events.chunk()), 'data: last\n\n', 'a stream is told to end');
     t.equal(await events.chunk(), null);
     t.equal(await events.closed(), '');
+    await busy.reply();
     t.ok(await until(() => refusesConnections(server)), 'nothing more is accepted');
     t.ok(await isPending(closing), 'close() waits');
     t.same(journal.all('dispose', { worker }), [], 'and so does dispose');

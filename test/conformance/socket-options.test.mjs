@@ -29,10 +29,12 @@ const socket = {
 };
 
 t.test('options reach the sockets of every model', (t) =>
-  eachServer(t, httpApp, { socket, pin: linux, timeouts: { idleMs: 300 } }, async (t, { server }) => {
+  eachServer(t, httpApp, { socket, pin: linux }, async (t, { server }) => {
     const client = await connect(t, server);
     if (linux) t.equal(await sleep(100).then(() => server.stats().accepted), 0, 'deferAcceptMs waits for data');
     t.equal((await client.request('/')).text, 'hello');
+    // Only now, since libuv takes a reset that it finds together with data for an orderly end.
+    client.end();
     await client.rest();
     t.equal(client.error?.code, 'ECONNRESET', 'lingerMs: 0 makes a close a reset');
   }),

@@ -1,13 +1,16 @@
 // Runs the examples as their first lines say to.
 import { createHash } from 'node:crypto';
+import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import t from 'tap';
-import { connect, request, startCli, underModels } from '../support/index.mjs';
+import { connect, request, scratch, startCli, underModels } from '../support/index.mjs';
 
 const serve = (t, name, ...flags) => startCli(t, ['serve', `examples/${name}.ts`, '--port', '0', ...flags]);
 
 t.test('hello', async (t) => {
-  const server = await serve(t, 'hello');
+  // A busy machine can stall any worker, and the report would go to standard error.
+  const dir = scratch(t, { 'config.json': JSON.stringify({ timeouts: { stallMs: 0 } }) });
+  const server = await serve(t, 'hello', '--config', path.join(dir, 'config.json'));
   t.equal(await (await fetch(server.url)).text(), 'Hello, world!\n');
   t.equal((await request(server, '/health')).text, 'ok');
   t.same((await request(server, '/hello/J%C3%BCrgen')).json, { hello: 'Jürgen' });
