@@ -81,6 +81,18 @@ t.test('a connection with state', (t) =>
       t.equal(server.stats().restarts, 0);
     });
 
+    t.test('a call made after the reply does not depend on the client', async (t) => {
+      for (const leave of ['end', 'reset']) {
+        const id = `after-${leave}`;
+        const client = await greeted(t, server, id);
+        t.equal(await ask(client, `later ${id}`), 'promised');
+        client[leave]();
+        await journal.seen('closed', { id });
+        journal.open(id);
+        t.equal((await journal.seen('called', { id })).result, id.toUpperCase(), leave);
+      }
+    });
+
     t.test('closing the server lets a message finish', async (t) => {
       const client = await greeted(t, server, 'last');
       client.write('hold last\n');

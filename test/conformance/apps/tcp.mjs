@@ -22,6 +22,13 @@ const commands = {
   sleep: (ms) => sleep(Number(ms), 'slept'),
   forward: (text) => forward('upper', text),
   call: async (text) => `called ${await call('upper', text)}`,
+  later(id) {
+    gate(id)
+      .then(() => call('upper', id))
+      .catch((error) => error.code)
+      .then((result) => note('called', { id, result }));
+    return 'promised';
+  },
   async hold(id) {
     note('held', { id });
     await gate(id);
