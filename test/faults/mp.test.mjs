@@ -56,7 +56,14 @@ underModels(t, ['mp'], async (t) => {
 
   t.test('more clients than processes are all served, by the same processes', async (t) => {
     const options = { headers: { Connection: 'close' } };
-    const replies = await Promise.all(range(30).map((n) => request(server, `/slow?id=${n}`, options)));
+    // Each sends before the next connects, since a silent connection that others wait behind is closed for room.
+    const clients = [];
+    for (const n of range(30)) {
+      clients.push(await connect(t, server));
+      await clients[n].send(`/stuck/sync?id=${n}`, options);
+    }
+    for (const n of range(30)) journal.open(n);
+    const replies = await Promise.all(clients.map((client) => client.reply()));
     t.same(
       replies.map(({ text }) => text),
       range(30).map(String),

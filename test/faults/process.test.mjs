@@ -31,6 +31,8 @@ t.test('children exit when the master is killed, busy or not', (t) =>
     t.ok(pids.length > 1 && pids.every(isRunning));
     server.child.kill('SIGKILL');
     await t.resolves(until(() => !pids.some(isRunning), 'the children to exit'));
+    // A process shows as ended once its main thread has, but keeps its files until its last thread has too.
+    await server.exit();
     await t.rejects(Client.connect(server), { code: 'ECONNREFUSED' });
   }),
 );

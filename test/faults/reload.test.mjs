@@ -103,13 +103,17 @@ t.test('reload()', (t) =>
 
 t.test('an idle connection keeps its timeout through a reload', (t) =>
   eachModel(t, async (t, { options }) => {
-    const { server, journal } = await startProbed(t, faultyApp, { ...options, timeouts: { headMs: 300 } });
+    // Where it can, the time for a head starts only with its first bytes, so that a slow client gets no 408.
+    const socket = process.platform === 'linux' ? { deferAcceptMs: 30_000 } : {};
+    const { server, journal } = await startProbed(t, faultyApp, { ...options, socket, timeouts: { headMs: 300 } });
     const client = await connect(t, server);
     const { text: worker } = await client.request('/worker');
     await server.reload();
     await journal.seen('dispose', { worker });
     // This one is younger, so by its 408 the other would have had one.
-    t.equal((await (await connect(t, server)).reply()).status, 408);
+    const younger = await connect(t, server);
+    await younger.write('GET');
+    t.equal((await younger.reply()).status, 408);
     t.equal((await client.request('/version')).status, 200);
   }),
 );

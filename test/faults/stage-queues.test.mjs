@@ -49,7 +49,8 @@ underModels(t, ['seda'], async (t, { options }) => {
       server,
       range(10).map((n) => `/forward/a/work?ms=5&id=full${n}`),
     );
-    await until(() => replies.length >= 6, 'the refusals');
+    // The loop sends replies before it updates the depth.
+    await until(() => replies.length >= 6 && stage('a').depth >= 4, 'the refusals, and a full queue');
     t.hasStrict(stage('a'), { depth: 4, refusals: 6 });
     for (const { status, headers } of replies)
       t.match({ status, headers }, { status: 503, headers: { 'retry-after': /^\d+$/ } });
@@ -61,7 +62,7 @@ underModels(t, ['seda'], async (t, { options }) => {
     await release();
     t.equal((await done).filter(({ status }) => status === 200).length, 4);
     t.equal(journal.all('ran').filter(({ id }) => /^(full\d|x)$/.test(id)).length, 4, 'the refused never ran');
-    await until(() => stage('a').completed === 5);
+    await until(() => stage('a').completed === 5 && stage('a').depth === 0);
     t.hasStrict(stage('a'), { depth: 0, refusals: 8 });
     t.equal(server.stats().refusals, 8);
     for (const key of ['waitMs', 'serviceMs', 'batch']) t.ok(stage('a')[key] > 0, key);
@@ -72,7 +73,7 @@ underModels(t, ['seda'], async (t, { options }) => {
     const { clients } = await scatter(t, server, ['/forward/a/quick?id=dropped', '/call/a/quick?id=dropped']);
     await until(() => stage('a').depth === 2);
     for (const client of clients) client.reset();
-    await until(() => server.stats().connections === 1);
+    await until(() => server.stats().connections === 1 && stage('a').depth === 0);
     await release();
     t.equal((await request(server, '/forward/a/quick?id=later')).text, 'later');
     t.same(journal.all('ran', { id: 'dropped' }), []);

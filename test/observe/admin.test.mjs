@@ -91,13 +91,15 @@ await underModels(t, ['seda'], async (t, { options }) => {
   const { server, stallOf } = await startWatched(t, stagedApp(t), { ...options, workers: 1, admin });
   await request(server, `/forward?stage=${encodeURIComponent('a "b"\\\n')}`);
   await stallOf('/forward?stage=slow');
+  // Read now, since a worker that is slow to exit can count as stalled too.
+  const { stalls } = server.stats();
   await request(server, '/forward?stage=fatal');
   await until(() => server.stats().restarts === 1 && server.stats().stages.fatal.workers === 1);
   const before = await metricsOf(server);
   t.has(before, {
     'stage_job_duration_seconds_count{stage="a \\"b\\"\\\\\\n"}': 1,
     'stage_job_duration_seconds_bucket{stage="slow",le="0.25"}': 0,
-    'stage_stalls_total{stage="slow"}': server.stats().stalls,
+    'stage_stalls_total{stage="slow"}': stalls,
     'stage_restarts_total{stage="fatal"}': 1,
     'stage_restarts_total{stage="slow"}': 0,
     'worker_restarts_total{stage="fatal",worker="0"}': 1,
@@ -120,12 +122,13 @@ t.test("the server's totals outlast its workers", async (t) => {
 });
 
 t.test('during init it is alive and not ready', async (t) => {
-  const other = await listening(t);
-  const { port } = other.address();
-  await once(other.close(), 'close');
+  // The port stays taken on 127.0.0.1, so that nobody else is given it. Only Linux has all of 127.0.0.0/8.
+  const { port } = (await listening(t)).address();
+  const [host, authority] = process.platform === 'linux' ? ['127.0.0.3', '127.0.0.3'] : ['::1', '[::1]'];
   const journal = new Journal(t);
-  const starting = start(t, app, { model: 'sped', admin: { port }, data: { journal: journal.dir, gatedInit: true } });
-  const early = { adminUrl: `http://127.0.0.1:${port}` };
+  const data = { journal: journal.dir, gatedInit: true };
+  const starting = start(t, app, { model: 'sped', admin: { host, port }, data });
+  const early = { adminUrl: `http://${authority}:${port}` };
   t.match(await until(() => get(early, '/healthz').catch(() => {})), { status: 200 });
   t.match(await get(early, '/readyz'), { status: 503, text: 'starting' });
   t.has(await metricsOf(early), { ready: 0, workers: 0 });

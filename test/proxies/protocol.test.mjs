@@ -1,6 +1,8 @@
+import net from 'node:net';
 import t from 'tap';
 import {
   appFile,
+  Client,
   concat,
   connect,
   eachModel,
@@ -85,7 +87,9 @@ await underModels(t, ['sped'], async (t, { options }) => {
   t.equal((await plain.reply()).status, 400, 'so is the first, without the option');
 
   const impatient = await start(t, app, { ...options, proxyProtocol: true, timeouts: { headMs: 50 } });
-  const slow = await connect(t, impatient);
+  // Not connect(), which fails if the reset comes before this thread has seen the connection open.
+  const slow = new Client(net.connect(impatient.port, '127.0.0.1'));
+  t.teardown(() => slow.destroy());
   await slow.write('PROXY TCP4');
   t.equal(await slow.closed(), '', 'half a header times out');
   t.equal(impatient.stats().timeouts, 1);

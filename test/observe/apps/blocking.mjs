@@ -21,6 +21,13 @@ function spin(ms) {
   return 'spun';
 }
 
+/** A stall's stack is taken once, and on a loaded machine that may be during the note. So one line calls both. */
+function stick() {
+  note('stuck');
+  block('stuck');
+  return 'free';
+}
+
 export const make = (staged) => ({
   async init(context) {
     attach(context);
@@ -49,11 +56,7 @@ export const make = (staged) => ({
       for (const end = performance.now() + 300; performance.now() < end; await nextTurn()) spin(2);
       return 'ok';
     },
-    'GET /stuck': () => {
-      note('stuck');
-      block('stuck'); // stuck
-      return 'free';
-    },
+    'GET /stuck': () => stick(), // stuck
     'GET /waiting': async () => {
       note('waiting');
       await gate('waiting');
