@@ -73,10 +73,8 @@ t.test('connect reaches a server, and both ends know their addresses', async (t)
 });
 
 t.test('a connection that fails says why', async (t) => {
-  const listener = sys.listen();
-  const address = sys.localAddress(listener);
-  sys.close(listener);
-  const fd = sys.connect(address);
+  // Its listener has closed, and the connection keeps anybody else from being given the port.
+  const fd = sys.connect(sys.localAddress((await connected(t)).fd));
   t.equal(fd < 0 ? fd : await until(() => sys.socketError(fd)), -ECONNREFUSED);
   sys.close(fd);
   t.equal(sys.connect({ path: path.join(scratch(t), 'missing') }), -ENOENT);

@@ -136,7 +136,9 @@ await t.test('what is refused', async (t) => {
 
 await t.test('a handshake has a timeout, however its bytes trickle', async (t) => {
   const server = await serve(t, {}, { timeouts: { handshakeMs: 200 } }, tcpApp);
-  const [silent, slow] = [await connect(t, server), await connect(t, server)];
+  // Not awaited: the timeout's reset may come before this thread has seen them connect.
+  const [silent, slow] = range(2).map(() => new Client(net.connect(server.port, '127.0.0.1').setNoDelay()));
+  t.teardown(() => [silent, slow].forEach((client) => client.destroy()));
   slow.write(Buffer.from('1603011000', 'hex'));
   const timer = setInterval(() => slow.write('\x01'), 50);
   t.teardown(() => clearInterval(timer));

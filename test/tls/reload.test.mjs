@@ -7,6 +7,8 @@ import { certificates, httpApp, secureClient, subjectOf } from './support.mjs';
 
 const { issue, root, ca, own } = certificates(t);
 const renewed = issue('renewed', { issuer: root });
+/** An old loop closes a connection that has been idle this long, as a busy one is if this thread is paused. */
+const IDLE_MS = 200;
 
 async function subjectAt(t, server) {
   const client = await secureClient(t, server, { ca });
@@ -32,10 +34,15 @@ await eachModel(t, async (t, variant) => {
 
   let running = true;
   const busy = range(2).map(async () => {
-    for (let client; running;) {
+    for (let client, askedAt; running;) {
+      const idleSince = client ? askedAt : performance.now();
       client ??= await secureClient(t, server, { ca });
-      const { headers } = await client.request('/');
-      if (headers.connection === 'close') client = void client.destroy();
+      askedAt = performance.now();
+      const reply = await client.request('/').catch((error) => {
+        const wasIdle = !variant.asymmetric && performance.now() - idleSince >= IDLE_MS;
+        if (!wasIdle || error.code !== 'CLOSED_EARLY') throw error;
+      });
+      if (!reply || reply.headers.connection === 'close') client = void client.destroy();
     }
   });
   fs.writeFileSync(keyFile, renewed.key);

@@ -73,7 +73,8 @@ t.test('an app with nothing but websocket', async (t) => {
 });
 
 t.test('a silent peer is pinged, and closed unless it answers', async (t) => {
-  const server = await start(t, echo, { timeouts: { idleMs: 1000 } });
+  // A peer has half of this to answer, which must outlast a pause of this thread.
+  const server = await start(t, echo, { timeouts: { idleMs: 2000 } });
   const [mute, alive] = [await upgraded(t, server), await upgraded(t, server)];
   for (let n = 0; n < 2; n++) {
     t.same(await readFrame(alive), [0x89, '']);
