@@ -60,14 +60,17 @@ TEST(dictSurvivesProcessesKilledMidWrite) {
   const sys::Fd memory = sys::createSharedMemory(kDictBytes);
   SharedDict dict(memory.get());
   std::mt19937 random(check::seed());
+  const pid_t parent = getpid();
   for (int round = 0; round < 150; round++) {
     dict.remove("started");
     std::mt19937 childs(random());
     const pid_t child = sys::check(fork(), "fork");
     if (child == 0) {
       SharedDict own(memory.get());
-      for (int i = 0; i < 1'000'000 && churn(own, childs); i++) {
+      // It goes on until it is killed, however late that is, or is left an orphan.
+      for (uint32_t i = 0; churn(own, childs); i++) {
         if (i % 16 == 0) own.set("started", {});
+        if (i % 4096 == 0 && getppid() != parent) break;
       }
       _exit(1);
     }

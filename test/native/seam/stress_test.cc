@@ -24,7 +24,9 @@ class Caller {
     const timeval patience{30, 0};
     setsockopt(fd_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(fd_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    sys::check(connect(fd_.get(), server.raw(), server.length), "connect");
+    // An injected reset can come before connect() has returned. send() then fails, which counts as a cut.
+    const int result = connect(fd_.get(), server.raw(), server.length);
+    if (result < 0 && errno != ECONNRESET) throw sys::SystemError(errno, "connect");
   }
 
   bool send(Bytes bytes) const { return write(fd_.get(), bytes.data(), bytes.size()) == std::ssize(bytes); }
