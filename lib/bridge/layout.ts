@@ -10,7 +10,7 @@ type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type InboundFlag = 'Ascii' | 'Upgrade' | 'Get' | 'Bare';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
-type Sign = 'beat' | 'threadId';
+type Sign = 'beat' | 'threadId' | 'replaced';
 type Status = 'status2xx' | 'status3xx' | 'status4xx' | 'status5xx';
 
 export type Total =

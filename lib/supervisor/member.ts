@@ -125,11 +125,12 @@ export class Member {
   /** Lets the worker finish its work, for at most `graceMs`. `closing` says that the whole server stops. */
   leave(closing: boolean, graceMs: number): void {
     if (this.state === 'ended') return;
-    const { wiring } = this.site;
+    const { wiring, ledger } = this.site;
     const wasAttached = this.startedAt !== Infinity;
     this.state = 'leaving';
     // A shared loop that closes still needs its workers, and retires them itself.
     if (wasAttached && (wiring.ownLoops || !closing)) wiring.retire(this.block);
+    if (!closing) ledger.counters.cell(this.block, 'replaced')[0] = 1;
     this.runner.send({ type: 'stop', closing, idle: !wasAttached });
     if (performance.now() + graceMs >= this.deadline) return;
     this.deadline = performance.now() + graceMs;

@@ -62,6 +62,7 @@ struct Histogram {
   X(received)   /* sockets taken from the acceptor */                                                              \
   X(idleSince)  /* when a lock-step loop's HTTP connection fell idle, or 0 */                                      \
   X(threadId)   /* a worker's, as the system knows it */                                                           \
+  X(replaced)   /* the supervisor sets it to 1 when a worker is to take no new work */                             \
   X(blocks)     /* the server's: how many blocks have been in use */                                               \
   X(reportedAt) /* the server's: when a lack of descriptors was last reported */
 // clang-format on

@@ -36,10 +36,17 @@ void Loop::readClocks() {
   http_.setTime(std::time(nullptr));
 }
 
+// The supervisor's message to stop can come after a client that it has told of the new workers. Its mark cannot, so
+// that is looked at between the poller and accepting, and again between accepting and reading.
+void Loop::heedReplacement() {
+  if (context_.counters.replaced.get() != 0) stop(Mode::kHandingOver);
+}
+
 void Loop::poll(Micros deadline) {
   std::array<sys::Event, sys::Poller::kMaxEvents> events;
   const int count = context_.poller.wait(events, deadline == 0 ? 0 : sys::timeoutMs(deadline, context_.now));
   readClocks();
+  heedReplacement();
   for (int i = 0; i < count; i++) onEvent(events[i]);
 }
 
@@ -98,6 +105,7 @@ void Loop::collect(Micros deadline) {
 
 void Loop::work() {
   readClocks();
+  heedReplacement();
   collect(context_.now + kMillisecond);
   if (tls_) tls_->beginTurn();
   connections_.expireTimers();

@@ -41,6 +41,7 @@ class Loop {
 
  private:
   void readClocks();
+  void heedReplacement();
   void onEvent(const sys::Event& event);
   void adopt(sys::Fd fd, const sys::Address& remote);
   void readInbox();

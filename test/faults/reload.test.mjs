@@ -11,6 +11,7 @@ import {
   startProbed,
   startProbedCli,
   traffic,
+  underModels,
   until,
   within,
 } from '../support/index.mjs';
@@ -98,6 +99,22 @@ t.test('reload()', (t) =>
 
     await server.close();
     await t.rejects(server.reload(), { code: 'ERR_SERVER_CLOSED' });
+  }),
+);
+
+t.test('a worker that is stuck during a reload takes no new work afterwards', (t) =>
+  underModels(t, ['sped', 'symped', 'amped'], async (t, { options }) => {
+    const { app, release } = versioned(t);
+    const { server, journal } = await startProbed(t, app, { ...options, workers: 1, timeouts: { stallMs: 0 } });
+    const client = await connect(t, server);
+    t.equal((await client.request('/version')).text, 'one');
+    const stuck = request(server, '/stuck/sync?id=stuck');
+    await journal.seen('stuck', { id: 'stuck' });
+    release('two');
+    await server.reload();
+    await client.write('GET /version HTTP/1.1\r\nHost: x\r\n\r\n');
+    journal.open('stuck');
+    t.same([(await stuck).text, (await client.reply()).text], ['stuck', 'two']);
   }),
 );
 
