@@ -16,6 +16,8 @@ interface Host {
   pin(cpu: number): void;
   /** How long a thread of this process has run, and has waited for a CPU. Undefined where the system does not tell. */
   threadTimes(threadId: number): { ranMs: number; waitedMs: number } | undefined;
+  /** Whether the thread has a CPU or waits for one. False where the system does not tell. */
+  isRunnable(threadId: number): boolean;
   /** How long the main thread's event loop has slept, up to this moment. */
   mainThreadIdleMs(): number;
   /** Throws if the port is taken. Returns it, or a free one for port 0. */

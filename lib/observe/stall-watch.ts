@@ -119,9 +119,12 @@ export class StallWatch {
 
   private judge(until: number, ended: boolean): void {
     const { stretch, worker } = this;
+    const runnable = !ended && host.isRunnable(this.systemId());
     const [from, to] = [stretch.times, this.times()];
-    // Time for which the thread was ready to run, and got no CPU, is not the app's doing.
-    const ownMs = stretch.seenMs - (from && to ? to.waitedMs - from.waitedMs : 0);
+    // Time for which the thread was ready to run, and got no CPU, is not the app's doing. The kernel tells of such a
+    // wait only when it ends, so a thread that may be in one is judged by the time that it has run.
+    let ownMs = stretch.seenMs;
+    if (from && to) ownMs = runnable ? to.ranMs - from.ranMs : ownMs - (to.waitedMs - from.waitedMs);
     const again = stretch.counted === true;
     if (!again) {
       if (ownMs + stretch.creditMs < worker.stallMs) return;
@@ -159,6 +162,10 @@ export class StallWatch {
   }
 
   private times(): Stretch['times'] {
-    return host.threadTimes(this.counters.get(this.worker.block, 'threadId'));
+    return host.threadTimes(this.systemId());
+  }
+
+  private systemId(): number {
+    return this.counters.get(this.worker.block, 'threadId');
   }
 }

@@ -35,6 +35,8 @@ Napi::Value threadTimes(Info info) {
   return object;
 }
 
+Napi::Value isRunnable(Info info) { return Napi::Boolean::New(info.Env(), sys::isRunnable(toInt(info[0]))); }
+
 // libuv lets any thread ask this.
 Napi::Value mainThreadIdleMs(Info info) {
   return Napi::Number::New(info.Env(), static_cast<double>(uv_metrics_idle_time(uv_default_loop())) / 1e6);
@@ -79,6 +81,7 @@ void exportHost(Napi::Object exports) {
   define(exports, "usableCpuCount", usableCpuCount);
   define(exports, "pin", pin);
   define(exports, "threadTimes", threadTimes);
+  define(exports, "isRunnable", isRunnable);
   define(exports, "mainThreadIdleMs", mainThreadIdleMs);
   define(exports, "probePort", probePort);
   define(exports, "listen", openListeners);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "sys/fd.h"
 
@@ -15,16 +16,25 @@ namespace pentaloop::sys {
 
 #ifdef __linux__
 
+namespace {
+
+// The start of a thread's file in /proc, or nothing. A busy server asks all the time, so this allocates nothing.
+std::array<char, 96> readThreadFile(int id, const char* name) {
+  std::array<char, 64> path;
+  std::snprintf(path.data(), path.size(), "/proc/self/task/%d/%s", id, name);
+  const Fd file(open(path.data(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 96> text{};
+  if (!file || read(file.get(), text.data(), text.size() - 1) <= 0) return {};
+  return text;
+}
+
+}  // namespace
+
 // glibc has gettid() only from 2.30.
 int threadId() { return static_cast<int>(syscall(SYS_gettid)); }
 
-// A busy server asks all the time, so this allocates nothing.
 std::optional<ThreadTimes> threadTimes(int id) {
-  std::array<char, 64> path;
-  std::snprintf(path.data(), path.size(), "/proc/self/task/%d/schedstat", id);
-  const Fd file(open(path.data(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 96> text{};
-  if (!file || read(file.get(), text.data(), text.size() - 1) <= 0) return std::nullopt;
+  const auto text = readThreadFile(id, "schedstat");
   char* rest = nullptr;
   const int64_t ranNanos = std::strtoll(text.data(), &rest, 10);
   const int64_t waitedNanos = std::strtoll(rest, nullptr, 10);
@@ -33,10 +43,18 @@ std::optional<ThreadTimes> threadTimes(int id) {
   return ThreadTimes{.ran = ranNanos / 1000, .waited = waitedNanos / 1000};
 }
 
+// proc(5): the state follows the thread's name, which stands in parentheses and may hold some.
+bool isRunnable(int id) {
+  const auto text = readThreadFile(id, "stat");
+  const char* nameEnd = std::strrchr(text.data(), ')');
+  return nameEnd && std::strncmp(nameEnd, ") R", 3) == 0;
+}
+
 #else
 
 int threadId() { return 0; }
 std::optional<ThreadTimes> threadTimes(int) { return std::nullopt; }
+bool isRunnable(int) { return false; }
 
 #endif
 

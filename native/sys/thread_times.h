@@ -17,4 +17,7 @@ int threadId();
 // Of a thread of this process. Only Linux tells.
 std::optional<ThreadTimes> threadTimes(int id);
 
+// Whether that thread has a CPU or waits for one. Where the system does not tell, false.
+bool isRunnable(int id);
+
 }  // namespace pentaloop::sys

@@ -13,7 +13,13 @@ const isLinux = process.platform === 'linux';
 
 t.test('culprits and routes', async (t) => {
   const { stallOf } = await startWatched(t, app, { model: 'sped' });
-  t.match(await stallOf('/spin'), { route: 'GET /spin', location: lineOf('spin'), advice: /amped/ });
+  // Only the time in which it has a CPU counts, so on a loaded machine it has to last longer.
+  let spinMs = 200;
+  t.match(await stallOf(() => `/spin?ms=${(spinMs *= 2)}`), {
+    route: 'GET /spin',
+    location: lineOf('spin'),
+    advice: /amped/,
+  });
   t.match(await stallOf(() => `/read?file=${slowFile(t)}`), {
     route: 'GET /read',
     location: lineOf('read'),
@@ -99,13 +105,17 @@ t.test('the log leaves out repeats, and says how many', async (t) => {
 const skip = fs.existsSync('/proc/self/schedstat') ? lacking('taskset') : "needs Linux's scheduler statistics";
 
 t.test('a worker that gets no CPU has not stalled', { skip }, async (t) => {
-  // Each request takes 10 ms of CPU time, at the lowest priority and on the same CPU as a busy process.
+  // The request takes at most 50 ms of CPU time, at the lowest priority and on the same CPU as a busy process. It lasts
+  // long enough to be judged both while it goes on and when it ends.
   const source = `import fs from 'node:fs';
     import os from 'node:os';
     const ranMs = () => parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'latin1')) / 1e6;
     export default { routes: {
       '/yield': () => (os.setPriority(19), fs.readlinkSync('/proc/thread-self').split('/').pop()),
-      '/work': () => { for (const end = ranMs() + 10; ranMs() < end; ); return 'ok'; },
+      '/work': () => {
+        for (const most = ranMs() + 50, end = performance.now() + 2300; ranMs() < most && performance.now() < end; );
+        return 'ok';
+      },
     } };`;
   const { server } = await startProbedCli(t, appFile(t, source), { model: 'sped' });
   const [, cpu] = /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/status', 'latin1'));
@@ -116,7 +126,7 @@ t.test('a worker that gets no CPU has not stalled', { skip }, async (t) => {
     cpu,
     process.execPath,
     '-e',
-    'console.log(); while (performance.now() < 1000);',
+    'console.log(); while (performance.now() < 2500);',
   ]);
   t.teardown(() => void rival.kill());
   await new Promise((resolve) => rival.stdout.once('data', resolve));

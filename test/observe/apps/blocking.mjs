@@ -40,7 +40,7 @@ export const make = (staged) => ({
     'GET /': () => 'ok',
     'GET /fixed': 'ok',
     'GET /hold': (req) => hold(Number(req.query.get('ms') ?? 300)),
-    'GET /spin': () => spin(400),
+    'GET /spin': (req) => spin(Number(req.query.get('ms'))),
     'GET /exec': () => execSync('sleep 0.3'), // exec
     'GET /read': (req) => readFileSync(req.query.get('file'), 'utf8'), // read
     'GET /hash': (req) => pbkdf2Sync('a', 'b', Number(req.query.get('rounds')), 32, 'sha256'), // hash
