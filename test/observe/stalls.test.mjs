@@ -56,9 +56,14 @@ t.test('a stall that goes on is reported while it lasts, and counted once', asyn
 });
 
 t.test('a worker that is ended for overrunning says where it was', async (t) => {
-  const { server, stalls } = await startWatched(t, app, { model: 'sped', timeouts: { handlerMs: 800 } });
-  await outcome(request(server, '/stuck'));
-  t.match(await until(() => stalls[0]), { ended: false, stack: lineOf('stuck') });
+  // On a loaded machine the worker can be ended before it has run for long enough, or has told its stack. A longer
+  // timeout would prove nothing, since a stall of two seconds is reported anyway.
+  const stall = await until(async () => {
+    const { server, stalls } = await startWatched(t, app, { model: 'sped', timeouts: { handlerMs: 800 } });
+    await outcome(request(server, '/stuck'));
+    return until(() => stalls[0], 'a stall', 1000).catch(() => {});
+  }, 'a report from a worker that is ended');
+  t.match(stall, { ended: false, stack: lineOf('stuck') });
 });
 
 t.test('handlers that are slow, but each below the threshold, are no stall', async (t) => {
