@@ -6,7 +6,17 @@ import { filesUnder } from './files.mjs';
 import { root } from './run.mjs';
 
 /** A folder of native/ may include from its own layer and from those before it. */
-const NATIVE_LAYERS = [['sys', 'memory', 'queue'], ['codec', 'tls'], ['loop', 'io', 'load'], ['binding']];
+const NATIVE_LAYERS = [
+  ['sys', 'memory', 'queue'],
+  ['codec', 'tls'],
+  ['io', 'load'],
+  ['core'],
+  ['net', 'dispatch'],
+  ['duplex'],
+  ['http'],
+  ['loop'],
+  ['binding'],
+];
 const NODE_HEADER = /^(node\/)?(napi|uv|v8|node|node_api|js_native_api)\b.*\.h$/;
 const OS_HEADER = /^(sys\/(epoll|event|eventfd|sendfile|timerfd|signalfd)\.h|linux\/|mach\/)/;
 const OS_CONDITIONAL = /^\s*#\s*(el)?if.*(__linux|__APPLE|BSD__|__GLIBC|_WIN32|PENTALOOP_(KQUEUE|PORTABLE|LINUX))/;
@@ -73,9 +83,34 @@ for (const file of filesUnder('native', /\.(cc|h)$/)) {
   lines.forEach((line, index) => report(`${file}:${index + 1}`, checkNativeLine(file, line)));
 }
 
+/** @type {{ place: string, from: string, to: string }[]} */
+const crossings = [];
+
 for (const file of filesUnder('lib', /\.[cm]?ts$/)) {
   const text = readFileSync(file, 'utf8');
   for (const { fileName, pos } of ts.preProcessFile(text, true, true).importedFiles) {
-    report(`${file}:${text.slice(0, pos).split('\n').length}`, checkImport(file, fileName));
+    const place = `${file}:${text.slice(0, pos).split('\n').length}`;
+    const rule = checkImport(file, fileName);
+    report(place, rule);
+    const [from, to] = [file, join(dirname(file), fileName)].map((path) => /^lib\/([^/]+)\//.exec(path)?.[1]);
+    if (!rule && fileName.startsWith('.') && from && to && from !== to) crossings.push({ place, from, to });
   }
+}
+
+/**
+ * @param {string} start
+ * @param {string} goal
+ * @returns {string[] | undefined} the shortest chain of folders that import each other, from one to the other
+ */
+function chain(start, goal) {
+  const chains = new Map([[start, [start]]]);
+  for (const [folder, steps] of chains) {
+    for (const { from, to } of crossings) if (from === folder && !chains.has(to)) chains.set(to, [...steps, to]);
+  }
+  return chains.get(goal);
+}
+
+for (const { place, from, to } of crossings) {
+  const back = chain(to, from);
+  report(place, back && `folders import each other in a circle: ${[from, ...back].join(' > ')}`);
 }

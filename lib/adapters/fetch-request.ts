@@ -1,6 +1,6 @@
 // The Request that a fetch app gets.
-import { rawFields } from '../http/head.js';
 import { HEADER_NAME } from '../http/reply-head.js';
+import { rawFields } from '../request/head.js';
 import type { HttpRequest } from '../types/app.js';
 import { exchangeOf, piecesOf, textOf } from './incoming.js';
 import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';

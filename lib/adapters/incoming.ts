@@ -1,6 +1,6 @@
 // What both adapters need of a request, beyond its public members.
 import type { Exchange } from '../http/exchange.js';
-import { Request } from '../http/request.js';
+import { Request } from '../request/request.js';
 import type { HttpRequest } from '../types/app.js';
 
 export function exchangeOf(request: HttpRequest): Exchange {

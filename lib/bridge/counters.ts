@@ -18,7 +18,7 @@ export interface Durations {
   counts: number[];
 }
 
-/** A server's shared counters (native/loop/counters.h). Block 0 is the server's own. */
+/** A server's shared counters (native/core/counters.h). Block 0 is the server's own. */
 export class Counters {
   private readonly values: Float64Array;
 

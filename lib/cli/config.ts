@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { invalidOption } from '../supervisor/rules.js';
+import { invalidOption } from '../rules.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { ServeOptions } from '../types/options.js';
 import { describe, isObject } from '../values.js';

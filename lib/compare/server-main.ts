@@ -1,10 +1,10 @@
 // The process that serves the app under one model. server.ts starts it and asks the questions.
 import { packError, type PackedError } from '../errors.js';
-import { loadApp } from '../executor/load-app.js';
 import { serve } from '../index.js';
 import type { App } from '../types/app.js';
 import type { ServeOptions } from '../types/options.js';
 import type { Server, Stats } from '../types/server.js';
+import { loadApp } from '../worker/load-app.js';
 import type { TcpProtocol } from './traffic.js';
 
 export interface Answers {

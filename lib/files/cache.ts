@@ -2,8 +2,8 @@ import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { ChannelFiles } from '../bridge/files.js';
+import type { Directory } from '../http/file-target.js';
 import { OpenFile } from './open-file.js';
-import type { Directory } from './target.js';
 
 /** What a worker's cache may weigh. A file in memory weighs its size and an entry's; 256 open files fill it. */
 const BUDGET_BYTES = 32 * 1024 * 1024;

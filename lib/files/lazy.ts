@@ -1,8 +1,8 @@
 import type { ChannelFiles } from '../bridge/files.js';
+import { isDirRoute } from '../http/file-target.js';
 import type { App } from '../types/app.js';
 import { isObject } from '../values.js';
 import type * as Loaded from './server.js';
-import { isDirRoute } from './target.js';
 
 /** The table of MIME types takes time and memory, so only workers that serve files load it: at once, if a route does. */
 export function lazyFileServer({ routes = {} }: App, files: ChannelFiles, base: string): () => Loaded.FileServer {

@@ -1,8 +1,8 @@
 // Decides what of a file a request gets: preconditions and ranges, as in RFC 9110, 13.2.2.
 import fresh from 'fresh';
 import parseRanges from 'range-parser';
-import { Request } from '../http/request.js';
 import { ReplyHead } from '../http/reply-head.js';
+import { Request } from '../request/request.js';
 import type { OpenFile } from './open-file.js';
 
 export interface Selection {

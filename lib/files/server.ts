@@ -3,12 +3,12 @@ import type { ChannelFiles } from '../bridge/files.js';
 import { BodyType } from '../bridge/layout.js';
 import type { Exchange } from '../http/exchange.js';
 import type { OnError } from '../http/failure.js';
-import type { Request } from '../http/request.js';
+import type { Directory, FileSender } from '../http/file-target.js';
 import { ReplyHead } from '../http/reply-head.js';
+import type { Request } from '../request/request.js';
 import { FileCache, type Found } from './cache.js';
 import { OpenFile } from './open-file.js';
 import { select } from './selection.js';
-import type { Directory } from './target.js';
 import { Transfer } from './transfer.js';
 
 function sendStatus(exchange: Exchange, status: number, headers?: Record<string, string>): false {
@@ -23,7 +23,7 @@ function withSlash({ path, url }: Request): string {
 }
 
 /** Answers requests with files. Its methods return true if the request goes on in a promise. */
-export class FileServer {
+export class FileServer implements FileSender {
   private readonly cache: FileCache;
 
   constructor(files: ChannelFiles, base: string) {

@@ -1,13 +1,13 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
-import { clientGone } from '../executor/faults.js';
-import { LazySignal } from '../executor/lazy-signal.js';
-import type { Job, Link } from '../executor/link.js';
-import { Outflow } from '../executor/outflow.js';
-import { BodyReader } from './body.js';
+import { BodyReader } from '../request/body.js';
+import { bodyUsed } from '../request/request-body.js';
+import { clientGone } from '../runtime/faults.js';
+import { LazySignal } from '../runtime/lazy-signal.js';
+import type { Job, Link } from '../runtime/link.js';
+import { Outflow } from '../runtime/outflow.js';
 import type { ReplyHead } from './reply-head.js';
-import { bodyUsed } from './request-body.js';
 
 /** Whoever writes a reply in pieces. */
 export interface ReplySource {

@@ -3,9 +3,9 @@ import { Readable } from 'node:stream';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import { type Directory, toPath } from '../files/target.js';
 import type { ReplyObject } from '../types/app.js';
 import { describe, isIntegerIn, isObject } from '../values.js';
+import { type Directory, toPath } from './file-target.js';
 import { ReplyHead } from './reply-head.js';
 
 export interface Prepared {
@@ -30,6 +30,12 @@ export class FileReply implements Prepared {
 
 /** For replies without a status or headers. It is never changed. */
 export const OK = new ReplyHead(200);
+
+export const UPGRADE_REQUIRED = {
+  status: 426,
+  headers: { Upgrade: 'websocket', 'Sec-WebSocket-Version': '13' },
+  body: 'This server speaks WebSocket, version 13',
+};
 
 /** What a handler returns once it has taken the exchange over. */
 export const TAKEN = Symbol('taken');

@@ -1,10 +1,10 @@
 import { METHODS } from 'node:http';
 import type FindMyWay from 'find-my-way';
 import type { NativeRoute } from '../bridge/engine.js';
-import { invalidApp } from '../executor/check-app.js';
-import { Directory, isDirRoute } from '../files/target.js';
+import { Request, type Params } from '../request/request.js';
+import { invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
-import { Request, type Params } from './request.js';
+import { Directory, isDirRoute } from './file-target.js';
 import { FileReply, isChunk, type Prepared, prepareReply } from './reply.js';
 
 /** A larger fixed reply is sent from JavaScript, within a credit. */

@@ -3,19 +3,18 @@ import type { Inbound } from '../bridge/inbound.js';
 import { BodyType, Flag, Kind } from '../bridge/layout.js';
 import { PEER_BYTES } from '../bridge/peer.js';
 import { statusOf } from '../errors.js';
-import type { Executor } from '../executor/executor.js';
-import type { Link } from '../executor/link.js';
-import type { FileServer } from '../files/server.js';
+import { Request } from '../request/request.js';
+import type { Body } from '../request/request-body.js';
+import type { Executor } from '../runtime/executor.js';
+import type { Link } from '../runtime/link.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward } from '../types/app.js';
 import { isThenable } from '../values.js';
-import { UPGRADE_REQUIRED } from '../websocket/handshake.js';
 import { Exchange, Switch } from './exchange.js';
 import { type OnError, report } from './failure.js';
-import { isChunk, OK, type Prepared, prepareReply, TAKEN } from './reply.js';
-import type { Body } from './request-body.js';
-import { Request } from './request.js';
+import type { FileSender } from './file-target.js';
+import { isChunk, OK, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
 import type { Router } from './router.js';
 import { ReplyStream } from './stream.js';
 
@@ -36,7 +35,7 @@ export class HttpService {
     private readonly app: App,
     private readonly router: Router,
     private readonly stages: Stages,
-    private readonly files: () => FileServer,
+    private readonly files: () => FileSender,
     executor: Executor,
   ) {
     this.link = executor.link;

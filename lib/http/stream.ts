@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codedError } from '../errors.js';
-import { clientGone } from '../executor/faults.js';
+import { clientGone } from '../runtime/faults.js';
 import { describe } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';
 import type { OnError } from './failure.js';

@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Counters } from '../bridge/counters.js';
-import type { Roster } from '../supervisor/roster.js';
-import { readStats } from '../supervisor/stats.js';
 import type { AdminOptions } from '../types/options.js';
 import { toMetrics } from './metrics.js';
+import type { Roster } from './roster.js';
+import { readStats } from './stats.js';
 
 const TEXT = 'text/plain; charset=utf-8';
 /** They use the app's descriptors. */

@@ -1,9 +1,9 @@
 // What /metrics serves.
 import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
-import type { Roster } from '../supervisor/roster.js';
-import { readStats, STATUS_CLASSES } from '../supervisor/stats.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
+import type { Roster } from './roster.js';
+import { readStats, STATUS_CLASSES } from './stats.js';
 
 function ofServer(counters: Counters, roster: Roster): string[] {
   const stats = readStats(counters, roster);

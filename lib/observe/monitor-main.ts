@@ -4,9 +4,9 @@ import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
-import type { Roster } from '../supervisor/roster.js';
 import type { AdminOptions } from '../types/options.js';
 import type { Stall } from '../types/server.js';
+import type { Roster } from './roster.js';
 import { StallLog } from './stall-log.js';
 import { StallWatch } from './stall-watch.js';
 

@@ -1,7 +1,7 @@
 // A worker's side of a stall report. The watcher has the inspector call this in the middle of the app's code.
 import { findSourceMap } from 'node:module';
-import type { Link } from '../executor/link.js';
-import type { WorkerSpec } from '../executor/messages.js';
+import type { Link } from '../runtime/link.js';
+import type { WorkerSpec } from '../runtime/messages.js';
 import { currentHead } from '../stages/stages.js';
 import type { RequestHead } from '../types/app.js';
 import { withoutCheckpoints } from './checkpoints.js';

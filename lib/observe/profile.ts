@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { threadId } from 'node:worker_threads';
-import type { WorkerSpec } from '../executor/messages.js';
-import { invalidOption } from '../supervisor/rules.js';
+import { invalidOption } from '../rules.js';
+import type { WorkerSpec } from '../runtime/messages.js';
 import { newSession } from './evaluate.js';
 
 /** Makes the folder now, rather than lose the profiles after the run. */

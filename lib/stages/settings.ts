@@ -1,21 +1,11 @@
-import { checkMembers, invalidApp } from '../executor/check-app.js';
+import { checkMembers, invalidApp } from '../runtime/check-app.js';
+import type { StageSettings } from '../runtime/messages.js';
 import type { Stage } from '../types/app.js';
 import { describe, isIntegerIn, isObject } from '../values.js';
 
 const MAX_STAGES = 256;
 const MAX_WORKERS = 1024;
 const MAX_QUEUE = 1_000_000;
-
-export interface StageSettings {
-  min: number;
-  /** Undefined stands for the usable CPUs. */
-  max: number | undefined;
-  /** Whether the app has said how many workers it wants. */
-  sized: boolean;
-  queue: number;
-  /** 0 is off. */
-  targetP90Ms: number;
-}
 
 function settingsOf(name: string, stage: unknown): StageSettings {
   const where = `stages.${name}.`;

@@ -2,16 +2,17 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Kind } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
-import type { Executor } from '../executor/executor.js';
-import { clientGone, faultError } from '../executor/faults.js';
-import { LazySignal } from '../executor/lazy-signal.js';
-import type { Link } from '../executor/link.js';
-import { type HasSignal, Request } from '../http/request.js';
+import { type HasSignal, Request } from '../request/request.js';
+import type { Executor } from '../runtime/executor.js';
+import { clientGone, faultError } from '../runtime/faults.js';
+import { LazySignal } from '../runtime/lazy-signal.js';
+import type { Link } from '../runtime/link.js';
+import type { StageSettings } from '../runtime/messages.js';
 import type { Stage } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { isForward, setCaller, unknownStage } from './forward.js';
 import { decode, detached, encode, encodeError, type Payload } from './payload.js';
-import { stageSettings, type StageSettings } from './settings.js';
+import { stageSettings } from './settings.js';
 import { type Address, ParcelReader, sendParcel } from './wire.js';
 
 /** The work that a piece of the app's code is doing. `call` finds it without being told. */

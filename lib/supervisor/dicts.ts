@@ -1,9 +1,9 @@
 import { host } from '../bridge/host.js';
 import { type AttachedDicts, attachDicts, checkDictOptions, dictsAmong, DICT_PREFIX } from '../io/shared-dict.js';
+import { type Rule, rule, text } from '../rules.js';
 import type { DictOptions } from '../types/io.js';
 import type { ServeOptions } from '../types/options.js';
 import { isObject } from '../values.js';
-import { type Rule, rule, text } from './rules.js';
 
 export const checkShared: Rule = (value, option) => {
   rule('an object such as { cache: { sizeBytes } }', isObject)(value, option);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NativeStage } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import type { TlsSettings } from '../bridge/tls.js';
-import type { Manifest } from '../executor/messages.js';
+import type { Manifest } from '../runtime/messages.js';
 import { readServerTls, tlsForApp } from '../tls/server.js';
 import type { Site } from './member.js';
 import { OwnLoops, SPARES } from './own-loops.js';

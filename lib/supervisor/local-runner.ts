@@ -1,7 +1,7 @@
 import { packError } from '../errors.js';
-import { AppWorker } from '../executor/app-worker.js';
 import { removeProbe } from '../observe/probe.js';
 import { startProfile } from '../observe/profile.js';
+import { AppWorker } from '../worker/app-worker.js';
 import type { StartRunner } from './runner.js';
 
 /** Runs an app that was given directly, on the calling thread. */

@@ -1,6 +1,6 @@
 import { codedError, unpackError } from '../errors.js';
-import type { FromWorker, Manifest, Start, WorkerSpec } from '../executor/messages.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
+import type { FromWorker, Manifest, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
 import type { Ledger } from './ledger.js';

@@ -1,11 +1,11 @@
 // Every option of serve(): its rule and its default.
 import { MODELS } from '../models/index.js';
+import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import { MAX_HOPS } from '../stages/wire.js';
 import { checkServerTls } from '../tls/options.js';
 import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isIntegerIn, isObject } from '../values.js';
 import { checkShared } from './dicts.js';
-import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from './rules.js';
 
 const KiB = 1024;
 const MiB = 1024 * KiB;

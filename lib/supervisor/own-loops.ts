@@ -1,6 +1,6 @@
 import { type Acceptor, threads } from '../bridge/engine.js';
-import type { Descriptors } from '../executor/messages.js';
 import type { Plan } from '../models/plan.js';
+import type { Descriptors } from '../runtime/messages.js';
 import type { Ledger } from './ledger.js';
 import type { Listeners } from './listeners.js';
 import type { Wiring } from './wiring.js';

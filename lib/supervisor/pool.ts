@@ -1,4 +1,4 @@
-import type { Manifest, Start } from '../executor/messages.js';
+import type { Manifest, Start } from '../runtime/messages.js';
 import { Member, type Site } from './member.js';
 
 /** A worker that dies younger than this is replaced only after a pause, which doubles each time. */

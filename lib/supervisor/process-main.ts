@@ -2,8 +2,8 @@
 // watch it, and to notice that the master has gone, whatever the app is doing.
 import { host } from '../bridge/host.js';
 import { codedError, packError } from '../errors.js';
-import type { FromWorker, WorkerSpec } from '../executor/messages.js';
 import { attachDicts, dictsAmong } from '../io/shared-dict.js';
+import type { FromWorker, WorkerSpec } from '../runtime/messages.js';
 import type { ToProcess } from './process-runner.js';
 import type { Runner } from './runner.js';
 import { startThread } from './thread-runner.js';

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { join } from 'node:path';
 import { packError } from '../errors.js';
-import type { Descriptors, FromWorker, ToWorker, WorkerSpec } from '../executor/messages.js';
+import type { Descriptors, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import type { StartRunner } from './runner.js';
 
 export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'terminate' };

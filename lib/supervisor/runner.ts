@@ -1,4 +1,4 @@
-import type { FromWorker, ToWorker, WorkerSpec } from '../executor/messages.js';
+import type { FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 
 /** A running worker, whether it is a thread, a process or the calling thread. */
 export interface Runner {

@@ -1,17 +1,17 @@
 import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../bridge/host.js';
-import { invalidApp } from '../executor/check-app.js';
-import type { WorkerSpec } from '../executor/messages.js';
 import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
 import { profileDirOf } from '../observe/profile.js';
+import { invalidOption } from '../rules.js';
+import { invalidApp } from '../runtime/check-app.js';
+import type { WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
-import { invalidOption } from './rules.js';
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
 export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'> {

@@ -1,5 +1,5 @@
 import { type LoopThread, type NativeStage, threads } from '../bridge/engine.js';
-import { type Descriptors, loopConfig, type Manifest } from '../executor/messages.js';
+import { type Descriptors, loopConfig, type Manifest } from '../runtime/messages.js';
 import type { Ledger } from './ledger.js';
 import type { Listeners } from './listeners.js';
 import type { Settings } from './settings.js';

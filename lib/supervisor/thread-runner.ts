@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { packError } from '../errors.js';
-import type { FromWorker } from '../executor/messages.js';
 import type { StallWatch } from '../observe/stall-watch.js';
+import type { FromWorker } from '../runtime/messages.js';
 import type { StartRunner } from './runner.js';
 import { watch, watchStalls } from './watchdog.js';
 
 export const startThread: StartRunner = (spec, events) => {
-  const worker = new Worker(join(__dirname, '../executor/thread-main.js'), { workerData: spec });
+  const worker = new Worker(join(__dirname, '../worker/thread-main.js'), { workerData: spec });
   let unwatch: (() => void) | undefined;
   let stalls: StallWatch | undefined;
   const report = (message: FromWorker): void => events.onMessage(message);

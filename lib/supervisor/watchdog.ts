@@ -1,8 +1,8 @@
 import type { Worker } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { codedError, packError } from '../errors.js';
-import { type FromWorker, reportsStalls, type WorkerSpec } from '../executor/messages.js';
 import { StallWatch } from '../observe/stall-watch.js';
+import { type FromWorker, reportsStalls, type WorkerSpec } from '../runtime/messages.js';
 
 const LONGEST_PERIOD_MS = 250;
 

@@ -1,5 +1,5 @@
 import type { NativeStage } from '../bridge/engine.js';
-import type { Descriptors, Manifest } from '../executor/messages.js';
+import type { Descriptors, Manifest } from '../runtime/messages.js';
 
 /** Joins workers to the network. Workers are named by their blocks of counters. */
 export interface Wiring {

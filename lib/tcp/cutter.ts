@@ -1,6 +1,6 @@
 import { Fault } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
-import { faultError } from '../executor/faults.js';
+import { faultError } from '../runtime/faults.js';
 import { describe } from '../values.js';
 
 const EMPTY: Buffer = Buffer.alloc(0);

@@ -1,8 +1,8 @@
 import type { LoopManifest, NativeFraming } from '../bridge/engine.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import { checkMembers, invalidApp } from '../executor/check-app.js';
 import { isChunk } from '../http/reply.js';
+import { checkMembers, invalidApp } from '../runtime/check-app.js';
 import type { TcpHandlers } from '../types/app.js';
 import { describe, isObject } from '../values.js';
 

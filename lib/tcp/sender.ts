@@ -1,8 +1,8 @@
 import { Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import type { Link } from '../executor/link.js';
-import { Outflow } from '../executor/outflow.js';
 import { invalidReply, isChunk } from '../http/reply.js';
+import type { Link } from '../runtime/link.js';
+import { Outflow } from '../runtime/outflow.js';
 import { describe } from '../values.js';
 import type { Framer } from './framing.js';
 

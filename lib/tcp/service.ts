@@ -2,7 +2,7 @@ import type { LoopManifest } from '../bridge/engine.js';
 import type { Inbound } from '../bridge/inbound.js';
 import { Flag, Kind } from '../bridge/layout.js';
 import { NO_PEER, PEER_BYTES } from '../bridge/peer.js';
-import type { Executor } from '../executor/executor.js';
+import type { Executor } from '../runtime/executor.js';
 import type { Stages } from '../stages/stages.js';
 import type { TcpHandlers } from '../types/app.js';
 import { Framer } from './framing.js';

@@ -1,8 +1,8 @@
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { faultError } from '../executor/faults.js';
-import type { Link } from '../executor/link.js';
-import { type ConnectionEvent, isQuiet, Sequence } from '../executor/sequence.js';
+import { type ConnectionEvent, isQuiet, Sequence } from '../duplex/sequence.js';
+import { faultError } from '../runtime/faults.js';
+import type { Link } from '../runtime/link.js';
 import { isForward } from '../stages/forward.js';
 import type { Scope, Stages } from '../stages/stages.js';
 import type { TcpHandlers } from '../types/app.js';

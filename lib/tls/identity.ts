@@ -1,5 +1,5 @@
 import type { NativeIdentity } from '../bridge/tls.js';
-import { invalidOption } from '../supervisor/rules.js';
+import { invalidOption } from '../rules.js';
 import type { TlsIdentity } from '../types/tls.js';
 import { readCertificates, readKey, sourceOf } from './pem.js';
 

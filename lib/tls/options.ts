@@ -1,7 +1,7 @@
 // The rules for the option tls, of serve() and of connect().
 import { resolve } from 'node:path';
 import { types } from 'node:util';
-import { flag, group, invalidOption, oneOf, type Rule, rule, text } from '../supervisor/rules.js';
+import { flag, group, invalidOption, oneOf, type Rule, rule, text } from '../rules.js';
 import type { ClientTlsOptions, TlsIdentity, TlsOptions } from '../types/tls.js';
 import { isObject } from '../values.js';
 

@@ -1,7 +1,7 @@
 // Turns PEM into DER. No message shows any of the text, which may hold a key.
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { invalidOption } from '../supervisor/rules.js';
+import { invalidOption } from '../rules.js';
 import type { Pem } from '../types/tls.js';
 
 /** PEM text, and what an error calls it. */

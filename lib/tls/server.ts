@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createContext, type TlsSettings } from '../bridge/tls.js';
-import { invalidOption } from '../supervisor/rules.js';
+import { invalidOption } from '../rules.js';
 import type { TlsOptions } from '../types/tls.js';
 import { readIdentity } from './identity.js';
 import { encodeProtocols } from './options.js';

@@ -1,9 +1,9 @@
 // The opening handshake (RFC 6455, 4.2). The loop has checked the method, the version, Connection and Upgrade.
 import { createHash } from 'node:crypto';
 import { type Exchange, Switch } from '../http/exchange.js';
-import { invalidReply } from '../http/reply.js';
+import { invalidReply, UPGRADE_REQUIRED } from '../http/reply.js';
 import { ReplyHead } from '../http/reply-head.js';
-import type { Request } from '../http/request.js';
+import type { Request } from '../request/request.js';
 import type { Acceptance, WebSocketHandlers } from '../types/websocket.js';
 import { describe, isObject, isThenable, unknownKey } from '../values.js';
 
@@ -12,12 +12,6 @@ const GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const KEY = /^[A-Za-z0-9+/]{22}==$/;
 /** Naming an extension would promise what is not spoken. Leaving the header out declines them all. */
 const RESERVED_HEADER = /^(upgrade|sec-websocket-(accept|extensions)):/im;
-
-export const UPGRADE_REQUIRED = {
-  status: 426,
-  headers: { Upgrade: 'websocket', 'Sec-WebSocket-Version': '13' },
-  body: 'This server speaks WebSocket, version 13',
-};
 
 /** Sends the 101, and sees to it that `data` reaches the connection. */
 export type Accept = (exchange: Exchange, head: ReplyHead, request: Request, data: unknown) => void;

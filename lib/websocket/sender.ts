@@ -1,10 +1,10 @@
 import { Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import type { Link } from '../executor/link.js';
-import { ASK_BYTES, WINDOW_BYTES } from '../executor/outflow.js';
 import { checkMessage, checkTopic } from '../pubsub/checks.js';
 import type { Hub } from '../pubsub/hub.js';
+import type { Link } from '../runtime/link.js';
+import { ASK_BYTES, WINDOW_BYTES } from '../runtime/outflow.js';
 import { describe, isIntegerIn } from '../values.js';
 
 const MAX_REASON_BYTES = 123;

@@ -1,9 +1,9 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Flag, Kind } from '../bridge/layout.js';
 import { PEER_BYTES } from '../bridge/peer.js';
-import type { Executor } from '../executor/executor.js';
-import { Request } from '../http/request.js';
 import { Hub } from '../pubsub/hub.js';
+import { Request } from '../request/request.js';
+import type { Executor } from '../runtime/executor.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
 import { type Accept, shakeHands } from './handshake.js';

@@ -1,6 +1,6 @@
 import { Kind } from '../bridge/layout.js';
 import { peerAddress } from '../bridge/peer.js';
-import { type ConnectionEvent, isQuiet, Sequence } from '../executor/sequence.js';
+import { type ConnectionEvent, isQuiet, Sequence } from '../duplex/sequence.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
 import { Socket } from './connection.js';

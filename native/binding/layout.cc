@@ -2,7 +2,7 @@
 #include <napi.h>
 
 #include "codec/http_reply.h"
-#include "loop/counters.h"
+#include "core/counters.h"
 #include "queue/channel.h"
 #include "sys/address.h"
 

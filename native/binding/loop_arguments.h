@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binding/support.h"
-#include "loop/context.h"
+#include "core/context.h"
 #include "queue/channel.h"
 
 namespace pentaloop::binding {

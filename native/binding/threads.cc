@@ -2,8 +2,8 @@
 // supervisor's own thread.
 #include "binding/loop_arguments.h"
 #include "binding/uv_handles.h"
-#include "loop/acceptor.h"
 #include "loop/loop_thread.h"
+#include "net/acceptor.h"
 
 namespace pentaloop::binding {
 namespace {

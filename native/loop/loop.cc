@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "loop/inbox.h"
+#include "net/inbox.h"
 
 namespace pentaloop {
 

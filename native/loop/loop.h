@@ -4,12 +4,12 @@
 
 #include <optional>
 
-#include "loop/http.h"
-#include "loop/listeners.h"
-#include "loop/proxy.h"
-#include "loop/tcp.h"
-#include "loop/tls_handshake.h"
-#include "loop/websocket.h"
+#include "duplex/tcp.h"
+#include "duplex/websocket.h"
+#include "http/http.h"
+#include "net/listeners.h"
+#include "net/proxy.h"
+#include "net/tls_handshake.h"
 
 namespace pentaloop {
 

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "check.h"
-#include "loop/controllers.h"
-#include "loop/timer_wheel.h"
+#include "dispatch/controllers.h"
+#include "net/timer_wheel.h"
 
 using namespace pentaloop;
 

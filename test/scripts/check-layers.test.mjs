@@ -38,3 +38,16 @@ t.test('each broken rule is reported with its place', async (t) => {
   const places = stderr.match(/^\S+(?=: )/gm);
   t.same(places.sort(), [...Object.keys(broken).map((file) => `${file}:1`), 'native/stray/a.cc'].sort());
 });
+
+t.test('folders of lib/ that import each other in a circle are reported', async (t) => {
+  const { code, stderr } = await check(t, {
+    'native/sys/a.cc': '',
+    'lib/http/a.ts': "import '../stages/a.js';",
+    'lib/stages/a.ts': "import type {} from '../runtime/a.js';",
+    'lib/runtime/a.ts': "import '../http/b.js';",
+    'lib/tcp/a.ts': "import '../runtime/a.js';",
+  });
+  t.equal(code, 1);
+  t.match(stderr, 'lib/http/a.ts:1: folders import each other in a circle: http > stages > runtime > http');
+  t.notMatch(stderr, 'lib/tcp');
+});

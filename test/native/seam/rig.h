@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "loop/inbox.h"
+#include "net/inbox.h"
 #include "seam/seam.h"
 #include "stand_in.h"
 

@@ -1,0 +1,14 @@
+import type { Model } from '../types/options.js';
+
+/** Who has which block of counters. It is plain data, so any thread can make a server's figures from it. */
+export interface Roster {
+  model: Model;
+  state: 'starting' | 'ready' | 'no workers' | 'draining';
+  startedAt: bigint;
+  ownLoops: boolean;
+  restarts: number;
+  /** Those whose sums are the whole server's figures. */
+  blocks: number[];
+  workers: { workerId: number; stage: string | undefined; pid: number; block: number; restarts: number }[];
+  stages: { name: string; workers: number; block: number; restarts: number }[];
+}

@@ -1,0 +1,40 @@
+// The vocabulary of the options table.
+import { codedError } from './errors.js';
+import { describe, isIntegerIn, isObject, unknownKey } from './values.js';
+
+/** Throws unless `value`, which is not undefined, will do for the option `name`. */
+export type Rule = (value: unknown, name: string) => void;
+
+export function invalidOption(message: string): Error {
+  return codedError('ERR_INVALID_OPTION', message);
+}
+
+export function rule(expected: string, test: (value: unknown) => boolean): Rule {
+  return (value, name) => {
+    if (!test(value)) throw invalidOption(`The option ${name} must be ${expected}, not ${describe(value)}`);
+  };
+}
+
+export const flag = rule('true or false', (value) => typeof value === 'boolean');
+export const text = rule('a string that is not empty', (value) => typeof value === 'string' && /^[^\0]+$/.test(value));
+export const duration = integer(0, 2 ** 31 - 1);
+
+export function integer(min: number, max: number): Rule {
+  return rule(`a whole number from ${min} to ${max}`, (value) => isIntegerIn(value, min, max));
+}
+
+export function oneOf(choices: readonly string[]): Rule {
+  return rule(`one of ${choices.join(', ')}`, (value) => choices.includes(value as string));
+}
+
+/** An empty name stands for the options as a whole. */
+export function group<Options>(rules: Record<keyof Required<Options>, Rule>): Rule {
+  return (value, name) => {
+    if (!isObject(value)) throw invalidOption(`The ${name ? `option ${name}` : 'options'} must be an object`);
+    const prefix = name && `${name}.`;
+    const unknown = unknownKey(value, Object.keys(rules), prefix);
+    if (unknown) throw invalidOption(`There is no option ${unknown}`);
+    for (const [key, check] of Object.entries<Rule>(rules))
+      if (value[key] !== undefined) check(value[key], prefix + key);
+  };
+}

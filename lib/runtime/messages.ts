@@ -1,0 +1,100 @@
+// What a supervisor and a worker tell each other. None of it is on a request's path.
+import type { LoopConfig, LoopManifest } from '../bridge/engine.js';
+import type { TlsSettings } from '../bridge/tls.js';
+import type { PackedError } from '../errors.js';
+import type { InitContext } from '../types/app.js';
+import type { Limits, Timeouts } from '../types/options.js';
+import type { Stall } from '../types/server.js';
+
+/** Threads share these by number. A process inherits them, under other numbers. */
+export interface Descriptors {
+  counters: number;
+  listeners: number[];
+  /** -1 if the worker has no loop of its own. */
+  inbox: number;
+  /** Further shared memory, by what it is for. */
+  named: Record<string, number>;
+}
+
+export interface WorkerSpec {
+  /** A file URL. Empty for an app that was given directly. */
+  app: string;
+  context: InitContext;
+  limits: Required<Limits>;
+  /** As the user gave them, where the default depends on the app. */
+  timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
+  accessLog: LoopConfig['accessLog'];
+  descriptors: Descriptors;
+  /** Of counters. It names this worker for as long as it lives. */
+  block: number;
+  lockStep: boolean;
+  proxyProtocol: boolean;
+  /** -1 for any. */
+  cpu: number;
+  /** Where the worker writes its CPU profile, if it makes one. */
+  profileDir: string | undefined;
+}
+
+/** A lock-step worker holds up nobody else, so it may block. */
+export const reportsStalls = ({ lockStep, timeouts }: WorkerSpec): boolean => !lockStep && timeouts.stallMs > 0;
+
+export interface StageSettings {
+  min: number;
+  /** Undefined stands for the usable CPUs. */
+  max: number | undefined;
+  /** Whether the app has said how many workers it wants. */
+  sized: boolean;
+  queue: number;
+  /** 0 is off. */
+  targetP90Ms: number;
+}
+
+/** What the supervisor needs to know of an app. */
+export interface Manifest extends Omit<LoopManifest, 'stages'> {
+  stages: Record<string, StageSettings>;
+}
+
+/** What is known once all of a generation's workers have loaded. */
+export interface Start {
+  /** The loop's numbers for those that have workers of their own. */
+  stages: Record<string, number>;
+  /** For a worker's own loop. */
+  tls: TlsSettings | undefined;
+}
+
+export type ToWorker =
+  | ({ type: 'start' } & Start)
+  /** `idle` says that the supervisor has never given this worker work. */
+  | { type: 'stop'; closing: boolean; idle: boolean };
+
+export type FromWorker =
+  /** The app has loaded. `channel` is for a loop on another thread. */
+  | { type: 'ready'; manifest: Manifest; channel: number }
+  | { type: 'started' }
+  /** `again` says that this stall has been reported before, while it lasted. */
+  | { type: 'stall'; stall: Stall; again: boolean }
+  /** The worker is about to end, with this error. */
+  | { type: 'failed'; error: PackedError }
+  /** The worker must be replaced. If it is `stuck`, it cannot finish its work first. */
+  | { type: 'unfit'; error: PackedError; stuck: boolean };
+
+const HTTP_IDLE_MS = 75_000;
+
+export function loopConfig(
+  {
+    limits,
+    timeouts,
+    proxyProtocol,
+    accessLog,
+  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'>,
+  { tcp }: Manifest,
+  rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
+): LoopConfig {
+  return {
+    ...rest,
+    proxyProtocol,
+    accessLog,
+    limits,
+    timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
+  };
+}

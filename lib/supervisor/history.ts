@@ -1,0 +1,39 @@
+import type { Roster } from '../observe/roster.js';
+import type { Generation, StagePlaces } from './generation.js';
+import type { Site } from './member.js';
+
+/** What a server remembers beyond its counters. */
+export class History {
+  private readonly startedAt = process.hrtime.bigint();
+  private readonly restarts = new Map<string | undefined, Map<number, number>>();
+
+  noteRestart(workerId: number, stage: string | undefined): void {
+    const ofStage = this.restarts.get(stage) ?? new Map<number, number>();
+    this.restarts.set(stage, ofStage.set(workerId, (ofStage.get(workerId) ?? 0) + 1));
+  }
+
+  roster(site: Site, current: Generation | undefined, places: StagePlaces, draining: boolean): Roster {
+    const pools = current?.pools ?? [];
+    const working = pools.at(0)?.serving.length ? 'ready' : 'no workers';
+    return {
+      model: site.settings.model,
+      state: draining ? 'draining' : current ? working : 'starting',
+      startedAt: this.startedAt,
+      ownLoops: site.wiring.ownLoops,
+      restarts: [...this.restarts.keys()].reduce((sum, stage) => sum + this.restartsOf(stage), 0),
+      blocks: site.ledger.blocks,
+      workers: pools
+        .flatMap((pool) => pool.serving)
+        .map(({ block, context: { workerId, stage }, runner: { pid } }) => {
+          return { workerId, stage, pid, block, restarts: this.restarts.get(stage)?.get(workerId) ?? 0 };
+        }),
+      stages: [...(current?.stages ?? [])].map(([name, { serving }]) => {
+        return { name, workers: serving.length, block: places.get(name)?.block ?? 0, restarts: this.restartsOf(name) };
+      }),
+    };
+  }
+
+  private restartsOf(stage: string | undefined): number {
+    return [...(this.restarts.get(stage)?.values() ?? [])].reduce((sum, count) => sum + count, 0);
+  }
+}

@@ -1,0 +1,126 @@
+import { adapt, fromFramework } from '../adapters/index.js';
+import { Counters } from '../bridge/counters.js';
+import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
+import { ChannelFiles } from '../bridge/files.js';
+import { host } from '../bridge/host.js';
+import { Kind } from '../bridge/layout.js';
+import { lazyFileServer } from '../files/lazy.js';
+import { baseOf, checkDirectories } from '../http/file-target.js';
+import { Router } from '../http/router.js';
+import { HttpService } from '../http/service.js';
+import { installProbe } from '../observe/probe.js';
+import { checkApp } from '../runtime/check-app.js';
+import { Executor } from '../runtime/executor.js';
+import {
+  type FromWorker,
+  loopConfig,
+  type Manifest,
+  type Start,
+  type ToWorker,
+  type WorkerSpec,
+} from '../runtime/messages.js';
+import { Stages } from '../stages/stages.js';
+import { prepareTcp } from '../tcp/framing.js';
+import { TcpService } from '../tcp/service.js';
+import type { App } from '../types/app.js';
+import { WebSocketService } from '../websocket/service.js';
+
+interface WorkerEvents {
+  post(message: FromWorker): void;
+  /** The worker has finished, and holds nothing that keeps its thread alive. */
+  end(): void;
+}
+
+/** One app on one thread, from `init` to `dispose`. */
+export class AppWorker {
+  private readonly port: LocalPort | RemotePort;
+  private readonly executor: Executor;
+  private started = false;
+  private ended = false;
+
+  /** Rejects if the app is invalid, or its `init` fails. */
+  static async create(spec: WorkerSpec, definition: unknown, events: WorkerEvents): Promise<AppWorker> {
+    if (spec.cpu >= 0) host.pin(spec.cpu);
+    const app = adapt(checkApp(fromFramework(definition) ?? definition), spec.context.data, spec.app !== '');
+    const router = new Router(app.routes ?? {});
+    const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
+    const manifest = {
+      routes: router.nativeRoutes(),
+      tcp: app.tcp && prepareTcp(app.tcp),
+      websocket: app.websocket !== undefined,
+      stages: stages.settings,
+    };
+    await stages.outsideRequests(() => app.init?.(spec.context));
+    checkDirectories(app, baseOf(spec.app));
+    return new AppWorker(spec, app, manifest, router, stages, events);
+  }
+
+  private constructor(
+    private readonly spec: WorkerSpec,
+    private readonly app: App,
+    private readonly manifest: Manifest,
+    router: Router,
+    private readonly stages: Stages,
+    private readonly events: WorkerEvents,
+  ) {
+    const { counters, inbox } = spec.descriptors;
+    const crossesThreads = inbox < 0;
+    this.port = (crossesThreads ? ports.openRemote : ports.openLocal)(() => executor.drain(), counters, spec.block);
+    const beats = new Counters(counters).cell(spec.block, 'beat');
+    const executor = new Executor(this.port, crossesThreads, beats);
+    installProbe(spec, executor.link, beats, Object.keys(app.routes ?? {}));
+    this.executor = executor;
+    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link.out), baseOf(spec.app));
+    const http = new HttpService(app, router, stages, files, executor);
+    stages.receiveFrom(executor, (task) => http.continueRequest(task));
+    if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
+    if (app.websocket) http.upgrade = new WebSocketService(app.websocket, stages, executor).upgrade;
+    executor.on(Kind.Retire, (record) => {
+      record.release();
+      void this.end();
+      return true;
+    });
+    events.post({ type: 'ready', manifest, channel: 'channel' in this.port ? this.port.channel : 0 });
+  }
+
+  receive(message: ToWorker): void {
+    if (this.ended) return;
+    if (message.type === 'start') return this.start(message);
+    // A loop of its own accepts by itself, and retires the worker when it has finished.
+    if (!this.started || (message.idle && 'channel' in this.port)) return void this.end();
+    if ('stop' in this.port) this.port.stop(message.closing);
+    this.executor.link.stop(message.closing);
+  }
+
+  /** Ends at once: unfinished requests are answered natively. */
+  abandon(): void {
+    this.ended = true;
+    this.port.close();
+    // This thread lives on, and so would the handlers and streams that nobody told.
+    this.executor.link.abortAll();
+  }
+
+  private start({ stages, tls }: Start): void {
+    this.started = true;
+    this.stages.setRemote(stages);
+    if ('start' in this.port) {
+      const { block, lockStep, descriptors } = this.spec;
+      const config = loopConfig(this.spec, this.manifest, { ...descriptors, block, lockStep });
+      this.port.start(config, { ...this.manifest, stages: [], tls });
+    }
+    this.events.post({ type: 'started' });
+  }
+
+  private async end(): Promise<void> {
+    if (this.ended) return;
+    this.ended = true;
+    this.stages.setRemote({});
+    try {
+      await this.stages.outsideRequests(() => this.app.dispose?.());
+    } catch (error) {
+      console.error("pentaloop: the app's dispose failed:", error);
+    }
+    this.port.close();
+    this.events.end();
+  }
+}

@@ -1,0 +1,110 @@
+#pragma once
+
+#include "codec/chunked.h"
+#include "codec/framing.h"
+#include "codec/websocket.h"
+#include "dispatch/job.h"
+#include "net/tls_link.h"
+#include "sys/address.h"
+#include "sys/fd.h"
+
+namespace pentaloop {
+
+class Protocol;
+
+struct HttpState {
+  enum class Body : uint8_t { kNone, kWaiting, kWanted, kDiscarded };
+
+  Micros headAt = 0;       // when the incomplete head began; 0 between requests
+  uint64_t bodyBytes = 0;  // to come; or, if chunked, so far
+  http::ChunkedDecoder decoder;
+  uint32_t headBytes = 0;  // of the incomplete head
+  Body body = Body::kNone;
+  bool chunked = false;
+  bool probed = false;            // the next reply's first byte has been sent
+  bool finished : 1 = false;      // no further request is taken
+  bool upgradeWaits : 1 = false;  // for the replies to the requests before it
+};
+
+// Also a WebSocket's.
+struct TcpState {
+  TcpState() : cutter() {}
+
+  JobQueue waiters;  // for a drain
+  union {
+    FrameCutter cutter;
+    websocket::FrameReader reader;
+  };
+  uint32_t unhandledBytes = 0;
+  bool opened : 1 = false;
+  bool paused : 1 = false;
+  bool finished : 1 = false;  // no further message is taken
+  bool partial : 1 = false;   // the worker holds an incomplete message
+  bool pinged : 1 = false;    // and nothing has come since
+  bool awaited : 1 = false;   // the peer waits for the close
+};
+
+// This is all the memory that an idle connection takes.
+struct Connection {
+  enum class Phase : uint8_t {
+    kOpen,
+    kEnding,     // closes once its output is sent
+    kLingering,  // has sent its FIN, and drops input: closing on unread bytes would reset what the peer has not read
+    kDoomed,     // closes on its next turn
+    kClosed,     // stays until its jobs have ended
+  };
+  enum class Queue : uint8_t { kNone, kReady, kDeferred };
+
+  Connection() : http() {}
+
+  Id id;
+  sys::Fd fd;
+  Phase phase = Phase::kOpen;
+  Queue queue = Queue::kNone;
+  int16_t error = 0;  // a Fault, or -errno
+  Protocol* protocol = nullptr;
+  std::unique_ptr<TlsLink> tls;
+
+  // The poller reports edges, so these remember its hints.
+  bool readable : 1 = true;
+  bool writable : 1 = true;
+  bool peerEnded : 1 = false;   // a FIN has come, perhaps behind unread bytes
+  bool inputEnded : 1 = false;  // and all of those are read
+  bool endReported : 1 = false;
+  bool starved : 1 = false;  // the protocol can do nothing with `input` until more comes
+  bool blocked : 1 = false;  // the last flush left output behind
+  bool lingers : 1 = false;
+  bool encrypted : 1 = false;  // its bytes pass through `tls`
+  bool registered : 1 = false;
+  bool counted : 1 = false;   // against the limit on connections
+  bool stateful : 1 = false;  // its worker keeps state for it
+
+  uint16_t jobCount = 0;
+  uint16_t jobsAtWorker = 0;
+  uint16_t timerBucket = 0;  // from 1; 0 for none
+  Siblings jobs;             // oldest first
+  Worker* worker = nullptr;
+
+  Chain input;
+  Chain output;
+  uint32_t parkedBytes = 0;  // in its jobs' `output`
+  sys::Peer peer{};
+  Micros readAt = 0;
+  Micros wroteAt = 0;
+
+  Links<Connection> inQueue;
+  Links<Connection> inDirty;
+  Links<Connection> inHolders;
+  Links<Connection> inTimers;
+
+  // `protocol` says which.
+  union {
+    HttpState http;
+    TcpState tcp;
+  };
+
+  bool open() const { return phase == Phase::kOpen; }
+  bool hasUnsent() const { return !output.empty() || (encrypted && !tls->unsent.empty()); }
+};
+
+}  // namespace pentaloop

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "net/connections.h"
+
+namespace pentaloop {
+
+// Has a connection until its PROXY header has come, and then opens it under `next`, which gets the bytes left over.
+// It keeps no state in the connection, and makes no jobs.
+class Proxy final : public Protocol {
+ public:
+  // `inbox` leads to the acceptor, or is negative.
+  Proxy(Context& context, Connections& connections, Protocol& next, int inbox)
+      : context_(context), connections_(connections), next_(next), inbox_(inbox) {}
+
+  void onOpen(Connection&) override {}
+  void onRefused(Connection& connection) override;
+  bool wantsInput(const Connection& connection) const override { return connection.open(); }
+  void onInput(Connection& connection, Bytes& input) override;
+  void onInputEnd(Connection& connection) override { connections_.drop(connection, 0); }
+  void onFlushed(Connection& connection) override;
+  Micros deadline(const Connection& connection) const override;
+  void onTimeout(Connection& connection) override;
+  void onStop(Connection& connection, bool) override { onFlushed(connection); }
+  void onClose(Connection&) override {}
+  void onJobRecord(Job&, const Record&) override {}
+  void onReleased(Job&, Fault) override {}
+
+ private:
+  Context& context_;
+  Connections& connections_;
+  Protocol& next_;
+  const int inbox_;
+};
+
+}  // namespace pentaloop
