@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { invalidOption } from '../rules.js';
-import { settle } from '../supervisor/settings.js';
+import { resolveSettings } from '../supervisor/settings.js';
 import { serve } from '../supervisor/supervisor.js';
 import type { ServeOptions } from '../types/options.js';
 import type { Server } from '../types/server.js';
@@ -102,7 +102,7 @@ export async function serveCommand(args: string[]): Promise<number> {
   reloadOnHangup(starting);
   const server = await starting;
   obeySignals(server);
-  const { workers } = settle(options).plan;
+  const { workers } = resolveSettings(options).plan;
   if (server.adminUrl) console.error('pentaloop: admin on %s', server.adminUrl);
   console.log(`pentaloop serving ${server.url} (model ${server.model}, ${workers} worker${workers === 1 ? '' : 's'})`);
   // Not events.once(), whose listener for 'error' would take over the report of a crash loop.

@@ -4,10 +4,10 @@ import { host } from '../bridge/host.js';
 import type { TlsSettings } from '../bridge/tls.js';
 import type { Manifest } from '../runtime/messages.js';
 import { readServerTls, tlsForApp } from '../tls/server.js';
-import type { Site } from './member.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
 import { keepSpares, SPARE_CHECK_MS, STAGE_SAMPLE_MS, stageScaler } from './scaling.js';
+import type { ServerParts } from './supervised-worker.js';
 
 const DRAIN_CHECK_MS = 20;
 
@@ -25,11 +25,11 @@ export class Generation {
   private disbanded = false;
 
   constructor(
-    private readonly site: Site,
+    private readonly parts: ServerParts,
     private readonly places: StagePlaces,
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
-    this.entry = new Pool(site, undefined, site.settings.plan.workers, {
+    this.entry = new Pool(parts, undefined, parts.settings.plan.workers, {
       ...events,
       onChange: () => this.meetDemand(),
     });
@@ -41,14 +41,14 @@ export class Generation {
 
   /** Rejects if the app fails to load. No worker has had work then. */
   async load(): Promise<void> {
-    const { plan, tls } = this.site.settings;
+    const { plan, tls } = this.parts.settings;
     const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
     this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined);
     if (!plan.stagePools || this.disbanded) return;
     const loads = Object.entries(this.manifest.stages).map(([name, { min, max }]) => {
       const most = max ?? Math.max(min, host.usableCpuCount());
-      const pool = new Pool(this.site, name, most, { ...this.events, onChange: () => {} });
+      const pool = new Pool(this.parts, name, most, { ...this.events, onChange: () => {} });
       this.stages.set(name, pool);
       return pool.load(min);
     });
@@ -58,15 +58,15 @@ export class Generation {
   /** Tells a shared loop this version's fixed routes and stages. */
   configure(): Map<string, NativeStage> {
     const native = new Map([...this.stages.keys()].map((name) => [name, this.nativeStage(name)]));
-    this.site.wiring.configure({ ...this.manifest, tls: this.tls }, [...native.values()]);
+    this.parts.loops.configure({ ...this.manifest, tls: this.tls }, [...native.values()]);
     return native;
   }
 
   async start(): Promise<void> {
-    const { ledger, settings } = this.site;
+    const { counterBlocks, settings } = this.parts;
     const native = this.configure();
     const indices = Object.fromEntries([...native].map(([name, { index }]) => [name, index]));
-    const start = { stages: indices, tls: this.site.wiring.ownLoops ? this.tls : undefined };
+    const start = { stages: indices, tls: this.parts.loops.ownLoops ? this.tls : undefined };
     await Promise.all([...this.stages.values(), this.entry].map((pool) => pool.start(start)));
     if (this.disbanded) return;
     this.running = true;
@@ -74,15 +74,15 @@ export class Generation {
       const { min } = this.manifest.stages[name];
       const { block } = native.get(name) as NativeStage;
       if (min < pool.max)
-        this.timers.push(setInterval(stageScaler(pool, min, ledger.counters, block), STAGE_SAMPLE_MS));
+        this.timers.push(setInterval(stageScaler(pool, min, counterBlocks.counters, block), STAGE_SAMPLE_MS));
     }
     if (settings.plan.lockStep) this.timers.push(setInterval(() => this.meetDemand(), SPARE_CHECK_MS));
     this.meetDemand();
   }
 
   meetDemand(): void {
-    const { wiring, settings } = this.site;
-    if (this.running && settings.plan.lockStep && wiring instanceof OwnLoops) keepSpares(this.entry, wiring.acceptor);
+    const { loops, settings } = this.parts;
+    if (this.running && settings.plan.lockStep && loops instanceof OwnLoops) keepSpares(this.entry, loops.acceptor);
   }
 
   /** Stops starting workers. */
@@ -96,7 +96,7 @@ export class Generation {
   /** Lets the workers finish their work. `successor` takes all new work by now. */
   async leave(successor: Generation | undefined): Promise<void> {
     this.disband();
-    const deadline = performance.now() + this.site.settings.timeouts.graceMs;
+    const deadline = performance.now() + this.parts.settings.timeouts.graceMs;
     const isDropped = ({ stage }: Pool): boolean => stage !== undefined && successor?.stages.has(stage) === false;
     // A stage that the new code lacks is still needed by the old code's last requests, and nobody else takes its queue.
     const dropped = this.pools.filter(isDropped);
@@ -110,14 +110,14 @@ export class Generation {
   }
 
   private isWorking({ stage, serving }: Pool): boolean {
-    const { counters } = this.site.ledger;
+    const { counters } = this.parts.counterBlocks;
     const place = stage === undefined ? undefined : this.places.get(stage);
     if (!place || serving.length === 0) return false;
     return counters.get(place.block, 'queued') + counters.get(place.block, 'inFlight') > 0;
   }
 
   private nativeStage(name: string): NativeStage {
-    const place = this.places.get(name) ?? { index: this.places.size + 1, block: this.site.ledger.lend(false) };
+    const place = this.places.get(name) ?? { index: this.places.size + 1, block: this.parts.counterBlocks.lend(false) };
     this.places.set(name, place);
     const { queue, targetP90Ms } = this.manifest.stages[name];
     return { ...place, queue, targetP90Ms };

@@ -1,6 +1,6 @@
 import type { Roster } from '../observe/roster.js';
 import type { Generation, StagePlaces } from './generation.js';
-import type { Site } from './member.js';
+import type { ServerParts } from './supervised-worker.js';
 
 /** What a server remembers beyond its counters. */
 export class History {
@@ -12,16 +12,16 @@ export class History {
     this.restarts.set(stage, ofStage.set(workerId, (ofStage.get(workerId) ?? 0) + 1));
   }
 
-  roster(site: Site, current: Generation | undefined, places: StagePlaces, draining: boolean): Roster {
+  roster(parts: ServerParts, current: Generation | undefined, places: StagePlaces, draining: boolean): Roster {
     const pools = current?.pools ?? [];
     const working = pools.at(0)?.serving.length ? 'ready' : 'no workers';
     return {
-      model: site.settings.model,
+      model: parts.settings.model,
       state: draining ? 'draining' : current ? working : 'starting',
       startedAt: this.startedAt,
-      ownLoops: site.wiring.ownLoops,
+      ownLoops: parts.loops.ownLoops,
       restarts: [...this.restarts.keys()].reduce((sum, stage) => sum + this.restartsOf(stage), 0),
-      blocks: site.ledger.blocks,
+      blocks: parts.counterBlocks.blocks,
       workers: pools
         .flatMap((pool) => pool.serving)
         .map(({ block, context: { workerId, stage }, runner: { pid } }) => {

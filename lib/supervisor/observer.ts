@@ -6,7 +6,7 @@ import type { MonitorSpec } from '../observe/monitor-main.js';
 import type { Roster } from '../observe/roster.js';
 import { StallLog } from '../observe/stall-log.js';
 import type { Stall } from '../types/server.js';
-import type { Ledger } from './ledger.js';
+import type { CounterBlocks } from './counter-blocks.js';
 import type { Settings } from './settings.js';
 
 /** A server's admin port and its log of stalls. */
@@ -21,15 +21,18 @@ export class Observer {
   ) {}
 
   /** Before the workers start, so that probes are answered during a long `init`. Returns the admin URL. */
-  async open({ url, options: { admin }, timeouts }: Settings, ledger: Ledger): Promise<string | undefined> {
+  async open(
+    { url, options: { admin }, timeouts }: Settings,
+    counterBlocks: CounterBlocks,
+  ): Promise<string | undefined> {
     if (url) {
-      this.admin = admin && (await openAdmin(admin, ledger.counters, this.roster));
+      this.admin = admin && (await openAdmin(admin, counterBlocks.counters, this.roster));
       return this.admin?.url;
     }
     // Only of the main thread can another thread tell whether it sleeps.
     const stallMs = isMainThread ? timeouts.stallMs : 0;
     if (!admin && stallMs === 0) return undefined;
-    const workerData: MonitorSpec = { counters: ledger.fd, admin, stallMs, roster: this.roster() };
+    const workerData: MonitorSpec = { counters: counterBlocks.fd, admin, stallMs, roster: this.roster() };
     const monitor = (this.monitor = new Worker(join(__dirname, '../observe/monitor-main.js'), {
       workerData,
       execArgv: [],

@@ -1,26 +1,26 @@
 import { type Acceptor, threads } from '../bridge/engine.js';
 import type { Plan } from '../models/plan.js';
 import type { Descriptors } from '../runtime/messages.js';
-import type { Ledger } from './ledger.js';
+import type { CounterBlocks } from './counter-blocks.js';
 import type { Listeners } from './listeners.js';
-import type { Wiring } from './wiring.js';
+import type { Loops } from './loops.js';
 
 /** Lock-step workers that are kept free, so that a new connection need not wait for a process to start. */
 export const SPARES = 2;
 
 /** A loop in each worker. Even where they have listeners, an acceptor passes idle connections on at a reload. */
-export class OwnLoops implements Wiring {
+export class OwnLoops implements Loops {
   readonly ownLoops = true;
   readonly acceptor: Acceptor;
 
   constructor(
     private readonly plan: Plan,
     private readonly listeners: Listeners,
-    ledger: Ledger,
+    counterBlocks: CounterBlocks,
     onDemand: () => void,
   ) {
     const accepted = plan.accept === 'acceptor' ? listeners.sets[0] : [];
-    this.acceptor = threads.startAcceptor(accepted, ledger.fd, plan.lockStep, SPARES, onDemand);
+    this.acceptor = threads.startAcceptor(accepted, counterBlocks.fd, plan.lockStep, SPARES, onDemand);
   }
 
   open(block: number, workerId: number): Pick<Descriptors, 'listeners' | 'inbox'> {

@@ -1,5 +1,5 @@
 import type { Manifest, Start } from '../runtime/messages.js';
-import { Member, type Site } from './member.js';
+import { SupervisedWorker, type ServerParts } from './supervised-worker.js';
 
 /** A worker that dies younger than this is replaced only after a pause, which doubles each time. */
 const YOUNG_MS = 1000;
@@ -11,9 +11,9 @@ const HOPELESS_PAUSE_MS = 5000;
 const STRIKES = 5;
 
 /** A place for a worker. Its replacement takes the same one. */
-interface Seat {
+interface WorkerSlot {
   workerId: number;
-  member: Member | undefined;
+  worker: SupervisedWorker | undefined;
   youngDeaths: number;
   strikes: number;
   timer: NodeJS.Timeout | undefined;
@@ -26,123 +26,124 @@ export interface PoolEvents {
   onChange(): void;
 }
 
-/** The workers of one stage, for one version of the app. It keeps its seats filled. */
+/** The workers of one stage, for one version of the app. It keeps its slots filled. */
 export class Pool {
-  private readonly seats = new Map<number, Seat>();
+  private readonly slots = new Map<number, WorkerSlot>();
   /** Set from `start` until `disband`. */
   private started: Start | undefined;
 
   constructor(
-    private readonly site: Site,
+    private readonly parts: ServerParts,
     readonly stage: string | undefined,
     readonly max: number,
     private readonly events: PoolEvents,
   ) {}
 
   get size(): number {
-    return this.seats.size;
+    return this.slots.size;
   }
 
   /** Workers that are on their way, and are not known to fail. */
   get coming(): number {
-    return [...this.seats.values()].filter(({ member, strikes }) => member?.state !== 'serving' && strikes === 0)
+    return [...this.slots.values()].filter(({ worker, strikes }) => worker?.state !== 'serving' && strikes === 0)
       .length;
   }
 
-  get serving(): Member[] {
-    return this.members().filter(({ state }) => state === 'serving');
+  get serving(): SupervisedWorker[] {
+    return this.workers().filter(({ state }) => state === 'serving');
   }
 
   /** Loads the app in the first workers. Resolves with what the first of them found. */
   async load(count: number): Promise<Manifest> {
-    while (this.seats.size < count) this.seat(this.addSeat());
-    return (await Promise.all(this.members().map((member) => member.ready)))[0];
+    while (this.slots.size < count) this.fill(this.addSlot());
+    return (await Promise.all(this.workers().map((worker) => worker.ready)))[0];
   }
 
   async start(start: Start): Promise<void> {
     this.started = start;
-    await Promise.all([...this.seats.values()].map((seat) => this.serve(seat, start)));
+    await Promise.all([...this.slots.values()].map((slot) => this.serve(slot, start)));
   }
 
   grow(): void {
-    if (this.started && this.seats.size < this.max) void this.refill(this.addSeat());
+    if (this.started && this.slots.size < this.max) void this.refill(this.addSlot());
   }
 
-  shrink(member: Member): void {
-    this.seats.delete(member.context.workerId);
-    this.dismiss(member);
+  shrink(worker: SupervisedWorker): void {
+    this.slots.delete(worker.context.workerId);
+    this.dismiss(worker);
   }
 
   /** Stops replacing workers. */
   disband(): void {
     this.started = undefined;
-    for (const { timer } of this.seats.values()) clearTimeout(timer);
+    for (const { timer } of this.slots.values()) clearTimeout(timer);
   }
 
   /** Lets the workers of a disbanded pool finish their work. Resolves once they have ended. */
   async leave(): Promise<void> {
-    const members = this.members();
-    for (const member of members) this.dismiss(member);
-    await Promise.all(members.map((member) => member.ended));
+    const workers = this.workers();
+    for (const worker of workers) this.dismiss(worker);
+    await Promise.all(workers.map((worker) => worker.ended));
   }
 
-  private dismiss(member: Member): void {
-    member.leave(false, this.site.settings.timeouts.graceMs);
+  private dismiss(worker: SupervisedWorker): void {
+    worker.leave(false, this.parts.settings.timeouts.graceMs);
   }
 
-  private members(): Member[] {
-    return [...this.seats.values()].flatMap(({ member }) => member ?? []);
+  private workers(): SupervisedWorker[] {
+    return [...this.slots.values()].flatMap(({ worker }) => worker ?? []);
   }
 
-  private addSeat(): Seat {
+  private addSlot(): WorkerSlot {
     let workerId = 0;
-    while (this.seats.has(workerId)) workerId++;
-    const seat = { workerId, member: undefined, youngDeaths: 0, strikes: 0, timer: undefined };
-    this.seats.set(workerId, seat);
-    return seat;
+    while (this.slots.has(workerId)) workerId++;
+    const slot = { workerId, worker: undefined, youngDeaths: 0, strikes: 0, timer: undefined };
+    this.slots.set(workerId, slot);
+    return slot;
   }
 
-  private seat(seat: Seat): Member {
-    const { model, options } = this.site.settings;
-    const context = { workerId: seat.workerId, workerCount: this.max, model, stage: this.stage, data: options.data };
-    return (seat.member = new Member(this.site, context));
+  private fill(slot: WorkerSlot): SupervisedWorker {
+    const { model, options } = this.parts.settings;
+    const context = { workerId: slot.workerId, workerCount: this.max, model, stage: this.stage, data: options.data };
+    return (slot.worker = new SupervisedWorker(this.parts, context));
   }
 
-  private async serve(seat: Seat, start: Start): Promise<void> {
-    const member = seat.member as Member;
-    member.onLoss = (error) => this.onLoss(seat, member, error);
-    await member.start(start);
+  private async serve(slot: WorkerSlot, start: Start): Promise<void> {
+    const worker = slot.worker as SupervisedWorker;
+    worker.onLoss = (error) => this.onLoss(slot, worker, error);
+    await worker.start(start);
   }
 
-  private async refill(seat: Seat): Promise<void> {
+  private async refill(slot: WorkerSlot): Promise<void> {
     try {
-      await this.seat(seat).ready;
-      if (this.started) await this.serve(seat, this.started);
+      await this.fill(slot).ready;
+      if (this.started) await this.serve(slot, this.started);
     } catch (error) {
-      seat.member?.terminate();
-      this.replace(seat, error as Error, true, true);
+      slot.worker?.terminate();
+      this.replace(slot, error as Error, true, true);
     }
     this.events.onChange();
   }
 
-  private onLoss(seat: Seat, member: Member, error: Error): void {
-    const young = performance.now() - member.startedAt < YOUNG_MS;
+  private onLoss(slot: WorkerSlot, worker: SupervisedWorker, error: Error): void {
+    const young = performance.now() - worker.startedAt < YOUNG_MS;
     // A request that crashes its worker must not be a way to stop the server.
-    const fruitless = young && !member.hasHadWork;
-    this.dismiss(member);
-    this.replace(seat, error, young, fruitless);
+    const fruitless = young && !worker.hasHadWork;
+    this.dismiss(worker);
+    this.replace(slot, error, young, fruitless);
   }
 
-  private replace(seat: Seat, error: Error, young: boolean, fruitless: boolean): void {
-    seat.member = undefined;
+  private replace(slot: WorkerSlot, error: Error, young: boolean, fruitless: boolean): void {
+    slot.worker = undefined;
     if (!this.started) return;
-    seat.youngDeaths = young ? seat.youngDeaths + 1 : 0;
-    seat.strikes = fruitless ? seat.strikes + 1 : 0;
-    const hopeless = seat.strikes >= STRIKES;
-    const isHealthy = (member: Member): boolean => member.hasHadWork || performance.now() - member.startedAt > YOUNG_MS;
+    slot.youngDeaths = young ? slot.youngDeaths + 1 : 0;
+    slot.strikes = fruitless ? slot.strikes + 1 : 0;
+    const hopeless = slot.strikes >= STRIKES;
+    const isHealthy = (worker: SupervisedWorker): boolean =>
+      worker.hasHadWork || performance.now() - worker.startedAt > YOUNG_MS;
     if (hopeless && !this.serving.some(isHealthy)) return this.events.onCrashLoop(error);
-    const pauseMs = seat.youngDeaths < 2 ? 0 : Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (seat.youngDeaths - 2));
-    seat.timer = setTimeout(() => void this.refill(seat), hopeless ? HOPELESS_PAUSE_MS : pauseMs);
-    this.events.onRestart(seat.workerId, this.stage, error);
+    const pauseMs = slot.youngDeaths < 2 ? 0 : Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (slot.youngDeaths - 2));
+    slot.timer = setTimeout(() => void this.refill(slot), hopeless ? HOPELESS_PAUSE_MS : pauseMs);
+    this.events.onRestart(slot.workerId, this.stage, error);
   }
 }

@@ -47,7 +47,7 @@ export function locate(app: string | URL): string {
   return pathToFileURL(file).href;
 }
 
-export function settle(options: ServeOptions): Settings {
+export function resolveSettings(options: ServeOptions): Settings {
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');

@@ -1,19 +1,19 @@
 import { type LoopThread, type NativeStage, threads } from '../bridge/engine.js';
 import { type Descriptors, loopConfig, type Manifest } from '../runtime/messages.js';
-import type { Ledger } from './ledger.js';
+import type { CounterBlocks } from './counter-blocks.js';
 import type { Listeners } from './listeners.js';
+import type { Loops } from './loops.js';
 import type { Settings } from './settings.js';
-import type { Wiring } from './wiring.js';
 
 /** One loop for all workers, on a native thread. It starts once the first worker has said what the app is. */
-export class SharedLoop implements Wiring {
+export class SharedLoop implements Loops {
   readonly ownLoops = false;
   private loop: LoopThread | undefined;
 
   constructor(
     private readonly settings: Settings,
     private readonly listeners: Listeners,
-    private readonly ledger: Ledger,
+    private readonly counterBlocks: CounterBlocks,
     private readonly named: Descriptors['named'],
   ) {}
 
@@ -23,10 +23,15 @@ export class SharedLoop implements Wiring {
 
   configure(manifest: Manifest, stages: NativeStage[]): void {
     if (this.loop) return this.loop.reconfigure({ ...manifest, stages });
-    const own = { block: this.ledger.lend(true), listeners: this.listeners.sets[0], inbox: -1, lockStep: false };
+    const own = { block: this.counterBlocks.lend(true), listeners: this.listeners.sets[0], inbox: -1, lockStep: false };
     const config = loopConfig(this.settings, manifest, { ...own, named: this.named });
     // Workers take the CPUs from the first on.
-    this.loop = threads.startLoop(config, this.ledger.fd, { ...manifest, stages }, this.settings.cpus.at(-1) ?? -1);
+    this.loop = threads.startLoop(
+      config,
+      this.counterBlocks.fd,
+      { ...manifest, stages },
+      this.settings.cpus.at(-1) ?? -1,
+    );
   }
 
   attach(block: number, stage: number, channel: number): void {

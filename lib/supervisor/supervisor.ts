@@ -11,19 +11,19 @@ import type { Manifest } from '../runtime/messages.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
 import { openBus, type ServerBus } from './bus.js';
+import { CounterBlocks } from './counter-blocks.js';
 import { openDicts } from './dicts.js';
 import { Generation, type StagePlaces } from './generation.js';
 import { History } from './history.js';
-import { Ledger } from './ledger.js';
 import { Listeners } from './listeners.js';
 import { localRunner } from './local-runner.js';
-import type { Site } from './member.js';
 import { Observer } from './observer.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
 import { startProcess } from './process-runner.js';
-import { settle, type Settings } from './settings.js';
+import { resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
+import type { ServerParts } from './supervised-worker.js';
 import { startThread } from './thread-runner.js';
 
 const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
@@ -41,7 +41,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   readonly port: number;
   url = '';
   adminUrl: string | undefined;
-  readonly #site: Site;
+  readonly #parts: ServerParts;
   readonly #listeners: Listeners;
   readonly #bus: ServerBus;
   readonly #places: StagePlaces = new Map();
@@ -62,23 +62,23 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.model = model;
     this.port = listeners.port;
     this.#listeners = listeners;
-    const ledger = new Ledger();
+    const counterBlocks = new CounterBlocks();
     this.#bus = openBus(settings);
     const named = { ...this.#bus.descriptors };
-    const wiring =
+    const loops =
       plan.io === 'thread'
-        ? new SharedLoop(settings, listeners, ledger, named)
-        : new OwnLoops(plan, listeners, ledger, () => this.#current?.meetDemand());
+        ? new SharedLoop(settings, listeners, counterBlocks, named)
+        : new OwnLoops(plan, listeners, counterBlocks, () => this.#current?.meetDemand());
     const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
-    this.#site = { settings, ledger, wiring, startRunner, named, dicts, members: new Set(), onStall };
+    this.#parts = { settings, counterBlocks, loops, startRunner, named, dicts, workers: new Set(), onStall };
   }
 
   static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
     const server = new Supervisor(settings, listeners);
     try {
-      server.adminUrl = await server.#observer.open(settings, server.#site.ledger);
+      server.adminUrl = await server.#observer.open(settings, server.#parts.counterBlocks);
       await server.#replaceWorkers();
       server.#observer.refresh();
     } catch (error) {
@@ -97,13 +97,13 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   stats(): Stats {
-    return readStats(this.#site.ledger.counters, this.#roster());
+    return readStats(this.#parts.counterBlocks.counters, this.#roster());
   }
 
   reload(): Promise<void> {
-    if (!this.#site.settings.url) return Promise.reject(invalidOption("To be reloaded, app must be a module's path"));
+    if (!this.#parts.settings.url) return Promise.reject(invalidOption("To be reloaded, app must be a module's path"));
     // Code that never finishes loading must not keep out its own repair. Its reload then ends as the later one does.
-    if (this.#lastReload) setTimeout(this.#lastReload.overtake, this.#site.settings.timeouts.graceMs).unref();
+    if (this.#lastReload) setTimeout(this.#lastReload.overtake, this.#parts.settings.timeouts.graceMs).unref();
     let overtake!: () => void;
     const overtaken = new Promise<Error>((resolve) => (overtake = () => resolve(OVERTAKEN)));
     const reloaded = this.#reloads.then(() => this.#replaceWorkers(overtaken));
@@ -115,31 +115,31 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 
   async close(options: { graceMs?: number } = {}): Promise<void> {
     checkCloseOptions(options, '');
-    const { members, settings, wiring } = this.#site;
+    const { workers, settings, loops } = this.#parts;
     if (!this.#closed) {
       for (const generation of this.#generations) generation.disband();
-      wiring.stop();
+      loops.stop();
       this.#closed = this.#finish();
       this.#observer.refresh();
     }
     // A second call can shorten the grace.
-    for (const member of members) member.leave(true, options.graceMs ?? settings.timeouts.graceMs);
+    for (const worker of workers) worker.leave(true, options.graceMs ?? settings.timeouts.graceMs);
     return this.#closed;
   }
 
   async #finish(): Promise<void> {
-    const { members, wiring, ledger } = this.#site;
+    const { workers, loops, counterBlocks } = this.#parts;
     // A thread that is starting has yet to duplicate its listeners, and must not find other files under their numbers.
     // One that is still loading will not be told to start.
-    const starting = [...members].flatMap((member) => member.starting ?? []);
+    const starting = [...workers].flatMap((worker) => worker.starting ?? []);
     if (starting.length > 0) await Promise.all(starting);
     this.#listeners.close();
-    await Promise.all([...members].map((member) => member.ended));
+    await Promise.all([...workers].map((worker) => worker.ended));
     await this.#observer.close();
-    wiring.close();
-    ledger.close();
+    loops.close();
+    counterBlocks.close();
     this.#bus.close();
-    this.#site.dicts.detach();
+    this.#parts.dicts.detach();
     // After any 'error' that has caused this.
     await nextTurn();
     this.emit('close');
@@ -148,7 +148,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   async #replaceWorkers(overtaken = new Promise<Error>(() => {})): Promise<void> {
     if (this.#closed) throw serverClosed();
     const old = this.#current as Generation | undefined;
-    const next = new Generation(this.#site, this.#places, {
+    const next = new Generation(this.#parts, this.#places, {
       onRestart: (workerId, stage, error) => this.#onRestart(workerId, stage, error),
       onCrashLoop: (error) => this.#onCrashLoop(error),
     });
@@ -176,12 +176,12 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   #roster(): Roster {
-    return this.#history.roster(this.#site, this.#current, this.#places, this.#closed !== undefined);
+    return this.#history.roster(this.#parts, this.#current, this.#places, this.#closed !== undefined);
   }
 
   #onStall(stall: Stall, again: boolean): void {
     const place = stall.stage === undefined ? undefined : this.#places.get(stall.stage);
-    if (place && !again) this.#site.ledger.counters.cell(place.block, 'stalls')[0]++;
+    if (place && !again) this.#parts.counterBlocks.counters.cell(place.block, 'stalls')[0]++;
     this.#observer.onStall(stall);
   }
 
@@ -203,7 +203,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 
 /** Starts a server, and resolves once it takes requests. */
 export async function serve(options: ServeOptions): Promise<Server> {
-  const settings = settle(options);
+  const settings = resolveSettings(options);
   const { plan } = settings;
   const listeners = await Listeners.open(
     options,

@@ -3,7 +3,7 @@ import { host } from '../bridge/host.js';
 import { codedError } from '../errors.js';
 
 /** Lends out the blocks of a server's counters, and keeps the totals of those that have come back. */
-export class Ledger {
+export class CounterBlocks {
   readonly fd = Counters.create();
   readonly counters = new Counters(this.fd);
   private readonly summed = new Set([0]);

@@ -3,25 +3,25 @@ import type { AttachedDicts } from '../io/shared-dict.js';
 import type { FromWorker, Manifest, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
-import type { Ledger } from './ledger.js';
+import type { CounterBlocks } from './counter-blocks.js';
+import type { Loops } from './loops.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
-import type { Wiring } from './wiring.js';
 
 /** After its grace, a worker's connections are ended, and it gets this long for their `close` and its `dispose`. */
 const LAST_CALL_MS = 250;
 
 /** What all of a server's workers share. */
-export interface Site {
+export interface ServerParts {
   settings: Settings;
-  ledger: Ledger;
-  wiring: Wiring;
+  counterBlocks: CounterBlocks;
+  loops: Loops;
   startRunner: StartRunner;
   /** Shared memory that every worker gets. */
   named: Record<string, number>;
   dicts: AttachedDicts;
   /** Every worker that has not ended. */
-  members: Set<Member>;
+  workers: Set<SupervisedWorker>;
   onStall(stall: Stall, again: boolean): void;
 }
 
@@ -32,15 +32,15 @@ interface Deferred<Value> {
 }
 
 function deferred<Value>(): Deferred<Value> {
-  const parts = {} as Deferred<Value>;
-  parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+  const made = {} as Deferred<Value>;
+  made.promise = new Promise((resolve, reject) => Object.assign(made, { resolve, reject }));
   // A worker can fail before anybody waits for it.
-  parts.promise.catch(() => {});
-  return parts;
+  made.promise.catch(() => {});
+  return made;
 }
 
 /** One life of one worker: loading, serving, leaving, ended. */
-export class Member {
+export class SupervisedWorker {
   readonly block: number;
   readonly runner: Runner;
   state: 'loading' | 'serving' | 'leaving' | 'ended' = 'loading';
@@ -58,16 +58,16 @@ export class Member {
   private deadline = Infinity;
 
   constructor(
-    private readonly site: Site,
+    private readonly parts: ServerParts,
     readonly context: InitContext,
   ) {
-    const { settings, ledger, wiring, named } = site;
+    const { settings, counterBlocks, loops, named } = parts;
     const { url = '', limits, timeouts, plan, cpus } = settings;
-    const block = (this.block = ledger.lend(true));
+    const block = (this.block = counterBlocks.lend(true));
     const cpu = cpus.length > 0 && context.stage === undefined ? cpus[context.workerId % cpus.length] : -1;
     let opened = false;
     try {
-      const descriptors = { ...wiring.open(block, context.workerId), counters: ledger.fd, named };
+      const descriptors = { ...loops.open(block, context.workerId), counters: counterBlocks.fd, named };
       opened = true;
       const spec: WorkerSpec = {
         app: url,
@@ -82,16 +82,16 @@ export class Member {
         cpu,
         profileDir: settings.profileDir,
       };
-      this.runner = site.startRunner(spec, {
+      this.runner = parts.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),
         onExit: (how, code) => this.onExit(how, code),
       });
     } catch (error) {
-      if (opened) wiring.release(block);
-      ledger.takeBack(block);
+      if (opened) loops.release(block);
+      counterBlocks.takeBack(block);
       throw error;
     }
-    site.members.add(this);
+    parts.workers.add(this);
   }
 
   /** Resolves once the app has loaded and its `init` has finished. */
@@ -104,7 +104,7 @@ export class Member {
   }
 
   get hasHadWork(): boolean {
-    const { counters } = this.site.ledger;
+    const { counters } = this.parts.counterBlocks;
     return (['completed', 'inFlight', 'queued', 'requests'] as const).some(
       (name) => counters.get(this.block, name) > 0,
     );
@@ -117,7 +117,7 @@ export class Member {
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;
-    this.site.wiring.attach(this.block, stage === undefined ? 0 : stages[stage], this.channel);
+    this.parts.loops.attach(this.block, stage === undefined ? 0 : stages[stage], this.channel);
     this.state = 'serving';
     this.startedAt = performance.now();
   }
@@ -125,18 +125,18 @@ export class Member {
   /** Lets the worker finish its work, for at most `graceMs`. `closing` says that the whole server stops. */
   leave(closing: boolean, graceMs: number): void {
     if (this.state === 'ended') return;
-    const { wiring, ledger } = this.site;
+    const { loops, counterBlocks } = this.parts;
     const wasAttached = this.startedAt !== Infinity;
     this.state = 'leaving';
     // A shared loop that closes still needs its workers, and retires them itself.
-    if (wasAttached && (wiring.ownLoops || !closing)) wiring.retire(this.block);
-    if (!closing) ledger.counters.cell(this.block, 'replaced')[0] = 1;
+    if (wasAttached && (loops.ownLoops || !closing)) loops.retire(this.block);
+    if (!closing) counterBlocks.counters.cell(this.block, 'replaced')[0] = 1;
     this.runner.send({ type: 'stop', closing, idle: !wasAttached });
     if (performance.now() + graceMs >= this.deadline) return;
     this.deadline = performance.now() + graceMs;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      wiring.dismiss(this.block);
+      loops.dismiss(this.block);
       this.runner.send({ type: 'stop', closing: true, idle: false });
       this.timer = setTimeout(() => this.terminate(), LAST_CALL_MS);
     }, graceMs);
@@ -146,7 +146,7 @@ export class Member {
     if (this.state === 'ended') return;
     this.state = 'leaving';
     // A thread inside a synchronous call ends only when that returns, and its clients should not wait for it.
-    this.site.wiring.detach(this.block);
+    this.parts.loops.detach(this.block);
     this.runner.terminate();
   }
 
@@ -157,7 +157,7 @@ export class Member {
     } else if (message.type === 'started') {
       this.started.resolve();
     } else if (message.type === 'stall') {
-      this.site.onStall(message.stall, message.again);
+      this.parts.onStall(message.stall, message.again);
     } else if (message.type === 'failed') {
       this.failure ??= unpackError(message.error);
     } else {
@@ -173,20 +173,20 @@ export class Member {
   }
 
   private onExit(how: string, code: number | undefined): void {
-    const { wiring, ledger, members, dicts } = this.site;
+    const { loops, counterBlocks, workers, dicts } = this.parts;
     const was = this.state;
     this.state = 'ended';
     clearTimeout(this.timer);
     dicts.recover();
-    wiring.detach(this.block);
-    wiring.release(this.block);
-    members.delete(this);
+    loops.detach(this.block);
+    loops.release(this.block);
+    workers.delete(this);
     const idled = was === 'loading' && code === 0;
     const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;
     const error = this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', message), { stack: undefined });
     if (was === 'serving') this.lose(error);
     else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
-    ledger.takeBack(this.block);
+    counterBlocks.takeBack(this.block);
     this.loaded.reject(error);
     this.started.reject(error);
     this.exited.resolve();

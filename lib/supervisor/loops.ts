@@ -2,7 +2,7 @@ import type { NativeStage } from '../bridge/engine.js';
 import type { Descriptors, Manifest } from '../runtime/messages.js';
 
 /** Joins workers to the network. Workers are named by their blocks of counters. */
-export interface Wiring {
+export interface Loops {
   /** Whether each worker has a loop, which it stops by itself when told to. */
   readonly ownLoops: boolean;
   /** What a worker is started with. */
