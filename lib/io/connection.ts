@@ -1,10 +1,10 @@
 import type { Endpoint } from '../bridge/host.js';
-import { AGAIN, type Link, TLS_FAILED } from '../bridge/io-link.js';
 import type { Bytes } from '../bridge/io.js';
+import { AGAIN, type Link, TLS_FAILED } from '../bridge/io-link.js';
+import { ByteQueue } from '../byte-queue.js';
 import { codedError } from '../errors.js';
 import type { WaitOptions } from '../types/io.js';
 import { linkError } from './errors.js';
-import { Inbox } from './inbox.js';
 import { Limit } from './limit.js';
 
 /** With no read waiting, this much is taken in, so that the peer's end is noticed. TCP holds back the rest. */
@@ -15,7 +15,7 @@ const CALLS_PER_TURN = 32;
 const DONE = Promise.resolve();
 
 /** Cuts a read's result from the inbox. Undefined asks for more, which it must not do once `ended`. */
-export type Cut<Result> = (inbox: Inbox, ended: boolean) => Result | undefined;
+export type Cut<Result> = (inbox: ByteQueue, ended: boolean) => Result | undefined;
 
 interface Waiter<Result> {
   resolve(result: Result): void;
@@ -36,7 +36,7 @@ export class Connection {
   /** For a pool: told when an unused connection closes or speaks. */
   onSpoiled: (() => void) | undefined;
   readonly alpn: string | undefined;
-  private readonly inbox = new Inbox();
+  private readonly inbox = new ByteQueue();
   private reading: Read | undefined;
   private readonly writes: Write[] = [];
   private unsentBytes = 0;

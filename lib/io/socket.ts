@@ -15,7 +15,7 @@ function cutShort(sizeBytes: number, wanted: string): Error {
 }
 
 const anything: Cut<Buffer | null> = (inbox, ended) => {
-  if (inbox.size > 0) return inbox.take(inbox.size);
+  if (inbox.size > 0) return inbox.take();
   return ended ? null : undefined;
 };
 
@@ -30,7 +30,7 @@ function exactly(sizeBytes: number): Cut<Buffer> {
 function until(delimiter: Uint8Array, maxBytes: number): Cut<Buffer> {
   let searched = 0;
   return (inbox, ended) => {
-    const index = inbox.size < delimiter.length ? -1 : inbox.indexOf(delimiter, searched);
+    const index = inbox.size < delimiter.length ? -1 : inbox.peek().indexOf(delimiter, searched);
     searched = index < 0 ? Math.max(0, inbox.size - delimiter.length + 1) : index;
     if (searched > maxBytes) throw codedError('ERR_FRAME_TOO_LARGE', `no delimiter within maxBytes (${maxBytes})`);
     if (index >= 0) return inbox.take(index, delimiter.length);

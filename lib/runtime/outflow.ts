@@ -1,33 +1,23 @@
 import { Flag } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import { Credit } from './credit.js';
 import type { Link } from './link.js';
 
-/** How much may be with the loop before it has confirmed that the client reads. */
-export const WINDOW_BYTES = 256 * 1024;
-/** The confirmation is asked for early, so that a client that keeps up never closes the window. */
-export const ASK_BYTES = 64 * 1024;
-
 /** A stream of bytes to one client, within a credit. What exceeds the credit waits here, not in the loop. */
-export class Outflow {
+export class Outflow extends Credit {
   private backlog: Uint8Array[] = [];
   private backlogBytes = 0;
-  private unconfirmedBytes = 0;
-  private askedBytes = 0;
-  private token = -1;
-  closed = false;
   /** Told when there is room again, after `full`. */
   onRoom: (() => void) | undefined;
 
   constructor(
-    private readonly link: Link,
+    link: Link,
     /** Write for a reply, or Send for a connection. */
     private readonly kind: number,
     private readonly slot: number,
     private readonly generation: number,
-  ) {}
-
-  get full(): boolean {
-    return !this.closed && this.unconfirmedBytes >= WINDOW_BYTES;
+  ) {
+    super(link);
   }
 
   /** Whether the loop has all that was written. */
@@ -47,10 +37,7 @@ export class Outflow {
     this.backlogBytes += bytes.length;
   }
 
-  onDrain(closed: boolean): void {
-    const wasFull = this.full;
-    this.token = -1;
-    this.unconfirmedBytes -= this.askedBytes;
+  protected onConfirmed(closed: boolean, wasFull: boolean): void {
     if (closed) this.close();
     let sent = 0;
     for (; sent < this.backlog.length && !this.full; sent++) {
@@ -81,12 +68,7 @@ export class Outflow {
   // A string counts by its length, which can be a third of its bytes. The credit need not be exact.
   private send(prefix: string, chunk: Chunk): void {
     this.unconfirmedBytes += prefix.length + chunk.length;
-    let type = this.kind;
-    if (this.token < 0 && this.unconfirmedBytes >= ASK_BYTES) {
-      this.token = this.link.awaitDrain(this);
-      this.askedBytes = this.unconfirmedBytes;
-      type |= Flag.WantDrain;
-    }
+    const type = this.asks() ? this.kind | Flag.WantDrain : this.kind;
     this.link.out.send(type, this.slot, this.generation, this.token, 0, 0, 0, prefix, chunk);
   }
 }

@@ -2,6 +2,7 @@ import type { LoopManifest } from '../bridge/engine.js';
 import type { Inbound } from '../bridge/inbound.js';
 import { Flag, Kind } from '../bridge/layout.js';
 import { NO_PEER, PEER_BYTES } from '../bridge/peer.js';
+import { ByteQueue } from '../byte-queue.js';
 import type { Executor } from '../runtime/executor.js';
 import type { Stages } from '../stages/stages.js';
 import type { TcpHandlers } from '../types/app.js';
@@ -36,13 +37,12 @@ export class TcpService {
     const session = this.sessionOf(record);
     let data = kind === Kind.Message ? record.copy(PEER_BYTES) : undefined;
     record.release();
-    if (data && (flags & Flag.Last) === 0) {
-      (session.pieces ??= []).push(data);
-      data = undefined;
-    } else if (session.pieces) {
-      data &&= Buffer.concat([...session.pieces, data]);
-      session.pieces = undefined;
+    const isLast = (flags & Flag.Last) !== 0;
+    if (data && (session.pieces || !isLast)) {
+      (session.pieces ??= new ByteQueue()).adopt(data);
+      data = isLast ? session.pieces.take() : undefined;
     }
+    if (isLast || kind !== Kind.Message) session.pieces = undefined;
     return session.push({ kind, slot, generation, data, fault });
   }
 

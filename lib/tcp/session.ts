@@ -1,5 +1,6 @@
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
+import type { ByteQueue } from '../byte-queue.js';
 import { type ConnectionEvent, isQuiet, Sequence } from '../duplex/sequence.js';
 import { faultError } from '../runtime/faults.js';
 import type { Link } from '../runtime/link.js';
@@ -34,7 +35,7 @@ export interface TcpContext {
 export class Session extends Sequence<TcpEvent> implements SenderEvents {
   readonly sender: Sender;
   /** The earlier pieces of a long message. */
-  pieces: Buffer[] | undefined;
+  pieces: ByteQueue | undefined;
   private readonly connection: TcpConnection;
   private readonly cutter: Cutter | undefined;
 
@@ -85,7 +86,7 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     // Messages may still be on their way here. If the Close goes elsewhere, the slot's next connection takes this place.
     const hasState = this.events.length > 0 || this.pieces || sender.ended || sender.paused;
     if (kind === Kind.Close || (context.moves && !hasState)) context.forget(this);
-    return this.cutter?.holdsBytes ? Flag.Partial : 0;
+    return this.cutter?.size ? Flag.Partial : 0;
   }
 
   protected dispatch(event: TcpEvent, scope: Scope | undefined): unknown {
@@ -96,14 +97,14 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     if (sender.ended || this.closeCalled) return undefined;
     if (event.kind === Kind.Open) return handlers.open?.(connection);
     if (event.kind === Kind.End) {
-      if (cutter?.holdsBytes) sender.error ??= faultError(Fault.BadFrame);
+      if (cutter?.size) sender.error ??= faultError(Fault.BadFrame);
       return handlers.end ? handlers.end(connection) : sender.end();
     }
-    if (cutter && event.data) cutter.add(event.data);
+    if (cutter && event.data) cutter.adopt(event.data);
     const message = cutter ? cutter.next() : event.data;
     event.data = undefined;
     if (!message) return undefined;
-    if (cutter?.holdsBytes) this.spent = false;
+    if (cutter?.size) this.spent = false;
     const reply = handlers.message(message, connection);
     return isThenable(reply) ? reply.then((value) => this.reply(value, event, scope)) : this.reply(reply, event, scope);
   }

@@ -3,8 +3,8 @@ import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
 import { checkMessage, checkTopic } from '../pubsub/checks.js';
 import type { Hub } from '../pubsub/hub.js';
+import { Credit } from '../runtime/credit.js';
 import type { Link } from '../runtime/link.js';
-import { ASK_BYTES, WINDOW_BYTES } from '../runtime/outflow.js';
 import { describe, isIntegerIn } from '../values.js';
 
 const MAX_REASON_BYTES = 123;
@@ -34,22 +34,20 @@ function checkClose(code: unknown, reason: unknown): void {
  * A WebSocket's sending side. Unlike an Outflow it keeps nothing back: the loop adds published messages to the same
  * output, and can keep the order only if it has all of them.
  */
-export class Sender {
-  closed = false;
+export class Sender extends Credit {
   /** The app wants no more messages, not even those that have arrived. */
   closedByApp = false;
   /** A send has returned false, and `drain` has not followed. */
   owesDrain = false;
-  private unconfirmedBytes = 0;
-  private askedBytes = 0;
-  private token = -1;
 
   constructor(
     private readonly outlet: Outlet,
     private readonly slot: number,
     private readonly generation: number,
     private readonly events: { onRoom(): void; onRefused(): void },
-  ) {}
+  ) {
+    super(outlet.link);
+  }
 
   get bufferedBytes(): number {
     this.outlet.watched = true;
@@ -67,10 +65,9 @@ export class Sender {
     this.unconfirmedBytes += HEAD_BYTES + (text ? Buffer.byteLength(data) : data.length);
     const rest = data.length > MAX_PIECE ? this.sendParts(text ? Buffer.from(data) : data) : data;
     this.post(text ? Kind.Frame | Flag.Text : Kind.Frame, 0, 0, this.outlet.hub.published, rest);
-    if (this.unconfirmedBytes >= ASK_BYTES || this.outlet.watched) this.ask();
-    if (this.unconfirmedBytes < WINDOW_BYTES) return true;
-    this.owesDrain = true;
-    return false;
+    this.ask();
+    this.owesDrain ||= this.full;
+    return !this.full;
   }
 
   close(code: number, reason: string): void {
@@ -84,34 +81,30 @@ export class Sender {
     if (!this.closed) this.post(Kind.Subscribe, Number(on), 0, this.outlet.hub.end(), checked);
   }
 
-  onDrain(closed: boolean): void {
-    this.token = -1;
+  protected onConfirmed(closed: boolean): void {
     this.closed ||= closed;
-    this.unconfirmedBytes = closed ? 0 : this.unconfirmedBytes - this.askedBytes;
-    if (this.unconfirmedBytes >= ASK_BYTES || this.outlet.watched) this.ask();
-    if (!this.owesDrain || this.closed || this.unconfirmedBytes >= WINDOW_BYTES) return;
+    if (closed) this.unconfirmedBytes = 0;
+    this.ask();
+    if (!this.owesDrain || this.closed || this.full) return;
     this.owesDrain = false;
     this.events.onRoom();
   }
 
   /** Has the loop say when all that was sent so far has left. */
   private ask(): void {
-    if (this.token >= 0 || this.unconfirmedBytes === 0) return;
-    this.token = this.outlet.link.awaitDrain(this);
-    this.askedBytes = this.unconfirmedBytes;
-    this.post(Kind.Send | Flag.WantDrain, this.token, 0, 0, '');
+    if (this.asks(this.outlet.watched)) this.post(Kind.Send | Flag.WantDrain, this.token, 0, 0, '');
   }
 
   /** Returns the last piece. */
   private sendParts(bytes: Uint8Array): Uint8Array {
     for (; bytes.length > MAX_PIECE; bytes = bytes.subarray(MAX_PIECE)) {
-      this.outlet.link.out.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes.subarray(0, MAX_PIECE));
+      this.link.out.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes.subarray(0, MAX_PIECE));
     }
     return bytes;
   }
 
   private post(type: number, a: number, b: number, position: number, payload: Chunk): void {
     const { slot, generation } = this;
-    this.outlet.link.out.send(type, slot, generation, a, b, position | 0, (position / 2 ** 32) | 0, '', payload);
+    this.link.out.send(type, slot, generation, a, b, position | 0, (position / 2 ** 32) | 0, '', payload);
   }
 }

@@ -1,13 +1,13 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Flag, Kind } from '../bridge/layout.js';
 import { PEER_BYTES } from '../bridge/peer.js';
+import { ByteQueue } from '../byte-queue.js';
 import { Hub } from '../pubsub/hub.js';
 import { Request } from '../request/request.js';
 import type { Executor } from '../runtime/executor.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
 import { type Accept, shakeHands } from './handshake.js';
-import { Pieces } from './pieces.js';
 import { Session, type SocketContext } from './session.js';
 
 interface Accepted {
@@ -70,10 +70,10 @@ export class WebSocketService {
       if ((flags & Flag.Text) === 0) return record.copy(0);
       return (flags & Flag.Ascii) !== 0 ? record.latin1(record.sizeBytes) : record.utf8(0);
     }
-    const pieces = (session.pieces ??= new Pieces());
-    pieces.add(record.copy(0));
+    const pieces = (session.pieces ??= new ByteQueue());
+    pieces.adopt(record.copy(0));
     if ((flags & Flag.Last) === 0) return undefined;
     session.pieces = undefined;
-    return (flags & Flag.Text) === 0 ? pieces.whole : pieces.whole.toString();
+    return (flags & Flag.Text) === 0 ? pieces.take() : pieces.take().toString();
   }
 }

@@ -1,10 +1,10 @@
 import { Kind } from '../bridge/layout.js';
 import { peerAddress } from '../bridge/peer.js';
+import type { ByteQueue } from '../byte-queue.js';
 import { type ConnectionEvent, isQuiet, Sequence } from '../duplex/sequence.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
 import { Socket } from './connection.js';
-import type { Pieces } from './pieces.js';
 import { type Outlet, Sender } from './sender.js';
 
 const ABNORMAL = 1006;
@@ -26,7 +26,7 @@ export interface SocketContext extends Outlet {
 /** Calls the app's handlers for one WebSocket. */
 export class Session extends Sequence<SocketEvent> {
   /** The earlier pieces of a long message. */
-  pieces: Pieces | undefined;
+  pieces: ByteQueue | undefined;
   private readonly sender: Sender;
   private readonly socket: Socket;
   private readonly handlers: WebSocketHandlers;
