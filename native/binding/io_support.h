@@ -1,4 +1,4 @@
-// What the parts of pentaloop/io share: objects made of closures, bytes from JavaScript, background work.
+// What the parts of pentaloop/io share: bytes from JavaScript, and background work.
 #pragma once
 
 #include <string>
@@ -10,17 +10,6 @@
 #include "io/log_writer.h"
 
 namespace pentaloop::binding {
-
-using Info = const Napi::CallbackInfo&;
-
-// Gives `target` a guarded function. What `body` captures lives until that function is collected.
-template <typename Body>
-void addMethod(Napi::Object target, const char* name, Body body) {
-  const auto call = [body](Info info) { return guarded(info.Env(), [&] { return body(info); }); };
-  target.Set(name, Napi::Function::New(target.Env(), call, name));
-}
-
-inline Napi::Value numberFor(Info info, double value) { return Napi::Number::New(info.Env(), value); }
 
 // The bytes of a Uint8Array in place, or a string's UTF-8. A short string costs one pass and no allocation.
 class BytesOf {

@@ -8,7 +8,6 @@
 namespace pentaloop::binding {
 namespace {
 
-using Info = const Napi::CallbackInfo&;
 using RunHandle = std::unique_ptr<load::Run>;
 
 double toDouble(Napi::Value value) { return value.As<Napi::Number>().DoubleValue(); }

@@ -26,13 +26,6 @@ Napi::Error systemError(Napi::Env env, int number, const std::string& call) {
   return error;
 }
 
-void define(Napi::Object target, const char* name, Callback callback) {
-  const auto call = [callback](const Napi::CallbackInfo& info) {
-    return guarded(info.Env(), [&] { return callback(info); });
-  };
-  target.Set(name, Napi::Function::New(target.Env(), call, name));
-}
-
 sys::Address toAddress(Napi::Value value) {
   const auto object = value.As<Napi::Object>();
   if (const auto path = optionalField(object, "path", toString)) return sys::Address::ofPath(*path);

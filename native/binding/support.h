@@ -28,10 +28,21 @@ auto guarded(Napi::Env env, Body body) {
   }
 }
 
-using Callback = Napi::Value (*)(const Napi::CallbackInfo&);
+using Info = const Napi::CallbackInfo&;
 
-// Exports a guarded function.
-void define(Napi::Object target, const char* name, Callback callback);
+// Gives `target` a guarded function. What `body` captures lives until that function is collected.
+template <typename Body>
+void addMethod(Napi::Object target, const char* name, Body body) {
+  const auto call = [body](Info info) { return guarded(info.Env(), [&] { return body(info); }); };
+  target.Set(name, Napi::Function::New(target.Env(), call, name));
+}
+
+using Callback = Napi::Value (*)(Info);
+
+// The same for a plain function, with one instance of the template for all of them.
+inline void define(Napi::Object target, const char* name, Callback callback) { addMethod(target, name, callback); }
+
+inline Napi::Value numberFor(Info info, double value) { return Napi::Number::New(info.Env(), value); }
 
 // These throw a TypeError for a value of another type.
 inline int toInt(Napi::Value value) { return value.As<Napi::Number>().Int32Value(); }

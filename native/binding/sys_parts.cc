@@ -15,15 +15,10 @@ void exportSysSockets(Napi::Object exports);
 
 namespace {
 
-using Info = const Napi::CallbackInfo&;
-
 // Gives `target` a function that returns a number, and keeps `self` alive for as long as that function lives.
 template <typename Self, typename Method>
 void bind(Napi::Object target, const char* name, const std::shared_ptr<Self>& self, Method method) {
-  const auto call = [self, method](Info info) {
-    return guarded(info.Env(), [&] { return Napi::Number::New(info.Env(), std::invoke(method, *self, info)); });
-  };
-  target.Set(name, Napi::Function::New(target.Env(), call, name));
+  addMethod(target, name, [self, method](Info info) { return numberFor(info, std::invoke(method, *self, info)); });
 }
 
 class Watcher : public UvHandles {
@@ -147,7 +142,7 @@ void exportSys(Napi::Object exports) {
   exportSysSockets(exports);
   define(exports, "createPoller", createPoller);
   define(exports, "createBufferRing", createBufferRing);
-  define(exports, "now", [](Info info) -> Napi::Value { return Napi::Number::New(info.Env(), sys::nowNanos() / 1e6); });
+  define(exports, "now", [](Info info) { return numberFor(info, sys::nowNanos() / 1e6); });
   exports.Set("events", numbers(exports.Env(), {{"READABLE", sys::kReadable},
                                                 {"WRITABLE", sys::kWritable},
                                                 {"EOF", sys::kEof},

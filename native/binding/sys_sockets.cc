@@ -12,8 +12,6 @@
 namespace pentaloop::binding {
 namespace {
 
-using Info = const Napi::CallbackInfo&;
-
 constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 // The least IOV_MAX of the supported systems.
 constexpr uint32_t kMaxParts = 1024;
@@ -38,8 +36,6 @@ int socketArgument(Napi::Value value) {
   return static_cast<unsigned>(fd) < kMaxDescriptors && ours[fd].load(std::memory_order_relaxed) ? fd : -1;
 }
 
-Napi::Value result(Info info, int64_t number) { return Napi::Number::New(info.Env(), number); }
-
 // From (fd, buffer, offset?, length?).
 std::span<uint8_t> rangeArguments(Info info, int64_t leastLength) {
   auto bytes = bytesArgument(info[1], "buffer");
@@ -50,7 +46,7 @@ std::span<uint8_t> rangeArguments(Info info, int64_t leastLength) {
 
 Napi::Value listen(Info info) {
   sys::Fd fd = sys::listenOn(toAddress(info[0]), toSocketOptions(info[1]), toInt(info[2]), toBool(info[3]));
-  return result(info, sys::require(keep(std::move(fd)), "listen"));
+  return numberFor(info, sys::require(keep(std::move(fd)), "listen"));
 }
 
 Napi::Value connect(Info info) {
@@ -58,26 +54,26 @@ Napi::Value connect(Info info) {
   sys::Fd fd = sys::openSocket(address.family());
   sys::applyOptions(fd.get(), toSocketOptions(info[1]));
   const int started = sys::startConnect(fd.get(), address);
-  return result(info, started == 0 || started == -EINPROGRESS ? keep(std::move(fd)) : started);
+  return numberFor(info, started == 0 || started == -EINPROGRESS ? keep(std::move(fd)) : started);
 }
 
 Napi::Value accept(Info info) {
   sys::Address remote;
   const int fd = sys::acceptFrom(socketArgument(info[0]), remote);
-  return result(info, fd < 0 ? fd : keep(sys::Fd(fd)));
+  return numberFor(info, fd < 0 ? fd : keep(sys::Fd(fd)));
 }
 
 Napi::Value read(Info info) {
   const int fd = socketArgument(info[0]);
   const auto bytes = rangeArguments(info, 1);
   // With no room, recv() would return 0, which means the end of the stream.
-  return result(info, bytes.empty() ? -ENOBUFS : sys::receiveBytes(fd, bytes.data(), bytes.size()));
+  return numberFor(info, bytes.empty() ? -ENOBUFS : sys::receiveBytes(fd, bytes.data(), bytes.size()));
 }
 
 Napi::Value write(Info info) {
   const int fd = socketArgument(info[0]);
   const auto bytes = rangeArguments(info, 0);
-  return result(info, sys::sendBytes(fd, bytes.data(), bytes.size()));
+  return numberFor(info, sys::sendBytes(fd, bytes.data(), bytes.size()));
 }
 
 Napi::Value writev(Info info) {
@@ -96,7 +92,7 @@ Napi::Value writev(Info info) {
     room -= parts[i].iov_len;
   }
   // macOS answers an empty vector with EMSGSIZE.
-  return result(info, count == 0 ? sys::sendBytes(fd, "", 0) : sys::sendParts(fd, {parts, count}));
+  return numberFor(info, count == 0 ? sys::sendBytes(fd, "", 0) : sys::sendParts(fd, {parts, count}));
 }
 
 Napi::Value sendfile(Info info) {
@@ -104,20 +100,22 @@ Napi::Value sendfile(Info info) {
   const int file = descriptorArgument(info[1]);
   const int64_t offset = integerArgument(info[2], "offset", 0, kMaxSafeInteger);
   const size_t length = integerArgument(info[3], "length", 0, kMaxSafeInteger);
-  return result(info, fd < 0 ? -EBADF : sys::sendFile(fd, file, offset, std::min(length, kMaxTransfer)));
+  return numberFor(info, fd < 0 ? -EBADF : sys::sendFile(fd, file, offset, std::min(length, kMaxTransfer)));
 }
 
-Napi::Value shutdown(Info info) { return result(info, ::shutdown(socketArgument(info[0]), SHUT_WR) < 0 ? -errno : 0); }
+Napi::Value shutdown(Info info) {
+  return numberFor(info, ::shutdown(socketArgument(info[0]), SHUT_WR) < 0 ? -errno : 0);
+}
 
 Napi::Value close(Info info) {
   const int fd = socketArgument(info[0]);
   // An exchange, so that of two threads that close one socket, only one does.
-  if (fd < 0 || !ours[fd].exchange(false, std::memory_order_relaxed)) return result(info, -EBADF);
+  if (fd < 0 || !ours[fd].exchange(false, std::memory_order_relaxed)) return numberFor(info, -EBADF);
   const sys::Fd closing(fd);
-  return result(info, 0);
+  return numberFor(info, 0);
 }
 
-Napi::Value socketError(Info info) { return result(info, -sys::takeSocketError(socketArgument(info[0]))); }
+Napi::Value socketError(Info info) { return numberFor(info, -sys::takeSocketError(socketArgument(info[0]))); }
 
 Napi::Value setOptions(Info info) {
   const sys::SocketOptions options = toSocketOptions(info[1]);

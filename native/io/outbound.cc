@@ -14,7 +14,7 @@ Outbound::Outbound(const sys::Address& address, sys::Poller& poller, uint64_t to
   }
   const int result = sys::startConnect(fd_.get(), address);
   if (result != -EINPROGRESS) sys::require(result, "connect");
-  sys::require(poller.add(fd_.get(), sys::kReadable | sys::kWritable | sys::kEdge, token), "connect");
+  sys::require(poller.add(fd_.get(), sys::kReadable | sys::kWritable | sys::kEdge, token), "poll");
 }
 
 Outbound::~Outbound() {

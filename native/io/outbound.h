@@ -1,4 +1,4 @@
-// A connection that the app opened. Its bytes all pass through read() and write().
+// A connection that the app or the load generator opened. Its bytes all pass through read() and write().
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +15,7 @@ namespace pentaloop::io {
 // The socket is registered once, edge-triggered, so a round trip makes no call but send and recv.
 class Outbound {
  public:
-  // Starts to connect. Throws if that fails at once.
+  // Starts to connect. Throws if that fails at once; the call is "connect" if the peer is the cause.
   Outbound(const sys::Address& address, sys::Poller& poller, uint64_t token);
   Outbound(const Outbound&) = delete;
   ~Outbound();

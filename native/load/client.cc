@@ -6,8 +6,6 @@
 
 #include "sys/clock.h"
 #include "sys/cpu.h"
-#include "sys/sockets.h"
-#include "sys/transfer.h"
 
 namespace pentaloop::load {
 namespace {
@@ -16,7 +14,7 @@ constexpr Nanos kNanosPerMs = 1'000'000;
 // Timeouts, cancellation and new tries after a failure are all looked after this often.
 constexpr Nanos kTick = 10 * kNanosPerMs;
 // Lets the server accept the connections before the clock starts.
-constexpr std::chrono::milliseconds kSettle{50};
+constexpr std::chrono::milliseconds kHeadStart{50};
 // How long an open loop may go on after its duration, to send what fell due while no connection was free.
 constexpr Nanos kCatchUp = 1000 * kNanosPerMs;
 constexpr size_t kInputBytes = size_t{256} * 1024;
@@ -58,10 +56,8 @@ Client::Client(const Plan& plan, uint32_t index)
 
 void Client::run(const std::atomic<bool>& cancelled) {
   sys::sharpenTimeouts();
-  for (Connection& connection : connections_) {
-    if (open(connection) < 0) close(connection);
-  }
-  std::this_thread::sleep_for(kSettle);
+  for (Connection& connection : connections_) open(connection);
+  std::this_thread::sleep_for(kHeadStart);
 
   const Nanos cpuAtStart = threadCpuTime();
   start_ = nextTick_ = now_ = sys::nowNanos();
@@ -100,8 +96,10 @@ void Client::wait(Nanos until) {
 
   for (const sys::Event& event : std::span(events_).first(count)) {
     Connection& connection = connections_[event.token];
-    if (connection.fd && (event.ready & ~sys::kWritable)) receive(connection);
-    if (connection.fd && (event.ready & sys::kWritable)) flush(connection);
+    if (!connection.socket) continue;
+    connection.socket->onEvent(event.ready);
+    while (connection.socket && receive(connection)) continue;
+    if (!connection.output.empty()) flush(connection);
   }
 }
 
@@ -153,61 +151,57 @@ void Client::enqueue(Connection& connection, Nanos dueAt) {
   inFlight_++;
 }
 
-// 0 or -errno. A lack of descriptors is no fault of the server's, so that throws and ends the load.
-int Client::open(Connection& connection) {
-  connection.fd = sys::openSocket(plan_.address.family());
+// A lack of descriptors is no fault of the server's, so that throws and ends the load.
+bool Client::open(Connection& connection) {
   connection.openedAt = now_;
   connection.reader = ReplyReader(plan_.format);
-  const int fd = connection.fd.get();
-  if (plan_.address.family() != AF_UNIX) {
-    sys::SocketOptions options;
-    options.noDelay = true;
-    sys::applyOptions(fd, options);
+  try {
+    connection.socket.emplace(plan_.address, poller_, tokenOf(connection));
+  } catch (const sys::SystemError& error) {
+    if (std::string_view(error.what()) != "connect") throw;
   }
-  const int result = sys::startConnect(fd, plan_.address);
-  if (result < 0 && result != -EINPROGRESS) return result;
-  return sys::require(poller_.add(fd, sys::kReadable, tokenOf(connection)), "poll");
+  return connection.socket.has_value();
 }
 
 void Client::close(Connection& connection) {
-  // Between fork and exec, a child of this process holds a duplicate.
-  if (connection.fd) poller_.remove(connection.fd.get());
-  connection.fd.reset();
+  connection.socket.reset();
   connection.output.clear();
   connection.written = 0;
-  connection.watchesWrites = connection.hasReplied = false;
+  connection.hasReplied = false;
 }
 
 void Client::flush(Connection& connection) {
-  if (!connection.fd && open(connection) < 0) return failAll(connection, kNoConnection);
+  if (!connection.socket && !open(connection)) return failAll(connection, kNoConnection);
   std::string& output = connection.output;
-  const int fd = connection.fd.get();
-  const ssize_t sent = sys::sendBytes(fd, output.data() + connection.written, output.size() - connection.written);
+  const ssize_t sent = connection.socket->write(std::string_view(output).substr(connection.written));
   if (sent == -ECONNREFUSED) return failAll(connection, kNoConnection);
   if (sent >= 0) connection.written += sent;
   // After any other error the socket is readable, and a reply such as a 413 may still wait in it.
   if (sent < 0 && !mustWait(sent)) connection.written = output.size();
   if (connection.written >= output.size() - connection.written) output.erase(0, std::exchange(connection.written, 0));
-
-  if (connection.watchesWrites == !output.empty()) return;
-  connection.watchesWrites = !output.empty();
-  const uint32_t interest = output.empty() ? sys::kReadable : sys::kReadable | sys::kWritable;
-  sys::require(poller_.modify(fd, interest, tokenOf(connection)), "poll");
 }
 
-void Client::receive(Connection& connection) {
-  const ssize_t size = sys::receiveBytes(connection.fd.get(), input_.data(), input_.size());
-  if (mustWait(size)) return;
+// Returns whether the socket may hold more.
+bool Client::receive(Connection& connection) {
+  const ssize_t size = connection.socket->read(input_);
+  if (mustWait(size)) return false;
   now_ = sys::nowNanos();
-  if (size <= 0) return lose(connection, static_cast<int>(-size));
+  if (size > 0) {
+    readReplies(connection, {input_.data(), static_cast<size_t>(size)});
+  } else {
+    lose(connection, static_cast<int>(-size));
+  }
+  return size > 0;
+}
 
-  for (std::string_view input(input_.data(), size); !input.empty();) {
+void Client::readReplies(Connection& connection, std::string_view input) {
+  while (!input.empty()) {
     const int status = connection.reader.read(input);
     if (status == ReplyReader::kIncomplete) break;
     if (status == ReplyReader::kMalformed) return failAll(connection, kMalformed);
     // Such as the 408 or 503 with which a server closes a connection that has asked for nothing.
     if (connection.awaited.empty()) return close(connection);
-    settle(connection, status);
+    conclude(connection, status);
     connection.hasReplied = true;
     if (connection.reader.closing()) {
       resend(connection);
@@ -222,7 +216,7 @@ void Client::lose(Connection& connection, int error) {
   if (connection.awaited.empty()) return close(connection);
   if (error == ECONNREFUSED) return failAll(connection, kNoConnection);
   if (const int status = connection.reader.finish(); status != ReplyReader::kIncomplete && error == 0) {
-    settle(connection, status);
+    conclude(connection, status);
     resend(connection);
     return offer(connection);
   }
@@ -246,11 +240,11 @@ void Client::resend(Connection& connection) {
 
 // In a closed loop the connection then rests until the next tick, so that a dead server is not tried flat out.
 void Client::failAll(Connection& connection, Failure failure) {
-  while (!connection.awaited.empty()) settle(connection, failure);
+  while (!connection.awaited.empty()) conclude(connection, failure);
   close(connection);
 }
 
-void Client::settle(Connection& connection, int outcome) {
+void Client::conclude(Connection& connection, int outcome) {
   const Request request = connection.awaited.front();
   connection.awaited.pop_front();
   inFlight_--;

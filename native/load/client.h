@@ -8,9 +8,10 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <optional>
 
+#include "io/outbound.h"
 #include "load/plan.h"
-#include "sys/poller.h"
 
 namespace pentaloop::load {
 
@@ -39,13 +40,12 @@ class Client {
   };
 
   struct Connection {
-    sys::Fd fd;  // opened again when there is something to send
+    std::optional<io::Outbound> socket;  // opened again when there is something to send
     Nanos openedAt = 0;
     ReplyReader reader;
     std::deque<Request> awaited;
     std::string output;
     size_t written = 0;
-    bool watchesWrites = false;
     bool hasReplied = false;
     bool listed = false;  // in free_
   };
@@ -56,14 +56,15 @@ class Client {
   void offer(Connection& connection);
   void sendDue();
   void enqueue(Connection& connection, Nanos dueAt);
-  int open(Connection& connection);
+  bool open(Connection& connection);
   void close(Connection& connection);
   void flush(Connection& connection);
-  void receive(Connection& connection);
+  bool receive(Connection& connection);
+  void readReplies(Connection& connection, std::string_view input);
   void lose(Connection& connection, int error);
   void resend(Connection& connection);
   void failAll(Connection& connection, Failure failure);
-  void settle(Connection& connection, int outcome);
+  void conclude(Connection& connection, int outcome);
   void countUnsent();
   void publish();
 

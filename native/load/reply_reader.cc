@@ -25,8 +25,8 @@ bool mentions(std::string_view value, std::string_view word) {
 }
 
 template <typename Number>
-bool parseNumber(std::string_view text, Number& number, int base = 10) {
-  return std::from_chars(text.data(), text.data() + text.size(), number, base).ec == std::errc();
+bool parseNumber(std::string_view text, Number& number) {
+  return std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
 }
 
 }  // namespace
@@ -62,8 +62,10 @@ int ReplyReader::readHttp(std::string_view& input) {
       input = {};
     } else if (state_ == State::kBody) {
       if (skip(input)) return status_;
-    } else if (state_ == State::kChunk) {
-      if (skip(input)) state_ = State::kChunkEnd;
+    } else if (state_ == State::kChunks) {
+      chunks_.next(input);
+      if (chunks_.failed()) return kMalformed;
+      if (chunks_.done()) return status_;
     } else {
       const size_t end = input.find('\n');
       std::string_view line = input.substr(0, end);
@@ -72,30 +74,12 @@ int ReplyReader::readHttp(std::string_view& input) {
       if (line.size() > kMaxLineBytes) return kMalformed;
       if (end == kNowhere) break;
       if (line.ends_with('\r')) line.remove_suffix(1);
-      const int status = onLine(line);
+      const int status = state_ == State::kStart ? onStatusLine(line) : line.empty() ? onHeadEnd() : onHeader(line);
       carried_.clear();
       if (status != kIncomplete) return status;
     }
   }
   return kIncomplete;
-}
-
-int ReplyReader::onLine(std::string_view line) {
-  switch (state_) {
-    case State::kStart:
-      return onStatusLine(line);
-    case State::kHeaders:
-      return line.empty() ? onHeadEnd() : onHeader(line);
-    case State::kChunkSize:
-      if (!parseNumber(line, remaining_, 16)) return kMalformed;
-      state_ = remaining_ == 0 ? State::kTrailers : State::kChunk;
-      return kIncomplete;
-    case State::kChunkEnd:
-      state_ = State::kChunkSize;
-      return line.empty() ? kIncomplete : kMalformed;
-    default:
-      return line.empty() ? status_ : kIncomplete;
-  }
 }
 
 int ReplyReader::onStatusLine(std::string_view line) {
@@ -128,7 +112,8 @@ int ReplyReader::onHeadEnd() {
   }
   if (format_->kind == Kind::kHttpHead || status_ == 204 || status_ == 304) return status_;
   if (!chunked_ && hasLength_ && remaining_ == 0) return status_;
-  state_ = chunked_ ? State::kChunkSize : hasLength_ ? State::kBody : State::kUntilClose;
+  chunks_ = {};
+  state_ = chunked_ ? State::kChunks : hasLength_ ? State::kBody : State::kUntilClose;
   return kIncomplete;
 }
 

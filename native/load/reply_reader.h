@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "codec/chunked.h"
+
 namespace pentaloop::load {
 
 struct ReplyFormat {
@@ -46,10 +48,9 @@ class ReplyReader {
   bool closing() const { return closing_; }
 
  private:
-  enum class State : uint8_t { kStart, kHeaders, kBody, kUntilClose, kChunkSize, kChunk, kChunkEnd, kTrailers };
+  enum class State : uint8_t { kStart, kHeaders, kBody, kUntilClose, kChunks };
 
   int readHttp(std::string_view& input);
-  int onLine(std::string_view line);
   int onStatusLine(std::string_view line);
   int onHeader(std::string_view line);
   int onHeadEnd();
@@ -60,6 +61,7 @@ class ReplyReader {
   const ReplyFormat* format_ = nullptr;
   std::string carried_;  // the start of a line or of a length, or what may be the start of a delimiter
   std::string opening_;  // enough of a TCP reply to tell a refusal
+  http::ChunkedDecoder chunks_;
   uint64_t remaining_ = 0;
   int status_ = 0;
   State state_ = State::kStart;
