@@ -106,6 +106,10 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   const Kind kind = record.kind();
   if (record.isForConnection()) return onConnectionRecord(worker, record);
   if (kind == Kind::kPart) return onPart(worker, record.payload());
+  if (kind == Kind::kKeep) {
+    const bool kept = worker.channel->files().receive(static_cast<int>(record.b));
+    return void(notify(worker, Record::of(Kind::kDrain, {}, record.a, kept ? 0 : 1)));
+  }
   if (kind == Kind::kForget) return worker.channel->files().forget(static_cast<int>(record.b));
   if (kind == Kind::kCall) return onCall(worker, record);
   Job* job = jobs_.find(record.id);

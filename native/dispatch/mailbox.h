@@ -55,10 +55,7 @@ class Mailbox {
   // Shows each record that has not been reclaimed, oldest first.
   template <typename Visit>
   void forEachPosted(Visit visit) {
-    for (uint32_t position = ring_.head(); position != ring_.tail(); position = ring_.after(position)) {
-      position = ring_.recordAt(position);
-      visit(recordAt(position));
-    }
+    ring_.forEach([&](uint32_t position) { visit(recordAt(position)); });
   }
 
   RingProducer& ring() { return ring_; }

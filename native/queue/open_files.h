@@ -4,19 +4,39 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "sys/fd.h"
+#include "sys/sockets.h"
 
 namespace pentaloop {
 
-// The files that a worker's records may name, by descriptor. Node would close descriptors of the worker's own
-// when it dies. The worker adds a file, and the loop removes it on a Forget record, which comes after all that name
-// it. Output that is still on its way keeps the file open beyond that.
+// The files that a worker's records may name, by the worker's descriptor. Node would close descriptors of the
+// worker's own when it dies. The worker adds a file, and the loop removes it on a Forget record, which comes after all
+// that name it. Output that is still on its way keeps the file open beyond that.
+//
+// Where each end of the channel has its own, the worker passes the loop a duplicate, and follows it with a Keep record.
 class OpenFiles {
  public:
+  OpenFiles() = default;
+  explicit OpenFiles(sys::Fd socket) : socket_(std::move(socket)) {}
+
   void keep(sys::Fd fd) {
-    const auto file = std::make_shared<const sys::Fd>(std::move(fd));
-    const std::lock_guard lock(mutex_);
-    files_.emplace(file->get(), file);
+    const int number = fd.get();
+    keep(number, std::move(fd));
+  }
+
+  // 0 or -errno.
+  int pass(int fd) const {
+    char byte = 0;
+    return sys::sendWithDescriptor(socket_.get(), {&byte, 1}, fd);
+  }
+
+  // False if this process has no descriptor to spare.
+  bool receive(int number) {
+    char byte = 0;
+    sys::Fd fd;
+    sys::receiveWithDescriptor(socket_.get(), {&byte, 1}, fd);
+    if (!fd) return false;
+    keep(number, std::move(fd));
+    return true;
   }
 
   std::shared_ptr<const sys::Fd> find(int fd) {
@@ -36,6 +56,13 @@ class OpenFiles {
   }
 
  private:
+  void keep(int number, sys::Fd fd) {
+    const auto file = std::make_shared<const sys::Fd>(std::move(fd));
+    const std::lock_guard lock(mutex_);
+    files_[number] = file;
+  }
+
+  const sys::Fd socket_;
   std::mutex mutex_;
   std::unordered_map<int, std::shared_ptr<const sys::Fd>> files_;
 };

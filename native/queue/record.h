@@ -34,6 +34,7 @@ namespace pentaloop {
   X(Reply)    /* a: status + (BodyType << 16), b: header bytes; c, d: the length, with Sized. Headers, body. */     \
   X(Write)    /* More of a reply. a: a token, with WantDrain. */                                                    \
   X(File)     /* Like Write. b: one of the channel's files; c, d: the offset. The size, in 32 bits. */             \
+  X(Keep)     /* b: a file that has been passed. A Drain with the token a says if it has come. No id. */          \
   X(Forget)   /* b: a file that no later record names. No id. */                                                   \
   X(Want)     /* Asks for one Data. */                                                                              \
   X(Finish)   /* Only its flags. */                                                                                 \

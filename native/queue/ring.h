@@ -7,12 +7,17 @@
 // Sleeping: a side sets its flag, then looks at the other's counter once more. The other side stores its
 // counter, then looks at the flag. All four accesses are sequentially consistent, so at least one of
 // the two sees the other's store, and no wake-up is lost.
+//
+// The other side may be a process that is being killed, or that writes through a stray pointer as it crashes. A kill
+// does no harm, since `tail` moves last. Against the other, RingProducer and RingConsumer check each size and counter
+// that they read back. After one that cannot be right, the ring is broken: they use no more of it.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace pentaloop {
 
@@ -29,6 +34,7 @@ struct RingControl {
   alignas(kCacheLine) std::atomic<uint32_t> head;
   alignas(kCacheLine) std::atomic<uint32_t> consumerAsleep;
   alignas(kCacheLine) std::atomic<uint32_t> producerWaiting;
+  std::atomic<uint32_t> broken;  // tells the other side
 };
 
 // Where a ring lives: its control block, then its bytes.
@@ -36,7 +42,9 @@ class Ring {
  public:
   static constexpr size_t footprint(uint32_t capacity) { return sizeof(RingControl) + capacity; }
 
-  Ring(uint8_t* memory, uint32_t capacity) : memory_(memory), capacity_(capacity) {}
+  // No record is smaller than `leastBytes`.
+  Ring(uint8_t* memory, uint32_t capacity, uint32_t leastBytes = sizeof(uint32_t))
+      : memory_(memory), capacity_(capacity), leastBytes_(leastBytes) {}
 
   RingControl& control() const { return *reinterpret_cast<RingControl*>(memory_); }
   uint32_t capacity() const { return capacity_; }
@@ -54,13 +62,41 @@ class Ring {
   }
   uint32_t after(uint32_t record) const { return record + padded(sizeAt(record)); }
 
+  // By the other side. Relaxed: nothing else is inferred from it.
+  bool foundBroken() const { return control().broken.load(std::memory_order_relaxed) != 0; }
+
  protected:
+  // Shows `visit` the position of each record from `position` to `end`, and moves `position` past it first.
+  template <typename Visit>
+  void walk(uint32_t& position, uint32_t end, Visit visit) {
+    if (end - position > capacity_ || position % kRecordAlign != 0) return markBroken();
+    while (position != end && !broken_) {
+      const uint32_t record = recordAt(position);
+      const uint32_t size = sizeAt(record);
+      const uint32_t next = record + padded(size);
+      if (size < leastBytes_ || size > untilEnd(record) || next - position > end - position) return markBroken();
+      position = next;
+      visit(record);
+    }
+  }
+
+  void markBroken() {
+    broken_ = true;
+    control().broken.store(1);
+  }
+  bool broken() const { return broken_; }
+  // True once after the ring has broken, for the other side to be woken and see that.
+  bool takeBreak() { return broken_ && !std::exchange(told_, true); }
+
   // True for exactly one caller per sleep, who must then ring the sleeper's doorbell.
   static bool takeFlag(std::atomic<uint32_t>& flag) { return flag.load() != 0 && flag.exchange(0) != 0; }
 
  private:
   uint8_t* memory_;
   uint32_t capacity_;
+  uint32_t leastBytes_;
+  bool broken_ = false;
+  bool told_ = false;
 };
 
 class RingProducer : public Ring {
@@ -88,6 +124,7 @@ class RingProducer : public Ring {
 
   // Returns true if the consumer sleeps and must be woken.
   [[nodiscard]] bool publish() {
+    if (broken()) return takeBreak();
     if (published_ == tail_) return false;
     control().tail.store(published_ = tail_);
     return takeFlag(control().consumerAsleep);
@@ -98,11 +135,15 @@ class RingProducer : public Ring {
   void reclaim(Visit visit) {
     // Acquire: the consumer has finished reading these bytes before we write over them.
     const uint32_t head = control().head.load(std::memory_order_acquire);
-    while (head_ != head) {
-      const uint32_t record = recordAt(head_);
-      head_ = after(record);
-      visit(record);
-    }
+    if (head - head_ > used()) return markBroken();
+    walk(head_, head, visit);
+  }
+
+  // Shows `visit` the position of each record that has not been reclaimed, oldest first.
+  template <typename Visit>
+  void forEach(Visit visit) {
+    uint32_t position = head_;
+    walk(position, tail_, visit);
   }
 
   // For a producer that moved `tail` by itself, from JavaScript.
@@ -111,7 +152,7 @@ class RingProducer : public Ring {
   // Asks to be woken when the consumer moves. False if it has moved already.
   [[nodiscard]] bool awaitSpace() {
     control().producerWaiting.store(1);
-    return control().head.load() == head_;
+    return control().head.load() == head_ || broken();
   }
 
   // Starts an empty ring again at its first byte, which keeps it in cache and leaves the rest untouched.
@@ -145,16 +186,13 @@ class RingConsumer : public Ring {
     uint32_t head = control().head.load(std::memory_order_relaxed);
     const uint32_t tail = control().tail.load(std::memory_order_acquire);
     if (head == tail) return false;
-    while (head != tail) {
-      const uint32_t record = recordAt(head);
-      head = after(record);
-      visit(record);
-    }
+    walk(head, tail, visit);
+    if (broken()) return takeBreak();
     control().head.store(head);
     return takeFlag(control().producerWaiting);
   }
 
-  bool empty() const { return control().tail.load() == control().head.load(std::memory_order_relaxed); }
+  bool empty() const { return broken() || control().tail.load() == control().head.load(std::memory_order_relaxed); }
 
   // Asks to be woken by the next record. False if there is one already.
   [[nodiscard]] bool sleep() {

@@ -25,7 +25,7 @@ Doorbell::Doorbell() {
 void Doorbell::ring() const {
   const uint64_t one = 1;
   // EAGAIN means that the bell is ringing already.
-  while (::write(write_ ? write_.get() : read_.get(), &one, sizeof one) < 0 && errno == EINTR) {
+  while (::write(rope(), &one, sizeof one) < 0 && errno == EINTR) {
   }
 }
 

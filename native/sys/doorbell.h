@@ -8,10 +8,14 @@ namespace pentaloop::sys {
 class Doorbell {
  public:
   Doorbell();
+  // One side of a bell that was made elsewhere, from duplicates of its fd() or its rope().
+  Doorbell(Fd bell, Fd rope) : read_(std::move(bell)), write_(std::move(rope)) {}
+
   void ring() const;
   void clear() const { clear(fd()); }
   static void clear(int fd);
   int fd() const { return read_.get(); }
+  int rope() const { return write_ ? write_.get() : read_.get(); }
 
  private:
   Fd read_;
