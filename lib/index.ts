@@ -5,6 +5,7 @@ export { call, forward } from './stages/forward.js';
 export { serve } from './supervisor/supervisor.js';
 export type * from './types/app.js';
 export type * from './types/options.js';
+export type * from './types/schedule.js';
 export type * from './types/server.js';
 export type * from './types/tls.js';
 export type * from './types/websocket.js';

@@ -1,8 +1,10 @@
 // What /metrics serves.
 import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
+import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 import type { Roster } from './roster.js';
+import { ofSchedule } from './schedule-metrics.js';
 import { readStats, STATUS_CLASSES } from './stats.js';
 
 function ofServer(counters: Counters, roster: Roster): string[] {
@@ -81,5 +83,5 @@ function ofStages(counters: Counters, { stages }: Roster): string[] {
 }
 
 export function toMetrics(counters: Counters, roster: Roster): string {
-  return [ofServer, ofWorkers, ofStages].flatMap((part) => part(counters, roster)).join('');
+  return [ofServer, ofWorkers, ofStages, ofSchedule, ofApp].flatMap((part) => part(counters, roster)).join('');
 }

@@ -11,4 +11,18 @@ export interface Roster {
   blocks: number[];
   workers: { workerId: number; stage: string | undefined; pid: number; block: number; restarts: number }[];
   stages: { name: string; workers: number; block: number; restarts: number }[];
+  /** The descriptors of those that hold the app's own metrics. */
+  metricTables: number[];
+  schedule?: ScheduleFigures[];
+}
+
+export interface ScheduleFigures {
+  name: string;
+  runs: number;
+  failures: number;
+  skipped: number;
+  running: boolean;
+  /** Both since 1970. */
+  lastSuccessMs: number;
+  nextMs: number;
 }

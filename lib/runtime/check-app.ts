@@ -3,7 +3,7 @@ import type { App } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';
 
 const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error', 'fetch', 'listener'];
-const OBJECTS = ['routes', 'stages', 'tcp', 'websocket'];
+const OBJECTS = ['routes', 'stages', 'tcp', 'websocket', 'schedule'];
 /** Each answers whatever no route has matched. */
 const HANDLERS = ['http', 'fetch', 'listener'];
 

@@ -49,9 +49,25 @@ export interface StageSettings {
   targetP90Ms: number;
 }
 
+export interface ScheduleSettings {
+  name: string;
+  cron: string;
+  timezone: string | undefined;
+  /** 0 is off. */
+  timeoutMs: number;
+}
+
+/** Runs an entry of the schedule, which was due `at` that time. */
+export interface Tick {
+  type: 'tick';
+  name: string;
+  at: number;
+}
+
 /** What the supervisor needs to know of an app. */
 export interface Manifest extends Omit<LoopManifest, 'stages'> {
   stages: Record<string, StageSettings>;
+  schedule: ScheduleSettings[];
 }
 
 /** What is known once all of a generation's workers have loaded. */
@@ -64,6 +80,7 @@ export interface Start {
 
 export type ToWorker =
   | ({ type: 'start' } & Start)
+  | Tick
   /** `idle` says that the supervisor has never given this worker work. */
   | { type: 'stop'; closing: boolean; idle: boolean };
 
@@ -71,6 +88,7 @@ export type FromWorker =
   /** The app has loaded. `channel` is for a loop on another thread. */
   | { type: 'ready'; manifest: Manifest; channel: number }
   | { type: 'started' }
+  | { type: 'ran'; name: string; error: PackedError | undefined }
   /** `again` says that this stall has been reported before, while it lasted. */
   | { type: 'stall'; stall: Stall; again: boolean }
   /** The worker is about to end, with this error. */

@@ -22,6 +22,7 @@ export class History {
       ownLoops: parts.loops.ownLoops,
       restarts: [...this.restarts.keys()].reduce((sum, stage) => sum + this.restartsOf(stage), 0),
       blocks: parts.counterBlocks.blocks,
+      metricTables: parts.metrics.shown,
       workers: pools
         .flatMap((pool) => pool.serving)
         .map(({ block, context: { workerId, stage }, runner: { pid } }) => {

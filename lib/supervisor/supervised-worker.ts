@@ -1,10 +1,11 @@
-import { codedError, unpackError } from '../errors.js';
+import { codedError, type PackedError, unpackError } from '../errors.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
 import type { FromWorker, Manifest, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Loops } from './loops.js';
+import type { MetricTables } from './metric-tables.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
 
@@ -20,6 +21,7 @@ export interface ServerParts {
   /** Shared memory that every worker gets. */
   named: Record<string, number>;
   dicts: AttachedDicts;
+  metrics: MetricTables;
   /** Every worker that has not ended. */
   workers: Set<SupervisedWorker>;
   onStall(stall: Stall, again: boolean): void;
@@ -49,6 +51,10 @@ export class SupervisedWorker {
   starting: Promise<void> | undefined;
   /** Called once, if the worker dies or has to be replaced while it serves. */
   onLoss: ((error: Error) => void) | undefined;
+  /** A run of the app's schedule has ended. */
+  onRan: ((name: string, error: PackedError | undefined) => void) | undefined;
+  /** Why it has ended. */
+  lastError: Error | undefined;
   private readonly loaded = deferred<Manifest>();
   private readonly started = deferred<void>();
   private readonly exited = deferred<void>();
@@ -64,10 +70,16 @@ export class SupervisedWorker {
     const { settings, counterBlocks, loops, named } = parts;
     const { url = '', limits, timeouts, plan, cpus } = settings;
     const block = (this.block = counterBlocks.lend(true));
-    const cpu = cpus.length > 0 && context.stage === undefined ? cpus[context.workerId % cpus.length] : -1;
+    const cpu =
+      cpus.length > 0 && context.stage === undefined && !context.schedule ? cpus[context.workerId % cpus.length] : -1;
     let opened = false;
     try {
-      const descriptors = { ...loops.open(block, context.workerId), counters: counterBlocks.fd, named };
+      // The schedule's worker is never started, so it does not matter whose listeners it has.
+      const descriptors = {
+        ...loops.open(block, context.schedule ? 0 : context.workerId),
+        counters: counterBlocks.fd,
+        named,
+      };
       opened = true;
       const spec: WorkerSpec = {
         app: url,
@@ -101,6 +113,11 @@ export class SupervisedWorker {
 
   get ended(): Promise<void> {
     return this.exited.promise;
+  }
+
+  /** Whether it has been told to leave. */
+  get dismissed(): boolean {
+    return this.deadline !== Infinity;
   }
 
   get hasHadWork(): boolean {
@@ -158,6 +175,8 @@ export class SupervisedWorker {
       this.started.resolve();
     } else if (message.type === 'stall') {
       this.parts.onStall(message.stall, message.again);
+    } else if (message.type === 'ran') {
+      this.onRan?.(message.name, message.error);
     } else if (message.type === 'failed') {
       this.failure ??= unpackError(message.error);
     } else {
@@ -178,12 +197,14 @@ export class SupervisedWorker {
     this.state = 'ended';
     clearTimeout(this.timer);
     dicts.recover();
+    this.parts.metrics.retire(this.block);
     loops.detach(this.block);
     loops.release(this.block);
     workers.delete(this);
-    const idled = was === 'loading' && code === 0;
+    const idled = was === 'loading' && code === 0 && !this.context.schedule;
     const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;
     const error = this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', message), { stack: undefined });
+    this.lastError = error;
     if (was === 'serving') this.lose(error);
     else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
     counterBlocks.takeBack(this.block);

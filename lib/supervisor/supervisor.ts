@@ -17,10 +17,12 @@ import { Generation, type StagePlaces } from './generation.js';
 import { History } from './history.js';
 import { Listeners } from './listeners.js';
 import { localRunner } from './local-runner.js';
+import { MetricTables } from './metric-tables.js';
 import { Observer } from './observer.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
 import { startProcess } from './process-runner.js';
+import type { Scheduler } from './scheduler.js';
 import { resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
 import type { ServerParts } from './supervised-worker.js';
@@ -52,6 +54,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     (stall) => this.emit('stall', stall),
   );
   #current!: Generation;
+  #scheduler: Scheduler | undefined;
   #reloads: Promise<unknown> = Promise.resolve();
   #lastReload: { done: Promise<void>; overtake: () => void } | undefined;
   #closed: Promise<void> | undefined;
@@ -64,7 +67,8 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.#listeners = listeners;
     const counterBlocks = new CounterBlocks();
     this.#bus = openBus(settings);
-    const named = { ...this.#bus.descriptors };
+    const metrics = new MetricTables(!url);
+    const named = { ...this.#bus.descriptors, metrics: metrics.fd };
     const loops =
       plan.io === 'thread'
         ? new SharedLoop(settings, listeners, counterBlocks, named)
@@ -72,7 +76,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
-    this.#parts = { settings, counterBlocks, loops, startRunner, named, dicts, workers: new Set(), onStall };
+    this.#parts = { settings, counterBlocks, loops, startRunner, named, dicts, metrics, workers: new Set(), onStall };
   }
 
   static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
@@ -118,6 +122,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     const { workers, settings, loops } = this.#parts;
     if (!this.#closed) {
       for (const generation of this.#generations) generation.disband();
+      this.#scheduler?.stop();
       loops.stop();
       this.#closed = this.#finish();
       this.#observer.refresh();
@@ -140,6 +145,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     counterBlocks.close();
     this.#bus.close();
     this.#parts.dicts.detach();
+    this.#parts.metrics.close();
     // After any 'error' that has caused this.
     await nextTurn();
     this.emit('close');
@@ -156,8 +162,13 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       void generation.leave(successor).then(() => this.#generations.delete(generation));
     this.#generations.add(next);
     let configured = false;
+    let schedule: ReturnType<Scheduler['prepare']> | undefined;
     try {
       if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
+      if (next.manifest.schedule.length > 0) {
+        this.#scheduler ??= new (await import('./scheduler.js')).Scheduler(this.#parts, () => this.#observer.refresh());
+      }
+      schedule = this.#scheduler?.prepare(next.manifest.schedule);
       if (this.#closed) throw serverClosed();
       if (old && !isDeepStrictEqual(protocolOf(old.manifest), protocolOf(next.manifest))) {
         throw invalidApp('A reload cannot change between HTTP and TCP, or change tcp.framing or tcp.stateless');
@@ -172,11 +183,13 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       throw error;
     }
     this.#current = next;
+    schedule?.(next.entry.serving[0]);
     if (old) dismiss(old, next);
   }
 
   #roster(): Roster {
-    return this.#history.roster(this.#parts, this.#current, this.#places, this.#closed !== undefined);
+    const roster = this.#history.roster(this.#parts, this.#current, this.#places, this.#closed !== undefined);
+    return { ...roster, schedule: this.#scheduler?.figures };
   }
 
   #onStall(stall: Stall, again: boolean): void {

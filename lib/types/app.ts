@@ -1,6 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Model } from './options.js';
+import type { ScheduleEntry } from './schedule.js';
 import type { WebSocketHandlers } from './websocket.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
@@ -28,6 +29,8 @@ export interface App<ConnectionData = unknown> {
   /** With `fetch`: false keeps Node's own Request and Response in the workers, which are slower. Default: true. */
   replaceGlobals?: boolean;
   stages?: Record<string, Stage>;
+  /** Work that runs by the clock: once for each tick, in a worker of its own. */
+  schedule?: Record<string, ScheduleEntry>;
   /** Sees what a handler or stage threw, and may return a reply. Default: a stack on standard error and a 500. */
   error?(error: Error & { code?: string }, req: RequestHead): Awaitable<Reply | undefined | void>;
   /** Takes the requests that ask for a WebSocket, on any path, in place of `routes` and `http`. */
@@ -54,6 +57,8 @@ export interface InitContext {
   model: Model;
   /** The stage that this worker runs under `seda`. Undefined for workers that take requests. */
   stage: string | undefined;
+  /** Set in the worker that runs the app's `schedule`. It takes no requests, and its `workerId` is `workerCount`. */
+  schedule?: true;
   /** The server's `data` option. */
   data: unknown;
 }

@@ -4,21 +4,24 @@ import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
 import { Kind } from '../bridge/layout.js';
+import { packError } from '../errors.js';
 import { lazyFileServer } from '../files/lazy.js';
 import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
 import { installProbe } from '../observe/probe.js';
-import { checkApp } from '../runtime/check-app.js';
+import { checkApp, invalidApp } from '../runtime/check-app.js';
 import { Executor } from '../runtime/executor.js';
 import {
   type FromWorker,
   loopConfig,
   type Manifest,
   type Start,
+  type Tick,
   type ToWorker,
   type WorkerSpec,
 } from '../runtime/messages.js';
+import type { Runs } from '../schedule/runs.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import { TcpService } from '../tcp/service.js';
@@ -44,15 +47,17 @@ export class AppWorker {
     const app = adapt(checkApp(fromFramework(definition) ?? definition), spec.context.data, spec.app !== '');
     const router = new Router(app.routes ?? {});
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
+    const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
     const manifest = {
       routes: router.nativeRoutes(),
       tcp: app.tcp && prepareTcp(app.tcp),
       websocket: app.websocket !== undefined,
       stages: stages.settings,
+      schedule: runs?.settings ?? [],
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
     checkDirectories(app, baseOf(spec.app));
-    return new AppWorker(spec, app, manifest, router, stages, events);
+    return new AppWorker(spec, app, manifest, router, stages, runs, events);
   }
 
   private constructor(
@@ -61,6 +66,7 @@ export class AppWorker {
     private readonly manifest: Manifest,
     router: Router,
     private readonly stages: Stages,
+    private readonly runs: Runs | undefined,
     private readonly events: WorkerEvents,
   ) {
     const { counters, inbox } = spec.descriptors;
@@ -86,6 +92,8 @@ export class AppWorker {
   receive(message: ToWorker): void {
     if (this.ended) return;
     if (message.type === 'start') return this.start(message);
+    if (message.type === 'tick') return this.tick(message);
+    void this.runs?.stop();
     // A loop of its own accepts by itself, and retires the worker when it has finished.
     if (!this.started || (message.idle && 'channel' in this.port)) return void this.end();
     if ('stop' in this.port) this.port.stop(message.closing);
@@ -111,10 +119,17 @@ export class AppWorker {
     this.events.post({ type: 'started' });
   }
 
+  private tick(tick: Tick): void {
+    if (this.runs) return this.runs.begin(tick);
+    const error = packError(invalidApp('The app has lost its schedule'));
+    this.events.post({ type: 'ran', name: tick.name, error });
+  }
+
   private async end(): Promise<void> {
     if (this.ended) return;
     this.ended = true;
     this.stages.setRemote({});
+    if (this.runs) await this.runs.stop();
     try {
       await this.stages.outsideRequests(() => this.app.dispose?.());
     } catch (error) {

@@ -3,6 +3,7 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { BusDescriptors } from '../bridge/bus.js';
 import { closeLoggers } from '../io/logger.js';
 import { attachDicts, dictsAmong } from '../io/shared-dict.js';
+import { attachMetrics } from '../metrics/place.js';
 import { addCheckpoints } from '../observe/checkpoints.js';
 import { startProfile } from '../observe/profile.js';
 import { Hub } from '../pubsub/hub.js';
@@ -26,6 +27,7 @@ async function exit(): Promise<void> {
 
 async function main(): Promise<void> {
   attachDicts(dictsAmong(spec.descriptors.named), 'thread');
+  attachMetrics(spec.descriptors.named.metrics, spec.block);
   Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
   const worker = await AppWorker.create(spec, await loadApp(spec.app), {
     post: (message) => supervisor.postMessage(message),
