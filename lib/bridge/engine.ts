@@ -69,13 +69,30 @@ export interface LocalPort extends Port {
 }
 
 export interface RemotePort extends Port {
-  readonly channel: number;
+  /** Sends the loop a duplicate, for a Keep record. 0 or -errno. */
+  passFile(fd: number): number;
+  closeFile(fd: number): void;
+}
+
+/** The descriptors from which a loop or a worker, in any thread or process, opens its end of a channel. */
+export interface ChannelEnd {
+  memory: number;
+  bell: number;
+  rope: number;
+  files: number;
+}
+
+export interface Channel {
+  loopEnd: ChannelEnd;
+  workerEnd: ChannelEnd;
+  /** Closes these descriptors. An end that has been opened has its own. */
+  close(): void;
 }
 
 /** Workers are named by their blocks of counters. Each call returns once the loop has done it. */
 export interface LoopThread {
   reconfigure(manifest: LoopManifest): void;
-  attach(block: number, stage: number, channel: number): void;
+  attach(block: number, stage: number, channel: ChannelEnd): void;
   retire(block: number): void;
   dismiss(block: number): void;
   detach(block: number): void;
@@ -98,7 +115,10 @@ export interface Acceptor {
 
 interface Ports {
   openLocal(drain: () => number, counters: number, block: number): LocalPort;
-  openRemote(drain: () => number, counters: number, block: number): RemotePort;
+  /** From any thread of its process: answers the clients of a local port, if it is open, and closes its sockets. */
+  abandon(counters: number, block: number): void;
+  createChannel(): Channel;
+  openRemote(drain: () => number, counters: number, block: number, channel: ChannelEnd): RemotePort;
 }
 
 interface Threads {

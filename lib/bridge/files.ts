@@ -1,8 +1,16 @@
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getSystemErrorName } from 'node:util';
 import { codedError } from '../errors.js';
-import type { Port } from './engine.js';
+import type { LocalPort, RemotePort } from './engine.js';
 import { Flag, Kind } from './layout.js';
 import type { Outbound } from './outbound.js';
+
+/** The way to the loop, and back. */
+interface Link {
+  out: Outbound;
+  awaitDrain(waiter: { onDrain(failed: boolean): void }): number;
+}
 
 /** The open files of a worker's channel. See native/queue/open_files.h. */
 export class ChannelFiles {
@@ -10,8 +18,8 @@ export class ChannelFiles {
   private readonly sizeBytes = new Uint8Array(this.size.buffer);
 
   constructor(
-    private readonly port: Port,
-    private readonly out: Outbound,
+    private readonly port: LocalPort | RemotePort,
+    private readonly link: Link,
   ) {}
 
   /** Follows no symbolic link under `root`. The descriptor is good until `forget`, and must not be closed. */
@@ -27,10 +35,25 @@ export class ChannelFiles {
     this.size[0] = sizeBytes;
     const type = Kind.File | (token === undefined ? 0 : Flag.WantDrain);
     const [low, high] = [offset % 2 ** 32, Math.floor(offset / 2 ** 32)];
-    this.out.send(type, job.slot, job.generation, token, fd, low, high, '', this.sizeBytes);
+    this.link.out.send(type, job.slot, job.generation, token, fd, low, high, '', this.sizeBytes);
+  }
+
+  /** Must have resolved before the file is sent. A loop elsewhere needs a descriptor of its own. */
+  async share(fd: number): Promise<void> {
+    const { port, link } = this;
+    if (!('passFile' in port)) return;
+    let result;
+    // The socket is full of files that the loop has yet to take.
+    while ((result = port.passFile(fd)) === -constants.errno.EAGAIN) await sleep(1);
+    const keep = (onDrain: (failed: boolean) => void): void =>
+      link.out.send(Kind.Keep, 0, 0, link.awaitDrain({ onDrain }), fd);
+    if (result === 0 && !(await new Promise(keep))) return;
+    const code = result === 0 ? 'EMFILE' : getSystemErrorName(result);
+    throw codedError(code, `${code}: cannot pass a file to the loop`);
   }
 
   forget(fd: number): void {
-    this.out.send(Kind.Forget, 0, 0, 0, fd);
+    this.link.out.send(Kind.Forget, 0, 0, 0, fd);
+    if ('closeFile' in this.port) this.port.closeFile(fd);
   }
 }

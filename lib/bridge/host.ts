@@ -24,7 +24,6 @@ interface Host {
   probePort(endpoint: Endpoint): number;
   listen(endpoint: Endpoint, options: SocketOptions, backlog: number, balanced: boolean): number;
   close(fd: number): void;
-  closeOnExec(fd: number): void;
   /** Returns a descriptor that threads can share and processes inherit. */
   createSharedMemory(sizeBytes: number): number;
   mapSharedMemory(fd: number): ArrayBuffer;

@@ -5,7 +5,8 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
-type ReplyKind = 'Reply' | 'Write' | 'File' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
+type ReplyKind =
+  'Reply' | 'Write' | 'File' | 'Keep' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type InboundFlag = 'Ascii' | 'Upgrade' | 'Get' | 'Bare';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';

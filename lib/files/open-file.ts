@@ -46,6 +46,8 @@ export class OpenFile {
       if (stats.size <= MAX_HELD_BYTES) {
         const { buffer, bytesRead } = await readAt(fd, Buffer.alloc(Number(stats.size)), 0, Number(stats.size), 0);
         bytes = buffer.subarray(0, bytesRead);
+      } else {
+        await files.share(fd);
       }
       return (file = new OpenFile(files, fd, bytes, stats, name));
     } finally {

@@ -33,7 +33,7 @@ let watch: StallWatch | undefined;
 
 supervisor.on('message', (next: Roster) => {
   roster = next;
-  watch?.stop();
+  void watch?.stop();
   if (stallMs === 0 || next.state !== 'ready') return;
   const [{ block, workerId }] = next.workers;
   const context = { model: next.model, stage: undefined, workerId };

@@ -20,11 +20,14 @@ const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
 
-interface Watched {
+export interface WatchedThread {
   /** Node's number for the thread. */
   threadId: number;
   /** How long its event loop has slept. */
   idleMs(): number;
+}
+
+interface Watched extends WatchedThread {
   counters: number;
   block: number;
   context: Pick<InitContext, 'model' | 'stage' | 'workerId'>;
@@ -55,6 +58,7 @@ export class StallWatch {
   private readonly stopLooking: () => void;
   private extraLook: NodeJS.Timeout | undefined;
   private stopped = false;
+  private reporting: Promise<unknown> = Promise.resolve();
   private lookedAt = performance.now();
   private stretch: Stretch = { beat: -1, idleMs: 0, since: 0, leadMs: 0, creditMs: 0, seenMs: 0, times: undefined };
 
@@ -68,14 +72,15 @@ export class StallWatch {
     this.stopLooking = every(this.periodMs, () => this.look());
   }
 
-  /** Reports a stall that is under way, since it may be why the worker has to go. */
-  stop(): void {
-    if (this.stopped) return;
+  /** Reports a stall that is under way, since it may be why the worker has to go. Resolves after that. */
+  stop(): Promise<unknown> {
+    if (this.stopped) return this.reporting;
     this.stopped = true;
     if (this.stretch.sampling) this.look();
     if (this.stretch.sample && !this.stretch.counted) this.judge(performance.now(), false);
     this.stopLooking();
     clearTimeout(this.extraLook);
+    return this.reporting;
   }
 
   private look(): void {
@@ -133,7 +138,7 @@ export class StallWatch {
     }
     const waited = from !== undefined && to !== undefined && to.ranMs - from.ranMs < ownMs / 4;
     const ms = Math.round(until - stretch.since + stretch.leadMs);
-    void this.describe(stretch, ms, ended, waited).then((stall) => this.onStall(stall, again));
+    this.reporting = this.describe(stretch, ms, ended, waited).then((stall) => this.onStall(stall, again));
   }
 
   private async describe(stretch: Stretch, ms: number, ended: boolean, waited: boolean): Promise<Stall> {

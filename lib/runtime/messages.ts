@@ -1,17 +1,18 @@
 // What a supervisor and a worker tell each other. None of it is on a request's path.
-import type { LoopConfig, LoopManifest } from '../bridge/engine.js';
+import type { ChannelEnd, LoopConfig, LoopManifest } from '../bridge/engine.js';
 import type { TlsSettings } from '../bridge/tls.js';
 import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
 import type { Limits, Timeouts } from '../types/options.js';
 import type { Stall } from '../types/server.js';
 
-/** Threads share these by number. A process inherits them, under other numbers. */
+/** Threads share these by number. A process gets duplicates, under other numbers. */
 export interface Descriptors {
   counters: number;
-  listeners: number[];
   /** -1 if the worker has no loop of its own. */
   inbox: number;
+  /** To the loop, if that is not the worker's own. */
+  channel?: ChannelEnd;
   /** Further shared memory, by what it is for. */
   named: Record<string, number>;
 }
@@ -79,14 +80,15 @@ export interface Start {
 }
 
 export type ToWorker =
-  | ({ type: 'start' } & Start)
+  /** The listeners come no sooner, or a worker that is slow to load would keep the port of a closed server open. */
+  | ({ type: 'start'; listeners: number[] } & Start)
   | Tick
   /** `idle` says that the supervisor has never given this worker work. */
   | { type: 'stop'; closing: boolean; idle: boolean };
 
 export type FromWorker =
-  /** The app has loaded. `channel` is for a loop on another thread. */
-  | { type: 'ready'; manifest: Manifest; channel: number }
+  /** The app has loaded. */
+  | { type: 'ready'; manifest: Manifest }
   | { type: 'started' }
   | { type: 'ran'; name: string; error: PackedError | undefined }
   /** `again` says that this stall has been reported before, while it lasted. */

@@ -1,9 +1,8 @@
 import { type Acceptor, threads } from '../bridge/engine.js';
 import type { Plan } from '../models/plan.js';
-import type { Descriptors } from '../runtime/messages.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Listeners } from './listeners.js';
-import type { Loops } from './loops.js';
+import type { Loops, WorkerEnds } from './loops.js';
 
 /** Lock-step workers that are kept free, so that a new connection need not wait for a process to start. */
 export const SPARES = 2;
@@ -23,7 +22,7 @@ export class OwnLoops implements Loops {
     this.acceptor = threads.startAcceptor(accepted, counterBlocks.fd, plan.lockStep, SPARES, onDemand);
   }
 
-  open(block: number, workerId: number): Pick<Descriptors, 'listeners' | 'inbox'> {
+  open(block: number, workerId: number): WorkerEnds {
     const listeners = this.plan.accept === 'listeners' ? this.listeners.sets[workerId] : [];
     return { listeners, inbox: this.acceptor.add(block) };
   }

@@ -1,52 +1,57 @@
-// The entry of a worker process. The app runs in a thread, as in every model. That leaves this one free to
-// watch it, and to notice that the master has gone, whatever the app is doing.
+// The entry of a worker process. The app runs on the main thread, and so has all that Node gives a program.
+import { once } from 'node:events';
+import { Socket } from 'node:net';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { ports } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
+import { processes } from '../bridge/processes.js';
 import { codedError, packError } from '../errors.js';
-import { attachDicts, dictsAmong } from '../io/shared-dict.js';
-import type { FromWorker, WorkerSpec } from '../runtime/messages.js';
-import type { ToProcess } from './process-runner.js';
-import type { Runner } from './runner.js';
-import { startThread } from './thread-runner.js';
+import type { FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
+import { runWorker } from '../worker/run-worker.js';
+import { Line } from './line.js';
+import { LIFELINE_FD, MAIN_LINE_FD, mapDescriptors, type ToProcess } from './process-messages.js';
+import { needsWatching } from './watchdog.js';
 
-let runner: Runner | undefined;
-/** The inherited listeners, until the thread is told to use them. */
-let unused: number[] = [];
-let lastPost: Promise<unknown> = Promise.resolve();
-
-function post(message: FromWorker): void {
-  lastPost = new Promise((resolve) => process.send?.(message, resolve));
+/** Resolves once it watches, with a function that awaits the reports that it has yet to send. */
+async function startWatcher(spec: WorkerSpec): Promise<() => Promise<unknown>> {
+  // Node's flags and NODE_OPTIONS would run the app's preloads a second time.
+  const watcher = new Worker(join(__dirname, 'watcher-main.js'), { workerData: spec, execArgv: [], env: {} });
+  await once(watcher, 'message');
+  watcher.unref();
+  return () => {
+    watcher.postMessage('finish');
+    return once(watcher, 'message');
+  };
 }
 
-function spawn(spec: WorkerSpec): Runner {
-  const { counters, listeners, inbox, named } = spec.descriptors;
-  for (const fd of [counters, inbox, ...listeners, ...Object.values(named)]) host.closeOnExec(fd);
-  attachDicts(dictsAmong(named), 'process');
-  unused = [...listeners];
-  return startThread(spec, {
-    onMessage(message): void {
-      // The loop has its own duplicates now, and these would keep the port open after it has stopped.
-      if (message.type === 'started') listeners.forEach((fd) => host.close(fd));
-      post(message);
-    },
-    onExit: (_how, code) => void lastPost.then(() => process.stdout.write('', () => process.exit(code))),
+function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
+  // An app that awaits what nothing can settle ends the process, as it does under node.
+  socket.unref();
+  // A thread's end does this by itself, but process.exit() runs no native clean-up.
+  process.on('exit', () => ports.abandon(spec.descriptors.counters, spec.block));
+  const watching = needsWatching(spec) ? startWatcher(spec) : undefined;
+  return runWorker(spec, 'process', {
+    post: (message) => line.send(message),
+    prepared: watching,
+    finish: async () => (await watching)?.(),
   });
 }
 
-process.on('message', (message: ToProcess) => {
-  if (message.type === 'start') unused = [];
-  // They would keep the port open for as long as the app takes to load.
-  if (message.type === 'stop') unused.splice(0).forEach((fd) => host.close(fd));
-  if (message.type === 'spawn') runner = spawn(message.spec);
-  else if (message.type === 'terminate') runner?.terminate();
-  else runner?.send(message);
+processes.holdLifeline(LIFELINE_FD);
+let receive: (message: ToWorker) => Promise<void>;
+const socket = new Socket({ fd: MAIN_LINE_FD });
+const line = new Line<FromWorker, ToProcess>(socket, (sent) => {
+  const message = mapDescriptors(sent, () => processes.takeDescriptor());
+  if (message.type === 'spawn') return void (receive = begin(message.spec));
+  // The loop makes its own duplicates, and these would keep the port open after it has stopped.
+  const listeners = message.type === 'start' ? message.listeners : [];
+  void receive(message).then(() => listeners.forEach((fd) => host.close(fd)));
 });
 
-// Not exit(), which would wait for an app that is inside a synchronous call.
-process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
-
-// A terminal and a service manager signal the whole group. What follows is for the master to decide.
+// A terminal and a service manager signal the whole group. What follows is for the supervisor to decide.
 for (const signal of ['SIGINT', 'SIGHUP']) process.on(signal, () => {});
 process.on('SIGTERM', () => {
   const error = packError(codedError('ERR_WORKER_DIED', 'The worker got SIGTERM'));
-  post({ type: 'unfit', error: { ...error, stack: undefined }, stuck: false });
+  line.send({ type: 'unfit', error: { ...error, stack: undefined }, stuck: false });
 });

@@ -1,54 +1,102 @@
-import { fork } from 'node:child_process';
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { host } from '../bridge/host.js';
+import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
-import type { Descriptors, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
-import type { StartRunner } from './runner.js';
+import type { FromWorker } from '../runtime/messages.js';
+import { Line } from './line.js';
+import { relayParentMessages } from './parent-messages.js';
+import {
+  type FromWatcher,
+  MAIN_LINE_FD,
+  mapDescriptors,
+  type ToProcess,
+  type ToWatcher,
+  WATCHER_LINE_FD,
+} from './process-messages.js';
+import { LAST_RESORT_MS, type StartRunner } from './runner.js';
+import { needsWatching } from './watchdog.js';
 
-export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'terminate' };
-
-/** A process that is told to terminate answers its clients first. This is how long it gets. */
-const KILL_AFTER_MS = 1000;
 /** Node's flags that are about the parent's own script or debugging port. */
-const OWN_FLAG = /^--(inspect|input-type|test|watch)/;
+const OWN_FLAG = /^(--(inspect|input-type|test|watch|eval|print)|-(e|p|pe)$)/;
 
-/** Returns what a child inherits, in order from descriptor 4, and the numbers that it will know them by. */
-function renumber({ counters, listeners, inbox, named }: Descriptors): [inherited: number[], Descriptors] {
-  const inherited: number[] = [];
-  const pass = (fd: number): number => 3 + inherited.push(fd);
-  const passed = Object.fromEntries(Object.entries(named).map(([name, fd]) => [name, pass(fd)]));
-  return [inherited, { counters: pass(counters), listeners: listeners.map(pass), inbox: pass(inbox), named: passed }];
+function inheritedFlags(): string[] {
+  let own = false;
+  // What does not begin with a dash is the value of the flag before it.
+  return process.execArgv.filter((word) => !(own = word.startsWith('-') ? OWN_FLAG.test(word) : own));
+}
+
+function spawnWorker(watched: boolean): [ChildProcess, lifeline: number] {
+  const [lifeline, farEnd] = processes.createLifeline();
+  const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', farEnd, 'pipe', watched ? 'pipe' : 'ignore'];
+  if (process.connected) stdio.push('ipc');
+  try {
+    return [spawn(process.execPath, [...inheritedFlags(), join(__dirname, 'process-main.js')], { stdio }), lifeline];
+  } catch (error) {
+    host.close(lifeline);
+    throw error;
+  } finally {
+    host.close(farEnd);
+  }
 }
 
 export const startProcess: StartRunner = (spec, events) => {
-  const [inherited, descriptors] = renumber(spec.descriptors);
-  // Given Node's own array, fork() leaves out an --eval. So it is passed whenever it can be.
-  const execArgv = process.execArgv.some((flag) => OWN_FLAG.test(flag)) ? [] : process.execArgv;
-  const child = fork(join(__dirname, 'process-main.js'), {
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc', ...inherited],
-    serialization: 'advanced',
-    execArgv,
-  });
+  const fail = (error: unknown): void => events.onMessage({ type: 'failed', error: packError(error) });
+  const watched = needsWatching(spec);
+  const [child, lifeline] = spawnWorker(watched);
+  let cut = false;
   let killer: NodeJS.Timeout | undefined;
-  // A message that finds the child gone is of no more use, and its exit is on the way.
-  const send = (message: ToProcess): void => void (child.connected && child.send(message, () => {}));
-  child.on('message', (message: FromWorker) => events.onMessage(message));
-  child.on('error', (error) => events.onMessage({ type: 'failed', error: packError(error) }));
+  let activeMs: number | undefined;
+  /** The process then answers its clients, and exits. */
+  const cutLifeline = (): void => {
+    if (!cut) host.close(lifeline);
+    cut = true;
+  };
+  child.on('error', fail);
   child.on('close', (code, signal) => {
+    cutLifeline();
     clearTimeout(killer);
     events.onExit(signal ? `was killed by ${signal}` : `exited with code ${code}`, code ?? undefined);
   });
-  try {
-    send({ type: 'spawn', spec: { ...spec, descriptors } });
-  } catch (error) {
-    events.onMessage({ type: 'failed', error: packError(error) });
-    child.kill('SIGKILL');
-  }
+  // It has no sockets either, and `error` and `close` follow.
+  if (child.pid === undefined) return { pid: 0, send(): void {}, terminate(): void {} };
+  if (child.connected) relayParentMessages(child);
+
+  const sockets = child.stdio as unknown as Duplex[];
+  const main = new Line<ToProcess, FromWorker>(sockets[MAIN_LINE_FD], (message) => {
+    if (message.type === 'started') watcher?.send('started');
+    events.onMessage(message);
+  });
+  const hear = (message: FromWatcher): void =>
+    message.type === 'active' ? void (activeMs = message.ms) : events.onMessage(message);
+  const watcher = watched ? new Line<ToWatcher, FromWatcher>(sockets[WATCHER_LINE_FD], hear) : undefined;
+  const pass = (fd: number): number => {
+    processes.sendDescriptor(lifeline, fd);
+    return fd;
+  };
+  const send = (message: ToProcess): void => {
+    if (cut) return;
+    if (message.type === 'stop') watcher?.send('stop');
+    try {
+      main.send(mapDescriptors(message, pass));
+    } catch (error) {
+      fail(error);
+      child.kill('SIGKILL');
+    }
+  };
+  send({ type: 'spawn', spec });
   return {
-    pid: child.pid ?? 0,
+    pid: child.pid,
     send,
     terminate(): void {
-      send({ type: 'terminate' });
-      killer ??= setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
+      cutLifeline();
+      killer ??= setTimeout(() => child.kill('SIGKILL'), LAST_RESORT_MS).unref();
+    },
+    // Asked at a steady pace, so the last answer is as good as the next.
+    activeMs(): number | undefined {
+      watcher?.send('measure');
+      return activeMs;
     },
   };
 };

@@ -1,19 +1,25 @@
 import type { FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 
+/** How long a worker that is terminated has to end. Then a process is killed, and a thread is given up on. */
+export const LAST_RESORT_MS = 1000;
+
 /** A running worker, whether it is a thread, a process or the calling thread. */
 export interface Runner {
   readonly pid: number;
   send(message: ToWorker): void;
   /** Ends it without waiting for its work. `onExit` follows. */
   terminate(): void;
-  /** How long it has been busy, in milliseconds. Only a thread can tell. */
-  activeMs?(): number;
+  /** How long it has been busy, in milliseconds from any start, if that is known. */
+  activeMs?(): number | undefined;
 }
 
 interface RunnerEvents {
   onMessage(message: FromWorker): void;
-  /** Called once. `how` completes "The worker …". Only a thread or a process that exits has a `code`. */
-  onExit(how: string, code?: number): void;
+  /**
+   * Called once. `how` completes "The worker …". Only a thread or a process that exits has a `code`. A thread that has
+   * been given up on may write to its counters until it is `gone`.
+   */
+  onExit(how: string, code?: number, gone?: Promise<void>): void;
 }
 
 export type StartRunner = (spec: WorkerSpec, events: RunnerEvents) => Runner;

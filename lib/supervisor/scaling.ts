@@ -21,7 +21,8 @@ export function stageScaler(pool: Pool, min: number, counters: Counters, block: 
     const now = { atMs: performance.now(), refusals: counters.get(block, 'refusals') };
     let busy = 0;
     for (const worker of serving) {
-      const activeMs = worker.runner.activeMs?.() ?? 0;
+      const activeMs = worker.runner.activeMs?.();
+      if (activeMs === undefined) continue;
       busy += (activeMs - (lastActiveMs.get(worker) ?? activeMs)) / (now.atMs - last.atMs);
       lastActiveMs.set(worker, activeMs);
     }

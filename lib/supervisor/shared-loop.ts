@@ -1,14 +1,21 @@
-import { type LoopThread, type NativeStage, threads } from '../bridge/engine.js';
+import { type Channel, type LoopThread, type NativeStage, ports, threads } from '../bridge/engine.js';
 import { type Descriptors, loopConfig, type Manifest } from '../runtime/messages.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Listeners } from './listeners.js';
-import type { Loops } from './loops.js';
+import type { Loops, WorkerEnds } from './loops.js';
 import type { Settings } from './settings.js';
+
+const running = new Set<LoopThread>();
+
+/** process.exit() runs no native clean-up, and OpenSSL frees its state under a thread that still uses it. */
+const closeRunning = (): void => running.forEach((loop) => loop.close());
 
 /** One loop for all workers, on a native thread. It starts once the first worker has said what the app is. */
 export class SharedLoop implements Loops {
   readonly ownLoops = false;
   private loop: LoopThread | undefined;
+  /** Of the workers that have yet to be attached. */
+  private readonly channels = new Map<number, Channel>();
 
   constructor(
     private readonly settings: Settings,
@@ -17,8 +24,10 @@ export class SharedLoop implements Loops {
     private readonly named: Descriptors['named'],
   ) {}
 
-  open(): Pick<Descriptors, 'listeners' | 'inbox'> {
-    return { listeners: [], inbox: -1 };
+  open(block: number): WorkerEnds {
+    const channel = ports.createChannel();
+    this.channels.set(block, channel);
+    return { listeners: [], inbox: -1, channel: channel.workerEnd };
   }
 
   configure(manifest: Manifest, stages: NativeStage[]): void {
@@ -32,10 +41,13 @@ export class SharedLoop implements Loops {
       { ...manifest, stages },
       this.settings.cpus.at(-1) ?? -1,
     );
+    if (running.size === 0) process.on('exit', closeRunning);
+    running.add(this.loop);
   }
 
-  attach(block: number, stage: number, channel: number): void {
-    this.loop?.attach(block, stage, channel);
+  attach(block: number, stage: number): void {
+    this.loop?.attach(block, stage, (this.channels.get(block) as Channel).loopEnd);
+    this.release(block);
   }
 
   retire(block: number): void {
@@ -50,14 +62,19 @@ export class SharedLoop implements Loops {
     this.loop?.detach(block);
   }
 
-  // Its channel goes with whoever ends last.
-  release(): void {}
+  release(block: number): void {
+    this.channels.get(block)?.close();
+    this.channels.delete(block);
+  }
 
   stop(): void {
     this.loop?.stop();
   }
 
   close(): void {
-    this.loop?.close();
+    if (!this.loop) return;
+    this.loop.close();
+    running.delete(this.loop);
+    if (running.size === 0) process.off('exit', closeRunning);
   }
 }

@@ -58,7 +58,7 @@ export class SupervisedWorker {
   private readonly loaded = deferred<Manifest>();
   private readonly started = deferred<void>();
   private readonly exited = deferred<void>();
-  private channel = 0;
+  private readonly listeners: number[];
   private failure: Error | undefined;
   private timer: NodeJS.Timeout | undefined;
   private deadline = Infinity;
@@ -75,19 +75,16 @@ export class SupervisedWorker {
     let opened = false;
     try {
       // The schedule's worker is never started, so it does not matter whose listeners it has.
-      const descriptors = {
-        ...loops.open(block, context.schedule ? 0 : context.workerId),
-        counters: counterBlocks.fd,
-        named,
-      };
+      const { listeners, ...ends } = loops.open(block, context.schedule ? 0 : context.workerId);
       opened = true;
+      this.listeners = listeners;
       const spec: WorkerSpec = {
         app: url,
         context,
         limits,
         timeouts,
         accessLog: settings.accessLog,
-        descriptors,
+        descriptors: { ...ends, counters: counterBlocks.fd, named },
         block,
         lockStep: plan.lockStep,
         proxyProtocol: settings.proxyProtocol,
@@ -96,7 +93,7 @@ export class SupervisedWorker {
       };
       this.runner = parts.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),
-        onExit: (how, code) => this.onExit(how, code),
+        onExit: (how, code, gone) => this.onExit(how, code, gone),
       });
     } catch (error) {
       if (opened) loops.release(block);
@@ -128,13 +125,13 @@ export class SupervisedWorker {
   }
 
   async start({ stages, tls }: Start): Promise<void> {
-    this.runner.send({ type: 'start', stages, tls });
+    this.runner.send({ type: 'start', stages, tls, listeners: this.listeners });
     const settled = (): void => void (this.starting = undefined);
     this.starting = this.started.promise.then(settled, settled);
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;
-    this.parts.loops.attach(this.block, stage === undefined ? 0 : stages[stage], this.channel);
+    this.parts.loops.attach(this.block, stage === undefined ? 0 : stages[stage]);
     this.state = 'serving';
     this.startedAt = performance.now();
   }
@@ -169,7 +166,6 @@ export class SupervisedWorker {
 
   private onMessage(message: FromWorker): void {
     if (message.type === 'ready') {
-      this.channel = message.channel;
       this.loaded.resolve(message.manifest);
     } else if (message.type === 'started') {
       this.started.resolve();
@@ -191,7 +187,7 @@ export class SupervisedWorker {
     onLoss?.(error);
   }
 
-  private onExit(how: string, code: number | undefined): void {
+  private onExit(how: string, code: number | undefined, gone: Promise<void> | undefined): void {
     const { loops, counterBlocks, workers, dicts } = this.parts;
     const was = this.state;
     this.state = 'ended';
@@ -207,7 +203,8 @@ export class SupervisedWorker {
     this.lastError = error;
     if (was === 'serving') this.lose(error);
     else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
-    counterBlocks.takeBack(this.block);
+    if (gone) void gone.then(() => counterBlocks.takeBack(this.block));
+    else counterBlocks.takeBack(this.block);
     this.loaded.reject(error);
     this.started.reject(error);
     this.exited.resolve();

@@ -1,38 +1,79 @@
 import { join } from 'node:path';
-import { Worker } from 'node:worker_threads';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import { ports } from '../bridge/engine.js';
+import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
-import type { StallWatch } from '../observe/stall-watch.js';
 import type { FromWorker } from '../runtime/messages.js';
-import type { StartRunner } from './runner.js';
-import { watch, watchStalls } from './watchdog.js';
+import { LAST_RESORT_MS, type StartRunner } from './runner.js';
+import { Watchdog } from './watchdog.js';
+
+/** A thread that outlasts its termination by this long is taken to be inside a synchronous call. */
+const STUCK_MS = 50;
+
+/** Those that have been given up on, and have yet to end. */
+const stranded = new Set<Worker>();
+
+/** Node would wait for them. */
+function exitPastStranded(code: number): void {
+  const listeners = process.listeners('exit');
+  for (const later of listeners.slice(listeners.indexOf(exitPastStranded) + 1)) later.call(process, code);
+  processes.exit(Number(process.exitCode ?? code));
+}
+
+function strand(worker: Worker): Promise<void> {
+  if (stranded.size === 0) process.on('exit', exitPastStranded);
+  stranded.add(worker);
+  worker.unref();
+  return new Promise((resolve) =>
+    worker.once('exit', () => {
+      stranded.delete(worker);
+      if (stranded.size === 0) process.off('exit', exitPastStranded);
+      resolve();
+    }),
+  );
+}
 
 export const startThread: StartRunner = (spec, events) => {
-  const worker = new Worker(join(__dirname, '../worker/thread-main.js'), { workerData: spec });
-  let unwatch: (() => void) | undefined;
-  let stalls: StallWatch | undefined;
-  const report = (message: FromWorker): void => events.onMessage(message);
-  worker.on('message', (message: FromWorker) => {
-    // Not sooner, as `init` may block.
-    if (message.type === 'started') {
-      unwatch = watch(worker, spec, report);
-      stalls = watchStalls(worker, spec, report);
-    }
+  // `parentPort` is left to the app, whose libraries may post to it.
+  const { port1: line, port2: supervisor } = new MessageChannel();
+  const worker = new Worker(join(__dirname, '../worker/thread-main.js'), {
+    workerData: { spec, supervisor },
+    transferList: [supervisor],
+  });
+  const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
+  const watchdog = new Watchdog(spec, { threadId: worker.threadId, idleMs }, (message) => events.onMessage(message));
+  const timers: NodeJS.Timeout[] = [];
+  let ended = false;
+  const hear = (message: FromWorker): void => {
+    if (message.type === 'started') watchdog.start();
     events.onMessage(message);
-  });
+  };
+  const end: typeof events.onExit = (...how) => {
+    if (ended) return;
+    ended = true;
+    for (let last; (last = receiveMessageOnPort(line));) hear(last.message as FromWorker);
+    line.close();
+    timers.forEach(clearTimeout);
+    watchdog.stop();
+    events.onExit(...how);
+  };
+  line.on('message', hear);
   worker.on('error', (error) => events.onMessage({ type: 'failed', error: packError(error) }));
-  worker.on('exit', (code) => {
-    unwatch?.();
-    stalls?.stop();
-    events.onExit(`exited with code ${code}`, code);
-  });
+  worker.on('exit', (code) => end(`exited with code ${code}`, code));
   return {
     pid: process.pid,
     send(message): void {
-      // `dispose` may block too.
-      if (message.type === 'stop') stalls?.stop();
-      worker.postMessage(message);
+      if (message.type === 'stop') void watchdog.stopStalls();
+      line.postMessage(message);
     },
-    terminate: () => void worker.terminate(),
+    terminate(): void {
+      if (timers.length > 0) return;
+      void worker.terminate();
+      timers.push(
+        setTimeout(() => ports.abandon(spec.descriptors.counters, spec.block), STUCK_MS),
+        setTimeout(() => end('is stuck in a synchronous call', undefined, strand(worker)), LAST_RESORT_MS),
+      );
+    },
     activeMs: () => worker.performance.eventLoopUtilization().active,
   };
 };

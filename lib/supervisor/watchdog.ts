@@ -1,54 +1,72 @@
-import type { Worker } from 'node:worker_threads';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Counters } from '../bridge/counters.js';
 import { codedError, packError } from '../errors.js';
-import { StallWatch } from '../observe/stall-watch.js';
+import { StallWatch, type WatchedThread } from '../observe/stall-watch.js';
 import { type FromWorker, reportsStalls, type WorkerSpec } from '../runtime/messages.js';
 
 const LONGEST_PERIOD_MS = 250;
+/** A stall's report may need an answer from a thread that gives none. */
+const LAST_REPORT_MS = 200;
 
-/**
- * Enforces `timeouts.handlerMs` on a worker thread, from its parent. Returns a function that stops it.
- *
- * A loop notices a handler that waits too long, and counts an overrun. One that holds the thread may hold the loop
- * too. That shows as a beat that stands still while the thread's idle time does not grow either.
- */
-export function watch(worker: Worker, spec: WorkerSpec, report: (message: FromWorker) => void): () => void {
-  const { handlerMs } = spec.timeouts;
-  if (handlerMs === 0) return () => {};
-  const counters = new Counters(spec.descriptors.counters);
-  const error = packError(
-    codedError('ERR_HANDLER_TIMEOUT', `A handler took longer than timeouts.handlerMs (${handlerMs})`),
-  );
-  let last = { beat: -1, idle: -1, at: 0 };
-  let overran = false;
+/** A stage's workers are also asked how busy they are. */
+export const needsWatching = (spec: WorkerSpec): boolean =>
+  reportsStalls(spec) || spec.timeouts.handlerMs > 0 || spec.context.stage !== undefined;
 
-  const look = (): void => {
-    const beat = counters.get(spec.block, 'beat');
-    const { idle } = worker.performance.eventLoopUtilization();
-    const at = performance.now();
-    if (beat !== last.beat || idle !== last.idle) last = { beat, idle, at };
-    const stuck = at - last.at >= handlerMs;
-    if (stuck) clearInterval(timer);
-    if (stuck || (!overran && counters.get(spec.block, 'overruns') > 0)) {
-      overran = true;
-      report({ type: 'unfit', error: { ...error, stack: undefined }, stuck });
-    }
-  };
-  const timer = setInterval(look, Math.min(LONGEST_PERIOD_MS, Math.max(5, handlerMs / 4))).unref();
-  return () => clearInterval(timer);
-}
+/** Reports the stalls of the thread that runs an app, and enforces `timeouts.handlerMs`, from another thread. */
+export class Watchdog {
+  private stalls: StallWatch | undefined;
+  private timer: NodeJS.Timeout | undefined;
 
-/** Reports the stalls of a worker thread, from its parent. */
-export function watchStalls(
-  worker: Worker,
-  spec: WorkerSpec,
-  report: (message: FromWorker) => void,
-): StallWatch | undefined {
-  const { block, context, descriptors, timeouts } = spec;
-  if (!reportsStalls(spec)) return undefined;
-  const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
-  return new StallWatch(
-    { threadId: worker.threadId, idleMs, counters: descriptors.counters, block, context, stallMs: timeouts.stallMs },
-    (stall, again) => report({ type: 'stall', stall, again }),
-  );
+  constructor(
+    private readonly spec: WorkerSpec,
+    private readonly thread: WatchedThread,
+    private readonly report: (message: FromWorker) => void,
+  ) {}
+
+  /** Once the worker has started, as `init` may block. */
+  start(): void {
+    const { block, context, descriptors, timeouts } = this.spec;
+    if (timeouts.handlerMs > 0) this.timeHandlers();
+    if (!reportsStalls(this.spec)) return;
+    this.stalls = new StallWatch(
+      { ...this.thread, counters: descriptors.counters, block, context, stallMs: timeouts.stallMs },
+      (stall, again) => this.report({ type: 'stall', stall, again }),
+    );
+  }
+
+  /** Once it has been told to stop, as `dispose` may block too. Resolves after the last report. */
+  async stopStalls(): Promise<void> {
+    if (this.stalls) await Promise.race([this.stalls.stop(), sleep(LAST_REPORT_MS, undefined, { ref: false })]);
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+    void this.stalls?.stop();
+  }
+
+  /**
+   * A loop notices a handler that waits too long, and counts an overrun. One that holds the thread may hold the loop
+   * too. That shows as a beat that stands still while the thread's idle time does not grow either.
+   */
+  private timeHandlers(): void {
+    const { block, descriptors, timeouts } = this.spec;
+    const { handlerMs } = timeouts;
+    const counters = new Counters(descriptors.counters);
+    const text = `A handler took longer than timeouts.handlerMs (${handlerMs})`;
+    const error = { ...packError(codedError('ERR_HANDLER_TIMEOUT', text)), stack: undefined };
+    let last = { beat: -1, idleMs: -1, at: 0 };
+    let overran = false;
+    const look = (): void => {
+      const now = { beat: counters.get(block, 'beat'), idleMs: this.thread.idleMs(), at: performance.now() };
+      if (now.beat !== last.beat || now.idleMs !== last.idleMs) last = now;
+      if (now.at - last.at >= handlerMs) {
+        clearInterval(this.timer);
+        void this.stopStalls().then(() => this.report({ type: 'unfit', error, stuck: true }));
+      } else if (!overran && counters.get(block, 'overruns') > 0) {
+        overran = true;
+        this.report({ type: 'unfit', error, stuck: false });
+      }
+    };
+    this.timer = setInterval(look, Math.min(LONGEST_PERIOD_MS, Math.max(5, handlerMs / 4))).unref();
+  }
 }

@@ -69,14 +69,16 @@ export class AppWorker {
     private readonly runs: Runs | undefined,
     private readonly events: WorkerEvents,
   ) {
-    const { counters, inbox } = spec.descriptors;
-    const crossesThreads = inbox < 0;
-    this.port = (crossesThreads ? ports.openRemote : ports.openLocal)(() => executor.drain(), counters, spec.block);
+    const { counters, channel } = spec.descriptors;
+    const drain = (): number => executor.drain();
+    this.port = channel
+      ? ports.openRemote(drain, counters, spec.block, channel)
+      : ports.openLocal(drain, counters, spec.block);
     const beats = new Counters(counters).cell(spec.block, 'beat');
-    const executor = new Executor(this.port, crossesThreads, beats);
+    const executor = new Executor(this.port, channel !== undefined, beats);
     installProbe(spec, executor.link, beats, Object.keys(app.routes ?? {}));
     this.executor = executor;
-    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link.out), baseOf(spec.app));
+    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link), baseOf(spec.app));
     const http = new HttpService(app, router, stages, files, executor);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
@@ -86,7 +88,7 @@ export class AppWorker {
       void this.end();
       return true;
     });
-    events.post({ type: 'ready', manifest, channel: 'channel' in this.port ? this.port.channel : 0 });
+    events.post({ type: 'ready', manifest });
   }
 
   receive(message: ToWorker): void {
@@ -95,7 +97,7 @@ export class AppWorker {
     if (message.type === 'tick') return this.tick(message);
     void this.runs?.stop();
     // A loop of its own accepts by itself, and retires the worker when it has finished.
-    if (!this.started || (message.idle && 'channel' in this.port)) return void this.end();
+    if (!this.started || (message.idle && !('stop' in this.port))) return void this.end();
     if ('stop' in this.port) this.port.stop(message.closing);
     this.executor.link.stop(message.closing);
   }
@@ -108,12 +110,12 @@ export class AppWorker {
     this.executor.link.abortAll();
   }
 
-  private start({ stages, tls }: Start): void {
+  private start({ stages, tls, listeners }: Start & { listeners: number[] }): void {
     this.started = true;
     this.stages.setRemote(stages);
     if ('start' in this.port) {
       const { block, lockStep, descriptors } = this.spec;
-      const config = loopConfig(this.spec, this.manifest, { ...descriptors, block, lockStep });
+      const config = loopConfig(this.spec, this.manifest, { ...descriptors, listeners, block, lockStep });
       this.port.start(config, { ...this.manifest, stages: [], tls });
     }
     this.events.post({ type: 'started' });

@@ -7,6 +7,7 @@ void exportHost(Napi::Object exports);
 void exportLayout(Napi::Object exports);
 void exportPorts(Napi::Object exports);
 void exportThreads(Napi::Object exports);
+void exportProcesses(Napi::Object exports);
 void exportBus(Napi::Object exports);
 void exportSys(Napi::Object exports);
 void exportLoad(Napi::Object exports);
@@ -25,6 +26,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("layout", exportLayout);
   part("ports", exportPorts);
   part("threads", exportThreads);
+  part("processes", exportProcesses);
   part("bus", exportBus);
   part("sys", exportSys);
   part("load", exportLoad);

@@ -57,11 +57,6 @@ Napi::Value closeDescriptor(Info info) {
   return {};
 }
 
-Napi::Value closeOnExec(Info info) {
-  sys::check(fcntl(toInt(info[0]), F_SETFD, FD_CLOEXEC), "fcntl");
-  return {};
-}
-
 Napi::Value createSharedMemory(Info info) {
   return Napi::Number::New(info.Env(), sys::createSharedMemory(toInt64(info[0])).release());
 }
@@ -86,7 +81,6 @@ void exportHost(Napi::Object exports) {
   define(exports, "probePort", probePort);
   define(exports, "listen", openListeners);
   define(exports, "close", closeDescriptor);
-  define(exports, "closeOnExec", closeOnExec);
   define(exports, "createSharedMemory", createSharedMemory);
   define(exports, "mapSharedMemory", mapSharedMemory);
 }

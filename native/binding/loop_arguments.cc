@@ -1,8 +1,5 @@
 #include "binding/loop_arguments.h"
 
-#include <map>
-#include <mutex>
-
 #include "binding/io_support.h"
 #include "binding/tls.h"
 
@@ -27,18 +24,6 @@ StageConfig toStage(Napi::Value stage) {
   config.queue = toInt(field(stage, "queue"));
   config.targetP90 = toMicros(field(stage, "targetP90Ms"));
   return config;
-}
-
-// Shared by all threads of the process. It is never destroyed, as a worker may outlast the main thread's exit().
-struct Channels {
-  std::mutex mutex;
-  std::map<uint32_t, std::weak_ptr<Channel>> byNumber;
-  uint32_t last = 0;
-};
-
-Channels& channels() {
-  static auto& all = *new Channels;
-  return all;
 }
 
 }  // namespace
@@ -96,19 +81,20 @@ Manifest toManifest(Napi::Value value) {
 
 CounterTable toCounters(Napi::Value value) { return CounterTable(sys::Mapping::ofShared(toInt(value))); }
 
-uint32_t publishChannel(const std::shared_ptr<Channel>& channel) {
-  Channels& all = channels();
-  const std::lock_guard lock(all.mutex);
-  std::erase_if(all.byNumber, [](const auto& entry) { return entry.second.expired(); });
-  all.byNumber[++all.last] = channel;
-  return all.last;
+ChannelEnd toChannelEnd(Napi::Value value) {
+  return {.memory = toInt(field(value, "memory")),
+          .bell = toInt(field(value, "bell")),
+          .rope = toInt(field(value, "rope")),
+          .files = toInt(field(value, "files"))};
 }
 
-std::shared_ptr<Channel> findChannel(uint32_t number) {
-  Channels& all = channels();
-  const std::lock_guard lock(all.mutex);
-  const auto found = all.byNumber.find(number);
-  return found == all.byNumber.end() ? nullptr : found->second.lock();
+Napi::Object fromChannelEnd(Napi::Env env, const ChannelEnd& end) {
+  Napi::Object object = Napi::Object::New(env);
+  object.Set("memory", end.memory);
+  object.Set("bell", end.bell);
+  object.Set("rope", end.rope);
+  object.Set("files", end.files);
+  return object;
 }
 
 }  // namespace pentaloop::binding

@@ -34,10 +34,8 @@ CounterTable toCounters(Napi::Value value);
 // From whether the whole server closes.
 inline Mode toStopMode(Napi::Value value) { return toBool(value) ? Mode::kClosing : Mode::kHandingOver; }
 
-// A channel is made on its worker's thread, and named by a number on its way to the loop's.
-uint32_t publishChannel(const std::shared_ptr<Channel>& channel);
-// Null if its worker has ended.
-std::shared_ptr<Channel> findChannel(uint32_t number);
+ChannelEnd toChannelEnd(Napi::Value value);
+Napi::Object fromChannelEnd(Napi::Env env, const ChannelEnd& end);
 
 // Gives `target` a method that calls `body(self, info)`. `self` lives as long as the method does.
 template <typename Self, typename Body>

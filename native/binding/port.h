@@ -14,9 +14,9 @@ class Port : public UvHandles {
   // `drain` runs records, and returns a Drained.
   enum Drained : uint8_t { kEmpty, kMore, kHeld };
 
-  Port(Napi::Function drain, bool crossesThreads, CounterTable table, uint32_t block)
+  Port(Napi::Function drain, std::shared_ptr<Channel> channel, CounterTable table, uint32_t block)
       : UvHandles(drain.Env(), "pentaloop"),
-        channel_(std::make_shared<Channel>(crossesThreads)),
+        channel_(std::move(channel)),
         inbound_(channel_->inbound<RingConsumer>()),
         outbound_(channel_->outbound<RingConsumer>()),
         table_(std::move(table)),
@@ -46,7 +46,11 @@ class Port : public UvHandles {
   virtual bool maySleep() = 0;
 
   int drain() { return enter(drain_); }
-  void onClose() override { drain_.Reset(); }
+  void onClose() override {
+    // On a thread that goes on, the channel lasts until it is collected.
+    channel_->files().clear();
+    drain_.Reset();
+  }
 
   const std::shared_ptr<Channel> channel_;
   RingConsumer inbound_;

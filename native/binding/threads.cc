@@ -66,9 +66,7 @@ Napi::Value startLoop(Info info) {
     thread.run([manifest = toManifest(call[0])](Loop& loop) { loop.reconfigure(manifest); });
   });
   host->method("attach", [](LoopThread& thread, Info call) {
-    const auto channel = findChannel(toInt(call[2]));
-    // Without one the worker has died, which the supervisor is about to hear.
-    if (!channel) return;
+    const auto channel = std::make_shared<Channel>(Channel::Side::kLoop, toChannelEnd(call[2]));
     thread.run([&, block = toInt(call[0]), stage = toInt(call[1])](Loop& loop) {
       loop.dispatcher().attach(block, stage, channel);
     });

@@ -33,6 +33,7 @@ class Background : public std::enable_shared_from_this<Background> {
 
   // Stops, and waits as exit() does.
   void finish();
+  static void finishAll();
 
  protected:
   Background() = default;
@@ -45,7 +46,6 @@ class Background : public std::enable_shared_from_this<Background> {
   const sys::Doorbell doorbell;
 
  private:
-  static void finishAll();
   void awaitDone(std::chrono::steady_clock::time_point deadline);
 
   std::mutex mutex_;

@@ -27,7 +27,7 @@ t.test('an unknown or impossible option is named', async (t) => {
     ['workers', { model: 'sped', workers: 2 }],
     ['port', { port: 65_536 }],
     ['port', { port: -1 }],
-    ['isolation', { model: 'amped', isolation: 'process' }],
+    ['isolation', { model: 'mp', isolation: 'thread' }],
     ['accept', { accept: 'all' }],
     ['pin', { pin: 'yes' }],
     ['data', { data: () => {} }],

@@ -4,7 +4,9 @@ const table = {
   symped: { model: 'symped', workers: 2 },
   'symped-process': { model: 'symped', workers: 2, isolation: 'process' },
   amped: { model: 'amped', workers: 2 },
+  'amped-process': { model: 'amped', workers: 2, isolation: 'process' },
   seda: { model: 'seda', workers: 2 },
+  'seda-process': { model: 'seda', workers: 2, isolation: 'process' },
   mp: { model: 'mp', workers: 16 },
 };
 

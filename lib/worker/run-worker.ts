@@ -1,0 +1,74 @@
+// The life of a thread or a process that exists to run an app.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { BusDescriptors } from '../bridge/bus.js';
+import { processes } from '../bridge/processes.js';
+import { packError } from '../errors.js';
+import { closeLoggers } from '../io/logger.js';
+import { attachDicts, dictsAmong } from '../io/shared-dict.js';
+import { attachMetrics } from '../metrics/place.js';
+import { addCheckpoints } from '../observe/checkpoints.js';
+import { startProfile } from '../observe/profile.js';
+import { Hub } from '../pubsub/hub.js';
+import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
+import { AppWorker } from './app-worker.js';
+import { loadApp } from './load-app.js';
+
+/** What the entry of the thread or process provides. */
+interface Entry {
+  post(message: FromWorker): void;
+  /** The worker is not ready before this. */
+  prepared?: Promise<unknown>;
+  /** It does not exit before this. */
+  finish?(): Promise<unknown>;
+}
+
+/** Node's names for requests that wait for a peer, and not for libuv's pool. */
+const SOCKET_REQUEST = /(Connect|Write|Shutdown)Wrap$/;
+
+/** An addon whose work on the pool ends after its thread has may abort the process, as bcrypt does. */
+async function poolWorkDone(): Promise<void> {
+  const onSockets = (): number => process.getActiveResourcesInfo().filter((name) => SOCKET_REQUEST.test(name)).length;
+  while (processes.pendingRequests() > onSockets()) await sleep(1);
+}
+
+/** Returns the function for the supervisor's messages, which resolves once a message has been acted on. */
+export function runWorker(
+  spec: WorkerSpec,
+  isolation: 'thread' | 'process',
+  entry: Entry,
+): (message: ToWorker) => Promise<void> {
+  const writeProfile = startProfile(spec);
+  if (reportsStalls(spec)) addCheckpoints();
+
+  const die = (error: unknown): never => {
+    entry.post({ type: 'failed', error: packError(error) });
+    process.exit(1);
+  };
+  // The supervisor reports the error. A standing listener would hide from libraries that the app has none.
+  process.on('uncaughtExceptionMonitor', () => {
+    const handled = process.listenerCount('uncaughtException') > 0 || process.hasUncaughtExceptionCaptureCallback();
+    if (!handled) process.once('uncaughtException', die);
+  });
+
+  /** The app's own timers and sockets do not keep the worker. */
+  async function exit(): Promise<void> {
+    writeProfile();
+    const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+    await entry.finish?.();
+    await closeLoggers();
+    await Promise.all([flush(process.stdout), flush(process.stderr)]);
+    await poolWorkDone();
+    process.exit(0);
+  }
+
+  async function create(): Promise<AppWorker> {
+    attachDicts(dictsAmong(spec.descriptors.named), isolation);
+    attachMetrics(spec.descriptors.named.metrics, spec.block);
+    Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
+    const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
+    return AppWorker.create(spec, app, { post: (message) => entry.post(message), end: () => void exit() });
+  }
+
+  const created = create().catch(die);
+  return (message) => created.then((worker) => worker.receive(message)).catch(die);
+}

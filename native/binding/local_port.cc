@@ -1,0 +1,154 @@
+// The Port to a loop on the worker's own thread.
+#include "binding/local_port.h"
+
+#include <map>
+#include <mutex>
+
+#include "binding/poller_watch.h"
+#include "binding/port.h"
+#include "loop/loop.h"
+
+namespace pentaloop::binding {
+namespace {
+
+class LocalPort;
+
+// The descriptor of its counters, and its block.
+using PortName = std::pair<int, uint32_t>;
+
+struct Started {
+  std::mutex mutex;
+  std::map<LocalPort*, PortName> names;
+};
+
+// Never destroyed, as a worker may outlast the main thread's exit().
+Started& started() {
+  static auto& all = *new Started;
+  return all;
+}
+
+// The loop belongs to the worker's thread, which may get stuck in the app's code, even where nothing can end it.
+// Another thread then answers its clients. That is all that the mutex is for.
+class LocalPort final : public Port {
+ public:
+  LocalPort(Napi::Function drain, Napi::Value counters, uint32_t block)
+      : Port(drain, std::make_shared<Channel>(false), toCounters(counters), block), name_(toInt(counters), block) {}
+
+  void start(const LoopConfig& config, Manifest manifest) {
+    loop_ = std::make_unique<Loop>(config, table_, std::move(manifest));
+    loop_->dispatcher().attach(block_, 0, channel_);
+    uv_timer_init(uvLoop(), &timer_);
+    own(timer_);
+    watch_.start(*this, loop_->poller(), [this] { turn(); });
+    const std::lock_guard lock(started().mutex);
+    started().names[this] = name_;
+  }
+
+  // For JavaScript, which may be in the middle of a batch.
+  void flush() {
+    withLoop([](Loop& loop) { loop.flush(); });
+    unsettled_ = true;
+  }
+
+  void stop(Mode mode) {
+    withLoop([mode](Loop& loop) { loop.stop(mode); });
+    unsettled_ = true;
+  }
+
+  // From any thread. The loop is not destroyed, as libuv still watches its poller.
+  void abandon() {
+    withLoop([this](Loop& loop) {
+      loop.abandon();
+      abandoned_ = true;
+    });
+  }
+
+ private:
+  template <typename Use>
+  void withLoop(Use use) {
+    const std::lock_guard lock(mutex_);
+    if (loop_ && !abandoned_) use(*loop_);
+  }
+
+  void turn() override {
+    bool hasWork = false;
+    withLoop([&](Loop& loop) {
+      loop.poll(0);
+      loop.work();
+      hasWork = !inbound_.empty();
+    });
+    if (!hasWork) return;
+    drain();
+    withLoop([](Loop& loop) { loop.work(); });
+  }
+
+  bool maySleep() override {
+    Micros deadline = kNever;
+    withLoop([&](Loop& loop) {
+      // Replies from timers and promises, outside any batch.
+      if (std::exchange(unsettled_, false) || !outbound_.empty()) loop.work();
+      deadline = inbound_.empty() ? loop.nextDeadline() : 0;
+    });
+    if (deadline == 0) return false;
+    if (deadline < timerAt_) {
+      timerAt_ = deadline;
+      uv_update_time(uvLoop());
+      uv_timer_start(&timer_, onTimer, std::max(1, sys::timeoutMs(deadline, sys::now())), 0);
+    }
+    return true;
+  }
+
+  static void onTimer(uv_timer_t* timer) {
+    auto& self = ownerOf<LocalPort>(timer);
+    self.timerAt_ = kNever;
+    self.turn();
+  }
+
+  // This also runs when the worker is terminated, so that its clients get an answer.
+  void onClose() override {
+    {
+      const std::lock_guard lock(started().mutex);
+      started().names.erase(this);
+    }
+    abandon();
+    loop_.reset();
+    Port::onClose();
+  }
+
+  const PortName name_;
+  std::mutex mutex_;
+  std::unique_ptr<Loop> loop_;
+  bool abandoned_ = false;
+  PollerWatch watch_;
+  uv_timer_t timer_{};
+  Micros timerAt_ = kNever;
+  bool unsettled_ = true;
+};
+
+}  // namespace
+
+Napi::Value openLocalPort(Info info) {
+  const auto port = std::make_shared<LocalPort>(info[0].As<Napi::Function>(), info[1], toInt(info[2]));
+  const Napi::Object object = port->open();
+  defineMethod(object, "start", port,
+               [](LocalPort& self, Info call) { self.start(toLoopConfig(call[0]), toManifest(call[1])); });
+  defineMethod(object, "stop", port, [](LocalPort& self, Info call) { self.stop(toStopMode(call[0])); });
+  defineMethod(object, "flush", port, [](LocalPort& self, Info) { self.flush(); });
+  return object;
+}
+
+Napi::Value abandonLocalPort(Info info) {
+  const PortName wanted(toInt(info[0]), toInt(info[1]));
+  const std::lock_guard lock(started().mutex);
+  for (const auto& [port, name] : started().names) {
+    if (name == wanted) port->abandon();
+  }
+  return {};
+}
+
+void abandonLocalPorts() {
+  const std::lock_guard lock(started().mutex);
+  for (const auto& [port, name] : started().names) port->abandon();
+}
+
+}  // namespace pentaloop::binding
