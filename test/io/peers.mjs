@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import path from 'node:path';
 import { spawnNode } from '../support/cli.mjs';
-import { freePort } from '../support/ports.mjs';
+import { freePort, ownHost } from '../support/ports.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { until } from '../support/until.mjs';
 
@@ -48,20 +48,17 @@ export async function refusingAddress(t) {
 export const socketPath = (t) => path.join(scratch(t), 'peer.sock');
 
 export async function startRedis(t) {
-  for (let attempt = 1; ; attempt++) {
-    const address = { host, port: await freePort(host) };
-    const args = ['--bind', host, '--port', address.port, '--save', '', '--dir', scratch(t)];
-    const child = spawn('redis-server', args, { stdio: ['ignore', 'pipe', 'inherit'] });
-    await once(child, 'spawn');
-    const ended = once(child, 'close');
-    t.teardown(() => (child.kill('SIGKILL'), ended));
-    let log = '';
-    child.stdout.on('data', (text) => (log += text));
-    await until(() => log.includes('Ready to accept') || child.exitCode !== null, 'redis-server to start');
-    if (child.exitCode === null) return address;
-    // Another test may have been given the port meanwhile.
-    if (attempt === 3) throw new Error(`redis-server did not start\n${log}`);
-  }
+  const address = { host: ownHost, port: await freePort(ownHost) };
+  const args = ['--bind', ownHost, '--port', address.port, '--save', '', '--dir', scratch(t)];
+  const child = spawn('redis-server', args, { stdio: ['ignore', 'pipe', 'inherit'] });
+  await once(child, 'spawn');
+  const ended = once(child, 'close');
+  t.teardown(() => (child.kill('SIGKILL'), ended));
+  let log = '';
+  child.stdout.on('data', (text) => (log += text));
+  await until(() => log.includes('Ready to accept') || child.exitCode !== null, 'redis-server to start');
+  if (child.exitCode !== null) throw new Error(`redis-server did not start\n${log}`);
+  return address;
 }
 
 /** Runs the source of a module as a plain script, with pentaloop/io as `io`. */

@@ -9,6 +9,11 @@ export default {
     name = data?.name;
   },
   routes: { 'GET /health': { body: 'ok' } },
+  websocket: {
+    upgrade: (req) => ({ data: req.header('x-forwarded-for') ?? req.remoteAddress }),
+    open: (ws) => void ws.send(ws.data),
+    message: (message, ws) => void ws.send(message),
+  },
   async http(req) {
     const body = await req.text();
     if (req.query.has('ms')) await sleep(Number(req.query.get('ms')));
