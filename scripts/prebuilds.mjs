@@ -3,18 +3,8 @@
 import { cpSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { targets } from './prebuild-targets.mjs';
 import { nodeDir, root, run } from './run.mjs';
-
-/** @type {Record<string, string>} zig's name for each */
-const targets = {
-  'linux-x64-glibc': 'x86_64-linux-gnu.2.28',
-  'linux-x64-musl': 'x86_64-linux-musl',
-  'linux-arm64-glibc': 'aarch64-linux-gnu.2.28',
-  'linux-arm64-musl': 'aarch64-linux-musl',
-  'darwin-arm64': 'aarch64-macos.11.0',
-  'darwin-x64': 'x86_64-macos.11.0',
-  'freebsd-x64': 'x86_64-freebsd',
-};
 
 const { values, positionals } = parseArgs({ options: { check: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !Object.hasOwn(targets, name));

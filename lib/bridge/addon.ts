@@ -13,7 +13,10 @@ function loadAddon(): Record<string, unknown> {
   try {
     return load(join(__dirname, '..', '..'));
   } catch (cause) {
-    const remedy = 'run `npm rebuild pentaloop`, which needs a C++20 compiler, make and Python';
+    const remedy =
+      'run `npm rebuild pentaloop`, which needs a C++20 compiler, make and Python. ' +
+      'With npm 12, first run `npm install-scripts approve pentaloop`. ' +
+      'With pnpm, run `pnpm approve-builds pentaloop esbuild` instead';
     throw codedError('ERR_NO_ADDON', `pentaloop has no build that loads on ${platform}-${arch}: ${remedy}.`, { cause });
   }
 }
