@@ -28,6 +28,8 @@ if(PORTABLE)
   add_compile_definitions(PENTALOOP_PORTABLE)
 endif()
 if(KQUEUE)
+  # The folder that it was installed in, if pkg-config does not look there.
+  list(APPEND CMAKE_PREFIX_PATH $ENV{PENTALOOP_LIBKQUEUE})
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libkqueue REQUIRED IMPORTED_TARGET libkqueue)
   link_libraries(PkgConfig::libkqueue)
@@ -113,4 +115,6 @@ target_compile_definitions(addon PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE
 target_link_libraries(addon engine)
 if(SANITIZE)
   target_link_libraries(addon seam)
+  # Node exports its own copies of the standard library's templates, whose atomics no sanitizer sees.
+  target_link_options(addon PRIVATE -Wl,-Bsymbolic-functions)
 endif()

@@ -1,6 +1,7 @@
 // Runs the tap tests in the files and folders given, or all of them.
 // Node's runner starts them: tap's own loads module hooks into each, which adds half again to their CPU time.
 import { statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { filesUnder } from './files.mjs';
 import { root, run } from './run.mjs';
@@ -10,4 +11,6 @@ const files = given.flatMap((path) => (statSync(path).isDirectory() ? filesUnder
 if (files.length === 0) throw new Error(`No tests in ${given.join(', ')}`);
 const reporters = [process.env.REPORTER ?? 'dot', import.meta.resolve('./skips-reporter.mjs')];
 const reporting = reporters.flatMap((name) => [`--test-reporter=${name}`, '--test-reporter-destination=stdout']);
-run('node', ['--test', '--test-concurrency=3', ...reporting, ...files], { TAP_TIMEOUT: '240' });
+// Tests spend much of their time waiting.
+const concurrency = Math.min(2 * availableParallelism(), 12);
+run('node', ['--test', `--test-concurrency=${concurrency}`, ...reporting, ...files], { TAP_TIMEOUT: '600' });

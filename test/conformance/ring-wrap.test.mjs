@@ -1,8 +1,8 @@
 import t from 'tap';
-import { concat, connect, encodeRequest, range, startProbed, underModels } from '../support/index.mjs';
+import { concat, connect, eachModel, encodeRequest, range, startProbed } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
-underModels(t, ['sped', 'amped'], async (t, variant) => {
+eachModel(t, async (t, variant) => {
   const client = await connect(t, (await startProbed(t, httpApp, variant.options)).server);
   const names = range(10_000).map(String);
   // Several megabytes in batches of short records, of sizes that leave the ring's end unused by varying amounts.

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { appFile, connect, digest, eachServer, madeApp, MiB, noise, range, sleep } from '../support/index.mjs';
-import { start, underModels } from '../support/index.mjs';
+import { eachModel, start } from '../support/index.mjs';
 import { tcpApp } from './apps/index.mjs';
 import { ask, greeted, lines } from './tcp-client.mjs';
 
@@ -127,7 +127,7 @@ t.test('a stateless connection keeps its order', (t) =>
 );
 
 t.test('a stateless connection that has ended handles no more messages', (t) =>
-  underModels(t, ['sped', 'amped'], async (t, { model }) => {
+  eachModel(t, async (t, { options }) => {
     const app = appFile(
       t,
       `const seen = [];
@@ -138,7 +138,7 @@ t.test('a stateless connection that has ended handles no more messages', (t) =>
       }
       export default { tcp: { framing: 'line', stateless: true, message } };`,
     );
-    const server = await start(t, app, { model, workers: 1 });
+    const server = await start(t, app, { ...options, workers: 1 });
     const client = await connect(t, server);
     client.write('quit\nafter\n');
     await client.closed();

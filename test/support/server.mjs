@@ -1,6 +1,6 @@
 import { serve } from 'pentaloop';
 import { Journal } from './journal.mjs';
-import { underModels, variants } from './models.mjs';
+import { eachModel } from './models.mjs';
 import './plain-children.mjs';
 
 /** Serves `app` on a free loopback port until the test `t` ends. */
@@ -18,14 +18,9 @@ export async function startProbed(t, app, options = {}) {
   return { server, journal };
 }
 
-// A request takes the same path in a symped process as under mp, so that one runs only if PENTALOOP_MODELS names it.
-const served = variants
-  .map(({ name }) => name)
-  .filter((name) => name !== 'symped-process' || process.env.PENTALOOP_MODELS);
-
 /** Runs `block(t, { server, journal, variant })` under every model, with one server for all of its subtests. */
 export function eachServer(t, app, options, block) {
-  return underModels(t, served, async (t, variant) => {
+  return eachModel(t, async (t, variant) => {
     await block(t, { variant, ...(await startProbed(t, app, { ...variant.options, ...options })) });
   });
 }
