@@ -17,6 +17,7 @@ Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
   --port P        default: $PORT, or 3000; 0 picks a free one
   --admin-port P  health checks and metrics, on 127.0.0.1
   --cpu-prof      each worker writes a CPU profile to the working directory as it ends
+  --watch         reloads whenever a file changes that the app has loaded
   --config FILE   JSON with the options of serve(); flags and the environment beat it
   --demo          a built-in app in place of <app>
 
@@ -29,6 +30,7 @@ const FLAGS = {
   port: { type: 'string' },
   'admin-port': { type: 'string' },
   'cpu-prof': { type: 'boolean' },
+  watch: { type: 'boolean' },
   config: { type: 'string' },
   demo: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
@@ -56,6 +58,7 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
     host: values.host ?? (env.HOST?.trim() || undefined),
     port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
     admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },
+    watch: values.watch,
     // A folder that the file names still holds.
     cpuProf: values['cpu-prof'] && (config.cpuProf || true),
   };

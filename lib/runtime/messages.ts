@@ -34,6 +34,8 @@ export interface WorkerSpec {
   cpu: number;
   /** Where the worker writes its CPU profile, if it makes one. */
   profileDir: string | undefined;
+  /** Under `watch`, the file in which the worker lists what it loads. */
+  watchList?: string;
 }
 
 /** A lock-step worker holds up nobody else, so it may block. */

@@ -58,6 +58,7 @@ export const checkOptions = group<ServeOptions>({
     if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
   },
   cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
+  watch: flag,
   proxyProtocol: flag,
   shared: checkShared,
   accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),

@@ -24,6 +24,7 @@ export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'prox
   /** To pin to, in turn. Empty without `pin`. */
   cpus: number[];
   profileDir: string | undefined;
+  watchList?: WorkerSpec['watchList'];
 }
 
 function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
@@ -56,6 +57,7 @@ export function resolveSettings(options: ServeOptions): Settings {
   if (!url && model !== 'sped') {
     throw invalidOption(`The model ${model} loads the app in each worker, so the option app must be a module's path`);
   }
+  if (!url && options.watch) throw invalidOption("The option watch needs the option app to be a module's path");
   if (path !== undefined && (options.host !== undefined || options.port !== undefined)) {
     throw invalidOption('The option path stands in place of host and port');
   }

@@ -90,6 +90,7 @@ export class SupervisedWorker {
         proxyProtocol: settings.proxyProtocol,
         cpu,
         profileDir: settings.profileDir,
+        watchList: settings.watchList,
       };
       this.runner = parts.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),

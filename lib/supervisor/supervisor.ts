@@ -217,7 +217,13 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 /** Starts a server, and resolves once it takes requests. */
 export async function serve(options: ServeOptions): Promise<Server> {
   const settings = resolveSettings(options);
-  const { plan } = settings;
+  if (!options.watch) return start(settings);
+  const { watched } = await import('../watch/server.js');
+  return watched(settings.url as string, (watchList) => start({ ...settings, watchList }));
+}
+
+async function start(settings: Settings): Promise<Server> {
+  const { plan, options } = settings;
   const listeners = await Listeners.open(
     options,
     plan.io === 'worker' && plan.accept === 'listeners' ? plan.workers : 1,

@@ -52,6 +52,8 @@ export interface ServeOptions {
   admin?: AdminOptions;
   /** Each worker writes a CPU profile as it ends: to this folder, or for `true` to the working directory. */
   cpuProf?: boolean | string;
+  /** Reloads whenever a file changes that the app has loaded. Default: false. */
+  watch?: boolean;
 }
 
 export interface AdminOptions {

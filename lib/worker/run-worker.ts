@@ -64,7 +64,8 @@ export function runWorker(
   async function create(): Promise<AppWorker> {
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
-    Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
+    if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
+  Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
     const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
     return AppWorker.create(spec, app, { post: (message) => entry.post(message), end: () => void exit() });
   }
