@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <future>
 #include <random>
 
@@ -106,4 +107,39 @@ TEST(threadsPassRecordsThroughARingWithoutLosingAWakeUp) {
       forProducer.ring();
   }
   producing.get();
+}
+
+TEST(ringHidesTheRecordOfAProducerThatDiedWritingIt) {
+  SmallRing ring;
+  ring.put(16, 1);
+  CHECK(!ring.producer.publish());
+  std::memset(ring.producer.at(ring.producer.append(64)), 0xee, 30);
+  int seen = 0;
+  CHECK(!ring.consumer.drain([&](uint32_t position) { seen += ring.holds(position, 16, 1) ? 1 : 100; }));
+  CHECK(seen == 1 && ring.consumer.empty() && !ring.producer.foundBroken());
+}
+
+TEST(ringShowsNothingOutsideItselfAfterStrayWrites) {
+  std::mt19937 random(check::seed());
+  int broken = 0;
+  for (int round = 0; round < 5000; round++) {
+    SmallRing ring;
+    for (uint8_t number = 0; number < 4; number++) ring.put(4 + random() % 50, number);
+    CHECK(!ring.producer.publish());
+    const uint32_t stray = random() % 2 == 0 ? random() : random() % (2 * kCapacity);
+    RingControl& control = ring.consumer.control();
+    if (round % 3 == 0) control.tail = stray;
+    if (round % 3 == 1) control.head = stray;
+    if (round % 3 == 2) std::memcpy(ring.consumer.at(random() % 16 * kRecordAlign), &stray, sizeof stray);
+    const auto visit = [&](uint32_t position) {
+      const uint32_t size = ring.consumer.sizeAt(position);
+      CHECK(size >= 4 && size <= kCapacity - position % kCapacity);
+    };
+    const bool wakes = ring.consumer.drain(visit);
+    // The other side is woken to see it, and this one no longer finds work there.
+    CHECK(wakes == ring.producer.foundBroken() && ring.consumer.empty());
+    ring.producer.reclaim(visit);
+    broken += wakes ? 1 : 0;
+  }
+  CHECK(broken > 1000);
 }

@@ -1,0 +1,64 @@
+// Workers and servers that must end while native code is at work.
+import { fileURLToPath } from 'node:url';
+import t from 'tap';
+import { appFile, connect, outcome, request, spawnNode, startProbedCli } from '../support/index.mjs';
+import { underModels, until } from '../support/index.mjs';
+import { certificates } from '../tls/support.mjs';
+
+const app = fileURLToPath(new URL('./apps/native.mjs', import.meta.url));
+const placements = ['sped', 'amped', 'symped-process', 'amped-process'];
+
+t.test('a handler that sits in execSync', (t) =>
+  underModels(t, placements, async (t, { options }) => {
+    const timeouts = { handlerMs: 1000, graceMs: 100 };
+    const { server } = await startProbedCli(t, app, { ...options, timeouts });
+    t.equal(await outcome(request(server, '/exec')), 504, 'is answered while it still sits there');
+    await server.logged(/is being replaced.*handlerMs/);
+    t.equal((await request(server, '/quick')).text, 'quick');
+    server.child.kill('SIGTERM');
+    t.match(await server.exit(), { code: 0, signal: null }, 'and does not keep the process');
+  }),
+);
+
+t.test('execSync does not outlast the grace', (t) =>
+  underModels(t, ['sped', 'mp'], async (t, { options }) => {
+    const { server, journal } = await startProbedCli(t, app, { ...options, timeouts: { graceMs: 100 } });
+    const reply = outcome(request(server, '/exec'));
+    await journal.seen('stuck');
+    server.child.kill('SIGTERM');
+    t.equal(await reply, 500);
+    t.match(await server.exit(), { code: 0, signal: null });
+  }),
+);
+
+t.test('a worker ends while bcrypt hashes', (t) =>
+  underModels(t, ['sped', 'amped', 'amped-process'], async (t, { options }) => {
+    const { server, journal } = await startProbedCli(t, app, { ...options, timeouts: { graceMs: 30_000 } });
+    const client = await connect(t, server);
+    await client.request('/hash');
+    server.child.kill('SIGHUP');
+    await server.logged(/reloaded/);
+    await until(() => journal.all('hashed').length === 1 || server.done, 'the old worker to finish');
+    t.equal((await request(server, '/hash')).status, 200, 'the server outlives a reload');
+    server.child.kill('SIGTERM');
+    t.match(await server.exit(), { code: 0, signal: null });
+    t.equal(journal.all('hashed').length, 2, 'and waits for the work as it closes');
+  }),
+);
+
+t.test('process.exit() during TLS handshakes', async (t) => {
+  const { issue } = certificates(t);
+  const { identity } = issue('slow', { rsaBits: 4096 });
+  const hello = appFile(t, "export default { http: () => 'hello' };");
+  await underModels(t, ['amped', 'seda-process'], async (t, { options }) => {
+    const settings = { ...options, app: hello, host: '127.0.0.1', port: 0, tls: identity };
+    const main = `import tls from 'node:tls';
+      import { serve } from 'pentaloop';
+      const { port } = await serve(${JSON.stringify(settings)});
+      let done = 0;
+      for (let n = 0; n < 200; n++) {
+        tls.connect({ host: '127.0.0.1', port, rejectUnauthorized: false }, () => ++done === 20 && process.exit(7));
+      }`;
+    t.match(await spawnNode(t, [appFile(t, main)]).exit(), { code: 7, signal: null });
+  });
+});
