@@ -11,9 +11,10 @@ const NATIVE_LAYERS = [
   ['codec', 'tls'],
   ['io', 'load'],
   ['core'],
-  ['net', 'dispatch'],
-  ['duplex'],
-  ['http'],
+  ['dispatch'],
+  ['net'],
+  ['duplex', 'http'],
+  ['http1'],
   ['loop'],
   ['binding'],
 ];

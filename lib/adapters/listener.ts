@@ -1,10 +1,9 @@
 // Runs a node:http listener. `req` and `res` are Node's own objects, since frameworks replace their prototypes.
 import { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { PEER_BYTES } from '../bridge/peer.js';
 import { report } from '../http/failure.js';
 import { TAKEN } from '../http/reply.js';
-import { rawFields } from '../request/head.js';
+import { rawFields, versionOf } from '../request/head.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { exchangeOf, piecesOf, textOf } from './incoming.js';
@@ -27,7 +26,7 @@ function constructorFor<Instance, Argument>(base: object, prototype: unknown): C
 }
 
 function describeRequest(req: NodeRequest, request: HttpRequest, text: string): void {
-  const legacy = text[PEER_BYTES + request.method.length + request.url.length + '  HTTP/1.'.length] === '0';
+  const legacy = versionOf(text) === '1.0';
   req.method = request.method;
   req.url = request.url;
   req.httpVersionMajor = 1;

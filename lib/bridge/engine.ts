@@ -23,10 +23,8 @@ export interface NativeRoute {
   /** Empty for any. */
   method: string;
   path: string;
-  status: number;
-  type: number;
-  headers: Uint8Array;
-  body: Uint8Array;
+  /** A reply that the loop sends by itself. */
+  fixed?: { status: number; type: number; headers: Uint8Array; body: Uint8Array };
 }
 
 export interface NativeFraming {

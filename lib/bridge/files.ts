@@ -4,11 +4,11 @@ import { getSystemErrorName } from 'node:util';
 import { codedError } from '../errors.js';
 import type { LocalPort, RemotePort } from './engine.js';
 import { Flag, Kind } from './layout.js';
-import type { Outbound } from './outbound.js';
+import type { Address, Sender } from './sender.js';
 
 /** The way to the loop, and back. */
 interface Link {
-  out: Outbound;
+  out: Sender;
   awaitDrain(waiter: { onDrain(failed: boolean): void }): number;
 }
 
@@ -31,11 +31,10 @@ export class ChannelFiles {
   }
 
   /** Adds part of a file to a reply. With a `token`, it asks for a Drain. */
-  send(job: { slot: number; generation: number }, fd: number, offset: number, sizeBytes: number, token?: number): void {
+  send(job: Address, fd: number, offset: number, sizeBytes: number, token?: number): void {
     this.size[0] = sizeBytes;
     const type = Kind.File | (token === undefined ? 0 : Flag.WantDrain);
-    const [low, high] = [offset % 2 ** 32, Math.floor(offset / 2 ** 32)];
-    this.link.out.send(type, job.slot, job.generation, token, fd, low, high, '', this.sizeBytes);
+    this.link.out.file(type, fd, token, job, offset, this.sizeBytes);
   }
 
   /** Must have resolved before the file is sent. A loop elsewhere needs a descriptor of its own. */
@@ -46,14 +45,14 @@ export class ChannelFiles {
     // The socket is full of files that the loop has yet to take.
     while ((result = port.passFile(fd)) === -constants.errno.EAGAIN) await sleep(1);
     const keep = (onDrain: (failed: boolean) => void): void =>
-      link.out.send(Kind.Keep, 0, 0, link.awaitDrain({ onDrain }), fd);
+      link.out.file(Kind.Keep, fd, link.awaitDrain({ onDrain }));
     if (result === 0 && !(await new Promise(keep))) return;
     const code = result === 0 ? 'EMFILE' : getSystemErrorName(result);
     throw codedError(code, `${code}: cannot pass a file to the loop`);
   }
 
   forget(fd: number): void {
-    this.link.out.send(Kind.Forget, 0, 0, 0, fd);
+    this.link.out.file(Kind.Forget, fd);
     if ('closeFile' in this.port) this.port.closeFile(fd);
   }
 }

@@ -22,11 +22,11 @@ export class Inbound extends RingView {
   flags = 0;
   slot = 0;
   generation = 0;
-  a = 0;
-  b = 0;
-  c = 0;
   /** Of the payload. */
   sizeBytes = 0;
+  private first = 0;
+  private second = 0;
+  private third = 0;
   private start = 0;
   private after = 0;
   /** What the record in hand takes of the ring. The head can move further, over the ring's unused end. */
@@ -44,6 +44,45 @@ export class Inbound extends RingView {
     return this.control[Control.head] === this.load(Control.tail);
   }
 
+  // The fields of native/queue/record.h. Each means something for some kinds only, and lasts until `next()`.
+
+  get route(): number {
+    return this.first;
+  }
+  get edition(): number {
+    return this.second;
+  }
+  get bodyAt(): number {
+    return this.third;
+  }
+  get connectionSlot(): number {
+    return this.first;
+  }
+  get connectionGeneration(): number {
+    return this.second;
+  }
+  get detail(): number {
+    return this.third;
+  }
+  get token(): number {
+    return this.first;
+  }
+  get fault(): number {
+    return this.second;
+  }
+  get parcel(): number {
+    return this.third;
+  }
+  get on(): boolean {
+    return this.first !== 0;
+  }
+  get isCall(): boolean {
+    return this.second !== 0;
+  }
+  get closed(): boolean {
+    return this.second !== 0;
+  }
+
   /** Claims the next record. False if there is none, or if the loop holds it for the moment. */
   next(): boolean {
     const { words } = this;
@@ -57,7 +96,7 @@ export class Inbound extends RingView {
       }
       const at = offset >> 2;
       const size = words[at + Word.size];
-      const claim = this.claim(at + Word.d);
+      const claim = this.claim(at + Word.claim);
       if (claim === Held) return false;
       this.spanBytes = (size + align - 1) & -align;
       this.after = (head + this.spanBytes) | 0;
@@ -70,9 +109,9 @@ export class Inbound extends RingView {
       this.kind = this.flags & 0xff;
       this.slot = words[at + Word.slot];
       this.generation = words[at + Word.generation];
-      this.a = words[at + Word.a];
-      this.b = words[at + Word.b];
-      this.c = words[at + Word.c];
+      this.first = words[at + Word.fields];
+      this.second = words[at + Word.fields + 1];
+      this.third = words[at + Word.fields + 2];
       this.start = offset + HEADER_BYTES;
       this.sizeBytes = size - HEADER_BYTES;
       return true;

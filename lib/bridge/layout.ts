@@ -26,9 +26,10 @@ interface Layout {
     InboundFlag | 'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Partial' | 'Text'
   >;
   faults: Numbers<'None' | BodyFault | 'BadFrame' | 'FrameTooLarge' | 'Overloaded' | 'WorkerDied'>;
-  claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'Revoked'>;
+  claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'TakenBack'>;
   bodyTypes: Numbers<'None' | 'Text' | 'Binary' | 'Json'>;
-  record: Numbers<'bytes' | 'size' | 'type' | 'slot' | 'generation' | 'a' | 'b' | 'c' | 'd'>;
+  record: Numbers<'bytes' | 'size' | 'type' | 'slot' | 'generation' | 'fields'>;
+  request: Numbers<'bytes' | 'headAt' | `${'certificate' | 'path' | 'target'}${'At' | 'End'}`>;
   channel: Numbers<'inbound' | 'outbound' | 'capacity' | 'maxPayloadBytes' | 'align' | 'wrapMark' | RingField>;
   peer: Numbers<'bytes' | 'port' | 'version' | 'secure'>;
   totals: Numbers<Total>;

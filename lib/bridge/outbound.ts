@@ -51,15 +51,15 @@ export class Outbound extends RingView {
     return this.spilled.length > 0;
   }
 
-  /** `type` is a kind with its flags. The payload is `prefix` as Latin-1, then `body`, a string as UTF-8. */
+  /** `type` is a kind with its flags. Sender names the four fields. The payload is `prefix` as Latin-1, then `body`, a string as UTF-8. */
   send(
     type: number,
     slot: number,
     generation: number,
-    a = 0,
-    b = 0,
-    c = 0,
-    d = 0,
+    first = 0,
+    second = 0,
+    third = 0,
+    fourth = 0,
     prefix = '',
     body: Chunk = '',
   ): void {
@@ -77,10 +77,10 @@ export class Outbound extends RingView {
     words[at + Word.type] = type;
     words[at + Word.slot] = slot;
     words[at + Word.generation] = generation;
-    words[at + Word.a] = a;
-    words[at + Word.b] = b;
-    words[at + Word.c] = c;
-    words[at + Word.d] = d;
+    words[at + Word.fields] = first;
+    words[at + Word.fields + 1] = second;
+    words[at + Word.fields + 2] = third;
+    words[at + Word.fields + 3] = fourth;
     if (bytes === this.bytes) {
       this.commit(offset, size);
     } else {

@@ -16,10 +16,8 @@ export const Word = {
   type: record.type >> 2,
   slot: record.slot >> 2,
   generation: record.generation >> 2,
-  a: record.a >> 2,
-  b: record.b >> 2,
-  c: record.c >> 2,
-  d: record.d >> 2,
+  fields: record.fields >> 2,
+  claim: (record.fields >> 2) + 3,
 } as const;
 
 /** Indices in a ring's `control`. */

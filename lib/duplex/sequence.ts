@@ -91,7 +91,7 @@ export abstract class Sequence<Event extends ConnectionEvent> {
       if (this.spent) {
         events.shift();
         this.spent = false;
-        link.out.send(Kind.Finish | Flag.Done | this.onFinished(event), event.slot, event.generation);
+        link.out.signal(event, Kind.Finish | Flag.Done | this.onFinished(event));
         continue;
       }
       const pending = this.step(event);

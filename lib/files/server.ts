@@ -38,11 +38,16 @@ export class FileServer implements FileSender {
     const path = typeof target === 'string' ? target : target.pathFor(request);
     if (path === undefined) return sendStatus(exchange, 404);
     const found = this.cache.find(path, directory);
-    if (found instanceof OpenFile) return this.sendFile(exchange, request, head, found, onError);
+    // The system skips an empty segment, and a guard that compares paths does not.
+    const send = (file: OpenFile): boolean =>
+      directory && /^\/|\/\//.test(path)
+        ? sendStatus(exchange, 404)
+        : this.sendFile(exchange, request, head, file, onError);
+    if (found instanceof OpenFile) return send(found);
 
     const proceed = (result: Found): boolean => {
       exchange.link.beat();
-      if (result instanceof OpenFile) return this.sendFile(exchange, request, head, result, onError);
+      if (result instanceof OpenFile) return send(result);
       if (result === 'directory' && directory?.index && !request.path.endsWith('/')) {
         return sendStatus(exchange, 301, { Location: withSlash(request) });
       }

@@ -87,15 +87,13 @@ export class Exchange implements Job {
       if (this.state === 'replied') this.finish(0);
       this.afterBody?.();
     };
-    return (this.reader = new BodyReader(() => this.link.out.send(Kind.Want, this.slot, this.generation), onIdle));
+    return (this.reader = new BodyReader(() => this.link.out.signal(this, Kind.Want), onIdle));
   }
 
   /** Sends a whole reply. */
   send(head: ReplyHead, type: number, body: Chunk): void {
     if (body.length > MAX_PIECE) return this.sendLarge(head, type, typeof body === 'string' ? Buffer.from(body) : body);
-    const { text, flags, status } = head;
-    const kind = Kind.Reply | Flag.Last | flags | this.leave();
-    this.link.out.send(kind, this.slot, this.generation, status | (type << 16), text.length, 0, 0, text, body);
+    this.link.out.reply(this, Flag.Last | head.flags | this.leave(), head.status, type, -1, head.text, body);
   }
 
   /** Begins a reply whose body follows. `length` is -1 if it is not known. */
@@ -105,9 +103,7 @@ export class Exchange implements Job {
     this.source = source;
     this.outflow = new Outflow(this.link, Kind.Write, this.slot, this.generation);
     this.outflow.onRoom = () => this.source?.onRoom();
-    const kind = Kind.Reply | flags | (length < 0 ? 0 : Flag.Sized);
-    const [low, high] = [length % 2 ** 32, Math.floor(length / 2 ** 32)];
-    this.link.out.send(kind, this.slot, this.generation, status | (type << 16), text.length, low, high, text);
+    this.link.out.reply(this, flags, status, type, length, text, '');
     if (this.gone) this.onAbort(true);
     else if (this.link.stopping) this.onStop(this.link.stopping.closing);
   }
@@ -125,9 +121,9 @@ export class Exchange implements Job {
     this.outflow.onRoom = () => this.end();
   }
 
-  /** Sends a 101. `token` comes back with the connection's Open. */
-  switchProtocols({ text, flags }: ReplyHead, token: number): void {
-    this.link.out.send(Kind.Switch | flags | this.leave(), this.slot, this.generation, token, 0, 0, 0, text);
+  /** Sends a 101. `ticket` comes back with the connection's Open. */
+  switchProtocols({ text, flags }: ReplyHead, ticket: number): void {
+    this.link.out.switchProtocols(this, flags | this.leave(), ticket, text);
   }
 
   /** Gives the job to a stage, by `forward`. Whoever reads the body gets to finish first. */
@@ -166,7 +162,7 @@ export class Exchange implements Job {
   private finish(flags: number): void {
     this.outflow?.close();
     this.outflow = this.source = undefined;
-    this.link.out.send(Kind.Finish | flags | this.leave(), this.slot, this.generation);
+    this.link.out.signal(this, Kind.Finish | flags | this.leave());
   }
 
   /** Notes that the reply is complete. Returns Done, unless the job is still needed for its body. */

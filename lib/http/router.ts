@@ -1,6 +1,6 @@
 import { METHODS } from 'node:http';
-import type FindMyWay from 'find-my-way';
 import type { NativeRoute } from '../bridge/engine.js';
+import { routes } from '../bridge/routes.js';
 import { Request, type Params } from '../request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
@@ -12,15 +12,14 @@ const MAX_NATIVE_BYTES = 256 * 1024;
 const ANY = '';
 
 /** A function, or a fixed reply. */
-type Route = Handler | Prepared;
-type ByMethod = Map<string, Route>;
-type Patterns = FindMyWay.Instance<FindMyWay.HTTPVersion.V1>;
+export type Route = Handler | Prepared;
 
 function parseKey(key: string): [method: string, path: string] {
   const [, method = ANY, path] = /^(?:([A-Z-]+) +)?(\/[!-~]*)$/.exec(key) ?? [];
   if (path === undefined || path.includes('?') || (method !== ANY && !METHODS.includes(method))) {
     throw invalidApp(`The route "${key}" must look like "GET /path" or "/path", with the path in URL encoding`);
   }
+  if (path.slice(0, -1).includes('*')) throw invalidApp(`The route "${key}" cannot be used: a * must come last`);
   return [method, path];
 }
 
@@ -45,75 +44,97 @@ function prepareRoute(key: string, value: unknown): Route {
   throw invalidApp(`The route "${key}" is fixed, so its body cannot be a stream. Make it a function`);
 }
 
-/** Finds a request's route. Plain paths are looked up directly, and only patterns go to the routing library. */
-export class Router {
-  private readonly exact = new Map<string, ByMethod>();
-  private readonly methods = new Set<string>();
-  private patterns: Patterns | undefined;
+function nativeReply(route: Route): NativeRoute['fixed'] {
+  if (typeof route === 'function' || route.head.flags !== 0) return undefined;
+  const body = Buffer.from((route.body ?? '') as string);
+  const { status, text } = route.head;
+  return body.length > MAX_NATIVE_BYTES
+    ? undefined
+    : { status, type: route.type, headers: Buffer.from(text, 'latin1'), body };
+}
 
-  constructor(routes: NonNullable<App['routes']>) {
-    const byPath = new Map<string, ByMethod>();
-    for (const [key, value] of Object.entries(routes)) {
+/** Takes a route's parameters out of a path that the loop has matched with it. */
+class Pattern {
+  /** For each parameter, its name and how many literal characters come before it. */
+  private readonly steps: { name: string; skip: number }[] = [];
+
+  constructor(path: string) {
+    // As in native/codec/routes.cc. A colon that was escaped stays so, and is not special.
+    const parts = path.split(/(?<=\/):(\w+)(?=\/|$)|(\*)$/);
+    for (let at = 0; at + 1 < parts.length; at += 3) {
+      const skip = routes.canonicalPath(`/${parts[at]}`).length - 1;
+      this.steps.push({ name: parts[at + 1] ?? '*', skip });
+    }
+  }
+
+  get plain(): boolean {
+    return this.steps.length === 0;
+  }
+
+  /** Undefined if one cannot be decoded. */
+  paramsOf(path: string): Params | undefined {
+    const params: Params = {};
+    let end = 0;
+    for (const { name, skip } of this.steps) {
+      const start = end + skip;
+      end = name === '*' ? -1 : path.indexOf('/', start);
+      const value = end < 0 ? path.slice(start) : path.slice(start, end);
+      try {
+        params[name] = value.includes('%') ? decodeURIComponent(value) : value;
+      } catch {
+        return undefined;
+      }
+    }
+    return params;
+  }
+}
+
+/** Gives a request the route that the loop has found for it. */
+export class Router {
+  /** For the loop, in the order of their numbers. */
+  readonly nativeRoutes: NativeRoute[] = [];
+  private readonly entries: { route: Route; pattern: Pattern }[] = [];
+  private readonly methods = new Set<string>();
+  private readonly table = routes.createRouteTable();
+  private readonly edition: number;
+
+  /** One worker `warns` for all. */
+  constructor(given: NonNullable<App['routes']>, warns: boolean) {
+    const keys = Object.keys(given);
+    for (const key of keys) {
       const [method, path] = parseKey(key);
-      const byMethod = byPath.get(path) ?? new Map<string, Route>();
-      byPath.set(path, byMethod.set(method, prepareRoute(key, value)));
+      const [route, pattern] = [prepareRoute(key, given[key]), new Pattern(path)];
+      const twin = this.table.add(method, path);
+      if (twin >= 0) throw invalidApp(`The route "${key}" cannot be used: "${keys[twin]}" matches the same requests`);
+      const [, odd] = /\/(:\w+[^\w/][^/]*)/.exec(path) ?? [];
+      if (odd && warns)
+        console.error(`pentaloop: in the route "${key}", "${odd}" is no :name, and matches only itself`);
+      this.entries.push({ route, pattern });
+      this.nativeRoutes.push({ method, path, fixed: pattern.plain ? nativeReply(route) : undefined });
       this.methods.add(method);
     }
     if (this.methods.has('GET')) this.methods.add('HEAD');
-    for (const [path, byMethod] of byPath) {
-      const get = byMethod.get('GET');
-      if (get && !byMethod.has('HEAD')) byMethod.set('HEAD', get);
-      if (/\/:|\*/.test(path)) this.addPattern(path, byMethod);
-      else this.exact.set(path, byMethod);
-    }
+    this.edition = this.table.edition();
   }
 
   get empty(): boolean {
-    return this.methods.size === 0;
+    return this.entries.length === 0;
   }
 
-  /** Also sets the request's `params`. */
-  find(request: Request, method = request.method): Route | undefined {
-    const byMethod = this.exact.get(request.path);
-    const route = byMethod && (byMethod.get(method) ?? byMethod.get(ANY));
-    if (route || !this.patterns) return route;
-    const found = this.patterns.find(method as FindMyWay.HTTPMethod, request.path);
-    if (!found) return undefined;
-    if (method === request.method) Request.setParams(request, { ...found.params } as Params);
-    return found.store as Route;
+  /** Also sets the request's `params`. During a reload, the loop's `number` can be from another `edition` of the app. */
+  find(request: Request, number: number, edition: number): Route | undefined {
+    if (edition !== this.edition) number = this.table.find(request.method, request.url);
+    if (number < 0) return undefined;
+    const { route, pattern } = this.entries[number];
+    if (pattern.plain) return route;
+    const params = pattern.paramsOf(request.path);
+    if (params) Request.setParams(request, params);
+    return params && route;
   }
 
   /** The methods that have a route for the request's path. */
-  allowed(request: Request): string[] {
-    return [...this.methods].filter((method) => method !== ANY && this.find(request, method));
-  }
-
-  /** The fixed routes that the loop can answer by itself. */
-  nativeRoutes(): NativeRoute[] {
-    return [...this.exact].flatMap(([path, byMethod]) =>
-      [...byMethod].flatMap(([method, route]) => {
-        // The loop does not know which methods a route for any must leave to others.
-        if (typeof route === 'function' || route.head.flags !== 0 || (method === ANY && byMethod.size > 1)) return [];
-        const body = Buffer.from((route.body ?? '') as string);
-        const { status, text } = route.head;
-        const native = { method, path, status, type: route.type, headers: Buffer.from(text, 'latin1'), body };
-        return body.length > MAX_NATIVE_BYTES ? [] : [native];
-      }),
-    );
-  }
-
-  private addPattern(path: string, byMethod: ByMethod): void {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded only by apps that need it
-    this.patterns ??= (require('find-my-way') as typeof FindMyWay)({ maxParamLength: Infinity });
-    // By itself, the library lets a parameter match an empty segment.
-    const pattern = path.replace(/\/:\w+(?=\/|$)/g, '$&([\\s\\S]+)');
-    try {
-      for (const [method, route] of byMethod) {
-        const methods = method === ANY ? METHODS.filter((other) => !byMethod.has(other)) : [method];
-        this.patterns.on(methods as FindMyWay.HTTPMethod[], pattern, () => {}, route);
-      }
-    } catch (cause) {
-      throw invalidApp(`The route "${path}" cannot be used: ${(cause as Error).message}`, cause);
-    }
+  allowed({ url, path }: Request): string[] {
+    const matches = (method: string): unknown => this.entries[this.table.find(method, url)]?.pattern.paramsOf(path);
+    return [...this.methods].filter((method) => method !== ANY && matches(method));
   }
 }

@@ -1,7 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { Inbound } from '../bridge/inbound.js';
 import { BodyType, Flag, Kind } from '../bridge/layout.js';
-import { PEER_BYTES } from '../bridge/peer.js';
 import { statusOf } from '../errors.js';
 import { Request } from '../request/request.js';
 import type { Body } from '../request/request-body.js';
@@ -9,13 +8,13 @@ import type { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
-import type { App, Forward } from '../types/app.js';
+import type { App, Forward, Handler } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { Exchange, Switch } from './exchange.js';
 import { type OnError, report } from './failure.js';
 import type { FileSender } from './file-target.js';
 import { isChunk, OK, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
-import type { Router } from './router.js';
+import type { Route, Router } from './router.js';
 import { ReplyStream } from './stream.js';
 
 /** Up to this size, an ASCII body comes out of the ring in the same string as its head. */
@@ -28,7 +27,7 @@ function statusReply(status: number, headers?: Record<string, string>): object {
 /** Takes a request from its record to its reply: through `before`, a handler, stages and `error`. */
 export class HttpService {
   /** Takes the place of a route, for a request that asks for a WebSocket. */
-  upgrade: ((request: Request) => unknown) | undefined;
+  upgrade: Handler | undefined;
   private readonly link: Link;
 
   constructor(
@@ -51,37 +50,35 @@ export class HttpService {
   }
 
   private onRequest(record: Inbound): boolean {
-    const { flags, sizeBytes, c: headBytes } = record;
+    const { flags, sizeBytes, bodyAt } = record;
     const exchange = new Exchange(this.link, record.slot, record.generation);
-    const headEnd = PEER_BYTES + headBytes;
-    const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - headEnd <= MAX_TEXT_BYTES;
-    const text = record.latin1(asText ? sizeBytes : headEnd);
+    const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - bodyAt <= MAX_TEXT_BYTES;
+    const text = record.latin1(asText ? sizeBytes : bodyAt);
     let body: Body = '';
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
-    else if (sizeBytes > headEnd) body = asText ? text.slice(headEnd) : record.copy(headEnd);
-    const request = new Request(text, record.a, record.b, headBytes, flags, exchange, body);
+    else if (sizeBytes > bodyAt) body = asText ? text.slice(bodyAt) : record.copy(bodyAt);
+    const request = new Request(text, bodyAt, flags, exchange, body);
     record.release();
+    const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);
     if (this.stages.none) {
       this.link.running = request;
-      const pending = this.start(exchange, request, flags);
+      const pending = this.start(exchange, request, route);
       this.link.running = undefined;
       return pending;
     }
-    return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request, flags));
+    return this.stages.within({ job: exchange, head: request, hops: 0 }, () => this.start(exchange, request, route));
   }
 
   // These return true if the request goes on in a promise.
 
-  private start(exchange: Exchange, request: Request, flags: number): boolean {
+  private start(exchange: Exchange, request: Request, route: Route | undefined): boolean {
     try {
-      const upgrade = (flags & Flag.Upgrade) === 0 ? undefined : this.upgrade;
-      const route = upgrade ?? (this.router.empty ? undefined : this.router.find(request));
       if (typeof route === 'object') return this.send(exchange, request, route, false);
       const { before } = this.app;
-      if (!before) return this.settle(exchange, request, route ? route(request) : this.unrouted(request), false);
+      if (!before) return this.respond(exchange, request, route ? route(request) : this.unrouted(request), false);
       const proceed = (early: unknown): unknown => early ?? (route ? route(request) : this.unrouted(request));
       const early = before.call(this.app, request);
-      return this.settle(exchange, request, isThenable(early) ? early.then(proceed) : proceed(early), false);
+      return this.respond(exchange, request, isThenable(early) ? early.then(proceed) : proceed(early), false);
     } catch (error) {
       return this.fail(exchange, request, error, false);
     }
@@ -97,13 +94,13 @@ export class HttpService {
   /** `rescuing` says that the reply comes from `error`, which gets no second try. */
   private attempt(exchange: Exchange, head: Request, produce: () => unknown, rescuing = false): boolean {
     try {
-      return this.settle(exchange, head, produce(), rescuing);
+      return this.respond(exchange, head, produce(), rescuing);
     } catch (error) {
       return this.fail(exchange, head, error, rescuing);
     }
   }
 
-  private settle(exchange: Exchange, head: Request, reply: unknown, rescuing: boolean): boolean {
+  private respond(exchange: Exchange, head: Request, reply: unknown, rescuing: boolean): boolean {
     if (typeof reply === 'string') {
       exchange.send(OK, BodyType.Text, reply);
       return false;
@@ -118,7 +115,7 @@ export class HttpService {
     exchange.hold();
     reply.then(
       (value) => {
-        this.link.onSettle?.(head);
+        this.link.onResolved?.(head);
         this.link.beat();
         this.attempt(exchange, head, () => value, rescuing);
       },
@@ -157,7 +154,7 @@ export class HttpService {
       exchange.handOver(() => this.stages.forward(hop, exchange, head));
       return false;
     }
-    if (exchange.gone) return this.settle(exchange, head, statusReply(400), true);
+    if (exchange.gone) return this.respond(exchange, head, statusReply(400), true);
     const view = Request.unpack(Request.pack(head), exchange);
     return this.stages.within({ job: exchange, head: view, hops: hop.hops }, () =>
       this.attempt(exchange, view, () => this.stages.runHere(hop, view), rescuing),
@@ -171,7 +168,7 @@ export class HttpService {
       return statusReply(status, status === 503 ? { 'Retry-After': '1' } : undefined);
     };
     const { error: hook } = this.app;
-    if (rescuing || !hook) return this.settle(exchange, head, byDefault(), true);
+    if (rescuing || !hook) return this.respond(exchange, head, byDefault(), true);
     const rescue = (): unknown => {
       const reply = hook.call(this.app, error as Error, head);
       return isThenable(reply) ? reply.then((value) => value ?? byDefault()) : (reply ?? byDefault());

@@ -59,15 +59,15 @@ class Probe {
 
   /** Past an `await`, nothing on the stack names the request. It is taken to be the one that the stall ended. */
   settledRoute(): string | undefined {
-    this.link.onSettle = undefined;
+    this.link.onResolved = undefined;
     return this.settled.size === 1 ? [...this.settled][0] : undefined;
   }
 
   private noteSettled(beat: number): void {
-    this.link.onSettle = (head) => {
+    this.link.onResolved = (head) => {
       // Each request that settles beats once. Any other beat means that the thread has gone on to something else.
       if (this.beats[0] === beat++) this.settled.add(routeOf(head));
-      else this.link.onSettle = undefined;
+      else this.link.onResolved = undefined;
     };
   }
 }

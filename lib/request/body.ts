@@ -33,7 +33,7 @@ export class BodyReader {
   }
 
   onData(record: Inbound): void {
-    const { a: fault, flags } = record;
+    const { fault, flags } = record;
     const piece = record.copy(0);
     record.release();
     if (fault !== Fault.None) return this.fail(faultError(fault), fault);

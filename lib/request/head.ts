@@ -1,18 +1,51 @@
-// Cuts parts out of a request's head. The loop has checked its syntax, and put the peer before it.
-import { PEER_BYTES } from '../bridge/peer.js';
+// Cuts parts out of a request's text, where the loop's index says that they lie: see native/http/request_text.h.
+import { layout } from '../bridge/layout.js';
 
 export type Fields = Record<string, string | undefined>;
 
-const CR = 0x0d;
-const SLASH = 0x2f;
-const COLON = 0x3a;
+// V8 folds a module's own constants into the code, and loads an import each time.
+const {
+  bytes: INDEX_BYTES,
+  certificateAt,
+  certificateEnd,
+  pathAt,
+  pathEnd,
+  headAt,
+  targetAt,
+  targetEnd,
+} = layout.request;
+const SPAN_BYTES = 4;
 
-export function pathOf(url: string): string {
-  const query = url.indexOf('?');
-  const path = query < 0 ? url : url.slice(0, query);
-  if (path.charCodeAt(0) === SLASH || path.length < 2) return path;
-  const start = path.indexOf('/', path.indexOf('//') + 2);
-  return start < 0 ? '/' : path.slice(start);
+function short(text: string, at: number): number {
+  return text.charCodeAt(at) | (text.charCodeAt(at + 1) << 8);
+}
+
+/** No text is so long that the fourth byte counts. */
+function offset(text: string, at: number): number {
+  return short(text, at) | (text.charCodeAt(at + 2) << 16);
+}
+
+/** The text of a request that has no method, target or headers, after its peer. */
+export const BLANK = ((): string => {
+  const index = Buffer.alloc(INDEX_BYTES);
+  for (const field of [certificateAt, certificateEnd, pathAt, pathEnd, headAt]) index[field] = INDEX_BYTES;
+  index[targetAt] = index[targetEnd] = INDEX_BYTES + 1;
+  return `${index.toString('latin1', layout.peer.bytes)}  HTTP/1.1\r\n\r\n`;
+})();
+
+export const methodOf = (text: string): string => text.slice(offset(text, headAt), offset(text, targetAt) - 1);
+export const urlOf = (text: string): string => text.slice(offset(text, targetAt), offset(text, targetEnd));
+export const pathOf = (text: string): string => text.slice(offset(text, pathAt), offset(text, pathEnd));
+
+/** Such as `1.1`. */
+export function versionOf(text: string): string {
+  const at = offset(text, targetEnd) + ' HTTP/'.length;
+  return text.slice(at, at + 3);
+}
+
+/** DER in hex, or empty. */
+export function certificateOf(text: string): string {
+  return text.slice(offset(text, certificateAt), offset(text, certificateEnd));
 }
 
 export function queryOf(url: string): URLSearchParams {
@@ -21,9 +54,8 @@ export function queryOf(url: string): URLSearchParams {
   return new URLSearchParams(start < 0 ? '' : Buffer.from(url.slice(start), 'latin1').toString());
 }
 
-function firstField(text: string): number {
-  return text.indexOf('\n', PEER_BYTES) + 1;
-}
+const firstLine = (text: string): number => offset(text, targetEnd) + ' HTTP/1.1\r\n'.length;
+const spansEnd = (text: string): number => Math.min(offset(text, certificateAt), text.length);
 
 /** Not `trim`, which also takes U+00A0, a byte that a value may end in. */
 function trimmedSlice(text: string, from: number, to: number): string {
@@ -36,40 +68,38 @@ function joined(name: string, earlier: string | undefined, value: string): strin
   return earlier === undefined ? value : earlier + (name === 'cookie' ? '; ' : ', ') + value;
 }
 
+/** Names and values in turn, in the client's order and case. */
+export function rawFields(text: string): string[] {
+  const raw: string[] = [];
+  for (let span = INDEX_BYTES, last = spansEnd(text), at = firstLine(text); span < last; span += SPAN_BYTES) {
+    const colon = at + short(text, span);
+    const end = at + short(text, span + 2);
+    raw.push(text.slice(at, colon), trimmedSlice(text, colon + 1, end));
+    at = end + 2;
+  }
+  return raw;
+}
+
 export function allFields(text: string): Fields {
   const fields = Object.create(null) as Fields;
-  for (let at = firstField(text); text.charCodeAt(at) !== CR;) {
-    const colon = text.indexOf(':', at);
-    const end = text.indexOf('\r', colon);
-    const name = text.slice(at, colon).toLowerCase();
-    fields[name] = joined(name, fields[name], trimmedSlice(text, colon + 1, end));
-    at = end + 2;
+  const raw = rawFields(text);
+  for (let at = 0; at < raw.length; at += 2) {
+    const name = raw[at].toLowerCase();
+    fields[name] = joined(name, fields[name], raw[at + 1]);
   }
   return fields;
 }
 
-/** `name` is in lower case, and has no colon. */
+/** `name` is in lower case. */
 export function oneField(text: string, name: string): string | undefined {
   let value: string | undefined;
-  for (let at = firstField(text); text.charCodeAt(at) !== CR;) {
-    const end = text.indexOf('\r', at);
+  for (let span = INDEX_BYTES, last = spansEnd(text), at = firstLine(text); span < last; span += SPAN_BYTES) {
     const colon = at + name.length;
-    if (colon < end && text.charCodeAt(colon) === COLON && text.slice(at, colon).toLowerCase() === name) {
+    const end = at + short(text, span + 2);
+    if (short(text, span) === name.length && text.slice(at, colon).toLowerCase() === name) {
       value = joined(name, value, trimmedSlice(text, colon + 1, end));
     }
     at = end + 2;
   }
   return value;
-}
-
-/** Names and values in turn, in the client's order and case. */
-export function rawFields(text: string): string[] {
-  const raw: string[] = [];
-  for (let at = firstField(text); text.charCodeAt(at) !== CR;) {
-    const colon = text.indexOf(':', at);
-    const end = text.indexOf('\r', colon);
-    raw.push(text.slice(at, colon), trimmedSlice(text, colon + 1, end));
-    at = end + 2;
-  }
-  return raw;
 }

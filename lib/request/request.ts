@@ -1,10 +1,10 @@
 import type { X509Certificate } from 'node:crypto';
 import { inspect } from 'node:util';
 import { Flag } from '../bridge/layout.js';
-import { NO_PEER, PEER_BYTES as peerBytes, peerAddress } from '../bridge/peer.js';
+import { NO_PEER, PEER_BYTES, peerAddress } from '../bridge/peer.js';
 import { peerCertificate } from '../tls/peer.js';
 import type { HttpRequest } from '../types/app.js';
-import { allFields, type Fields, oneField, pathOf, queryOf } from './head.js';
+import { allFields, BLANK, certificateOf, type Fields, methodOf, oneField, pathOf, queryOf, urlOf } from './head.js';
 import { type Body, RequestBody } from './request-body.js';
 
 export type Params = Record<string, string>;
@@ -13,12 +13,10 @@ export interface HasSignal {
 }
 
 // V8 folds a module's own constants into the code, and loads an import each time.
-const PEER_BYTES = peerBytes;
 const { Get, Bare } = Flag;
 
 /**
- * A request, kept as the one string that came from the loop: the peer, then the head as the client sent it, then any
- * client certificate, in hex and with a bare LF. Parts are cut out when they are asked for.
+ * A request, kept as the one string that came from the loop. Parts are cut out when they are asked for.
  *
  * It has no base class and no private methods, with which V8 takes much longer to make one.
  */
@@ -35,23 +33,13 @@ export class Request implements HttpRequest {
   #headers: Fields | undefined;
 
   /** `flags` are those of the record. They only save work. */
-  constructor(
-    text: string,
-    methodLength: number,
-    urlLength: number,
-    headLength: number,
-    flags: number,
-    owner: HasSignal,
-    body: Body,
-  ) {
-    const urlStart = PEER_BYTES + methodLength + 1;
-    const url = text.slice(urlStart, urlStart + urlLength);
+  constructor(text: string, bodyAt: number, flags: number, owner: HasSignal, body: Body) {
     // A literal needs no copy, and compares by identity.
-    this.method = flags & Get ? 'GET' : text.slice(PEER_BYTES, urlStart - 1);
-    this.url = url;
-    this.path = flags & Bare ? url : pathOf(url);
+    this.method = flags & Get ? 'GET' : methodOf(text);
+    this.url = urlOf(text);
+    this.path = flags & Bare ? this.url : pathOf(text);
     this.#text = text;
-    this.#end = PEER_BYTES + headLength;
+    this.#end = bodyAt;
     this.#owner = owner;
     this.#body = body;
   }
@@ -63,20 +51,18 @@ export class Request implements HttpRequest {
   }
 
   static unpack(packed: string, owner: HasSignal): Request {
-    const methodEnd = packed.indexOf(' ', PEER_BYTES);
-    const urlEnd = packed.indexOf(' ', methodEnd + 1);
     const end = packed.lastIndexOf('\n') + 1;
-    const head = new StageView(packed, methodEnd - PEER_BYTES, urlEnd - methodEnd - 1, end - PEER_BYTES, 0, owner, '');
+    const head = new StageView(packed, end, 0, owner, '');
     if (end < packed.length) head.#params = JSON.parse(decodeURIComponent(packed.slice(end))) as Params;
     return head;
   }
 
   /** What a stage sees outside an HTTP request. */
   static blank(owner: HasSignal, peer = NO_PEER): Request {
-    return Request.unpack(`${peer.slice(0, PEER_BYTES)}  HTTP/1.1\r\n\r\n`, owner);
+    return Request.unpack(peer.slice(0, PEER_BYTES) + BLANK, owner);
   }
 
-  /** The peer and the head, and perhaps more after them. */
+  /** What lib/request/head.ts reads. It starts with the peer, and may go on behind the head. */
   static textOf(head: Request): string {
     return head.#text;
   }
@@ -108,7 +94,7 @@ export class Request implements HttpRequest {
 
   header(name: string): string | undefined {
     const wanted = name.toLowerCase();
-    return this.#headers || wanted.includes(':') ? this.headers[wanted] : oneField(this.#text, wanted);
+    return this.#headers ? this.#headers[wanted] : oneField(this.#text, wanted);
   }
 
   get remoteAddress(): string {
@@ -116,7 +102,7 @@ export class Request implements HttpRequest {
   }
 
   get clientCertificate(): X509Certificate | undefined {
-    return peerCertificate(this.#text.slice(this.#text.indexOf('\r\n\r\n', PEER_BYTES) + 4, this.#end - 1));
+    return peerCertificate(certificateOf(this.#text));
   }
 
   get signal(): AbortSignal {

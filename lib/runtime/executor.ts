@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { Drained, type Port } from '../bridge/engine.js';
 import { Inbound } from '../bridge/inbound.js';
 import { Kind } from '../bridge/layout.js';
-import { Outbound } from '../bridge/outbound.js';
+import { Sender } from '../bridge/sender.js';
 import { Link, type Receiver } from './link.js';
 
 /** A batch ends after about this long, so that replies leave and timers run. */
@@ -16,19 +16,19 @@ export class Executor {
 
   constructor(port: Port, crossesThreads: boolean, beats: Float64Array) {
     this.inbound = new Inbound(port.memory, crossesThreads);
-    const link = (this.link = new Link(new Outbound(port, this.inbound), beats));
+    const link = (this.link = new Link(new Sender(port, this.inbound), beats));
     this.on(Kind.Data, (record) => {
       link.find(record)?.onData?.(record);
       return true;
     });
     this.on(Kind.Abort, (record) => {
       record.release();
-      link.find(record)?.onAbort(record.a === 1);
+      link.find(record)?.onAbort(record.on);
       return true;
     });
     this.on(Kind.Drain, (record) => {
       record.release();
-      link.takeDrain(record.a)?.onDrain(record.b === 1);
+      link.takeDrain(record.token)?.onDrain(record.closed);
       return true;
     });
   }

@@ -1,5 +1,5 @@
 import type { Inbound } from '../bridge/inbound.js';
-import type { Outbound } from '../bridge/outbound.js';
+import type { Sender } from '../bridge/sender.js';
 import type { RequestHead } from '../types/app.js';
 
 /** A job that outlasts its record, and so can get notices. */
@@ -26,13 +26,13 @@ export class Link {
   stopping: { closing: boolean } | undefined;
   /** For stall reports: the request whose handler is being called, and a listener for those that end in a promise. */
   running: RequestHead | undefined = undefined;
-  onSettle: ((head: RequestHead) => void) | undefined = undefined;
+  onResolved: ((head: RequestHead) => void) | undefined = undefined;
   private readonly jobs = new Map<number, Job>();
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
 
   constructor(
-    readonly out: Outbound,
+    readonly out: Sender,
     private readonly beats: Float64Array,
   ) {}
 

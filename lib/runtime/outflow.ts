@@ -14,8 +14,8 @@ export class Outflow extends Credit {
     link: Link,
     /** Write for a reply, or Send for a connection. */
     private readonly kind: number,
-    private readonly slot: number,
-    private readonly generation: number,
+    readonly slot: number,
+    readonly generation: number,
   ) {
     super(link);
   }
@@ -69,6 +69,6 @@ export class Outflow extends Credit {
   private send(prefix: string, chunk: Chunk): void {
     this.unconfirmedBytes += prefix.length + chunk.length;
     const type = this.asks() ? this.kind | Flag.WantDrain : this.kind;
-    this.link.out.send(type, this.slot, this.generation, this.token, 0, 0, 0, prefix, chunk);
+    this.link.out.output(this, type, this.token, prefix, chunk);
   }
 }

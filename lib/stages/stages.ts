@@ -4,6 +4,7 @@ import { Fault, Kind } from '../bridge/layout.js';
 import { codedError } from '../errors.js';
 import { type HasSignal, Request } from '../request/request.js';
 import type { Executor } from '../runtime/executor.js';
+import type { Address } from '../bridge/sender.js';
 import { clientGone, faultError } from '../runtime/faults.js';
 import { LazySignal } from '../runtime/lazy-signal.js';
 import type { Link } from '../runtime/link.js';
@@ -13,7 +14,7 @@ import { isThenable } from '../values.js';
 import { isForward, setCaller, unknownStage } from './forward.js';
 import { decode, detached, encode, encodeError, type Payload } from './payload.js';
 import { stageSettings } from './settings.js';
-import { type Address, ParcelReader, sendParcel } from './wire.js';
+import { ParcelReader, sendParcel } from './wire.js';
 
 /** The work that a piece of the app's code is doing. `call` finds it without being told. */
 export interface Scope {
@@ -92,7 +93,7 @@ export class Stages {
     });
     executor.on(Kind.Result, (record) => this.onResult(record, reader));
     executor.on(Kind.Task, (record) => {
-      const { slot, generation, b: isCall } = record;
+      const { slot, generation, isCall } = record;
       const parcel = reader.read(record);
       const hop = { stage: this.own as string, index: 0, payload: parcel, hops: parcel.hops };
       const task = { slot, generation, ...parcel, run: (head: Request) => this.runHere(hop, head) };
@@ -159,7 +160,7 @@ export class Stages {
   }
 
   private onResult(record: Inbound, reader: ParcelReader): boolean {
-    const { a: token, b: fault } = record;
+    const { token, fault } = record;
     const parcel = reader.read(record);
     const call = this.calls.get(token) as PendingCall;
     this.calls.delete(token);
@@ -194,7 +195,7 @@ export class Stages {
       sendParcel(link.out, Kind.Result, job, 0, 0, { type, data, packedHead: '', hops: 0 });
     };
     const fail = (error: unknown): void => reply(encodeError(error));
-    const settle = (result: unknown): void => {
+    const conclude = (result: unknown): void => {
       if (!isForward(result)) return reply(encode(result, this.own as string, 'result', this.limits.bodyBytes));
       const hop = this.prepare(result.stage, result.payload, hops + 1);
       if (hop.index === 0) return wait(this.call(result.stage, result.payload, { job, head, hops }));
@@ -203,12 +204,12 @@ export class Stages {
     };
     const wait = (promise: PromiseLike<unknown>): void => {
       link.hold(job);
-      void promise.then(settle).then(undefined, fail);
+      void promise.then(conclude).then(undefined, fail);
     };
     try {
       const result = this.within({ job, head, hops }, () => run(head));
       if (isThenable(result)) wait(result);
-      else settle(result);
+      else conclude(result);
       return isThenable(result);
     } catch (error) {
       fail(error);

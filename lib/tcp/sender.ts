@@ -66,13 +66,13 @@ export class Sender {
   setPaused(paused: boolean): void {
     if (this.paused === paused || this.ended) return;
     this.paused = paused;
-    this.link.out.send(Kind.Pause, this.slot, this.generation, Number(paused));
+    this.link.out.pause(this, paused);
     if (!paused) this.events.onChange(false);
   }
 
   private close(flag: number): void {
     this.outflow.close();
-    this.link.out.send(Kind.Send | flag, this.slot, this.generation);
+    this.link.out.signal(this, Kind.Send | flag);
   }
 
   private onRoom(): void {

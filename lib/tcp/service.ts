@@ -33,7 +33,7 @@ export class TcpService {
   }
 
   private take(record: Inbound): boolean {
-    const { kind, slot, generation, flags, c: fault } = record;
+    const { kind, slot, generation, flags, detail: fault } = record;
     const session = this.sessionOf(record);
     let data = kind === Kind.Message ? record.copy(PEER_BYTES) : undefined;
     record.release();
@@ -47,7 +47,7 @@ export class TcpService {
   }
 
   private sessionOf(record: Inbound): Session {
-    const { a: slot, b: generation } = record;
+    const { connectionSlot: slot, connectionGeneration: generation } = record;
     let session = this.sessions.get(slot);
     if (session?.sender.generation === generation) return session;
     const peerBytes = record.kind === Kind.Open ? record.sizeBytes : PEER_BYTES;

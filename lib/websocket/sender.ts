@@ -42,8 +42,8 @@ export class Sender extends Credit {
 
   constructor(
     private readonly outlet: Outlet,
-    private readonly slot: number,
-    private readonly generation: number,
+    readonly slot: number,
+    readonly generation: number,
     private readonly events: { onRoom(): void; onRefused(): void },
   ) {
     super(outlet.link);
@@ -64,7 +64,7 @@ export class Sender extends Credit {
     const text = typeof data === 'string';
     this.unconfirmedBytes += HEAD_BYTES + (text ? Buffer.byteLength(data) : data.length);
     const rest = data.length > MAX_PIECE ? this.sendParts(text ? Buffer.from(data) : data) : data;
-    this.post(text ? Kind.Frame | Flag.Text : Kind.Frame, 0, 0, this.outlet.hub.published, rest);
+    this.link.out.frame(this, text ? Flag.Text : 0, 0, this.outlet.hub.published, rest);
     this.ask();
     this.owesDrain ||= this.full;
     return !this.full;
@@ -72,13 +72,13 @@ export class Sender extends Credit {
 
   close(code: number, reason: string): void {
     checkClose(code, reason);
-    if (!this.closed) this.post(Kind.Frame | Flag.Last, 0, code, this.outlet.hub.published, reason);
+    if (!this.closed) this.link.out.frame(this, Flag.Last, code, this.outlet.hub.published, reason);
     this.closed = this.closedByApp = true;
   }
 
   setSubscribed(topic: string, on: boolean): void {
     const checked = checkTopic(topic);
-    if (!this.closed) this.post(Kind.Subscribe, Number(on), 0, this.outlet.hub.end(), checked);
+    if (!this.closed) this.link.out.subscribe(this, on, this.outlet.hub.end(), checked);
   }
 
   protected onConfirmed(closed: boolean): void {
@@ -92,19 +92,14 @@ export class Sender extends Credit {
 
   /** Has the loop say when all that was sent so far has left. */
   private ask(): void {
-    if (this.asks(this.outlet.watched)) this.post(Kind.Send | Flag.WantDrain, this.token, 0, 0, '');
+    if (this.asks(this.outlet.watched)) this.link.out.output(this, Kind.Send | Flag.WantDrain, this.token, '', '');
   }
 
   /** Returns the last piece. */
   private sendParts(bytes: Uint8Array): Uint8Array {
     for (; bytes.length > MAX_PIECE; bytes = bytes.subarray(MAX_PIECE)) {
-      this.link.out.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes.subarray(0, MAX_PIECE));
+      this.link.out.part(bytes.subarray(0, MAX_PIECE));
     }
     return bytes;
-  }
-
-  private post(type: number, a: number, b: number, position: number, payload: Chunk): void {
-    const { slot, generation } = this;
-    this.link.out.send(type, slot, generation, a, b, position | 0, (position / 2 ** 32) | 0, '', payload);
   }
 }

@@ -18,7 +18,7 @@ interface Accepted {
 /** Accepts upgrades, and brings each WebSocket record to its connection. */
 export class WebSocketService {
   private readonly context: SocketContext;
-  /** By token, until their Open comes, which it always does. */
+  /** By ticket, until their Open comes, which it always does. */
   private readonly accepted = new Map<number, Accepted>();
   /** By the connection's slot, which stays taken until its last job has ended. */
   private readonly sessions = new Map<number, Session>();
@@ -33,30 +33,30 @@ export class WebSocketService {
   readonly upgrade = (request: Request): unknown => shakeHands(request, this.context.handlers, this.accept);
 
   private readonly accept: Accept = (exchange, head, request, data) => {
-    const token = this.context.link.newToken();
+    const ticket = this.context.link.newToken();
     // A copy, as a slice would keep the whole head for the life of the connection.
     const peer = Buffer.from(Request.pack(request), 'latin1').toString('latin1', 0, PEER_BYTES);
-    this.accepted.set(token, { peer, data });
-    exchange.switchProtocols(head, token);
+    this.accepted.set(ticket, { peer, data });
+    exchange.switchProtocols(head, ticket);
   };
 
   private readonly flush = (): void => this.context.link.out.flush();
 
   private open(record: Inbound): boolean {
-    const { a: slot, b: generation, c: token } = record;
-    const { peer, data } = this.accepted.get(token) as Accepted;
-    this.accepted.delete(token);
+    const { connectionSlot: slot, connectionGeneration: generation, detail: ticket } = record;
+    const { peer, data } = this.accepted.get(ticket) as Accepted;
+    this.accepted.delete(ticket);
     this.sessions.set(slot, new Session(this.context, slot, generation, peer, data));
     this.context.hub.burstListeners.add(this.flush);
     return this.take(record);
   }
 
   private take(record: Inbound): boolean {
-    const { kind, slot, generation, c: code } = record;
-    const session = this.sessions.get(record.a) as Session;
+    const { kind, slot, generation, detail: code } = record;
+    const session = this.sessions.get(record.connectionSlot) as Session;
     const data = kind === Kind.Message ? this.read(record, session) : kind === Kind.End ? record.utf8(0) : undefined;
     if (kind === Kind.Close) {
-      this.sessions.delete(record.a);
+      this.sessions.delete(record.connectionSlot);
       if (this.sessions.size === 0) this.context.hub.burstListeners.delete(this.flush);
     }
     record.release();

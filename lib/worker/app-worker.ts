@@ -25,7 +25,7 @@ import type { Runs } from '../schedule/runs.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import { TcpService } from '../tcp/service.js';
-import type { App } from '../types/app.js';
+import type { App, Handler } from '../types/app.js';
 import { WebSocketService } from '../websocket/service.js';
 
 interface WorkerEvents {
@@ -45,11 +45,11 @@ export class AppWorker {
   static async create(spec: WorkerSpec, definition: unknown, events: WorkerEvents): Promise<AppWorker> {
     if (spec.cpu >= 0) host.pin(spec.cpu);
     const app = adapt(checkApp(fromFramework(definition) ?? definition), spec.context.data, spec.app !== '');
-    const router = new Router(app.routes ?? {});
+    const router = new Router(app.routes ?? {}, spec.context.workerId === 0);
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
     const manifest = {
-      routes: router.nativeRoutes(),
+      routes: router.nativeRoutes,
       tcp: app.tcp && prepareTcp(app.tcp),
       websocket: app.websocket !== undefined,
       stages: stages.settings,
@@ -82,7 +82,7 @@ export class AppWorker {
     const http = new HttpService(app, router, stages, files, executor);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
-    if (app.websocket) http.upgrade = new WebSocketService(app.websocket, stages, executor).upgrade;
+    if (app.websocket) http.upgrade = new WebSocketService(app.websocket, stages, executor).upgrade as Handler;
     executor.on(Kind.Retire, (record) => {
       record.release();
       void this.end();

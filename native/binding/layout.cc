@@ -3,6 +3,7 @@
 
 #include "codec/http_reply.h"
 #include "core/counters.h"
+#include "http/request_text.h"
 #include "queue/channel.h"
 #include "sys/address.h"
 
@@ -34,10 +35,17 @@ void exportLayout(Napi::Object exports) {
   set("type", offsetof(Record, type));
   set("slot", offsetof(Record, id.slot));
   set("generation", offsetof(Record, id.generation));
-  set("a", offsetof(Record, a));
-  set("b", offsetof(Record, b));
-  set("c", offsetof(Record, c));
-  set("d", offsetof(Record, d));
+  set("fields", offsetof(Record, words));
+
+  begin("request");
+  set("bytes", sizeof(RequestIndex));
+  set("certificateAt", offsetof(RequestIndex, certificateAt));
+  set("certificateEnd", offsetof(RequestIndex, certificateEnd));
+  set("pathAt", offsetof(RequestIndex, pathAt));
+  set("pathEnd", offsetof(RequestIndex, pathEnd));
+  set("headAt", offsetof(RequestIndex, headAt));
+  set("targetAt", offsetof(RequestIndex, targetAt));
+  set("targetEnd", offsetof(RequestIndex, targetEnd));
 
   begin("channel");
   set("inbound", Channel::kInboundOffset);

@@ -8,13 +8,15 @@ namespace {
 
 Micros toMicros(Napi::Value ms) { return static_cast<Micros>(ms.As<Napi::Number>().DoubleValue() * kMillisecond); }
 
-FixedRoute toRoute(Napi::Value route) {
-  return {.method = toString(field(route, "method")),
-          .path = toString(field(route, "path")),
-          .status = toInt(field(route, "status")),
-          .type = static_cast<http::BodyType>(toInt(field(route, "type"))),
-          .headers = toBytes(field(route, "headers")),
-          .body = toBytes(field(route, "body"))};
+Route toRoute(Napi::Value value) {
+  Route route{toString(field(value, "method")), toString(field(value, "path")), {}};
+  const Napi::Value fixed = field(value, "fixed");
+  if (fixed.IsUndefined()) return route;
+  route.fixed = {.status = toInt(field(fixed, "status")),
+                 .type = static_cast<http::BodyType>(toInt(field(fixed, "type"))),
+                 .headers = toBytes(field(fixed, "headers")),
+                 .body = toBytes(field(fixed, "body"))};
+  return route;
 }
 
 StageConfig toStage(Napi::Value stage) {

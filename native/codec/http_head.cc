@@ -169,6 +169,8 @@ int parseFields(const char*& at, const char* end, Head& head) {
     if (end - stop < 2) return kIncomplete;
     if (stop[1] != '\n') return 400;
     if (const int status = fields.add(between(at, colon), between(colon + 1, stop))) return status;
+    if (head.fields)
+      head.fields[head.fieldCount++] = {static_cast<uint16_t>(colon - at), static_cast<uint16_t>(stop - at)};
     at = stop + 2;
   }
   if (end - at < 2) return kIncomplete;

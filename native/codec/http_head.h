@@ -8,9 +8,17 @@
 
 namespace pentaloop::http {
 
+// One header's line. The first follows the request line, and each the one before it.
+struct FieldSpan {
+  uint16_t nameBytes;
+  uint16_t lineBytes;  // without CR and LF
+};
+
 struct Head {
-  Bytes method;
-  Bytes target;
+  Bytes method{};
+  Bytes target{};
+  FieldSpan* fields = nullptr;  // filled in if given. It needs room for one in every four bytes of the limit.
+  uint32_t fieldCount = 0;
   uint32_t size = 0;  // with the empty line
   uint64_t contentLength = 0;
   bool chunked = false;

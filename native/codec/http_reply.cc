@@ -105,6 +105,8 @@ Bytes HeadWriter::lines(const ReplyHead& head, bool last) {
     at = put(std::to_chars(at, at + kMaxDigits, head.length).ptr, "\r\n");
   }
   if (head.delimiting == Delimiting::kChunked) at = put(at, "Transfer-Encoding: chunked\r\n");
+  // RFC 9110, 7.8: a 426 has an Upgrade header, which is meant for this hop alone.
+  if (head.status == 426) at = put(at, "Connection: Upgrade\r\n");
   if (head.persistence == Persistence::kKeepAlive) at = put(at, "Connection: keep-alive\r\n");
   if (head.persistence == Persistence::kClose) at = put(at, "Connection: close\r\n");
   if (last) at = put(at, "\r\n");

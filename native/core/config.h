@@ -39,13 +39,17 @@ struct Timeouts {
 
 inline Micros deadlineAfter(Micros start, Micros timeout) { return timeout == 0 ? kNever : start + timeout; }
 
-struct FixedRoute {
-  std::string method;  // empty for any
-  std::string path;
+struct FixedReply {
   int status = 200;
   http::BodyType type = http::BodyType::kNone;
   std::string headers;
   std::string body;
+};
+
+struct Route {
+  std::string method;  // empty for any
+  std::string path;
+  std::optional<FixedReply> fixed;  // which the loop sends by itself
 };
 
 struct StageConfig {
@@ -61,7 +65,7 @@ struct Manifest {
   bool stateless = false;
   bool websocket = false;
   Framing framing;
-  std::vector<FixedRoute> routes;
+  std::vector<Route> routes;
   std::vector<StageConfig> stages;
   std::shared_ptr<const tls::Context> tls;  // null for a plain server
 };

@@ -29,6 +29,7 @@ struct Context {
       : limits(config.limits),
         timeouts(config.timeouts),
         lockStep(config.lockStep),
+        inbox(config.inbox >= 0 ? sys::Fd::duplicate(config.inbox) : sys::Fd()),
         table(std::move(table)),
         counters(this->table[config.block]),
         pool(config.limits.memoryBytes) {}
@@ -50,6 +51,7 @@ struct Context {
   const Limits limits;
   const Timeouts timeouts;
   const bool lockStep;
+  const sys::Fd inbox;  // a socket to the acceptor, if there is one
   CounterTable table;
   Counters& counters;
   Pool pool;

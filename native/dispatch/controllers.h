@@ -1,9 +1,10 @@
-// A stage's two fast controllers. They are pure: time is an argument, so tests run them on a simulated clock.
+// A destination's controllers. They are pure: time is an argument, so tests run them on a simulated clock.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "sys/clock.h"
 
@@ -44,6 +45,34 @@ class BatchController {
   Micros total_ = 0;
   Micros windowAt_ = 0;
   bool full_ = false;
+};
+
+// Tells a burst from an overload, while every worker's queue is full. In a burst, new work waits with its client.
+// That goes on for as long as jobs start faster than one in kStep, and for kLongest at most. Then it is refused, until
+// the queues have had room for a while.
+class BurstController {
+ public:
+  static constexpr Micros kStep = kMillisecond;
+  static constexpr Micros kSlack = 200 * kMillisecond;  // for a worker that has lost its CPU, or collects garbage
+  static constexpr Micros kLongest = 2 * kSecond;
+
+  void onStart(Micros now) {
+    if (until_ >= now) until_ = std::min(until_ + kStep, now + kSlack);
+  }
+
+  // `progressAt` is when a worker with a queue last moved.
+  bool mayWait(Micros progressAt, Micros now) {
+    if (now - std::exchange(fullAt_, now) > kSlack) {
+      beganAt_ = now;
+      until_ = progressAt + kSlack;
+    }
+    return now < std::min(until_, beganAt_ + kLongest);
+  }
+
+ private:
+  Micros beganAt_ = 0;
+  Micros fullAt_ = 0;
+  Micros until_ = 0;
 };
 
 // Holds the 90th percentile of the time that jobs spend in a stage by limiting how many are in it. By Little's

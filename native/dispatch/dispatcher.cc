@@ -1,226 +1,156 @@
 #include "dispatch/dispatcher.h"
 
+#include "dispatch/take_back.h"
+
 namespace pentaloop {
-namespace {
 
-using State = Job::State;
-
-constexpr uint32_t kMaxJobs = 1 << 20;
-// Open, End and Close, for every connection that the loop has room for.
-constexpr uint32_t essentialJobs(const Limits& limits) { return 3 * (limits.connections + 1024); }
-
-}  // namespace
-
-Dispatcher::Dispatcher(Context& context, Connections& connections)
-    : context_(context), connections_(connections), jobs_(kMaxJobs + essentialJobs(context.limits)), stages_(1) {
-  stages_[0].capacity = context.limits.queue;
-}
-
-Job* Dispatcher::createJob(Connection& connection, bool essential) {
-  Job* job = essential || jobs_.size() < kMaxJobs ? jobs_.create() : nullptr;
-  if (!job) return nullptr;
-  job->connection = &connection;
-  job->createdAt = context_.now;
-  connection.jobs.pushBack(*job);
-  connection.jobCount++;
-  return job;
-}
-
-Job* Dispatcher::createWaiter(Worker& worker, uint32_t token) {
-  Job* job = jobs_.size() < kMaxJobs ? jobs_.create() : nullptr;
-  if (!job) return nullptr;
-  job->waiter = &worker;
-  job->token = token;
-  return job;
-}
-
-void Dispatcher::destroyJob(Job& job) {
-  PENTALOOP_ASSERT(job.state == State::kReleased);
-  // Calls that nobody awaited go on.
-  while (Job* call = job.calls.popFront()) call->root = nullptr;
-  if (job.root) job.root->calls.remove(job);
-  if (Connection* connection = job.connection) {
-    connection->jobs.remove(job);
-    connection->jobCount--;
-    connection->parkedBytes -= job.output.size;
-    if (connection->jobs.empty() && connection->phase == Connection::Phase::kClosed) settle(*connection, nullptr);
-    connections_.onJobGone(*connection);
+void Dispatcher::attach(uint32_t block, uint16_t stage, std::shared_ptr<Channel> channel) {
+  Destination& destination = stages_.all.at(stage);
+  if (channel->crossesThreads()) {
+    const int bell = channel->loopBell().fd();
+    sys::require(context_.poller.add(bell, sys::kReadable, tokenOf(Source::kBell, bell)), "poll");
   }
-  context_.pool.clear(job.output);
-  jobs_.destroy(job);
+  workers_.push_back(std::make_unique<Worker>(context_, block, destination, std::move(channel)));
+  destination.workers.push_back(workers_.back().get());
 }
 
-inline void Dispatcher::account(const Job& job, int change) {
-  if (job.state == State::kReleased) return;
-  Stage& stage = stages_[job.stage];
-  if (job.state == State::kHeld) {
-    stage.held += change;
-    return;
+Worker* Dispatcher::find(uint32_t block) const {
+  for (const auto& worker : workers_) {
+    if (worker->block == block) return worker.get();
   }
-  (job.state == State::kPosted ? stage.posted : stage.running) += change;
-  (job.state == State::kPosted ? job.worker->queued : job.worker->running) += change;
-  if (job.stage == 0) job.connection->jobsAtWorker += change;
+  return nullptr;
 }
 
-// Every change of state goes through here, which keeps the counts true. The caller puts a held job in its queue.
-void Dispatcher::move(Job& job, State state, Worker* worker) {
-  account(job, -1);
-  if (job.state == State::kHeld) stages_[job.stage].queue.remove(job);
-  job.state = state;
-  job.worker = worker;
-  job.posted = nullptr;
-  account(job, 1);
+void Dispatcher::retire(uint32_t block) {
+  Worker* worker = find(block);
+  if (!worker) return;
+  worker->retiring = true;
+  takeBack(jobs_, *worker, false);
 }
 
-void Dispatcher::release(Job& job, Fault fault) {
-  move(job, State::kReleased);
-  context_.pool.clear(job.payload);
-  if (job.connection) return job.connection->protocol->onReleased(job, fault);
-  if (job.waiter) notify(*job.waiter, Record::of(Kind::kResult, {}, job.token, static_cast<uint32_t>(fault)));
-  destroyJob(job);
+void Dispatcher::retireAll() {
+  for (const auto& worker : workers_) worker->retiring = true;
 }
 
-void Dispatcher::settle(Connection& connection, Worker* worker) {
-  if (connection.stateful && connection.worker) connection.worker->residents--;
-  connection.worker = worker;
-  if (connection.stateful && worker) worker->residents++;
-}
+void Dispatcher::detach(uint32_t block) {
+  Worker* worker = find(block);
+  if (!worker) return;
+  worker->retiring = true;
+  collect(*worker);
+  takeBack(jobs_, *worker, true);
+  jobs_.forEach([&](Job& job) {
+    if (job.waiter == worker) job.waiter = nullptr;
+    if (job.worker == worker) jobs_.lose(job);
+  });
+  std::erase(worker->destination.workers, worker);
 
-bool Dispatcher::hasRoom(const Worker& worker) const {
-  const uint32_t batch = worker.stage == 0 ? context_.limits.queue : stages_[worker.stage].batch.size();
-  if (worker.queued >= batch || worker.queued + worker.running >= context_.limits.inFlight) return false;
-  // A few large requests fill a ring, and a few uploads keep it full. So what connections bring may wait behind
-  // it, while memory is plentiful. A stage's work has its queue to wait in.
-  return !worker.mailbox.backedUp() ||
-         (worker.stage == 0 && context_.pool.usedBytes() < context_.limits.memoryBytes / 2);
-}
-
-Worker* Dispatcher::pick(const Stage& stage) const {
-  Worker* best = nullptr;
-  uint64_t lowest = UINT64_MAX;
-  for (Worker* worker : stage.workers) {
-    if (worker->retiring || !hasRoom(*worker)) continue;
-    // A worker that is awake is in the middle of something, which counts as half a job. Jobs that have started
-    // only break ties: they may be waiting, and cost nothing.
-    const uint64_t load = uint64_t{worker->late} << 63 | uint64_t{worker->mailbox.backedUp()} << 62 |
-                          uint64_t{worker->queued * 2 + !worker->asleep} << 24 | worker->running;
-    if (load < lowest) {
-      lowest = load;
-      best = worker;
-    }
-  }
-  return best;
-}
-
-Dispatcher::Admission Dispatcher::admit(const Connection& connection, bool bound) {
-  const Stage& stage = stages_[0];
-  const auto isLive = [](const Worker* worker) { return !worker->retiring; };
-  if (stage.held == 0) {
-    if (bound || connection.jobsAtWorker > 0) {
-      Worker* worker = connection.worker;
-      if (!worker) return {Verdict::kAdmit};
-      // A retiring worker gets no more of a connection that could move, once its jobs there have ended.
-      return {hasRoom(*worker) && (bound || isLive(worker)) ? Verdict::kAdmit : Verdict::kWait, worker};
-    }
-    if (Worker* worker = pick(stage)) return {Verdict::kAdmit, worker};
-  }
-  // While workers are being replaced.
-  if (std::none_of(stage.workers.begin(), stage.workers.end(), isLive)) {
-    return {stage.held < stage.capacity ? Verdict::kAdmit : Verdict::kRefuse};
-  }
-  // A queue on this very thread empties as soon as the loop lets it.
-  const Worker& first = *stage.workers.front();
-  const bool aboutToEmpty = !first.channel->crossesThreads() && (first.queued > 0 || first.mailbox.backedUp());
-  return {aboutToEmpty ? Verdict::kWait : Verdict::kRefuse};
-}
-
-void Dispatcher::submit(Job& job, Worker* worker, Record record, Bytes first, Bytes second) {
-  record.id = job.id;
-  job.enteredAt = context_.now;
-  if (Record* posted = worker ? worker->mailbox.tryPost(record, first, second) : nullptr) {
-    return assign(job, *worker, posted);
-  }
-  // Those of a few bytes, which must not be lost, may use the reserve.
-  const bool held =
-      second.empty() ? context_.pool.append(job.payload, first) : context_.hold(job.payload, first, second);
-  if (!held) return refuse(job);
-  job.record = record;
-  if (worker) return assign(job, *worker, worker->mailbox.post(record, job.payload));
-  enqueue(job);
-  drainQueue(stages_[0]);
-}
-
-void Dispatcher::refuse(Job& job) {
-  if (Counters* counters = stages_[job.stage].counters) counters->refusals.add();
-  context_.counters.refusals.add();
-  release(job, Fault::kOverloaded);
-}
-
-void Dispatcher::enqueue(Job& job) {
-  move(job, State::kHeld);
-  stages_[job.stage].queue.pushBack(job);
-}
-
-void Dispatcher::assign(Job& job, Worker& worker, Record* posted) {
-  if (worker.queued == 0) worker.queuedSince = context_.now;
-  move(job, State::kPosted, &worker);
-  job.posted = posted;
-  job.postedAt = context_.now;
-  if (job.stage == 0) settle(*job.connection, &worker);
-}
-
-bool Dispatcher::follows(const Job& job) { return job.stage == 0 && (job.bound || job.connection->jobsAtWorker > 0); }
-
-void Dispatcher::drainQueue(Stage& stage) {
-  while (Job* job = stage.queue.first()) {
-    if (stage.admission.isStale(context_.now - job->enteredAt) || (stage.dropped && stage.workers.empty())) {
-      refuse(*job);
-      continue;
-    }
-    Worker* worker = follows(*job) ? job->connection->worker : pick(stage);
-    if (worker) {
-      job->inParts = job->payload.size > kMaxPayloadBytes;
-      assign(*job, *worker, worker->mailbox.post(job->record, job->payload));
-    } else if (follows(*job)) {
-      release(*job, Fault::kWorkerDied);
-    } else {
-      return stage.batch.onFull();
-    }
-  }
-}
-
-bool Dispatcher::notify(Worker& worker, const Record& record, Bytes payload) {
-  if (worker.mailbox.tryPost(record, payload)) return true;
-  Chain chain;
-  if (!context_.hold(chain, payload)) return false;
-  worker.mailbox.post(record, chain);
-  return true;
-}
-
-void Dispatcher::abort(Job& job) {
-  if (job.aborted) return;
-  job.aborted = true;
-  // The worker hears of this before it sees the job's calls fail.
-  const bool stops = job.state == State::kHeld || (job.state == State::kPosted && withdraw(job));
-  if (!stops && job.worker) notify(*job.worker, Record::of(Kind::kAbort, job.id, 1));
-  abortCalls(job);
-  if (stops) release(job, Fault::kClientGone);
-}
-
-void Dispatcher::abortCalls(Job& job) {
-  job.aborted = true;
-  while (Job* call = job.calls.popFront()) {
-    call->root = nullptr;
-    abort(*call);
-  }
+  // Owners answer with new jobs, so they hear of it only now that nothing can be handed to the worker.
+  groups_.onWorkerLost(*worker);
+  jobs_.forEach([&](Job& job) {
+    if (job.state == Job::State::kLost)
+      jobs_.release(job, job.startedAt != 0 ? Fault::kWorkerDied : Fault::kOverloaded);
+  });
+  if (worker->channel->crossesThreads()) context_.poller.remove(worker->channel->loopBell().fd());
+  std::erase_if(workers_, [&](const auto& owned) { return owned.get() == worker; });
 }
 
 void Dispatcher::detachAll() {
   retireAll();
   while (!workers_.empty()) detach(workers_.back()->block);
-  for (Stage& stage : stages_) {
-    while (Job* job = stage.queue.first()) release(*job, Fault::kOverloaded);
+  for (Destination& destination : stages_.all) {
+    while (Job* job = destination.queue.first()) jobs_.release(*job, Fault::kOverloaded);
   }
+}
+
+void Dispatcher::collect() {
+  for (const auto& worker : workers_) collect(*worker);
+  // What a worker has left behind goes before this turn's new work.
+  front().drain();
+}
+
+// Claims come first: a worker does not ring for a reply while it has records left, and a reply is published
+// before the next claim. So once all claims are seen, so is every reply that nobody rang for.
+void Dispatcher::collect(Worker& worker) {
+  bool moved = false;
+  worker.mailbox.reclaim([&](const Record& record) {
+    if (Job* job = jobs_.postedAs(record)) jobs_.start(*job);
+    moved = true;
+  });
+  const bool waitsForSpace = worker.replies.drain([&](uint32_t position) {
+    onRecord(worker, *reinterpret_cast<const Record*>(worker.replies.at(position)));
+    if (context_.memoryIsLow()) groups_.onMemoryLow();
+    moved = true;
+  });
+  worker.lookedAt = context_.now;
+  if (!worker.channel->crossesThreads()) {
+    worker.channel->outbound<RingProducer>().rewind();
+    if (worker.mailbox.ring().used() == 0) worker.mailbox.ring().rewind();
+    return;
+  }
+  if (waitsForSpace) worker.channel->workerBell().ring();
+  // Relaxed: only a hint.
+  worker.asleep = worker.mailbox.ring().control().consumerAsleep.load(std::memory_order_relaxed) != 0;
+  if (moved || worker.asleep) worker.progressAt = context_.now;
+  worker.late = context_.now - worker.progressAt >= Worker::kPatience;
+}
+
+void Dispatcher::onRecord(Worker& worker, const Record& record) {
+  if (record.isForConnection()) {
+    groups_.onGroupRecord(worker, record);
+    return worker.dropParts();
+  }
+  const Kind kind = record.kind();
+  if (kind == Kind::kPart) return worker.addPart(record.payload());
+  if (kind == Kind::kCall) return stages_.onCall(worker, record);
+  if (kind == Kind::kKeep || kind == Kind::kForget) {
+    const auto [token, file, offset] = record.as<fields::File>();
+    OpenFiles& files = worker.channel->files();
+    return kind == Kind::kKeep ? worker.tellDrained(token, !files.receive(file)) : files.forget(file);
+  }
+  Job* job = jobs_.find(record.id);
+  if (!job || job->worker != &worker) return worker.dropParts();
+  if (job->state == Job::State::kPosted) jobs_.start(*job);
+  if (kind == Kind::kForward) return stages_.onForward(*job, record);
+  if (kind == Kind::kResult) return stages_.onResult(*job, record);
+  job->owner->onJobRecord(*job, record);
+  if (!record.has(kDone)) return;
+  jobs_.complete(*job);
+  jobs_.release(*job, Fault::kNone);
+}
+
+void Dispatcher::dispatch() {
+  for (Destination& destination : stages_.all) {
+    if (destination.posted > 0 && destination.workers.size() > 1) rebalance(jobs_, destination, context_.now);
+    destination.drain();
+  }
+  for (const auto& worker : workers_) publish(*worker);
+}
+
+void Dispatcher::publish(Worker& worker) {
+  if (worker.retiring && !worker.retired && worker.queued + worker.running + worker.residents == 0) {
+    worker.retired = worker.notify(Record::of(Kind::kRetire));
+  }
+  worker.mailbox.pump([this](Record& record) {
+    if (Job* job = record.isJob() ? jobs_.find(record.id) : nullptr) job->posted = &record;
+  });
+  if (worker.mailbox.ring().publish()) worker.channel->workerBell().ring();
+  worker.counters.queued.set(worker.queued);
+  worker.counters.inFlight.set(worker.running);
+}
+
+Micros Dispatcher::sleep() {
+  Micros deadline = kNever;
+  for (const auto& worker : workers_) {
+    // A job in its ring may have to be taken back, and replies may come without a bell.
+    if (!worker->mailbox.empty()) deadline = context_.now + Worker::kPatience;
+    if (worker->mailbox.backedUp() && !worker->mailbox.ring().awaitSpace()) return 0;
+    if (!worker->replies.sleep()) return 0;
+  }
+  return deadline;
+}
+
+void Dispatcher::wake() {
+  for (const auto& worker : workers_) worker->replies.wake();
 }
 
 }  // namespace pentaloop

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <new>
+
 #include "memory/list.h"
 #include "memory/pool.h"
 #include "queue/record.h"
@@ -7,63 +9,87 @@
 
 namespace pentaloop {
 
-struct Connection;
+class Destination;
+struct Job;
+struct OrderGroup;
 struct Worker;
 
-// What a request asked of its reply, and how far that has come.
-struct Exchange {
-  bool headOnly : 1 = false;
-  bool legacy : 1 = false;
-  bool closes : 1 = false;
-  bool begun : 1 = false;
-  bool ended : 1 = false;
-  bool chunked : 1 = false;
-  bool bodyless : 1 = false;
-  bool unsized : 1 = false;
+// Whoever has made a job, and will destroy it.
+class JobOwner {
+ public:
+  virtual ~JobOwner() = default;
+
+  // What its worker says about it.
+  virtual void onJobRecord(Job&, const Record&) {}
+  // No worker has the job any more. A fault says why it was not done.
+  virtual void onReleased(Job& job, Fault fault) = 0;
 };
 
-// Something for a worker to do: an HTTP request, an event of a TCP connection, or a call of a stage.
+// Something for a worker to do: a request, an event of a connection, or a call of a stage. Only jobs.cc changes its
+// state.
 struct Job {
   enum class State : uint8_t {
     kReleased,  // with no worker and in no queue
-    kHeld,      // in its stage's queue
+    kWaiting,   // in its destination's queue
     kPosted,    // sent to `worker`, which is not known to have claimed it
     kStarted,
+    kLost,  // its worker has gone, and its owner is about to hear
   };
+
+  // What its owner keeps with it, which the owner constructs here.
+  template <typename Attachment>
+  Attachment& attachment() {
+    static_assert(sizeof(Attachment) <= sizeof attached && std::is_trivially_destructible_v<Attachment>);
+    return *reinterpret_cast<Attachment*>(attached);
+  }
 
   Id id;
   State state = State::kReleased;
-  bool bound = false;    // it must run where the connection's job before it ran
+  bool ordered = false;  // it starts after those of its group before it, and where they run
+  bool bound = false;    // and there also if they have ended
   bool inParts = false;  // sent as several records, so it cannot be taken back
   bool aborted = false;
   bool isCall = false;
-  Exchange exchange;
-  uint16_t stage = 0;
+  uint16_t route = 0;  // its owner's number for the kind of work
 
-  Connection* connection = nullptr;  // null for a call
+  JobOwner* owner = nullptr;
+  OrderGroup* group = nullptr;
+  Destination* destination = nullptr;
   Worker* worker = nullptr;
   Record* posted = nullptr;  // in the worker's ring; null while it waits for room there
-  Links<Job> siblings;       // among its connection's jobs, or its root's calls
+  Links<Job> siblings;       // in its group, or among its root's calls
   Links<Job> inQueue;
-  Micros createdAt = 0;
-  Micros enteredAt = 0;  // its stage
+  Micros enteredAt = 0;  // its destination
   Micros postedAt = 0;
-  Micros startedAt = 0;
+  Micros startedAt = 0;  // 0 until then
+
+  Job* root = nullptr;  // the job that a call serves
+  List<Job, &Job::siblings> calls;
 
   // Who waits for the result of a call, or for output to drain.
   Worker* waiter = nullptr;
   uint32_t token = 0;
-  uint32_t inputBytes = 0;
 
-  Job* root = nullptr;  // the connection's job that a call serves
-  List<Job, &Job::siblings> calls;
-
-  Record record;  // with `payload`, while held
-  Chain payload;
-  Chain output;  // a reply that waits for those before it
+  Chain payload;  // with `record`, while it waits
+  Record record;
+  alignas(void*) std::byte attached[48];
 };
 
 using Siblings = List<Job, &Job::siblings>;
 using JobQueue = List<Job, &Job::inQueue>;
+
+// Jobs that belong together: those of one connection.
+struct OrderGroup {
+  // Makes its ordered jobs go to that worker, or to any.
+  void stayWith(Worker* next);
+  // The worker of a stateful group keeps something for it between jobs, and so does not end before it.
+  void setStateful(bool keeps);
+
+  Siblings jobs;  // oldest first
+  Worker* worker = nullptr;
+  uint16_t jobCount = 0;
+  uint16_t jobsAtWorker = 0;
+  bool stateful = false;
+};
 
 }  // namespace pentaloop

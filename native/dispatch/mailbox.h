@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 
 #include "memory/pool.h"
@@ -58,8 +59,23 @@ class Mailbox {
     ring_.forEach([&](uint32_t position) { visit(recordAt(position)); });
   }
 
+  // `takes` sees each letter once, oldest first, and takes over the payload of those for which it is true.
+  template <typename Takes>
+  void removeFromBacklog(Takes takes) {
+    for (auto letter = backlog_.begin(); letter != backlog_.end();) {
+      letter = takes(*letter) ? backlog_.erase(letter) : std::next(letter);
+    }
+  }
+
+  // Drops a job that waits behind the ring.
+  void cancel(Id job) {
+    const auto isIt = [&](const Letter& each) { return each.record.isJob() && each.record.id.slot == job.slot; };
+    const auto letter = std::find_if(backlog_.begin(), backlog_.end(), isIt);
+    pool_.clear(letter->payload);
+    backlog_.erase(letter);
+  }
+
   RingProducer& ring() { return ring_; }
-  std::deque<Letter>& backlog() { return backlog_; }
   bool backedUp() const { return !backlog_.empty(); }
   bool empty() const { return ring_.used() == 0 && backlog_.empty(); }
 
@@ -70,7 +86,7 @@ class Mailbox {
   Record* place(Record record, size_t payloadBytes) {
     record.size = sizeof record + payloadBytes;
     if (!ring_.fits(record.size)) return nullptr;
-    record.d = static_cast<uint32_t>(record.isJob() ? Claim::kQueued : Claim::kNone);
+    record.words.back() = static_cast<uint32_t>(record.isJob() ? Claim::kQueued : Claim::kNone);
     return &(recordAt(ring_.append(record.size)) = record);
   }
 

@@ -9,22 +9,28 @@ constexpr uint32_t kMaxUnhandledBytes = 256 * 1024;
 
 }  // namespace
 
-Record Duplex::eventOf(Kind kind, const Connection& connection, uint32_t detail) {
-  return Record::of(kind, {}, connection.id.slot, connection.id.generation, detail);
+Record Duplex::eventOf(Kind kind, const Connection& connection, int32_t detail) {
+  return Record::of(kind, {}, fields::Event{connection.id, detail});
+}
+
+Job& Duplex::createJob(Connection& connection, bool bound) {
+  Job& job = jobs_.create(this, &connection);
+  job.bound = bound;
+  new (job.attached) Event;
+  return job;
 }
 
 void Duplex::announce(Job& job, const Record& record, Bytes payload) {
-  Connection& connection = *job.connection;
-  const auto [verdict, worker] = dispatcher_.admit(connection, job.bound);
+  Connection& connection = connectionOf(job);
+  Worker* worker = destination_.admit(&connection, job.bound).worker;
   if (context_.timeouts.handler != 0 && connection.open()) {
     connections_.arm(connection, context_.now + context_.timeouts.handler);
   }
-  dispatcher_.submit(job, worker, record, payload);
+  destination_.submit(job, worker, record, payload);
 }
 
 void Duplex::announce(Connection& connection, Kind kind) {
-  Job& job = *dispatcher_.createJob(connection, true);
-  job.bound = connection.stateful && kind != Kind::kOpen;
+  Job& job = createJob(connection, connection.stateful && kind != Kind::kOpen);
   Bytes peer = job.bound ? Bytes() : bytesOf(connection.peer);
   std::string withTls;
   if (kind == Kind::kOpen && connection.encrypted) {
@@ -47,24 +53,26 @@ void Duplex::onInput(Connection& connection, Bytes& input) {
 }
 
 std::pair<Job*, Worker*> Duplex::admitMessage(Connection& connection, bool bound) {
-  const auto [verdict, worker] = dispatcher_.admit(connection, bound);
-  Job* job = verdict == Dispatcher::Verdict::kAdmit ? dispatcher_.createJob(connection) : nullptr;
-  if (job) job->bound = bound;
-  if (!job) connections_.defer(connection);
-  return {job, worker};
+  const auto [verdict, worker] = destination_.admit(&connection, bound);
+  if (verdict == Verdict::kAdmit && jobs_.hasRoom()) return {&createJob(connection, bound), worker};
+  connections_.defer(connection);
+  return {};
 }
 
 void Duplex::submitMessage(Job& job, Worker* worker, const Record& record, Bytes peer, Bytes data) {
   if (record.has(kLast)) context_.counters.requests.add();
-  job.inputBytes = data.size();
-  job.connection->tcp.unhandledBytes += data.size();
-  dispatcher_.submit(job, worker, record, peer, data);
+  Event::of(job).inputBytes = data.size();
+  connectionOf(job).tcp.unhandledBytes += data.size();
+  destination_.submit(job, worker, record, peer, data);
 }
 
 void Duplex::conclude(Job& job) {
-  Connection& connection = *job.connection;
-  connection.tcp.unhandledBytes -= job.inputBytes;
-  dispatcher_.destroyJob(job);
+  Connection& connection = connectionOf(job);
+  connection.tcp.unhandledBytes -= Event::of(job).inputBytes;
+  connection.parkedBytes -= Event::of(job).parked.size;
+  context_.pool.clear(Event::of(job).parked);
+  jobs_.destroy(job);
+  connections_.onJobGone(connection);
   // A worker claims a connection's messages as they come, and runs them one after another.
   if (Job* next = connection.jobs.first()) next->startedAt = context_.now;
   if (connection.open()) connections_.resume(connection);
@@ -72,20 +80,23 @@ void Duplex::conclude(Job& job) {
 
 void Duplex::noteWaiter(Connection& connection, Worker& worker, const Record& record) {
   if (!record.has(kWantDrain)) return;
-  if (Job* waiter =
-          connection.phase < Connection::Phase::kDoomed ? dispatcher_.createWaiter(worker, record.a) : nullptr) {
-    connection.tcp.waiters.pushBack(*waiter);
-    connections_.markDirty(connection);
-  } else {
+  const uint32_t token = record.as<fields::Output>().token;
+  if (connection.phase >= Connection::Phase::kDoomed || !jobs_.hasRoom()) {
     connections_.drop(connection, -ENOBUFS);
-    dispatcher_.notify(worker, Record::of(Kind::kDrain, {}, record.a, 1));
+    return worker.tellDrained(token, true);
   }
+  // As a job it is bounded with the others, and forgets a worker that has gone.
+  Job& note = jobs_.create(this);
+  note.waiter = &worker;
+  note.token = token;
+  connection.tcp.waiters.pushBack(note);
+  connections_.markDirty(connection);
 }
 
 void Duplex::tellWaiters(Connection& connection, bool closed) {
   while (Job* job = connection.tcp.waiters.popFront()) {
-    if (job->waiter) dispatcher_.notify(*job->waiter, Record::of(Kind::kDrain, {}, job->token, closed));
-    dispatcher_.destroyJob(*job);
+    if (job->waiter) job->waiter->tellDrained(job->token, closed);
+    jobs_.destroy(*job);
   }
 }
 
@@ -93,7 +104,7 @@ void Duplex::tellWaiters(Connection& connection, bool closed) {
 void Duplex::onClose(Connection& connection) {
   tellWaiters(connection, true);
   if (connection.error != 0) {
-    for (Job* job = connection.jobs.first(); job; job = Siblings::after(*job)) dispatcher_.abortCalls(*job);
+    for (Job* job = connection.jobs.first(); job; job = Siblings::after(*job)) jobs_.abortCalls(*job);
   }
   if (connection.tcp.opened) announce(connection, Kind::kClose);
 }

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "dispatch/dispatcher.h"
+#include "net/connections.h"
 
 namespace pentaloop {
 
 // What framed TCP and WebSocket share. Each event of a connection is a job: Open, its messages, End, and Close.
 // They run in order, and its worker may send at any time.
-class Duplex : public Protocol {
+class Duplex : public Protocol, public JobOwner {
  public:
   bool wantsInput(const Connection& connection) const override;
   void onInput(Connection& connection, Bytes& input) override;
@@ -14,12 +15,21 @@ class Duplex : public Protocol {
 
  protected:
   Duplex(Context& context, Connections& connections, Dispatcher& dispatcher)
-      : context_(context), connections_(connections), dispatcher_(dispatcher) {}
+      : context_(context), connections_(connections), jobs_(dispatcher.jobs()), destination_(dispatcher.front()) {}
+
+  // What each of its jobs keeps.
+  struct Event {
+    static Event& of(Job& job) { return job.attachment<Event>(); }
+
+    uint32_t inputBytes = 0;
+    Chain parked;  // output that waits for the jobs before it
+  };
 
   // False if the input has to wait.
   virtual bool takeMessage(Connection& connection, Bytes& input) = 0;
 
-  static Record eventOf(Kind kind, const Connection& connection, uint32_t detail = 0);
+  static Record eventOf(Kind kind, const Connection& connection, int32_t detail = 0);
+  Job& createJob(Connection& connection, bool bound);
   // Sends a job that is not refused, since a connection has only three such.
   void announce(Job& job, const Record& record, Bytes payload = {});
   void announce(Connection& connection, Kind kind);
@@ -38,7 +48,8 @@ class Duplex : public Protocol {
 
   Context& context_;
   Connections& connections_;
-  Dispatcher& dispatcher_;
+  Jobs& jobs_;
+  Destination& destination_;
 };
 
 }  // namespace pentaloop

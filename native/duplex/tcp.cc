@@ -25,7 +25,7 @@ bool Tcp::takeMessage(Connection& connection, Bytes& input) {
   if (!job) return false;
   const auto [found, data] = state.cutter.next(framing_, context_.limits.frameBytes, input);
   if (found == FrameCutter::Found::kNothing || found == FrameCutter::Found::kTooLarge) {
-    dispatcher_.destroyJob(*job);
+    jobs_.destroy(*job);
     if (found == FrameCutter::Found::kNothing) return false;
     context_.counters.refusals.add();
     finish(connection, static_cast<int>(Fault::kFrameTooLarge));
@@ -34,12 +34,7 @@ bool Tcp::takeMessage(Connection& connection, Bytes& input) {
   const bool last = found == FrameCutter::Found::kLastPiece;
   submitMessage(*job, worker, eventOf(Kind::kMessage, connection).with(kLast, last), bytesOf(connection.peer), data);
   // Half a message is state: its worker must stay for the rest, or hear that there will be none.
-  if (stateless_ && connection.stateful == last) {
-    Worker* holder = connection.worker;
-    Dispatcher::settle(connection, nullptr);
-    connection.stateful = !last;
-    Dispatcher::settle(connection, holder);
-  }
+  if (stateless_) connection.setStateful(!last);
   return true;
 }
 
@@ -64,10 +59,10 @@ void Tcp::onStop(Connection& connection, bool forced) {
 
 void Tcp::onWorkerLost(Connection& connection) { connections_.drop(connection, static_cast<int>(Fault::kWorkerDied)); }
 
-void Tcp::onJobRecord(Job& job, const Record& record) { job.connection->tcp.partial = record.has(kPartial); }
+void Tcp::onJobRecord(Job& job, const Record& record) { connectionOf(job).tcp.partial = record.has(kPartial); }
 
 void Tcp::onReleased(Job& job, Fault fault) {
-  Connection& connection = *job.connection;
+  Connection& connection = connectionOf(job);
   conclude(job);
   if (fault != Fault::kNone) return connections_.drop(connection, static_cast<int>(fault));
   if (connection.tcp.finished) finish(connection, 0);
@@ -75,7 +70,7 @@ void Tcp::onReleased(Job& job, Fault fault) {
 
 void Tcp::onConnectionRecord(Connection& connection, Worker& worker, const Record& record) {
   if (record.kind() == Kind::kPause) {
-    connection.tcp.paused = record.a != 0;
+    connection.tcp.paused = record.as<fields::Toggle>().on != 0;
     connection.readAt = context_.now;
     if (Job* job = connection.jobs.first()) job->startedAt = context_.now;
     return connections_.resume(connection);

@@ -18,21 +18,20 @@ WebSocket::WebSocket(Context& context, Connections& connections, Dispatcher& dis
               [this](Connection& connection, uint16_t code) { closeNow(connection, code); }) {}
 
 // Also for a connection that has closed meanwhile: the worker counts on Open and Close.
-void WebSocket::adopt(Job& request, uint32_t token) {
-  Connection& connection = *request.connection;
+void WebSocket::adopt(Job& request, uint32_t ticket) {
+  Connection& connection = connectionOf(request);
   connection.protocol = this;
   new (&connection.tcp) TcpState;
   new (&connection.tcp.reader) websocket::FrameReader;
   connection.tcp.opened = true;
   connection.starved = false;
   connection.readAt = context_.now;
-  Dispatcher::settle(connection, nullptr);
-  connection.stateful = true;
-  Dispatcher::settle(connection, request.worker);
+  connection.stayWith(request.worker);
+  connection.setStateful(true);
+  request.owner = this;
+  new (request.attached) Event;
 
-  Job& job = *dispatcher_.createJob(connection, true);
-  job.bound = true;
-  announce(job, eventOf(Kind::kOpen, connection, token));
+  announce(createJob(connection, true), eventOf(Kind::kOpen, connection, static_cast<int32_t>(ticket)));
   if (connection.phase == Connection::Phase::kClosed) return onClose(connection);
   connections_.arm(connection, pingDeadline(connection));
   onStop(connection, false);
@@ -50,7 +49,7 @@ bool WebSocket::takeMessage(Connection& connection, Bytes& input) {
     submitMessage(*job, worker, record, {}, item.data);
     return true;
   }
-  dispatcher_.destroyJob(*job);
+  jobs_.destroy(*job);
   if (item.found == Found::kPing) sendControl(connection, Opcode::kPong, item.data);
   if (item.found == Found::kFailed) context_.counters.refusals.add();
   if (item.found == Found::kFailed || item.found == Found::kClose) {
@@ -68,14 +67,16 @@ void WebSocket::sendControl(Connection& connection, Opcode opcode, Bytes payload
 
 void WebSocket::onConnectionRecord(Connection& connection, Worker& worker, const Record& record) {
   // What the worker published before this record goes out before it.
-  const Position position = Position{record.d} << 32 | record.c;
+  const Position position = record.as<fields::Frame>().position;
   topics_.deliver(position);
   if (!connection.open()) {
     // Only a waiter is left to tell.
   } else if (record.kind() == Kind::kSubscribe) {
-    record.a != 0 ? topics_.add(connection, record.payload(), position) : topics_.remove(connection, record.payload());
+    const bool on = record.as<fields::Subscribe>().on != 0;
+    on ? topics_.add(connection, record.payload(), position) : topics_.remove(connection, record.payload());
   } else if (record.kind() == Kind::kFrame) {
-    record.has(kLast) ? closeNow(connection, record.b, record.payload()) : sendMessage(connection, worker, record);
+    const uint16_t code = record.as<fields::Frame>().closeCode;
+    record.has(kLast) ? closeNow(connection, code, record.payload()) : sendMessage(connection, worker, record);
   }
   noteWaiter(connection, worker, record);
 }
@@ -100,16 +101,15 @@ void WebSocket::onFlushed(Connection& connection) {
 void WebSocket::beginClose(Connection& connection, uint16_t code, Bytes reason) {
   if (!connection.open() || connection.tcp.finished) return;
   connection.tcp.finished = true;
-  Job& job = *dispatcher_.createJob(connection, true);
-  job.bound = true;
+  Job& job = createJob(connection, true);
   if (code != websocket::kAbnormal) {
     const std::array<char, 2> digits{static_cast<char>(code >> 8), static_cast<char>(code)};
     const Bytes stated(digits.data(), code == websocket::kNoCode ? 0 : digits.size());
     const FrameHead head(Opcode::kClose, stated.size() + reason.size());
     for (const Bytes part : {head.bytes(), stated, reason}) {
-      if (!context_.pool.append(job.output, part)) connections_.drop(connection, -ENOBUFS);
+      if (!context_.pool.append(Event::of(job).parked, part)) connections_.drop(connection, -ENOBUFS);
     }
-    connection.parkedBytes += job.output.size;
+    connection.parkedBytes += Event::of(job).parked.size;
   }
   if (connection.jobCount == 1) sendClose(connection);
   announce(job, eventOf(Kind::kEnd, connection, code), reason);
@@ -122,14 +122,14 @@ void WebSocket::closeNow(Connection& connection, uint16_t code, Bytes reason) {
 
 void WebSocket::sendClose(Connection& connection) {
   if (!connection.open()) return;
-  Job& end = *connection.jobs.last();
-  connection.parkedBytes -= end.output.size;
-  context_.pool.splice(connection.output, end.output);
+  Chain& frame = Event::of(*connection.jobs.last()).parked;
+  connection.parkedBytes -= frame.size;
+  context_.pool.splice(connection.output, frame);
   connections_.end(connection, true);
 }
 
 void WebSocket::onReleased(Job& job, Fault fault) {
-  Connection& connection = *job.connection;
+  Connection& connection = connectionOf(job);
   const bool wasEnd = connection.tcp.finished && &job == connection.jobs.last();
   if (wasEnd) sendClose(connection);
   conclude(job);

@@ -5,7 +5,7 @@
 
 namespace pentaloop {
 
-// WebSocket (RFC 6455), for a connection that Http has upgraded. It stays with the worker that accepted it.
+// WebSocket (RFC 6455), for a connection that Http1 has upgraded. It stays with the worker that accepted it.
 //
 // However it is closed, the End job tells the worker the code. That job also holds the close frame, which goes out
 // once the messages before it have been handled. Then comes a FIN, and the peer's answer is not looked at.
@@ -13,8 +13,8 @@ class WebSocket final : public Duplex {
  public:
   WebSocket(Context& context, Connections& connections, Dispatcher& dispatcher, const BusDescriptors& bus);
 
-  // Takes over the connection of a request, whose worker then gets `token` back with Open.
-  void adopt(Job& request, uint32_t token);
+  // Takes over the connection of a request, whose worker then gets `ticket` back with Open.
+  void adopt(Job& request, uint32_t ticket);
   Topics& topics() { return topics_; }
 
   // No connection starts here.
@@ -27,7 +27,6 @@ class WebSocket final : public Duplex {
   void onStop(Connection& connection, bool forced) override;
   void onWorkerLost(Connection& connection) override;
   void onClose(Connection& connection) override;
-  void onJobRecord(Job&, const Record&) override {}
   void onConnectionRecord(Connection& connection, Worker& worker, const Record& record) override;
   void onReleased(Job& job, Fault fault) override;
 

@@ -3,9 +3,8 @@
 #include <vector>
 
 #include "codec/http_head.h"
-#include "codec/http_reply.h"
+#include "http/stream.h"
 #include "io/access_log.h"
-#include "net/connection.h"
 
 namespace pentaloop {
 
@@ -15,7 +14,6 @@ class ReplyLog {
  public:
   explicit ReplyLog(const io::LogOptions& options) : log_(options) {}
 
-  // This request is about to get a job, or a reply without one.
   void onRequest(const http::Head& head, Micros now) { latest_.assign(head.method, head.target, head.legacy, now); }
 
   // Null if the request is dropped for want of one.
@@ -25,11 +23,10 @@ class ReplyLog {
     latest_.line.clear();
   }
 
-  void onReply(const Connection& connection, const Job* job, const Exchange& exchange, const http::ReplyHead& head,
-               Micros now) {
-    io::AccessLog::Reply reply{.status = head.status, .bodyBytes = exchange.bodyless ? 0 : head.length, .now = now};
-    if (exchange.unsized) reply.bodyBytes.reset();
-    log_.write(connection.peer, job ? byJob_[job->id.slot] : latest_, reply);
+  void onReply(const Stream& stream, const http::ReplyHead& head, Micros now) {
+    io::AccessLog::Reply reply{.status = head.status, .bodyBytes = stream.bodyless ? 0 : head.length, .now = now};
+    if (stream.unsized) reply.bodyBytes.reset();
+    log_.write(stream.connection->peer, stream.job ? byJob_[stream.job->id.slot] : latest_, reply);
     latest_.line.clear();
   }
 

@@ -8,22 +8,21 @@ namespace pentaloop {
 
 Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
     : context_(config, std::move(table)),
-      inbox_(config.inbox >= 0 ? sys::Fd::duplicate(config.inbox) : sys::Fd()),
       connections_(context_),
-      dispatcher_(context_, connections_),
+      dispatcher_(context_, *this),
       listeners_(config.listeners, context_.poller, context_.table.server()),
-      websocket_(context_, connections_, dispatcher_, config.bus),
-      http_(context_, connections_, dispatcher_, websocket_, inbox_.get()) {
-  if (inbox_) sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
+      websocket_(context_, connections_, dispatcher_, config.bus) {
+  if (context_.inbox)
+    sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
   if (manifest.tls) protocol_ = &tls_.emplace(context_, connections_, *protocol_);
-  if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_, inbox_.get());
-  if (config.accessLog) http_.logTo(*config.accessLog);
+  if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_);
+  if (config.accessLog) replies_.logTo(*config.accessLog);
   reconfigure(std::move(manifest));
 }
 
 void Loop::reconfigure(Manifest manifest) {
-  http_.setRoutes(std::move(manifest.routes));
+  requests_.setRoutes(std::move(manifest.routes));
   http_.setUpgrades(manifest.websocket);
   dispatcher_.configure(manifest.stages);
   if (tls_) tls_->present(std::move(manifest.tls));
@@ -75,16 +74,16 @@ void Loop::adopt(sys::Fd fd, const sys::Address& remote) {
 }
 
 void Loop::readInbox() {
-  const bool open = readNotes(inbox_.get(), [this](const Letter& letter, sys::Fd fd) {
+  const bool open = readNotes(context_.inbox.get(), [this](const Letter& letter, sys::Fd fd) {
     if (letter.note == Note::kYield) {
-      if (context_.mode == Mode::kServing && occupied_) stop(Mode::kYielding);
+      if (connections_.displacement().canYield()) stop(Mode::kYielding);
       return;
     }
-    occupied_ = context_.lockStep;
+    connections_.displacement().onArrival();
     if (fd && letter.note != Note::kSocket) {
       context_.counters.accepted.add();
       Connection* connection = connections_.adopt(std::move(fd), letter.peer, *protocol_);
-      if (connection && letter.note == Note::kKeptAlive) Http::keepAlive(*connection);
+      if (connection && letter.note == Note::kKeptAlive) Http1::keepAlive(*connection);
     } else if (fd) {
       const sys::Address remote = sys::Address::remoteOf(fd.get());
       adopt(std::move(fd), remote);
@@ -93,7 +92,24 @@ void Loop::readInbox() {
     }
     context_.counters.received.add();
   });
-  if (!open) context_.poller.remove(inbox_.get());
+  if (!open) context_.poller.remove(context_.inbox.get());
+}
+
+void Loop::onGroupRecord(Worker& worker, const Record& record) {
+  Connection* connection = connections_.find(record.id);
+  if (connection && connection->phase < Connection::Phase::kDoomed) {
+    connection->protocol->onConnectionRecord(*connection, worker, record);
+  } else if (record.has(kWantDrain)) {
+    worker.tellDrained(record.as<fields::Output>().token, true);
+  }
+}
+
+void Loop::onWorkerLost(Worker& worker) {
+  connections_.forEach([&](Connection& connection) {
+    if (connection.worker != &worker) return;
+    connection.stayWith(nullptr);
+    if (connection.stateful) connection.protocol->onWorkerLost(connection);
+  });
 }
 
 // The end is read first, so that what a worker sent before it published is seen, and goes out, before that.
@@ -113,12 +129,8 @@ void Loop::work() {
   connections_.serveReady();
   connections_.flushDirty();
   listeners_.update(context_.now);
-  if (connections_.size() == 0) {
-    if (stopped() && dispatcher_.idle()) dispatcher_.retireAll();
-    const int result = occupied_ ? sendNote(inbox_.get(), Note::kFree) : 0;
-    occupied_ = result == -EAGAIN || result == -ENOBUFS || result == -ENOMEM;
-    if (context_.mode == Mode::kYielding) context_.mode = Mode::kServing;
-  }
+  vacancyAt_ = connections_.size() == 0 ? connections_.displacement().onVacant() : kNever;
+  if (connections_.size() == 0 && stopped() && dispatcher_.idle()) dispatcher_.retireAll();
   dispatcher_.dispatch();
   context_.counters.bufferBytes.set(context_.pool.usedBytes());
 }
@@ -132,8 +144,7 @@ void Loop::flush() {
 Micros Loop::nextDeadline() {
   if (tls_ && tls_->hasWaiting()) return 0;
   if (!websocket_.topics().sleep()) return 0;
-  const Micros noteAt = occupied_ && connections_.size() == 0 ? context_.now + kMillisecond : kNever;
-  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), noteAt});
+  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), vacancyAt_});
 }
 
 void Loop::stop(Mode mode) {
@@ -141,7 +152,7 @@ void Loop::stop(Mode mode) {
   readClocks();
   if (mode != Mode::kYielding) {
     listeners_.close();
-    if (inbox_) readInbox();
+    if (context_.inbox) readInbox();
   }
   context_.mode = mode;
   connections_.forEach([this](Connection& connection) { connections_.stop(connection, false); });

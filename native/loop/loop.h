@@ -6,14 +6,14 @@
 
 #include "duplex/tcp.h"
 #include "duplex/websocket.h"
-#include "http/http.h"
+#include "http1/http1.h"
 #include "net/listeners.h"
 #include "net/proxy.h"
 #include "net/tls_handshake.h"
 
 namespace pentaloop {
 
-class Loop {
+class Loop final : Dispatcher::Groups {
  public:
   Loop(const LoopConfig& config, CounterTable table, Manifest manifest);
 
@@ -40,6 +40,10 @@ class Loop {
   void abandon();
 
  private:
+  void onGroupRecord(Worker& worker, const Record& record) override;
+  void onWorkerLost(Worker& worker) override;
+  void onMemoryLow() override { connections_.relieve(); }
+
   void readClocks();
   void heedReplacement();
   void onEvent(const sys::Event& event);
@@ -50,18 +54,19 @@ class Loop {
   bool stopped() const { return context_.mode >= Mode::kHandingOver; }
 
   Context context_;
-  sys::Fd inbox_;
   Connections connections_;
   Dispatcher dispatcher_;
   Listeners listeners_;
   WebSocket websocket_;
-  Http http_;
+  Replies replies_{context_};
+  Requests requests_{context_, connections_, dispatcher_, replies_};
+  Http1 http_{context_, connections_, dispatcher_.jobs(), requests_, replies_, websocket_};
   std::optional<Tcp> tcp_;
   std::optional<TlsHandshake> tls_;
   Protocol* protocol_ = &http_;  // of new connections
   std::optional<Proxy> proxy_;   // comes before that
   Micros dateAt_ = 0;
-  bool occupied_ = false;  // in lock-step: the acceptor has not been told that the connection has ended
+  Micros vacancyAt_ = kNever;  // when the acceptor is to be told again that the loop is free
 };
 
 }  // namespace pentaloop

@@ -17,12 +17,13 @@ struct HttpState {
 
   Micros headAt = 0;       // when the incomplete head began; 0 between requests
   uint64_t bodyBytes = 0;  // to come; or, if chunked, so far
-  http::ChunkedDecoder decoder;
+  http::ChunkedDecoder decoder{};
   uint32_t headBytes = 0;  // of the incomplete head
   Body body = Body::kNone;
   bool chunked = false;
   bool probed = false;            // the next reply's first byte has been sent
   bool finished : 1 = false;      // no further request is taken
+  bool reading : 1 = false;       // its input is in the scratch buffer, so it only looks idle
   bool upgradeWaits : 1 = false;  // for the replies to the requests before it
 };
 
@@ -45,7 +46,7 @@ struct TcpState {
 };
 
 // This is all the memory that an idle connection takes.
-struct Connection {
+struct Connection : OrderGroup {
   enum class Phase : uint8_t {
     kOpen,
     kEnding,     // closes once its output is sent
@@ -57,14 +58,9 @@ struct Connection {
 
   Connection() : http() {}
 
-  Id id;
-  sys::Fd fd;
+  // These fill the padding of the base.
   Phase phase = Phase::kOpen;
-  Queue queue = Queue::kNone;
-  int16_t error = 0;  // a Fault, or -errno
-  Protocol* protocol = nullptr;
-  std::unique_ptr<TlsLink> tls;
-
+  Queue queue : 2 = Queue::kNone;
   // The poller reports edges, so these remember its hints.
   bool readable : 1 = true;
   bool writable : 1 = true;
@@ -76,18 +72,18 @@ struct Connection {
   bool lingers : 1 = false;
   bool encrypted : 1 = false;  // its bytes pass through `tls`
   bool registered : 1 = false;
-  bool counted : 1 = false;   // against the limit on connections
-  bool stateful : 1 = false;  // its worker keeps state for it
+  bool counted : 1 = false;  // against the limit on connections
 
-  uint16_t jobCount = 0;
-  uint16_t jobsAtWorker = 0;
+  Id id;
+  sys::Fd fd;
+  int16_t error = 0;         // a Fault, or -errno
   uint16_t timerBucket = 0;  // from 1; 0 for none
-  Siblings jobs;             // oldest first
-  Worker* worker = nullptr;
+  Protocol* protocol = nullptr;
+  std::unique_ptr<TlsLink> tls;
 
   Chain input;
   Chain output;
-  uint32_t parkedBytes = 0;  // in its jobs' `output`
+  uint32_t parkedBytes = 0;  // output that waits with its jobs, for its turn
   sys::Peer peer{};
   Micros readAt = 0;
   Micros wroteAt = 0;
@@ -106,5 +102,7 @@ struct Connection {
   bool open() const { return phase == Phase::kOpen; }
   bool hasUnsent() const { return !output.empty() || (encrypted && !tls->unsent.empty()); }
 };
+
+inline Connection& connectionOf(const Job& job) { return static_cast<Connection&>(*job.group); }
 
 }  // namespace pentaloop

@@ -155,15 +155,11 @@ void Connections::drop(Connection& connection, int error) {
   schedule(connection);
 }
 
-void Connections::unregister(Connection& connection) {
+void Connections::close(Connection& connection) {
+  if (connection.encrypted) releaseTls(connection);
   // Closing is not enough: a child between fork and exec holds a duplicate, and so may another loop.
   if (connection.registered) context_.poller.remove(connection.fd.get());
   connection.registered = false;
-}
-
-void Connections::close(Connection& connection) {
-  if (connection.encrypted) releaseTls(connection);
-  unregister(connection);
   connection.fd.reset();
   connection.phase = Phase::kClosed;
   timers_.cancel(connection);
@@ -171,6 +167,7 @@ void Connections::close(Connection& connection) {
   context_.pool.clear(connection.output);
   if (holders_.contains(connection)) holders_.remove(connection);
   if (connection.counted) context_.counters.connections.add(-1);
+  displacement_.onActivity();
   connection.protocol->onClose(connection);
 }
 
@@ -180,6 +177,7 @@ void Connections::stop(Connection& connection, bool forced) {
   connection.readable = !connection.inputEnded;
   if (context_.mode == Mode::kClosing) feed(connection);
   if (connection.open()) connection.protocol->onStop(connection, forced);
+  displacement_.look(connection);
   resume(connection);
 }
 
@@ -216,7 +214,8 @@ Micros Connections::deadlineOf(const Connection& connection) const {
   if (connection.phase >= Phase::kDoomed) return kNever;
   if (connection.phase == Phase::kLingering) return connection.wroteAt + kLinger;
   if (connection.blocked) return deadlineAfter(connection.wroteAt, context_.timeouts.write);
-  return connection.open() ? connection.protocol->deadline(connection) : kNever;
+  return connection.open() ? std::min(connection.protocol->deadline(connection), displacement_.deadline(connection))
+                           : kNever;
 }
 
 void Connections::expireTimers() {
@@ -240,6 +239,9 @@ void Connections::checkDeadline(Connection& connection) {
     feed(connection);
   }
   if (deadlineOf(connection) > context_.now) return;
+  if (!connection.blocked && displacement_.deadline(connection) <= context_.now) {
+    return displacement_.displace(connection);
+  }
   if (!connection.blocked) return connection.protocol->onTimeout(connection);
   context_.counters.timeouts.add();
   drop(connection, -ETIMEDOUT);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/context.h"
-#include "net/protocol.h"
+#include "net/displacement.h"
 #include "net/timer_wheel.h"
 
 namespace pentaloop {
@@ -46,10 +46,11 @@ class Connections {
   void arm(Connection& connection, Micros deadline) { timers_.setBy(connection, deadline, context_.now); }
   // One of a connection's jobs has been destroyed.
   void onJobGone(Connection& connection) {
-    if (connection.phase == Connection::Phase::kClosed && connection.jobs.empty()) schedule(connection);
+    if (connection.phase != Connection::Phase::kClosed || !connection.jobs.empty()) return;
+    connection.stayWith(nullptr);
+    schedule(connection);
   }
-  // Takes a connection off the poller, before its socket goes to another loop.
-  void unregister(Connection& connection);
+  Displacement& displacement() { return displacement_; }
 
   // For the loop.
 
@@ -104,6 +105,7 @@ class Connections {
   void checkDeadline(Connection& connection);
 
   Context& context_;
+  Displacement displacement_{context_, *this};
   Table<Connection> table_;
   TimerWheel timers_;
   Micros shortestTimeout_;

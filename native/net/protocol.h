@@ -4,6 +4,9 @@
 
 namespace pentaloop {
 
+// What a connection that has no work in hand waits for its client to send.
+enum class Awaited : uint8_t { kNothing, kProxyHeader, kHandshake, kFirstRequest, kNextRequest };
+
 // Gives meaning to a connection's bytes. It does no IO of its own, and no call into Connections closes or
 // frees a connection under it. A connection may change protocols; bytes left over go to the new one.
 class Protocol {
@@ -23,24 +26,23 @@ class Protocol {
   // Nothing more will come. What is left in `connection.input` is incomplete.
   virtual void onInputEnd(Connection& connection) = 0;
   // After each flush that leaves little or no output.
-  virtual void onFlushed(Connection& connection) = 0;
+  virtual void onFlushed(Connection&) {}
+  // For Displacement.
+  virtual Awaited awaits(const Connection&) const { return Awaited::kNothing; }
 
   // Asked only now and then, so a deadline nearer than the shortest timeout needs Connections::arm().
   virtual Micros deadline(const Connection& connection) const = 0;
   virtual void onTimeout(Connection& connection) = 0;
 
   // The loop has left Mode::kServing, or the connection's worker is about to be ended (`forced`).
-  virtual void onStop(Connection& connection, bool forced) = 0;
+  virtual void onStop(Connection&, bool /*forced*/) {}
   // The worker of a stateful connection has died. Its jobs there fail next.
   virtual void onWorkerLost(Connection&) {}
   // The socket is closed. The connection stays until its jobs are destroyed.
-  virtual void onClose(Connection& connection) = 0;
+  virtual void onClose(Connection&) {}
 
-  // A record from a worker, about a job that it holds or about the connection.
-  virtual void onJobRecord(Job& job, const Record& record) = 0;
+  // A record from a worker about the connection, and not about one of its jobs.
   virtual void onConnectionRecord(Connection&, Worker&, const Record&) {}
-  // No worker has the job any more, and the protocol must destroy it in time. A fault says why it was not done.
-  virtual void onReleased(Job& job, Fault fault) = 0;
 };
 
 }  // namespace pentaloop

@@ -8,28 +8,22 @@ namespace pentaloop {
 // It keeps no state in the connection, and makes no jobs.
 class Proxy final : public Protocol {
  public:
-  // `inbox` leads to the acceptor, or is negative.
-  Proxy(Context& context, Connections& connections, Protocol& next, int inbox)
-      : context_(context), connections_(connections), next_(next), inbox_(inbox) {}
+  Proxy(Context& context, Connections& connections, Protocol& next)
+      : context_(context), connections_(connections), next_(next) {}
 
   void onOpen(Connection&) override {}
   void onRefused(Connection& connection) override;
   bool wantsInput(const Connection& connection) const override { return connection.open(); }
   void onInput(Connection& connection, Bytes& input) override;
   void onInputEnd(Connection& connection) override { connections_.drop(connection, 0); }
-  void onFlushed(Connection& connection) override;
+  Awaited awaits(const Connection&) const override { return Awaited::kProxyHeader; }
   Micros deadline(const Connection& connection) const override;
   void onTimeout(Connection& connection) override;
-  void onStop(Connection& connection, bool) override { onFlushed(connection); }
-  void onClose(Connection&) override {}
-  void onJobRecord(Job&, const Record&) override {}
-  void onReleased(Job&, Fault) override {}
 
  private:
   Context& context_;
   Connections& connections_;
   Protocol& next_;
-  const int inbox_;
 };
 
 }  // namespace pentaloop

@@ -7,8 +7,6 @@ using TlsState = tls::Session::State;
 
 // A step can take a millisecond of signing, during which open connections are not served.
 constexpr int kStepsPerTurn = 8;
-// A lock-step loop that others wait for does not wait long for a handshake.
-constexpr Micros kYieldHandshakeAfter = 2 * kSecond;
 
 constexpr Bytes kNotPlain =
     "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 22\r\nConnection: close\r\n\r\n"
@@ -90,19 +88,12 @@ void TlsHandshake::complete(Connection& connection, Bytes& input) {
 }
 
 Micros TlsHandshake::deadline(const Connection& connection) const {
-  const Micros start = connection.tls->startedAt;
-  const Micros yieldAt = context_.mode == Mode::kYielding ? start + kYieldHandshakeAfter : kNever;
-  return std::min(yieldAt, deadlineAfter(start, context_.timeouts.handshake));
+  return deadlineAfter(connection.tls->startedAt, context_.timeouts.handshake);
 }
 
 void TlsHandshake::onTimeout(Connection& connection) {
   context_.counters.timeouts.add();
   connections_.drop(connection, -ETIMEDOUT);
-}
-
-void TlsHandshake::onStop(Connection& connection, bool) {
-  if (context_.mode == Mode::kClosing) return connections_.drop(connection, 0);
-  connections_.arm(connection, deadline(connection));
 }
 
 void TlsHandshake::onClose(Connection& connection) {

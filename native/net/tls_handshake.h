@@ -23,13 +23,10 @@ class TlsHandshake final : public Protocol {
   bool wantsInput(const Connection& connection) const override;
   void onInput(Connection& connection, Bytes& input) override;
   void onInputEnd(Connection& connection) override { connections_.drop(connection, 0); }
-  void onFlushed(Connection&) override {}
+  Awaited awaits(const Connection&) const override { return Awaited::kHandshake; }
   Micros deadline(const Connection& connection) const override;
   void onTimeout(Connection& connection) override;
-  void onStop(Connection& connection, bool forced) override;
   void onClose(Connection& connection) override;
-  void onJobRecord(Job&, const Record&) override {}
-  void onReleased(Job&, Fault) override {}
 
  private:
   bool takeStep(TlsLink& link);

@@ -2,8 +2,10 @@
 // numbers from the addon.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "memory/bytes.h"
 #include "memory/table.h"
@@ -11,41 +13,40 @@
 namespace pentaloop {
 
 // A job is claimed before it runs, and ends with a record that has the Done flag, or with Forward.
-// `id` is the job's, unless it says otherwise.
+// `id` is the job's, unless it says otherwise. Each line names its kind's struct of `fields`, then its payload.
 // clang-format off
 #define PENTALOOP_KINDS(X)                                                                                         \
   /* To a worker: jobs. */                                                                                         \
-  X(Request)  /* a: method bytes, b: target bytes, c: head bytes. Peer, head, and the body if it has Last. */       \
-              /* The head ends with any client certificate, in hex, and LF. */                                      \
-  X(Open)     /* a, b: the connection's id, as in the next three. Peer; with TLS, certificate, LF, protocol. */     \
-  X(Message)  /* Peer, then a message; without Last, a piece of one. */                                             \
-  X(End)      /* Peer. */                                                                                           \
-  X(Close)    /* c: a Fault, or -errno. Peer, if the connection is stateless. */                                    \
-  X(Task)     /* b: 1 for a call. The payload and c of a Forward or Call. */                                                  \
+  X(Request)   /* Request. What http/request_text.h describes, with the body if it has Last. */                    \
+  X(Open)      /* Event. Peer; with TLS, the certificate, LF and the protocol. */                                  \
+  X(Message)   /* Event. Peer, then a message; without Last, a piece of one. */                                    \
+  X(End)       /* Event. Peer, or a WebSocket's reason. */                                                         \
+  X(Close)     /* Event. Peer, if the connection is stateless. */                                                  \
+  X(Task)      /* Task. The payload of a Forward or Call. */                                                       \
   /* To a worker: notices. */                                                                                      \
-  X(Data)     /* A piece of the body, after Want. Last ends it; a: a Fault. */                                      \
-  X(Abort)    /* a: 1 if the client has gone, 0 if it may have. */                                                  \
-  X(Drain)    /* a: the token of a record with WantDrain. b: 1 if the connection has closed. No id. */              \
-  X(Retire)   /* Nothing more will come. */                                                                         \
+  X(Data)      /* Data. A piece of the body, after Want. Last ends it. */                                          \
+  X(Abort)     /* Toggle: on if the client has gone, off if it may have. */                                        \
+  X(Drain)     /* Drain. No id. */                                                                                 \
+  X(Retire)    /* Nothing more will come. */                                                                       \
   /* Both ways. */                                                                                                 \
-  X(Part)     /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                    \
-  X(Result)   /* A call's result, with c. To the caller, without id, a: its token, b: a Fault. */                           \
+  X(Part)      /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                  \
+  X(Result)    /* Result. What a call returns. On its way to the caller it has no id. */                           \
   /* To the loop. */                                                                                               \
-  X(Reply)    /* a: status + (BodyType << 16), b: header bytes; c, d: the length, with Sized. Headers, body. */     \
-  X(Write)    /* More of a reply. a: a token, with WantDrain. */                                                    \
-  X(File)     /* Like Write. b: one of the channel's files; c, d: the offset. The size, in 32 bits. */             \
-  X(Keep)     /* b: a file that has been passed. A Drain with the token a says if it has come. No id. */          \
-  X(Forget)   /* b: a file that no later record names. No id. */                                                   \
-  X(Want)     /* Asks for one Data. */                                                                              \
-  X(Finish)   /* Only its flags. */                                                                                 \
-  X(Send)     /* id: a connection. Like Write; Last ends the connection and Fail resets it. */                      \
-  X(Pause)    /* id: a connection. a: 1 stops reading, 0 resumes. */                                                \
-  X(Frame)    /* Like Send, for a WebSocket: a message; or with Last, a close with the code b and a reason. */     \
-              /* c, d: the Position on the bus that it follows, as in the next. */                                 \
-  X(Subscribe) /* id: a connection. a: 1 subscribes to the topic in the payload, 0 unsubscribes. */                \
-  X(Switch)   /* Accepts an Upgrade. a: a token, which comes back as the c of Open. The headers of the 101. */     \
-  X(Forward)  /* a: the stage that takes the job over. */                                                           \
-  X(Call)     /* id: the job it serves, if any. a: the stage, b: a token. */
+  X(Reply)     /* Reply. Headers, then body. */                                                                    \
+  X(Write)     /* Output. More of a reply. */                                                                      \
+  X(File)      /* File. More of a reply: its size, in 32 bits. */                                                  \
+  X(Keep)      /* File: one that has been passed. A Drain says whether it has come. No id. */                      \
+  X(Forget)    /* File: one that no later record names. No id. */                                                  \
+  X(Want)      /* Asks for one Data. */                                                                            \
+  X(Finish)    /* Only its flags. */                                                                               \
+  X(Switch)    /* Switch. Accepts an Upgrade, with the headers of the 101. */                                      \
+  X(Forward)   /* Call, without a token. The stage takes the job over. */                                          \
+  X(Call)      /* Call. id: the job that it serves, if any. */                                                     \
+  /* To the loop, with a connection's id. */                                                                       \
+  X(Send)      /* Output. Last ends the connection, and Fail resets it. */                                         \
+  X(Pause)     /* Toggle: on stops reading. */                                                                     \
+  X(Frame)     /* Frame. A WebSocket's message; or with Last, a close and its reason. */                           \
+  X(Subscribe) /* Subscribe. The topic. */
 
 #define PENTALOOP_FLAGS(X)                                                                                         \
   X(Last, 8)       /* the end of a body, a message or a reply */                                                    \
@@ -59,7 +60,7 @@ namespace pentaloop {
   X(Upgrade, 24)   /* the request asks for a WebSocket */                                                          \
   X(Get, 26)       /* the request's method is GET */                                                               \
   X(Bare, 27)      /* the request's target is a path without a query */                                            \
-  X(Text, 25)      /* a WebSocket message is text. Its End has the close code as c, and the reason */              \
+  X(Text, 25)      /* a WebSocket message is text */                                                                \
   X(Partial, 16)   /* the worker holds an incomplete message */
 
 #define PENTALOOP_FAULTS(X) \
@@ -71,46 +72,75 @@ namespace pentaloop {
   X(Queued)  /* whoever changes this first, by compare-and-swap, has the job */                                     \
   X(Started) /* by the worker */                                                                                    \
   X(Held)    /* the loop is deciding about this job and those behind it; the worker tries again */                  \
-  X(Revoked) /* the worker skips it */
+  X(TakenBack) /* the worker skips it */
 // clang-format on
 
 #define PENTALOOP_ENUMERATOR(name) k##name,
 #define PENTALOOP_BIT(name, bit) k##name = 1U << (bit),
 enum class Kind : uint8_t { PENTALOOP_KINDS(PENTALOOP_ENUMERATOR) };
 enum Flag : uint32_t { PENTALOOP_FLAGS(PENTALOOP_BIT) };
-enum class Fault : uint8_t { PENTALOOP_FAULTS(PENTALOOP_ENUMERATOR) };
+enum class Fault : uint32_t { PENTALOOP_FAULTS(PENTALOOP_ENUMERATOR) };
 enum class Claim : uint32_t { PENTALOOP_CLAIMS(PENTALOOP_ENUMERATOR) };
 
 inline constexpr uint32_t kRingBytes = 1024 * 1024;
 inline constexpr uint32_t kMaxPayloadBytes = 256 * 1024;
+
+// What follows a record's id. lib/bridge/inbound.ts and sender.ts use the same names, in the same order. A `token`
+// is the worker's own, and comes back in the answer: in a Drain, if the record has WantDrain. A `parcel` describes a
+// stage's payload, and only workers read it.
+namespace fields {
+// clang-format off
+struct Request   { int32_t route; uint32_t edition, bodyAt; };  // its number in that edition of the routes, or -1
+struct Event     { Id connection; int32_t detail = 0; };        // Open: a ticket; End: a close code; Close: an error
+struct Task      { uint32_t unused = 0, isCall, parcel; };
+struct Data      { uint32_t unused = 0; Fault fault; };
+struct Toggle    { uint32_t on; };
+struct Drain     { uint32_t token, closed = 0; };
+struct Result    { uint32_t token; Fault fault = Fault::kNone; uint32_t parcel = 0; };
+struct Reply     { uint16_t status, bodyType = 0; uint32_t headerBytes = 0; uint64_t length = 0; };  // with Sized
+struct Output    { uint32_t token; };
+struct File      { uint32_t token; int32_t file; int64_t offset; };  // one of the channel's files
+struct Switch    { uint32_t ticket; };                               // comes back with the connection's Open
+struct Call      { uint32_t token = 0, stage, parcel = 0; };
+struct Frame     { uint32_t token, closeCode; uint64_t position; };  // on the bus: what lies before it goes first
+struct Subscribe { uint32_t unused, on; uint64_t position; };
+// clang-format on
+}  // namespace fields
 
 // The start of every record. Its payload follows.
 struct Record {
   uint32_t size = 0;  // with the payload
   uint32_t type = 0;  // a Kind in the low byte, and flags
   Id id;
-  uint32_t a = 0;
-  uint32_t b = 0;
-  uint32_t c = 0;
-  uint32_t d = 0;  // to a worker: the Claim
+  std::array<uint32_t, 4> words{};  // its fields. On the way to a worker, the last is the Claim.
 
-  static Record of(Kind kind, Id id = {}, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0) {
-    return {0, static_cast<uint32_t>(kind), id, a, b, c, 0};
+  static Record of(Kind kind, Id id = {}) { return {.type = static_cast<uint32_t>(kind), .id = id}; }
+  template <typename Fields>
+  static Record of(Kind kind, Id id, const Fields& fields) {
+    Record record = of(kind, id);
+    std::memcpy(record.words.data(), &fields, sizeof fields);
+    return record;
   }
   Record& with(Flag flag, bool on = true) {
     if (on) type |= flag;
     return *this;
   }
 
+  template <typename Fields>
+  Fields as() const {
+    Fields fields;
+    std::memcpy(static_cast<void*>(&fields), words.data(), sizeof fields);
+    return fields;
+  }
   Kind kind() const { return static_cast<Kind>(type & 0xff); }
   bool has(Flag flag) const { return (type & flag) != 0; }
   bool isJob() const { return kind() <= Kind::kTask; }
-  bool isForConnection() const { return kind() >= Kind::kSend && kind() <= Kind::kSubscribe; }
+  bool isForConnection() const { return kind() >= Kind::kSend; }
 
   // These are for a record that lies in a ring, whose claim the other side may be trying just now.
-  Record withoutClaim() const { return {size, type, id, a, b, c, 0}; }
+  Record withoutClaim() const { return {size, type, id, {words[0], words[1], words[2]}}; }
   Bytes payload() const { return {reinterpret_cast<const char*>(this + 1), size - sizeof(Record)}; }
-  std::atomic<Claim>& claim() { return *reinterpret_cast<std::atomic<Claim>*>(&d); }
+  std::atomic<Claim>& claim() { return *reinterpret_cast<std::atomic<Claim>*>(&words.back()); }
 };
 
 }  // namespace pentaloop

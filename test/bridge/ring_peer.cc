@@ -61,7 +61,7 @@ class Echo {
     // Now and then the other side gets a head start.
     if (copied_ % 90 == 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
     Claim queued = Claim::kQueued;
-    words_[kTakenBack + copied_] = record.claim().compare_exchange_strong(queued, Claim::kRevoked);
+    words_[kTakenBack + copied_] = record.claim().compare_exchange_strong(queued, Claim::kTakenBack);
   }
 
   RingConsumer from_;

@@ -78,7 +78,7 @@ class Play {
         rig_.turn();
         break;
       default:
-        REQUIRE(rig_.settle());
+        REQUIRE(rig_.runDry());
     }
   }
 
@@ -89,7 +89,7 @@ class Play {
     rig_.loop->stop(Mode::kClosing);
     const auto isRetired = [](const auto& player) { return player->retired; };
     for (int round = 0; !std::all_of(players_.begin(), players_.end(), isRetired); round++) {
-      REQUIRE(round < 5000 && rig_.settle());
+      REQUIRE(round < 5000 && rig_.runDry());
       for (const auto& player : players_) {
         while (claim(*player)) {
         }
@@ -99,7 +99,7 @@ class Play {
       rig_.pass(100 * kMillisecond);
     }
     while (!players_.empty()) removeWorker(*players_.back());
-    REQUIRE(rig_.settle() && rig_.loop->dispatcher().idle());
+    REQUIRE(rig_.runDry() && rig_.loop->dispatcher().idle());
     REQUIRE(rig_.counters().connections.get() == 0 && rig_.counters().bufferBytes.get() == 0);
   }
 
@@ -127,7 +127,7 @@ class Play {
     manifest.tcp = choices_.ConsumeBool();
     manifest.stateless = choices_.ConsumeBool();
     if (choices_.ConsumeBool()) manifest.framing = {"\n", true};
-    manifest.routes.emplace_back().path = "/fixed";
+    manifest.routes = {{"", "/fixed", FixedReply()}, {"GET", "/:name/*", {}}};
     manifest.stages = {{1, kStageBlock, 64, 0}, {2, kStageBlock + 1, 2, 5 * kMillisecond}};
     return manifest;
   }
@@ -181,7 +181,7 @@ class Play {
     REQUIRE(started_.insert(tokenOf(record.id)).second && !player.retired);
     player.jobs.push_back(record.id);
     if (record.kind() != Kind::kRequest && record.kind() != Kind::kTask)
-      player.connections.push_back({record.a, record.b});
+      player.connections.push_back(record.as<fields::Event>().connection);
     return true;
   }
 
@@ -193,10 +193,10 @@ class Play {
     const size_t index = byte() % (ids.size() + 1);
     // Past the end stands a job that has been given up.
     const Id id = index < ids.size() ? ids[index] : givenUp_;
-    Record record = Record::of(kind, id, byte(), byte(), byte());
+    Record record = Record::of(kind, id, std::array<uint32_t, 3>{byte(), byte(), byte()});
     record.type |= (byte() & byte()) << 8;
-    if (kind == Kind::kReply) record.a = choices_.PickValueInArray({200, 204, 304, 999});
-    if (kind == Kind::kForward || kind == Kind::kCall) record.a = 1 + record.a % kStages;
+    if (kind == Kind::kReply) record.words[0] = choices_.PickValueInArray({200, 204, 304, 999});
+    if (kind == Kind::kForward || kind == Kind::kCall) record.words[1] %= kStages + 2;
     const bool aboutJob = &ids == &player.jobs && kind != Kind::kCall && kind != Kind::kPart;
     if (!player.end.trySend(record, filler()) || !aboutJob || index == ids.size()) return;
     if (kind != Kind::kForward && kind != Kind::kResult && !record.has(kDone)) return;

@@ -16,16 +16,16 @@ std::vector<std::string> requestsIn(const std::vector<Bytes>& pieces) {
   std::string body;
   const auto serve = [&] {
     for (bool busy = true; std::exchange(busy, false);) {
-      REQUIRE(rig.settle());
+      REQUIRE(rig.runDry());
       client.receive();
       while (const auto letter = worker.next()) {
         const Record& record = letter->record;
         busy = true;
         if (record.kind() == Kind::kAbort) continue;
-        if (record.kind() == Kind::kRequest) requests.emplace_back(letter->afterPeer());
+        if (record.kind() == Kind::kRequest) requests.emplace_back(letter->message());
         if (record.kind() == Kind::kData) body += letter->payload;
         if (record.kind() == Kind::kData && record.has(kLast)) {
-          requests.back() += record.a == 0 ? body : "fault";
+          requests.back() += record.as<fields::Data>().fault == Fault::kNone ? body : "fault";
           body.clear();
         }
         REQUIRE(worker.trySend(record.has(kLast) ? replyTo(record.id) : Record::of(Kind::kWant, record.id)));

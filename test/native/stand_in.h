@@ -38,9 +38,11 @@ struct Delivery {
   Record record;
   std::string payload;
 
-  // Of a Request or a Message.
-  Bytes afterPeer() const { return Bytes(payload).substr(sizeof(sys::Peer)); }
-  Bytes target() const { return afterPeer().substr(record.a + 1, record.b); }
+  // Of a Request.
+  RequestIndex index() const { return *reinterpret_cast<const RequestIndex*>(payload.data()); }
+  Bytes message() const { return Bytes(payload).substr(index().headAt); }
+  Bytes body() const { return Bytes(payload).substr(record.as<fields::Request>().bodyAt); }
+  Bytes target() const { return Bytes(payload).substr(index().targetAt, index().targetEnd - index().targetAt); }
 };
 
 // Follows lib/bridge/inbound.ts and outbound.ts, step for step.
@@ -58,7 +60,7 @@ class WorkerEnd {
       record.claim().compare_exchange_strong(claim, Claim::kStarted);
       if (claim == Claim::kHeld) break;
       std::optional<Delivery> letter;
-      if (claim != Claim::kRevoked) {
+      if (claim != Claim::kTakenBack) {
         letter = {record.withoutClaim(), std::string(record.payload())};
       }
       inbound.control().head.store(inbound.after(position));
@@ -105,6 +107,6 @@ class WorkerEnd {
 };
 
 // A whole reply, which ends the job.
-inline Record replyTo(Id job) { return Record::of(Kind::kReply, job, 200).with(kLast).with(kDone); }
+inline Record replyTo(Id job) { return Record::of(Kind::kReply, job, fields::Reply{200}).with(kLast).with(kDone); }
 
 }  // namespace stand_in

@@ -111,6 +111,23 @@ TEST(batchSettlesWithinTwoSecondsOfEachChangeInTheWork) {
   }
 }
 
+TEST(burstEndsSoonBehindSlowJobsAndAtItsLimitBehindQuickOnes) {
+  for (const Micros service : {50, 20'000}) {
+    BurstController burst;
+    Micros now = 10 * kSecond;
+    const Micros start = now;
+    for (; burst.mayWait(now, now); now += service) burst.onStart(now);
+    CHECK(service == 50 ? now - start == BurstController::kLongest : now - start < 1.2 * BurstController::kSlack);
+    // An overload stays one for as long as the queues stay full.
+    for (const Micros end = now + 5 * kSecond; now < end; now += service) {
+      burst.onStart(now);
+      CHECK(!burst.mayWait(now, now));
+    }
+    now += kSecond;
+    CHECK(burst.mayWait(now, now));
+  }
+}
+
 TEST(batchStaysSmallWhileNothingQueues) {
   BatchController batch;
   for (Micros now = 0; now < kSecond; now += 100) batch.onStart(0, now);

@@ -73,7 +73,7 @@ class WorkerThread {
     switch (record.kind()) {
       case Kind::kRequest:
         noteStart(letter.target().substr(1));
-        return onBody(record, letter.afterPeer().substr(record.c));
+        return onBody(record, letter.body());
       case Kind::kData:
         if (bodies_.contains(tokenOf(record.id))) onBody(record, letter.payload);
         return;
@@ -82,10 +82,13 @@ class WorkerThread {
         return;
       case Kind::kTask:
         noteStart(letter.payload);
-        return send(record.b == 1 ? Record::of(Kind::kResult, record.id) : replyTo(record.id), letter.payload);
+        return send(record.as<fields::Task>().isCall ? Record::of(Kind::kResult, record.id) : replyTo(record.id),
+                    letter.payload);
       case Kind::kResult: {
-        const Id job = callers_.extract(record.a).mapped();
-        return send(record.b == 0 ? replyTo(job) : Record::of(Kind::kFinish, job).with(kDone), letter.payload);
+        const auto result = record.as<fields::Result>();
+        const Id job = callers_.extract(result.token).mapped();
+        return send(result.fault == Fault::kNone ? replyTo(job) : Record::of(Kind::kFinish, job).with(kDone),
+                    letter.payload);
       }
       default:
         retired = record.kind() == Kind::kRetire;
@@ -96,11 +99,12 @@ class WorkerThread {
     bodies_[tokenOf(record.id)] += piece;
     if (!record.has(kLast)) return send(Record::of(Kind::kWant, record.id));
     const std::string body = bodies_.extract(tokenOf(record.id)).mapped();
-    const uint32_t way = record.kind() == Kind::kData && record.a != 0 ? 2 : random_() % 4;
-    if (way == 0) return send(Record::of(Kind::kForward, record.id, 1), body);
+    const uint32_t way =
+        record.kind() == Kind::kData && record.as<fields::Data>().fault != Fault::kNone ? 2 : random_() % 4;
+    if (way == 0) return send(Record::of(Kind::kForward, record.id, fields::Call{.stage = 1}), body);
     if (way > 1) return send(replyTo(record.id), body);
     callers_[++token_] = record.id;
-    send(Record::of(Kind::kCall, record.id, 1, token_), body);
+    send(Record::of(Kind::kCall, record.id, fields::Call{token_, 1}), body);
   }
 
   std::minstd_rand random_;

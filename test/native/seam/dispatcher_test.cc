@@ -34,7 +34,7 @@ struct HalfMessage {
 
   std::vector<Kind> finishAll(WorkerEnd& worker) {
     std::vector<Kind> kinds;
-    CHECK(rig.settle());
+    CHECK(rig.runDry());
     while (const auto letter = worker.next()) {
       kinds.push_back(letter->record.kind());
       if (letter->record.isJob()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
@@ -80,7 +80,7 @@ TEST(dispatcherDropsTheJobOfAClientThatHasGone) {
   client.send(get("/"));
   rig.turn();
   client.leave();
-  CHECK(rig.settle() && claimAll(worker).empty() && rig.loop->dispatcher().idle());
+  CHECK(rig.runDry() && claimAll(worker).empty() && rig.loop->dispatcher().idle());
 }
 
 TEST(dispatcherRefusesNothingInTheTurnAfterAWorkerLeaves) {
@@ -99,6 +99,51 @@ TEST(dispatcherRefusesNothingInTheTurnAfterAWorkerLeaves) {
     rig.turn();
     CHECK(second.receive().empty() && claimAll(staying) == "/1/2" && claimAll(leaving).empty());
   }
+}
+
+TEST(requestsThatWaitForADyingWorkerRunElsewhereThoughItHasAWebSocket) {
+  Manifest manifest;
+  manifest.websocket = true;
+  Rig rig(loopConfig(), manifest);
+  WorkerEnd dying;
+  WorkerEnd spare;
+  const uint32_t block = rig.attach(dying);
+  const Client socket = rig.connect();
+  Client client = rig.connect();
+  socket.send("GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
+  rig.turn();
+  dying.trySend(Record::of(Kind::kSwitch, dying.next()->record.id).with(kDone));
+  rig.turn();
+  dying.trySend(Record::of(Kind::kFinish, dying.next()->record.id).with(kDone));
+  client.send(get("/started") + get("/waiting"));
+  rig.turn();
+  CHECK(dying.next()->target() == "/started");
+  rig.attach(spare);
+  rig.loop->dispatcher().detach(block);
+  CHECK(rig.runDry() && claimAll(spare) == "/waiting");
+  const std::string replies = client.receive();
+  CHECK(replies.starts_with("HTTP/1.1 500") && replies.find("503") == std::string::npos);
+}
+
+TEST(fullQueuesRefuseOnlyOnceTheyHaveStoppedMoving) {
+  LoopConfig config = loopConfig();
+  config.limits.queue = 1;
+  Rig rig(config);
+  WorkerEnd worker;
+  rig.attach(worker);
+  std::vector<Client> clients;
+  for (int count = 0; count < 12; count++) clients.emplace_back(rig.connect()).send(get("/"));
+  const auto refused = [&] {
+    return std::count_if(clients.begin(), clients.end(), [](Client& each) { return !each.receive().empty(); });
+  };
+  for (int count = 0; count < 8; count++) {
+    rig.turn();
+    CHECK(claimAll(worker) == "/");
+    rig.pass(kMillisecond / 2);
+  }
+  CHECK(refused() == 0);
+  rig.runFor(BurstController::kSlack + 10 * kMillisecond);
+  CHECK(refused() == 3);
 }
 
 TEST(dispatcherKeepsAWorkerThatHoldsHalfAMessage) {
@@ -130,7 +175,7 @@ TEST(tcpConnectionThatArrivesAfterTheStopIsClosed) {
   rig.turn();
   rig.loop->stop(Mode::kClosing);
   Client late = rig.connect();
-  CHECK(rig.settle());
+  CHECK(rig.runDry());
   while (const auto letter = worker.next()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
-  CHECK(rig.settle() && late.receive().empty() && late.closed);
+  CHECK(rig.runDry() && late.receive().empty() && late.closed);
 }

@@ -77,7 +77,7 @@ class Rig {
   }
 
   // Turns for as long as a thread would not sleep. False if that has no end.
-  bool settle() {
+  bool runDry() {
     for (int count = 0; count < 10'000; count++) {
       turn();
       if (loop->nextDeadline() > now_) return true;
@@ -87,7 +87,7 @@ class Rig {
 
   // As a thread would, for as long as it has a deadline within `time`.
   void runFor(Micros time) {
-    for (const Micros end = now_ + time; settle() && loop->nextDeadline() <= end;) pass(loop->nextDeadline() - now_);
+    for (const Micros end = now_ + time; runDry() && loop->nextDeadline() <= end;) pass(loop->nextDeadline() - now_);
   }
 
   const Counters& counters() const { return table[kLoopBlock]; }

@@ -1,0 +1,12 @@
+// The loop's own matching of paths: see native/codec/routes.h and path.h.
+import { nativePart } from './addon.js';
+
+export interface RouteTable {
+  /** Routes are numbered as they are added. Returns -1, or the number of one that matches just the same requests. */
+  add(method: string, pattern: string): number;
+  /** A route's number, or -1. */
+  find(method: string, url: string): number;
+  edition(): number;
+}
+
+export const routes = nativePart<{ createRouteTable(): RouteTable; canonicalPath(url: string): string }>('routes');

@@ -1,0 +1,79 @@
+import { Flag, Kind } from './layout.js';
+import { type Chunk, Outbound } from './outbound.js';
+
+/** A job, or for some kinds a connection. */
+export interface Address {
+  readonly slot: number;
+  readonly generation: number;
+}
+
+const NOBODY: Address = { slot: 0, generation: 0 };
+const WORD = 2 ** 32;
+
+/** Writes each kind of record from its named fields: those of native/queue/record.h, in their order. */
+export class Sender extends Outbound {
+  /** A record that has only its kind and flags. */
+  signal(to: Address, type: number): void {
+    this.send(type, to.slot, to.generation);
+  }
+
+  /** `length` is -1 if it is that of `body`, or not known. */
+  reply(
+    job: Address,
+    flags: number,
+    status: number,
+    bodyType: number,
+    length: number,
+    headers: string,
+    body: Chunk,
+  ): void {
+    const type = Kind.Reply | flags | (length < 0 ? 0 : Flag.Sized);
+    const high = length < WORD ? 0 : Math.floor(length / WORD);
+    this.send(
+      type,
+      job.slot,
+      job.generation,
+      status | (bodyType << 16),
+      headers.length,
+      length | 0,
+      high,
+      headers,
+      body,
+    );
+  }
+
+  /** Write or Send. */
+  output(to: Address, type: number, token: number, prefix: string, body: Chunk): void {
+    this.send(type, to.slot, to.generation, token, 0, 0, 0, prefix, body);
+  }
+
+  /** File, Keep or Forget. */
+  file(type: number, file: number, token = 0, job = NOBODY, offset = 0, size: Chunk = ''): void {
+    this.send(type, job.slot, job.generation, token, file, offset | 0, Math.floor(offset / WORD), '', size);
+  }
+
+  switchProtocols(job: Address, flags: number, ticket: number, headers: string): void {
+    this.send(Kind.Switch | flags, job.slot, job.generation, ticket, 0, 0, 0, headers);
+  }
+
+  /** Forward, Call or Result. */
+  call(job: Address, kind: number, token: number, stage: number, parcel: number, prefix: string, data: Chunk): void {
+    this.send(kind, job.slot, job.generation, token, stage, parcel, 0, prefix, data);
+  }
+
+  part(bytes: Uint8Array): void {
+    this.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes);
+  }
+
+  pause(connection: Address, on: boolean): void {
+    this.send(Kind.Pause, connection.slot, connection.generation, Number(on));
+  }
+
+  frame({ slot, generation }: Address, flags: number, closeCode: number, position: number, data: Chunk): void {
+    this.send(Kind.Frame | flags, slot, generation, 0, closeCode, position | 0, (position / WORD) | 0, '', data);
+  }
+
+  subscribe({ slot, generation }: Address, on: boolean, position: number, topic: Chunk): void {
+    this.send(Kind.Subscribe, slot, generation, 0, Number(on), position | 0, (position / WORD) | 0, '', topic);
+  }
+}

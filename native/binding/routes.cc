@@ -1,0 +1,36 @@
+// The loop's table of routes, for a worker that has to match a request itself.
+#include "codec/routes.h"
+
+#include "binding/support.h"
+
+namespace pentaloop::binding {
+namespace {
+
+Napi::Value createRouteTable(Info info) {
+  const auto table = std::make_shared<http::RouteTable>();
+  const Napi::Object object = Napi::Object::New(info.Env());
+  addMethod(object, "add",
+            [table](Info call) { return numberFor(call, table->add(toString(call[0]), toString(call[1]))); });
+  addMethod(object, "find", [table](Info call) {
+    const std::string target = toString(call[1]);
+    std::string scratch;
+    return numberFor(call, table->find(toString(call[0]), http::canonicalPath(target, scratch)));
+  });
+  addMethod(object, "edition", [table](Info call) { return numberFor(call, static_cast<int32_t>(table->edition())); });
+  return object;
+}
+
+Napi::Value canonicalPath(Info info) {
+  const std::string target = toString(info[0]);
+  std::string scratch;
+  return Napi::String::New(info.Env(), std::string(http::canonicalPath(target, scratch).text));
+}
+
+}  // namespace
+
+void exportRoutes(Napi::Object exports) {
+  define(exports, "createRouteTable", createRouteTable);
+  define(exports, "canonicalPath", canonicalPath);
+}
+
+}  // namespace pentaloop::binding

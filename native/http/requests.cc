@@ -1,0 +1,78 @@
+#include "http/requests.h"
+
+#include <cstring>
+
+namespace pentaloop {
+namespace {
+
+bool isAscii(Bytes bytes) {
+  uint64_t bits = 0;
+  for (uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    bits |= word;
+  }
+  for (const char c : bytes) bits |= static_cast<uint8_t>(c);
+  return (bits & 0x8080808080808080) == 0;
+}
+
+}  // namespace
+
+void Requests::setRoutes(std::vector<Route> routes) {
+  routes_ = std::move(routes);
+  table_ = {};
+  for (const Route& route : routes_) table_.add(route.method, route.path);
+}
+
+Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) {
+  Plan plan;
+  if (head.contentLength > context_.limits.bodyBytes) {
+    plan.status = 413;
+  } else if (head.target == "*") {
+    // RFC 9110, 9.3.7: it asks about the server, and no resource of the app.
+    static const FixedReply kEmpty;
+    plan.fixed = &kEmpty;
+  } else {
+    const http::Path path = http::canonicalPath(head.target, respelled_);
+    plan.path = path.text;
+    if (!head.asksWebSocket) plan.route = table_.find(head.method, path);
+    if (plan.route != http::RouteTable::kNone && routes_[plan.route].fixed) plan.fixed = &*routes_[plan.route].fixed;
+    if (!plan.fixed && dispatcher_.jobs().hasRoom()) plan.admission = dispatcher_.front().admit(order);
+  }
+  if (plan.admission.verdict == Verdict::kRefuse && !plan.fixed) context_.counters.refusals.add();
+  if (plan.admission.verdict != Verdict::kWait) replies_.onRequest(head);
+  return plan;
+}
+
+Stream* Requests::keep(const Stream& stream) {
+  Jobs& jobs = dispatcher_.jobs();
+  Job* job = jobs.hasRoom() ? &jobs.create(&replies_, stream.connection) : nullptr;
+  replies_.onJob(job);
+  if (!job) return nullptr;
+  Stream* kept = new (job->attached) Stream(stream);
+  kept->job = job;
+  return kept;
+}
+
+void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole) {
+  Connection& connection = *stream.connection;
+  if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
+  const Bytes prefix =
+      prefix_.complete(connection, head, message.data(), plan.path, plan.path.data() == respelled_.data());
+  const fields::Request request{plan.route, table_.edition(), static_cast<uint32_t>(prefix.size() + head.size)};
+  Record record = Record::of(Kind::kRequest, {}, request);
+  record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
+  record.with(kGet, head.method == "GET");
+  record.with(kBare, plan.path.data() == head.target.data() && plan.path.size() == head.target.size());
+  stream.job->route = plan.route + 1;
+  dispatcher_.front().submit(*stream.job, plan.admission.worker, record, prefix, message);
+}
+
+void Requests::passBody(Stream& stream, Bytes data, bool last, Fault fault) {
+  Job& job = *stream.job;
+  // The time that a client takes over its body is not the handler's.
+  job.startedAt = context_.now;
+  if (job.worker->notify(Record::of(Kind::kData, job.id, fields::Data{.fault = fault}).with(kLast, last), data)) return;
+  connections_.drop(*stream.connection, -ENOBUFS);
+}
+
+}  // namespace pentaloop

@@ -1,0 +1,49 @@
+// A request's way in, whatever its framing: limits, its route, admission, and its body on the way to the worker.
+#pragma once
+
+#include "codec/routes.h"
+#include "dispatch/dispatcher.h"
+#include "http/replies.h"
+#include "http/request_text.h"
+
+namespace pentaloop {
+
+class Requests {
+ public:
+  // What is to become of a request. It holds until the next is judged.
+  struct Plan {
+    Admission admission{Verdict::kRefuse};  // which stands for any reply of the loop's own
+    int status = 503;
+    const FixedReply* fixed = nullptr;
+    int route = http::RouteTable::kNone;
+    Bytes path;
+  };
+
+  Requests(Context& context, Connections& connections, Dispatcher& dispatcher, Replies& replies)
+      : context_(context), connections_(connections), dispatcher_(dispatcher), replies_(replies) {}
+
+  void setRoutes(std::vector<Route> routes);
+
+  // One for the parser to fill.
+  http::Head newHead() const { return {.fields = prefix_.fields()}; }
+  // `order` is the group in which the request has to keep its place, if any.
+  Plan judge(const http::Head& head, const OrderGroup* order);
+  // Moves the stream into a job of its connection. Null if there are too many, which cannot be for one just admitted.
+  Stream* keep(const Stream& stream);
+  // `message` is the head, and the body if that is `whole`. Any other is read only as fast as the handler asks for it.
+  void submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole);
+  // After wantBody(). A fault is the last too.
+  void passBody(Stream& stream, Bytes data, bool last, Fault fault = Fault::kNone);
+
+ private:
+  Context& context_;
+  Connections& connections_;
+  Dispatcher& dispatcher_;
+  Replies& replies_;
+  std::vector<Route> routes_;
+  http::RouteTable table_;
+  RequestPrefix prefix_;
+  std::string respelled_;
+};
+
+}  // namespace pentaloop

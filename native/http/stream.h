@@ -1,0 +1,52 @@
+// One request and its reply, of no HTTP version.
+#pragma once
+
+#include "codec/http_reply.h"
+#include "net/connection.h"
+
+namespace pentaloop {
+
+class HttpFraming;
+
+// It lies in its job. One that the loop answers at once needs none.
+struct Stream {
+  static Stream& of(Job& job) { return job.attachment<Stream>(); }
+
+  HttpFraming* framing = nullptr;
+  Connection* connection = nullptr;
+  Job* job = nullptr;
+  Micros arrivedAt = 0;
+  Chain parked{};  // output that its framing cannot send yet
+
+  bool headOnly : 1 = false;
+  bool begun : 1 = false;  // its reply
+  bool ended : 1 = false;
+  bool bodyless : 1 = false;
+  bool unsized : 1 = false;  // the reply has a body, whose length was not known
+  bool closes : 1 = false;   // the client or the app wants the connection to end with it
+  bool legacy : 1 = false;   // HTTP/1.0
+};
+
+// Puts replies on the wire, in one version of HTTP. Limits, deadlines, the log and the counters are not its concern.
+class HttpFraming {
+ public:
+  virtual ~HttpFraming() = default;
+
+  // `headers` are whole lines. `head.delimiting` is kChunked for a length that is not known.
+  virtual void sendHead(Stream& stream, http::ReplyHead head, Bytes headers) = 0;
+  virtual void sendBody(Stream& stream, Bytes bytes, bool last) = 0;
+  // Only in a reply of a stated length.
+  virtual void sendFile(Stream& stream, FileSegment segment) = 0;
+  // The client must be able to tell that the reply is incomplete.
+  virtual void cutShort(Stream& stream) = 0;
+  // Its job now has a waiter, who is to be told once most of the output has been sent.
+  virtual void awaitDrain(Stream& stream) = 0;
+  // The handler asks for more of the request's body.
+  virtual void wantBody(Stream& stream) = 0;
+  // After a head with the status 101.
+  virtual void switchProtocols(Stream& stream, uint32_t ticket) = 0;
+  // No worker has its job any more, and the framing must destroy that in time. On an open connection it has ended.
+  virtual void onReleased(Stream& stream) = 0;
+};
+
+}  // namespace pentaloop

@@ -1,0 +1,66 @@
+#include "http1/http1.h"
+
+namespace pentaloop {
+
+using Body = HttpState::Body;
+
+void Http1::onRefused(Connection& connection) {
+  onOpen(connection);
+  reader_.reject(connection, 503);
+}
+
+void Http1::onInputEnd(Connection& connection) {
+  if (connection.http.body != Body::kNone) reader_.endBody(connection, {}, Fault::kClientGone);
+  connection.http.finished = true;
+  writer_.advance(connection);
+}
+
+void Http1::onFlushed(Connection& connection) {
+  Job* job = connection.jobs.first();
+  if (job && job->waiter) std::exchange(job->waiter, {})->tellDrained(job->token, false);
+}
+
+Awaited Http1::awaits(const Connection& connection) const {
+  const HttpState& state = connection.http;
+  const bool idle = connection.jobs.empty() && connection.input.empty() && connection.output.empty() &&
+                    state.body == Body::kNone && !state.reading;
+  return !idle ? Awaited::kNothing : state.headAt != 0 ? Awaited::kFirstRequest : Awaited::kNextRequest;
+}
+
+Micros Http1::handlerDeadline(const Connection& connection) const {
+  Job* job = connection.jobs.first();
+  return !job || job == Http1Reader::readerOf(connection) ? kNever : replies_.handlerDeadline(Stream::of(*job));
+}
+
+Micros Http1::deadline(const Connection& connection) const {
+  const HttpState& state = connection.http;
+  const Timeouts& timeouts = context_.timeouts;
+  if (state.body == Body::kWanted || state.body == Body::kDiscarded) {
+    return std::min(deadlineAfter(connection.readAt, timeouts.body), handlerDeadline(connection));
+  }
+  // A handler that has replied, and keeps a body without reading it, does not keep the connection for ever.
+  if (!connection.jobs.empty() && !Stream::of(*connection.jobs.first()).ended) return handlerDeadline(connection);
+  if (connection.queue == Connection::Queue::kDeferred) return kNever;
+  if (state.headAt != 0) return deadlineAfter(std::max(state.headAt, connection.wroteAt), timeouts.head);
+  return deadlineAfter(std::max(connection.wroteAt, state.body == Body::kNone ? 0 : connection.readAt), timeouts.idle);
+}
+
+void Http1::onTimeout(Connection& connection) {
+  if (handlerDeadline(connection) <= context_.now) {
+    Job& job = *connection.jobs.first();
+    Stream::of(job).closes = true;
+    replies_.onOverrun(Stream::of(job));
+    connections_.end(connection, true);
+    return jobs_.abort(job);
+  }
+  if (connection.http.body == Body::kWanted || connection.http.body == Body::kDiscarded) {
+    reader_.endBody(connection, {}, Fault::kBodyTimeout);
+  } else if (connection.http.headAt != 0) {
+    reader_.reject(connection, 408);
+  } else {
+    return connections_.end(connection, connection.http.body != Body::kNone);
+  }
+  context_.counters.timeouts.add();
+}
+
+}  // namespace pentaloop

@@ -1,0 +1,41 @@
+// Cuts a connection's bytes into HTTP/1 requests and their bodies.
+#pragma once
+
+#include "http/requests.h"
+#include "http1/writer.h"
+
+namespace pentaloop {
+
+class Http1Reader {
+ public:
+  Http1Reader(Context& context, Connections& connections, Requests& requests, Replies& replies, Http1Writer& writer)
+      : context_(context), connections_(connections), requests_(requests), replies_(replies), writer_(writer) {}
+
+  void setUpgrades(bool upgrades) { upgrades_ = upgrades; }
+
+  static bool wantsInput(const Connection& connection);
+  void read(Connection& connection, Bytes& input);
+  void endBody(Connection& connection, Bytes data, Fault fault);
+  // Refuses a request whose end cannot be found, and with it the rest of the connection.
+  void reject(Connection& connection, int status, const http::Head& head = {});
+  // The job whose worker has asked for more of the body, and has not forwarded the request since.
+  static Job* readerOf(const Connection& connection);
+
+ private:
+  Stream streamFor(Connection& connection, const http::Head& head);
+  bool findHead(Connection& connection, Bytes& input, http::Head& head);
+  bool takeRequest(Connection& connection, Bytes& input);
+  void answerAlone(Stream stream, int status, const FixedReply* fixed = nullptr);
+  void takeBody(Connection& connection, Bytes& input);
+  Bytes decodeChunks(Connection& connection, Bytes& input);
+
+  Context& context_;
+  Connections& connections_;
+  Requests& requests_;
+  Replies& replies_;
+  Http1Writer& writer_;
+  bool upgrades_ = false;  // the app serves WebSocket
+  sys::Mapping decoded_{Connections::kMaxInputBytes};
+};
+
+}  // namespace pentaloop
