@@ -97,9 +97,9 @@ t.test("a worker's channel and the native ring: each job either arrives whole or
       }
       if (peer.wokeProducer()) outbound.unspill();
       while (inbound.next()) {
-        const { kind, slot, generation, a, b, c, sizeBytes } = inbound;
+        const { kind, slot, generation, token, fault, parcel, sizeBytes } = inbound;
         const payload = payloadOf(slot, sizes);
-        assert.deepEqual([kind, generation, a, b, c], [Kind.Task, ~slot, 1, 2, 3]);
+        assert.deepEqual([kind, generation, token, fault, parcel], [Kind.Task, ~slot, 1, 2, 3]);
         assert.ok(inbound.copy(0).equals(payload), `the bytes of record ${slot}`);
         assert.ok(inbound.latin1(sizeBytes) === payload.toString('latin1'), `the text of record ${slot}`);
         arrived.push(slot);
