@@ -5,7 +5,10 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import type { Frame } from './frames.js';
 
-function checkpoint(): void {}
+function checkpoint(): void {
+  // Once this is hot V8 inlines it, and no function is entered. A loop's turn still lets the inspector in.
+  for (let turn = 0; turn < 2; turn++);
+}
 
 export function addCheckpoints(): void {
   const functions = fs as unknown as Record<string, (...args: unknown[]) => unknown>;

@@ -48,6 +48,8 @@ interface Stretch {
   times: ReturnType<typeof host.threadTimes>;
   sampling?: Promise<unknown>;
   sample?: Sample;
+  /** The sample has none of the app's code: a thread that waited for a CPU may not have got that far. */
+  early?: boolean;
   counted?: boolean;
 }
 
@@ -111,15 +113,24 @@ export class StallWatch {
     stretch.seenMs += seenMs;
     stretch.times ??= this.times();
     const heldMs = stretch.seenMs + stretch.creditMs;
-    if (!stretch.sampling && heldMs >= SAMPLE_AT * worker.stallMs) {
-      stretch.sampling = this.ask<Sample>(`sample(${stretch.beat})`).then((sample) => (stretch.sample = sample));
-    }
+    if (heldMs >= SAMPLE_AT * worker.stallMs && (!stretch.sampling || (stretch.early && !stretch.counted)))
+      this.sample();
     if (heldMs < worker.stallMs) {
       const dueMs = (stretch.sampling ? 1 : SAMPLE_AT) * worker.stallMs - heldMs;
       this.extraLook = setTimeout(() => this.look(), Math.ceil(dueMs)).unref();
     } else if (!stretch.counted && heldMs >= Math.max(LONG_MS, 2 * worker.stallMs)) {
       this.judge(now, false);
     }
+  }
+
+  private sample(): void {
+    const { stretch } = this;
+    stretch.early = false;
+    stretch.sampling = this.ask<Sample>(`sample(${stretch.beat})`).then((sample) => {
+      if (!sample) return;
+      stretch.sample = sample;
+      stretch.early = locationOf(sample.frames) === undefined;
+    });
   }
 
   private judge(until: number, ended: boolean): void {

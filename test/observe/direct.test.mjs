@@ -42,13 +42,16 @@ t.test('stalls are reported, and the admin port answers while the thread is stuc
 });
 
 t.test('a server started inside a worker thread has stacks too', async (t) => {
-  const inner = `import { serve } from 'pentaloop';
+  const inner = `import { once } from 'node:events';
+    import { writeFileSync } from 'node:fs';
+    import { serve } from 'pentaloop';
     const data = { journal: process.env.JOURNAL };
     const server = await serve({ app: new URL(${JSON.stringify(appUrl.href)}), model: 'sped', host: '127.0.0.1', port: 0, data });
-    let location;
-    server.on('stall', (stall) => (location = stall.location));
-    while (!location) await fetch(server.url + '/hold');
+    const reply = fetch(server.url + '/hold');
+    const [{ location }] = await once(server, 'stall');
     console.log(location);
+    writeFileSync('gate-stall', '');
+    await reply;
     await server.close();`;
   const outer = `new (require('node:worker_threads').Worker)('./inner.mjs');`;
   const cwd = scratch(t, { 'inner.mjs': inner, 'outer.cjs': outer });

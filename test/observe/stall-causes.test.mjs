@@ -7,26 +7,25 @@ import ts from 'typescript';
 import { adviceFor } from '../../dist/observe/advice.js';
 import { StallLog } from '../../dist/observe/stall-log.js';
 import { appFile, lacking, request, scratch, sleep, startProbedCli } from '../support/index.mjs';
-import { app, lineOf, slowFile, startWatched } from './support.mjs';
+import { app, heldFile, lineOf, startWatched } from './support.mjs';
 
 const isLinux = process.platform === 'linux';
 
 t.test('culprits and routes', async (t) => {
   const { stallOf } = await startWatched(t, app, { model: 'sped' });
-  // Only the time in which it has a CPU counts, so on a loaded machine it has to last longer.
-  let spinMs = 200;
-  t.match(await stallOf(() => `/spin?ms=${(spinMs *= 2)}`), {
+  t.match(await stallOf('/spin'), {
     route: 'GET /spin',
     location: lineOf('spin'),
     advice: /amped/,
   });
-  t.match(await stallOf(() => `/read?file=${slowFile(t)}`), {
+  // By now the worker has called node:fs so often that V8 has optimised the way there.
+  const { file, release } = heldFile(t);
+  t.match(await stallOf(`/read?file=${file}`, release), {
     route: 'GET /read',
     location: lineOf('read'),
     advice: /^readFileSync.*node:fs\/promises/,
   });
-  let rounds = 500_000;
-  t.match(await stallOf(() => `/hash?rounds=${(rounds *= 2)}`), {
+  t.match(await stallOf('/hash'), {
     location: lineOf('hash'),
     advice: 'crypto.pbkdf2()',
   });
@@ -40,11 +39,12 @@ t.test('source maps', async (t) => {
       takes: 'lines';
     }
     export default {
-      http(): string {
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+      http(req): string {
+        readFileSync(req.query.get('file'));
         return 'ok';
       },
-    };`;
+    };
+    import { readFileSync } from 'node:fs';`;
   const compile = (options) =>
     ts.transpileModule(source, { fileName: 'app.ts', compilerOptions: { module: 'esnext', ...options } });
   const { outputText, sourceMapText } = compile({ sourceMap: true, sourceRoot: '../src' });
@@ -65,7 +65,9 @@ t.test('source maps', async (t) => {
   };
   for (const [file, place] of Object.entries(cases)) {
     const { stallOf } = await startWatched(t, path.join(dir, file), { model: 'sped' });
-    t.match(await stallOf('/'), { location: path.join(dir, place), stack: path.join(dir, place) }, file);
+    const held = heldFile(t);
+    const stall = await stallOf(`/?file=${held.file}`, held.release);
+    t.match(stall, { location: path.join(dir, place), stack: path.join(dir, place) }, file);
   }
 });
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
 import { eachModel, outcome, request, sleep, startProbedCli, underModels, until } from '../support/index.mjs';
-import { app, lineOf, slowFile, stagedApp, startWatched } from './support.mjs';
+import { app, heldFile, lineOf, slowFile, stagedApp, startWatched } from './support.mjs';
 
 await eachModel(t, async (t, { model, options }) => {
   const { server, stalls, stallOf, log } = await startWatched(t, app, { ...options, data: { slowEnds: true } });
@@ -17,9 +17,10 @@ await eachModel(t, async (t, { model, options }) => {
   t.same([stalls, log()], [[], ''], 'neither stalls, nor does init, sleep, or work that yields');
 
   if (model === 'mp') {
-    await request(server, '/exec');
+    await request(server, `/exec?file=${slowFile(t)}`);
   } else {
-    const stall = await stallOf('/exec?secret');
+    const { file, release } = heldFile(t);
+    const stall = await stallOf(`/exec?secret&file=${file}`, release);
     t.hasStrict(stall, { ended: true, stage: undefined, route: 'GET /exec' });
     t.ok(stall.ms >= 100, `${stall.ms} ms`);
     t.match(stall, {
@@ -28,7 +29,7 @@ await eachModel(t, async (t, { model, options }) => {
       advice: /^execSync.*run\(\).*process.kill/,
     });
     t.match(log(), `stalled for ${stall.ms} ms in GET /exec, at ${stall.location}\n${stall.stack}\n  ${stall.advice}`);
-    t.equal(server.stats().stalls, stalls.length);
+    t.equal(server.stats().stalls, stalls.filter(({ ended }) => ended).length);
     t.ok(server.stats().workers.find(({ workerId }) => workerId === stall.workerId).stalls > 0);
   }
   const before = model === 'mp' ? 0 : stalls.length;
@@ -41,7 +42,7 @@ await underModels(t, ['seda'], async (t, { options }) => {
   for (const target of ['/forward?stage=slow', '/call']) {
     t.match(await stallOf(target), { stage: 'slow', route: `GET ${target.split('?')[0]}`, location: lineOf('hold') });
   }
-  t.equal(server.stats().stages.slow.stalls, stalls.length);
+  t.equal(server.stats().stages.slow.stalls, stalls.filter(({ ended }) => ended).length);
 });
 
 t.test('a stall that goes on is reported while it lasts, and counted once', async (t) => {
@@ -56,20 +57,30 @@ t.test('a stall that goes on is reported while it lasts, and counted once', asyn
 });
 
 t.test('a worker that is ended for overrunning says where it was', async (t) => {
-  // On a loaded machine the worker can be ended before it has run for long enough, or has told its stack. A longer
-  // timeout would prove nothing, since a stall of two seconds is reported anyway.
-  const stall = await until(async () => {
-    const { server, stalls } = await startWatched(t, app, { model: 'sped', timeouts: { handlerMs: 800 } });
-    await outcome(request(server, '/stuck'));
-    return until(() => stalls[0], 'a stall', 1000).catch(() => {});
-  }, 'a report from a worker that is ended');
-  t.match(stall, { ended: false, stack: lineOf('stuck') });
+  // It is ended long after the threshold, and before twice that, when a stall that goes on is reported anyway.
+  const timeouts = { stallMs: 3000, handlerMs: 5500 };
+  const { server, stalls } = await startWatched(t, app, { model: 'sped', timeouts });
+  await outcome(request(server, '/hold?ms=60000'));
+  t.match(await until(() => stalls[0]), { ended: false, stack: lineOf('nap') });
+});
+
+t.test('a short stall is reported when it ends', async (t) => {
+  const { server, stalls } = await startWatched(t, app, { model: 'symped', workers: 1 });
+  const { file, opened, release } = heldFile(t);
+  const reply = request(server, `/read?file=${file}`);
+  await opened;
+  // The watcher's timer runs on this thread too, so it gets as many turns as this one.
+  for (let turn = 0; turn < 10; turn++) await sleep(50);
+  release();
+  await reply;
+  t.match(await until(() => stalls[0]), { ended: true, route: 'GET /read', location: lineOf('read') });
+  t.equal(server.stats().stalls, 1);
 });
 
 t.test('handlers that are slow, but each below the threshold, are no stall', async (t) => {
-  const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 200 } });
-  await Promise.all(Array.from({ length: 12 }, () => request(server, '/hold?ms=50')));
-  await sleep(150);
+  const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 2000 } });
+  await Promise.all(Array.from({ length: 12 }, () => request(server, '/hold?ms=300')));
+  await sleep(600);
   t.equal(server.stats().stalls, 0);
 });
 
@@ -81,7 +92,7 @@ t.test('the threshold', async (t) => {
     t.equal(server.stats().stalls, 0, `${stallMs}`);
   }
   const { stallOf } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 20 } });
-  t.match(await stallOf('/hold?ms=70'), { route: 'GET /hold' });
+  t.match(await stallOf('/hold'), { route: 'GET /hold' });
   await t.rejects(startWatched(t, app, { timeouts: { stallMs: 1 } }), {
     code: 'ERR_INVALID_OPTION',
     message: /stallMs/,

@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -26,22 +27,31 @@ export async function startWatched(t, served, options) {
     journal,
     stalls,
     log: () => calls.map(({ args }) => format(...args)).join('\n'),
-    /** On a loaded machine the watcher can miss a stall, or its stack, so this asks until it has both. */
-    stallOf: (target) =>
-      until(async () => {
-        const before = stalls.length;
-        await request(server, typeof target === 'function' ? target() : target);
-        const stall = await until(() => stalls.slice(before).find(({ ended }) => ended), 'a stall', 1000).catch(() => {});
-        return stall?.location && stall;
-      }, `a stall of ${target}`),
+    /** A stall that goes on is reported while it lasts. Only then is it ended, so no watcher can miss it. */
+    async stallOf(target, release = () => journal.open('stall')) {
+      const before = stalls.length;
+      const reply = request(server, target);
+      await until(() => stalls.slice(before).some(({ ended }) => !ended), `a stall of ${target}`);
+      release();
+      await reply;
+      return until(() => stalls.slice(before).find(({ ended }) => ended), `the end of the stall of ${target}`);
+    },
   };
 }
 
-/** A file whose reader waits 300 ms for its text. */
-export function slowFile(t) {
+function pipeFrom(t, script) {
   const file = path.join(scratch(t), 'fifo');
   execFileSync('mkfifo', [file]);
-  const writer = spawn('sh', ['-c', 'exec >"$0"; sleep 0.3; printf slow', file], { stdio: 'ignore' });
+  const writer = spawn('sh', ['-c', script, file], { stdio: ['pipe', 'pipe', 'ignore'] });
   t.teardown(() => void writer.kill());
-  return file;
+  return { file, writer };
+}
+
+/** A file whose reader waits 300 ms for its text. */
+export const slowFile = (t) => pipeFrom(t, 'exec >"$0"; sleep 0.3; printf slow').file;
+
+/** A file whose reader waits until `release()`. `opened` resolves once it has a reader. */
+export function heldFile(t) {
+  const { file, writer } = pipeFrom(t, 'exec 3>"$0"; echo; read line');
+  return { file, opened: once(writer.stdout, 'data'), release: () => writer.stdin.end() };
 }

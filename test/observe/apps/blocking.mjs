@@ -1,24 +1,57 @@
 // Tests find the lines that block by the comments at their ends.
 import { execSync } from 'node:child_process';
 import { pbkdf2Sync } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { call, forward } from 'pentaloop';
-import { attach, block, gate, note } from '../../support/probe.mjs';
+import { attach, block, gate, isOpen, note } from '../../support/probe.mjs';
 
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 let data;
+let sampled;
 
 /** Blocks without taking a CPU, so it lasts as long on a loaded machine. */
-function hold(ms = 300) {
-  Atomics.wait(sleeper, 0, 0, ms); // hold
+function nap(ms = 300) {
+  Atomics.wait(sleeper, 0, 0, ms); // nap
   return 'held';
 }
 
 function spin(ms) {
-  for (const end = performance.now() + ms; performance.now() < end;); // spin
-  return 'spun';
+  for (const end = performance.now() + ms; performance.now() < end;);
+}
+
+/** Sets `sampled` when the watcher comes for the stack, which it does through a global. */
+function awaitSample() {
+  const key = Object.getOwnPropertySymbols(globalThis).find((key) => key.description?.startsWith('pentaloop.probe.'));
+  const probe = globalThis[key];
+  Object.defineProperty(globalThis, key, { get: () => ((sampled = true), probe) });
+  sampled = false;
+}
+
+/** These stalls last until the test ends them. Only the line that is to be blamed runs before the stack is taken. */
+function untilReleased(pause) {
+  while (!isOpen('stall')) pause();
+  rmSync(`${data.journal}/gate-stall`, { force: true });
+  return 'held';
+}
+
+function hold() {
+  awaitSample();
+  while (!sampled) Atomics.wait(sleeper, 0, 0, 20); // hold
+  return untilReleased(() => nap(20));
+}
+
+function compute() {
+  awaitSample();
+  while (!sampled) performance.now(); // spin
+  return untilReleased(() => {});
+}
+
+function hash() {
+  awaitSample();
+  while (!sampled) pbkdf2Sync('a', 'b', 500_000, 32, 'sha256'); // hash
+  return untilReleased(() => nap(20));
 }
 
 /** A stall's stack is taken once, and on a loaded machine that may be during the note. So one line calls both. */
@@ -32,18 +65,18 @@ export const make = (staged) => ({
   async init(context) {
     attach(context);
     ({ data } = context);
-    if (data.slowEnds) hold();
+    if (data.slowEnds) nap();
     if (data.gatedInit) await gate('init');
   },
-  dispose: () => void (data.slowEnds && hold()),
+  dispose: () => void (data.slowEnds && nap()),
   routes: {
     'GET /': () => 'ok',
     'GET /fixed': 'ok',
-    'GET /hold': (req) => hold(Number(req.query.get('ms') ?? 300)),
-    'GET /spin': (req) => spin(Number(req.query.get('ms'))),
-    'GET /exec': () => execSync('sleep 0.3'), // exec
+    'GET /hold': (req) => (req.query.has('ms') ? nap(Number(req.query.get('ms'))) : hold()),
+    'GET /spin': () => compute(),
+    'GET /exec': (req) => execSync('cat "$FILE"', { env: { ...process.env, FILE: req.query.get('file') } }), // exec
     'GET /read': (req) => readFileSync(req.query.get('file'), 'utf8'), // read
-    'GET /hash': (req) => pbkdf2Sync('a', 'b', Number(req.query.get('rounds')), 32, 'sha256'), // hash
+    'GET /hash': () => hash(),
     'GET /later/:id': async () => {
       await sleep(1);
       return hold();
