@@ -22,7 +22,7 @@ for (const target of targets) {
   if (values.smoke) rmSync(corpus, { recursive: true, force: true });
   mkdirSync(corpus, { recursive: true });
   seeds[target]?.forEach((seed, index) => writeFileSync(join(corpus, `seed-${index}`), seed, 'latin1'));
-  const smokeRuns = target.startsWith('loop') ? 600 : 5000;
+  const smokeRuns = target.startsWith('loop') ? 1500 : 10_000;
   const args = [
     ...(values.smoke ? ['-seed=1', `-runs=${smokeRuns}`] : [`-max_total_time=${values.seconds}`, '-entropic_scale_per_exec_time=1']),
     ...['-max_len=600', '-len_control=0', '-timeout=120', '-print_funcs=0', `-artifact_prefix=${join(out, target)}-`, corpus],

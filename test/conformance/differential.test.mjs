@@ -6,7 +6,7 @@ import { Duplex } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
-import { chunked, concat, encodeRequest, start, withClient, writeCut } from '../support/index.mjs';
+import { appFile, chunked, concat, eachModel, encodeRequest, start, withClient, writeCut } from '../support/index.mjs';
 import { cutPoints, holds } from '../support/property.mjs';
 
 const peer = http.createServer({ requireHostHeader: false }).on('clientError', () => {});
@@ -73,23 +73,28 @@ function damage(bytes, { at, removed, inserted, line }) {
   return concat(bytes.subarray(0, index), line || inserted, bytes.subarray(line ? index : index + removed));
 }
 
-// All models share one parser.
-const server = await start(t, {
-  http: async (req) => ({ json: { method: req.method, url: req.url, body: await req.text() } }),
-});
+const app = appFile(
+  t,
+  'export default { http: async (req) => ({ json: { method: req.method, url: req.url, body: await req.text() } }) };',
+);
+// All models share one parser, so one server does for the damaged requests.
+const server = await start(t, app, { model: 'sped' });
 
 t.test('valid requests are all served, alike', (t) =>
-  holds(t, 150, [pipeline, cutPoints], async (bytes, points) => {
-    const served = await foundByNode(bytes);
-    assert.ok(served.length > 0);
-    assert.deepEqual(await foundByUs(server, bytes, points), { served, refusal: undefined });
+  eachModel(t, async (t, { options }) => {
+    const server = await start(t, app, options);
+    await holds(t, 150, [pipeline, cutPoints], async (bytes, points) => {
+      const served = await foundByNode(bytes);
+      assert.ok(served.length > 0);
+      assert.deepEqual(await foundByUs(server, bytes, points), { served, refusal: undefined });
+    });
   }),
 );
 
 t.test('damaged requests are cut alike, or refused', (t) =>
   holds(
     t,
-    600,
+    1000,
     [pipeline, fc.array(edit, { minLength: 1, maxLength: 2 }), cutPoints],
     async (intact, edits, points) => {
       const bytes = edits.reduce(damage, intact);
