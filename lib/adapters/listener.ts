@@ -7,7 +7,7 @@ import { rawFields, versionOf } from '../request/head.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { exchangeOf, piecesOf, textOf } from './incoming.js';
-import type { NodeRequest, NodeResponse } from './node-internals.js';
+import { checkNodeInternals, type NodeRequest, type NodeResponse } from './node-internals.js';
 import { RequestSocket } from './socket.js';
 
 type Constructor<Instance, Argument> = new (argument: Argument) => Instance;
@@ -38,6 +38,7 @@ function describeRequest(req: NodeRequest, request: HttpRequest, text: string): 
 }
 
 export function listenerHandler(listener: Listener, app: object): Handler {
+  checkNodeInternals();
   const prototypes = listener as { request?: unknown; response?: unknown };
   const Req = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request);
   const Res = constructorFor<NodeResponse, NodeRequest>(ServerResponse, prototypes.response);

@@ -1,6 +1,8 @@
 // The parts of node:http's objects that its own server uses, and that have no public form.
 import { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { PassThrough } from 'node:stream';
+import { codedError } from '../errors.js';
 
 export interface NodeRequest extends IncomingMessage {
   upgrade: boolean;
@@ -20,15 +22,91 @@ export interface NodeResponse extends ServerResponse {
   _storeHeader(firstLine: string, headers: unknown): void;
 }
 
-export const storeHeader = (ServerResponse.prototype as NodeResponse)._storeHeader;
+function symbolOf(object: object, name: string): symbol | undefined {
+  return Object.getOwnPropertySymbols(object).find(({ description }) => description === name);
+}
 
-const needDrain = Object.getOwnPropertySymbols(new ServerResponse(new IncomingMessage({} as Socket))).find(
-  ({ description }) => description === 'kNeedDrain',
-) as symbol;
+export const storeHeader = (ServerResponse.prototype as NodeResponse)._storeHeader;
+const needDrain = symbolOf(new ServerResponse(new IncomingMessage({} as Socket)), 'kNeedDrain') as symbol;
+const detachAbortSignal = symbolOf(IncomingMessage.prototype, 'kDetachAbortSignal');
 
 /** Tells a response that has been asked to wait that it may write again. */
 export function drain(res: NodeResponse): void {
   if (!res.writableNeedDrain) return;
   Reflect.set(res, needDrain, false);
   res.emit('drain');
+}
+
+/** Where `req.signal` follows the socket, it stops doing so: the request has been answered. */
+export function detachSignal(req: NodeRequest): void {
+  if (detachAbortSignal) (Reflect.get(req, detachAbortSignal) as () => void).call(req);
+}
+
+/** Each is tried on objects of its own, as the adapter uses it: a name can outlive its meaning. */
+const PARTS: Record<string, (req: NodeRequest, res: NodeResponse, socket: Socket) => boolean> = {
+  'constructors that can be called on another object'(req, res, socket) {
+    Reflect.apply(IncomingMessage, Object.create(IncomingMessage.prototype), [socket]);
+    Reflect.apply(ServerResponse, Object.create(ServerResponse.prototype), [req]);
+    return true;
+  },
+  'req._addHeaderLines'(req) {
+    req._addHeaderLines(['A', 'b'], 2);
+    return req.headers.a === 'b';
+  },
+  'req._consuming, req._readableState and req._dump'(req) {
+    const untouched = req._consuming === false && req._readableState.resumeScheduled === false;
+    req._dump();
+    return untouched && req._readableState.resumeScheduled;
+  },
+  'a way to detach req.signal'(req, res, socket) {
+    detachSignal(req);
+    const before = socket.listenerCount('close');
+    Reflect.get(req, 'signal');
+    return socket.listenerCount('close') === before;
+  },
+  'res._storeHeader, res._header and res._headerSent'(req, res, socket) {
+    res._storeHeader = (firstLine, headers) => {
+      storeHeader.call(res, firstLine, headers);
+      res._headerSent = true;
+      res.chunkedEncoding = false;
+    };
+    res.assignSocket(socket);
+    res.write('body');
+    socket.uncork();
+    return res._header.startsWith('HTTP/1.1 200 OK\r\n') && String(socket.read()) === 'body';
+  },
+  'the event prefinish'(req, res, socket) {
+    let heard = false;
+    res.assignSocket(socket);
+    res.on('prefinish', () => (heard = true)).end();
+    return heard;
+  },
+  'socket._httpMessage'(req, res, socket) {
+    res.assignSocket(socket);
+    return Reflect.get(socket, '_httpMessage') === res;
+  },
+  'res._closed': (req, res) => Reflect.set(res, '_closed', true) && Reflect.get(res, 'closed') === true,
+  'res[kNeedDrain]': (req, res) => needDrain in res && Reflect.set(res, needDrain, true) && res.writableNeedDrain,
+};
+
+let checked = false;
+
+/** Throws if this version of Node has changed any of them. */
+export function checkNodeInternals(): void {
+  if (checked) return;
+  for (const [name, works] of Object.entries(PARTS)) {
+    let cause: unknown;
+    try {
+      const socket = new PassThrough() as unknown as Socket;
+      const req = new IncomingMessage(socket);
+      if (works(req as NodeRequest, new ServerResponse(req) as NodeResponse, socket)) continue;
+    } catch (error) {
+      cause = error;
+    }
+    const message =
+      `A node:http app needs ${name}, which Node ${process.version} has changed or dropped. ` +
+      'Use a newer pentaloop, or another version of Node';
+    throw codedError('ERR_UNSUPPORTED_NODE', message, cause === undefined ? undefined : { cause });
+  }
+  checked = true;
 }

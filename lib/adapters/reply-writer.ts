@@ -4,24 +4,48 @@ import type { Exchange, ReplySource } from '../http/exchange.js';
 import { ReplyHead } from '../http/reply-head.js';
 
 const STATUS_AT = 'HTTP/1.1 '.length;
+const LENGTH = /^\d{1,15}$/;
 
-/** Reads the head that a ServerResponse has made. */
-function parseHead(text: string): ReplyHead {
+/**
+ * Once it knows the body's length, node:http takes the bytes of a Content-Disposition for UTF-8, which spoils a name
+ * in Latin-1. This finds the value as the app gave it, whichever of their forms the headers have.
+ */
+function givenDisposition(stored: string, given: unknown): string {
+  if (!/[^ -~]/.test(stored)) return stored;
+  const values = Object.values(given as object).flat(2) as unknown[];
+  const all = values.map((value) => (Buffer.isBuffer(value) ? value : Buffer.from(String(value), 'latin1')));
+  return all.find((bytes) => bytes.toString() === stored)?.toString('latin1') ?? stored;
+}
+
+/** Reads the head that a ServerResponse has made of the `given` headers. */
+export function parseHead(text: string, given: unknown): ReplyHead {
   const head = new ReplyHead(Number(text.slice(STATUS_AT, STATUS_AT + 3)));
   for (let at = text.indexOf('\n') + 1; at < text.length - 2;) {
     const colon = text.indexOf(':', at);
     const end = text.indexOf('\r', colon);
     const name = text.slice(at, colon);
-    // No trailers will follow.
-    if (name.length !== 7 || name.toLowerCase() !== 'trailer') head.add(name, text.slice(colon + 2, end));
+    const value = text.slice(colon + 2, end);
     at = end + 2;
+    switch (name.length === 7 || name.length === 14 || name.length === 19 ? name.toLowerCase() : '') {
+      case 'trailer':
+        // No trailers will follow.
+        break;
+      case 'content-length':
+        // Node sends any text as a length. Without it, the loop frames the body by itself.
+        if (LENGTH.test(value.trim())) head.add(name, value.trim());
+        break;
+      case 'content-disposition':
+        head.add(name, givenDisposition(value, given));
+        break;
+      default:
+        head.add(name, value);
+    }
   }
   return head;
 }
 
 /** Sends what a ServerResponse writes, and holds it to the length that it has stated. */
 export class ReplyWriter {
-  readonly head: ReplyHead;
   /** `waiting`: nothing has gone to the loop. */
   state: 'waiting' | 'streaming' | 'ended' = 'waiting';
   /** What the stated length still allows. */
@@ -30,10 +54,9 @@ export class ReplyWriter {
   constructor(
     private readonly exchange: Exchange,
     private readonly source: ReplySource,
-    headText: string,
+    readonly head: ReplyHead,
     private readonly headOnly: boolean,
   ) {
-    this.head = parseHead(headText);
     this.leftBytes = this.bodyless ? 0 : this.head.length < 0 ? Infinity : this.head.length;
   }
 

@@ -6,9 +6,10 @@ import type { Chunk } from '../bridge/outbound.js';
 import { peerAddress, peerIsSecure, peerPort } from '../bridge/peer.js';
 import { codedError, statusOf } from '../errors.js';
 import type { Exchange, ReplySource } from '../http/exchange.js';
+import { report } from '../http/failure.js';
 import { ReplyHead } from '../http/reply-head.js';
-import { drain, type NodeRequest, type NodeResponse, storeHeader } from './node-internals.js';
-import { ReplyWriter } from './reply-writer.js';
+import { detachSignal, drain, type NodeRequest, type NodeResponse, storeHeader } from './node-internals.js';
+import { parseHead, ReplyWriter } from './reply-writer.js';
 
 type Callback = () => void;
 
@@ -82,7 +83,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
       storeHeader.call(res, firstLine, headers);
       res._headerSent = true;
       res.chunkedEncoding = false;
-      this.#takeHead(headOnly);
+      this.#takeHead(headers, headOnly);
     };
     res.assignSocket(this as unknown as Socket);
     res.on('prefinish', () => this.#endReply());
@@ -217,14 +218,21 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     return !this.#released && (this.#writer?.state ?? 'waiting') === 'waiting';
   }
 
-  #takeHead(headOnly: boolean): void {
+  #takeHead(given: unknown, headOnly: boolean): void {
     try {
-      this.#writer = new ReplyWriter(this.#exchange, this, this.#res._header, headOnly);
+      this.#writer = new ReplyWriter(this.#exchange, this, parseHead(this.#res._header, given), headOnly);
     } catch (error) {
-      // As when Node itself refuses a header, the app can still send another reply.
-      Object.assign(this.#res, { _header: null, _headerSent: false });
-      throw error;
+      // Node has accepted this head, so the app expects no exception, and one from a callback would end the worker.
+      report({ method: String(this.#req.method), path: String(this.#req.url).split('?')[0] }, error);
+      this.#answer(500);
     }
+  }
+
+  /** Answers in the app's place, if nothing has been sent. What the app writes from then on is dropped. */
+  #answer(status: number): void {
+    if (!this.#unanswered) return;
+    this.#released = true;
+    this.#exchange.send(new ReplyHead(status), BodyType.Text, STATUS_CODES[status] as string);
   }
 
   #onPiece(result: IteratorResult<Buffer>): void {
@@ -243,11 +251,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
 
   /** Like node:http, the server answers a body that it refuses, and the app sees the request abort. */
   #onBodyError(error: unknown): void {
-    if (this.#unanswered) {
-      this.#released = true;
-      const status = statusOf(error);
-      this.#exchange.send(new ReplyHead(status), BodyType.Text, STATUS_CODES[status] as string);
-    }
+    this.#answer(statusOf(error));
     this.destroy();
   }
 
@@ -261,6 +265,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     const req = this.#req;
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    detachSignal(req);
     if (!req._consuming && !req._readableState.resumeScheduled) req._dump();
     if (this._httpMessage) this.#res.detachSocket(this as unknown as Socket);
     process.nextTick(() => this.#close());
