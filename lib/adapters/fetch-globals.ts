@@ -1,4 +1,5 @@
 // The new globals share their prototypes with Node's, so `instanceof` holds for both kinds and subclasses are real.
+import { noteFetched } from '../http/response.js';
 import { LightRequest } from './fetch-request.js';
 import { LightResponse, TEXT_TYPE } from './fetch-response.js';
 import { realFetch, RealRequest, RealResponse } from './stand-in.js';
@@ -25,7 +26,7 @@ function json(...args: [data: unknown, init?: ResponseInit]): unknown {
 }
 
 function fetch(...args: unknown[]): unknown {
-  return Reflect.apply(realFetch, globalThis, unwrap(args));
+  return (Reflect.apply(realFetch, globalThis, unwrap(args)) as ReturnType<typeof realFetch>).then(noteFetched);
 }
 
 function replace(name: string, real: { prototype: object }, standIn: { prototype: unknown }): void {

@@ -1,9 +1,9 @@
 // What `new Response()` gives in a fetch app's worker, if the body is text or bytes and nothing is unusual.
 import { Readable } from 'node:stream';
-import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { HEADER_NAME, ReplyHead } from '../http/reply-head.js';
 import { OK, PREPARE, type Prepared } from '../http/reply.js';
+import { withTrueCoding } from '../http/response.js';
 import { isIntegerIn } from '../values.js';
 import { completeStandIn, RealHeaders, RealResponse } from './stand-in.js';
 
@@ -130,7 +130,7 @@ export class LightResponse {
   [PREPARE](): Prepared | undefined {
     if (!this.#whole) return undefined;
     this.#sent = this.#chunk !== undefined;
-    return { head: this.#head(), type: BodyType.None, body: this.#chunk };
+    return withTrueCoding(this.#head(), this.#chunk);
   }
 
   /** Nothing has touched the body. */

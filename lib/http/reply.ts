@@ -7,6 +7,7 @@ import type { ReplyObject } from '../types/app.js';
 import { describe, isIntegerIn, isObject } from '../values.js';
 import { type Directory, toPath } from './file-target.js';
 import { ReplyHead } from './reply-head.js';
+import { fromResponse, isResponse } from './response.js';
 
 export interface Prepared {
   head: ReplyHead;
@@ -15,6 +16,8 @@ export interface Prepared {
   /** Undefined when the app gave none. */
   body: Chunk | AsyncIterable<unknown> | undefined;
   file?: string | Directory;
+  /** Sees the first piece of a stream, and may change the head, which waits for that. */
+  amendHead?(first: Chunk): void;
 }
 
 /** A reply that has been checked ahead, for a route of files. */
@@ -93,19 +96,6 @@ function fromObject(reply: ReplyObject): Prepared {
   return { head, type: head.typed ? BodyType.None : typeof body === 'string' ? BodyType.Text : BodyType.Binary, body };
 }
 
-function fromResponse(response: Response): Prepared {
-  const { status, headers, body } = response;
-  if (status < 200) throw invalidReply(`A Response with the status ${status} cannot be sent`);
-  if (response.bodyUsed || body?.locked) throw invalidReply("The Response's body has been read already");
-  // fetch() undoes these codings, but leaves the headers that describe them.
-  const decoded = response.url !== '' && /^(x-)?(gzip|deflate|br)$/i.test(headers.get('content-encoding') ?? '');
-  const head = new ReplyHead(status);
-  for (const [name, value] of headers) {
-    if (!decoded || (name !== 'content-encoding' && name !== 'content-length')) head.add(name, value);
-  }
-  return { head, type: BodyType.None, body: body ?? undefined };
-}
-
 function fromAny(reply: unknown): Prepared {
   if (typeof reply === 'string') return { head: OK, type: BodyType.Text, body: reply };
   if (reply instanceof Uint8Array) return { head: OK, type: BodyType.Binary, body: reply };
@@ -115,8 +105,7 @@ function fromAny(reply: unknown): Prepared {
     if (reply instanceof FileReply) return reply;
     const prepared = (reply as { [PREPARE]?(): Prepared | undefined })[PREPARE]?.();
     if (prepared) return prepared;
-    // Last, since the first mention of Response loads all of fetch.
-    if (reply instanceof Response) return fromResponse(reply);
+    if (isResponse(reply)) return fromResponse(reply);
   }
   if (reply === undefined) throw invalidReply('The handler returned no reply');
   const advice = isObject(reply) && Symbol.asyncIterator in reply ? 'a stream, return { body' : 'data, return { json';

@@ -59,7 +59,8 @@ export class ReplyStream implements ReplySource {
   }
 
   async run(): Promise<void> {
-    if (this.reply.head.isEventStream) this.begin();
+    if (this.reply.amendHead) this.exchange.watch(() => this.exchange.gone && !this.ended && this.begin());
+    else if (this.reply.head.isEventStream) this.begin();
     else this.timer = setTimeout(() => this.begin(), HEAD_WAIT_MS);
     try {
       await this.pump();
@@ -95,6 +96,7 @@ export class ReplyStream implements ReplySource {
     for (let count = 1; !this.ended; count++) {
       const { done, value } = await (ahead ?? source.next());
       ahead = undefined;
+      if (count === 1) this.reply.amendHead?.(isChunk(value) ? value : '');
       if (done || this.ended) break;
       if (!isChunk(value)) throw invalidReply(`A body's pieces are strings or bytes, not ${describe(value)}`);
       if (head.length >= 0) this.count(typeof value === 'string' ? Buffer.byteLength(value) : value.length);
