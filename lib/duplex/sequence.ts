@@ -105,10 +105,13 @@ export abstract class Sequence<Event extends ConnectionEvent> {
     this.busy = false;
   }
 
-  /** Returns a promise, which never rejects, if the handler has to be awaited. */
+  /**
+   * Returns a promise, which never rejects, if the handler has to be awaited. The caller may be another client's
+   * handler, which has resumed or closed this connection.
+   */
   protected guard(handler: () => unknown): PromiseLike<unknown> | undefined {
     try {
-      const result = handler();
+      const result = this.link.contexts.run(handler, undefined);
       return isThenable(result) ? result.then(undefined, (error) => this.fail(error)) : undefined;
     } catch (error) {
       this.fail(error);

@@ -44,7 +44,7 @@ export class Executor {
     let end = 0;
     for (let count = 1; inbound.next(); count++) {
       link.beat();
-      const pending = this.receivers[inbound.kind](inbound);
+      const pending = link.contexts.run(this.receivers[inbound.kind], inbound);
       inbound.release();
       // Microtasks run once this returns. Until they have, the next job stays unclaimed, for a free worker to take.
       if (pending && inbound.crossesThreads) return inbound.empty ? Drained.Empty : Drained.More;

@@ -1,6 +1,7 @@
 import type { Inbound } from '../bridge/inbound.js';
 import type { Sender } from '../bridge/sender.js';
 import type { RequestHead } from '../types/app.js';
+import { JobContexts } from './async-context.js';
 
 /** A job that outlasts its record, and so can get notices. */
 export interface Job {
@@ -27,6 +28,8 @@ export class Link {
   /** For stall reports: the request whose handler is being called, and a listener for those that end in a promise. */
   running: RequestHead | undefined = undefined;
   onResolved: ((head: RequestHead) => void) | undefined = undefined;
+  /** Whatever calls the app for one client goes through this. */
+  readonly contexts = new JobContexts();
   private readonly jobs = new Map<number, Job>();
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
@@ -73,11 +76,11 @@ export class Link {
 
   /** The loop has gone, and can send no more notices. */
   abortAll(): void {
-    for (const job of [...this.jobs.values()]) job.onAbort(true);
+    for (const job of [...this.jobs.values()]) this.contexts.run((certain) => job.onAbort(certain), true);
   }
 
   stop(closing: boolean): void {
     this.stopping = { closing };
-    for (const job of [...this.jobs.values()]) job.onStop?.(closing);
+    for (const job of [...this.jobs.values()]) this.contexts.run((why) => job.onStop?.(why), closing);
   }
 }
