@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { Port } from './engine.js';
 import type { Inbound } from './inbound.js';
 import { layout } from './layout.js';
@@ -12,6 +13,9 @@ const HEADER_BYTES = layout.record.bytes;
 const SHORT = 40;
 /** A local loop is given a record of this size at once, while it is in cache. */
 const LARGE_BYTES = 16 * 1024;
+
+/** A batch ends after about this long, so that replies leave and timers run. */
+export const BATCH_MS = 1;
 
 export type Chunk = string | Uint8Array;
 
@@ -37,6 +41,9 @@ function writePayload(bytes: RawBuffer, start: number, prefix: string, body: Chu
 
 /** Writes the ring to the loop. It never waits and never loses a record. */
 export class Outbound extends RingView {
+  /** While this is set, the executor watches the clock. */
+  inBatch = false;
+  private dueAt = 0;
   /** Records that found the ring full, oldest first. Credit per connection bounds them. */
   private readonly spilled: Buffer[] = [];
 
@@ -125,6 +132,7 @@ export class Outbound extends RingView {
 
   private commit(offset: number, sizeBytes: number): void {
     let tail = this.control[Control.tail];
+    const othersWait = !this.crossesThreads && tail !== this.control[Control.head];
     const expected = tail & (capacity - 1);
     if (offset !== expected) {
       this.words[expected >> 2] = wrapMark;
@@ -134,7 +142,15 @@ export class Outbound extends RingView {
     // While this worker has records left, a remote loop looks in every millisecond, and need not be woken.
     const due = this.crossesThreads
       ? this.inbound.empty && this.load(Control.consumerAsleep) !== 0
-      : sizeBytes >= LARGE_BYTES;
+      : sizeBytes >= LARGE_BYTES || (!this.inBatch && this.isOverdue() && othersWait);
     if (due) this.port.flush();
+  }
+
+  /** Timers and promises can run one handler after another, and a local loop has no turn until the last has ended. */
+  private isOverdue(): boolean {
+    const now = performance.now();
+    if (now < this.dueAt) return false;
+    this.dueAt = now + BATCH_MS;
+    return true;
   }
 }

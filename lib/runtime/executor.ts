@@ -2,11 +2,9 @@ import { performance } from 'node:perf_hooks';
 import { Drained, type Port } from '../bridge/engine.js';
 import { Inbound } from '../bridge/inbound.js';
 import { Kind } from '../bridge/layout.js';
+import { BATCH_MS } from '../bridge/outbound.js';
 import { Sender } from '../bridge/sender.js';
 import { Link, type Receiver } from './link.js';
-
-/** A batch ends after about this long, so that replies leave and timers run. */
-const BATCH_MS = 1;
 
 /** Drains a channel and hands each record to its receiver. It is the same wherever the loop runs. */
 export class Executor {
@@ -39,17 +37,26 @@ export class Executor {
 
   /** Runs one batch, and returns a Drained. */
   drain(): number {
-    const { inbound, link } = this;
+    const { link } = this;
     if (link.out.backedUp) link.out.unspill();
+    link.out.inBatch = true;
+    const drained = this.runBatch();
+    link.out.inBatch = false;
+    return drained;
+  }
+
+  private runBatch(): number {
+    const { inbound, link } = this;
     let end = 0;
-    for (let count = 1; inbound.next(); count++) {
+    while (inbound.next()) {
       link.beat();
       const pending = link.contexts.run(this.receivers[inbound.kind], inbound);
       inbound.release();
-      // Microtasks run once this returns. Until they have, the next job stays unclaimed, for a free worker to take.
-      if (pending && inbound.crossesThreads) return inbound.empty ? Drained.Empty : Drained.More;
-      // The clock costs as much as a short handler, so it is read after 1, 2, 4, 8 and 16 records, then every 16.
-      if ((count & (count - 1) & 15) !== 0 || (count === 1 && inbound.empty)) continue;
+      if (inbound.empty) return Drained.Empty;
+      // Microtasks run once this returns. Until they have, the next job stays unclaimed: a free worker can take it,
+      // and its handler does not come between this one and its reply.
+      if (pending) return Drained.More;
+      // After every record, since no number of quick handlers says anything of the next.
       const now = performance.now();
       if (end === 0) end = now + BATCH_MS;
       else if (now > end) return Drained.More;

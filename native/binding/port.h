@@ -2,6 +2,8 @@
 // promises and sockets of the app work as they do anywhere.
 #pragma once
 
+#include <thread>
+
 #include "binding/file_opening.h"
 #include "binding/loop_arguments.h"
 #include "binding/uv_handles.h"
@@ -45,7 +47,14 @@ class Port : public UvHandles {
   // The thread is about to sleep. False if it must not.
   virtual bool maySleep() = 0;
 
-  int drain() { return enter(drain_); }
+  // JavaScript returns after each handler that goes on in a promise, so that microtasks run before the next claim.
+  void drain() {
+    const Micros end = sys::now() + kMillisecond;
+    for (int drained = enter(drain_); drained > kEmpty && !closed() && sys::now() < end; drained = enter(drain_)) {
+      if (drained == kHeld) std::this_thread::yield();
+    }
+  }
+
   void onClose() override {
     // On a thread that goes on, the channel lasts until it is collected.
     channel_->files().clear();

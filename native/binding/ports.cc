@@ -1,6 +1,4 @@
 // The Port to a loop on another thread or in another process, and the channels for it.
-#include <thread>
-
 #include "binding/local_port.h"
 #include "binding/port.h"
 
@@ -32,16 +30,10 @@ class RemotePort final : public Port {
   }
 
  private:
-  static constexpr Micros kTurn = kMillisecond;
-
-  // JavaScript returns after each handler that goes on in a promise, so that microtasks run before the next claim.
   void turn() override {
     // Something in this process has written where it must not. Its end is how the supervisor comes to replace it.
     PENTALOOP_ASSERT(!inbound_.foundBroken() && !outbound_.foundBroken());
-    const Micros end = sys::now() + kTurn;
-    for (int drained = drain(); drained > kEmpty && !closed() && sys::now() < end; drained = drain()) {
-      if (drained == kHeld) std::this_thread::yield();
-    }
+    drain();
   }
 
   bool maySleep() override {
