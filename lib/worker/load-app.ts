@@ -1,7 +1,9 @@
+import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
 import { fromFramework } from '../adapters/index.js';
 import { LISTEN_ADVICE, withoutListening } from '../adapters/listen-guard.js';
 import { codedError } from '../errors.js';
+import { withTypeScript } from './typescript.js';
 
 type Module = { default?: { __esModule?: boolean; default?: unknown } };
 
@@ -21,14 +23,9 @@ async function importDefault(url: string): Promise<{ app: unknown }> {
   return { app: app instanceof Promise ? await app : app };
 }
 
-/** Returns the app that is the default export of the module at a file URL. */
-export async function loadApp(url: string): Promise<unknown> {
-  if (/\.[cm]?tsx?$/.test(new URL(url).pathname)) {
-    // Either kind of module may import the other.
-    (await import('tsx/cjs/api')).register();
-    (await import('tsx/esm/api')).register();
-  }
-  const { app } = await withoutListening(() => importDefault(url));
+/** Returns the app that is the default export of the module at a file URL. One worker `warns` for all. */
+export async function loadApp(url: string, warns = true): Promise<unknown> {
+  const { app } = await withTypeScript(fileURLToPath(url), () => withoutListening(() => importDefault(url)), warns);
   // A CommonJS module that exports nothing has an empty object.
   if (app === undefined || (app?.constructor === Object && Object.keys(app).length === 0)) {
     const what = app === undefined ? 'has no default export' : 'serves nothing: its default export is empty';

@@ -1,0 +1,86 @@
+// Lets a thread load a program that is written in TypeScript.
+import Module from 'node:module';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { TsConfigResult } from 'get-tsconfig' with { 'resolution-mode': 'import' };
+import { isMistakenForJson, resolveSync, withoutAliases } from './package-first.js';
+
+type ResolveFilename = (request: string, parent: { filename?: string } | undefined, ...rest: unknown[]) => string;
+const loaders = Module as unknown as {
+  _resolveFilename: ResolveFilename;
+  registerHooks?(hooks: { resolve: typeof resolveSync }): void;
+};
+
+async function findTsconfig(file: string): Promise<TsConfigResult | null> {
+  const { getTsconfig, parseTsconfig } = await import('get-tsconfig');
+  const named = process.env.TSX_TSCONFIG_PATH;
+  if (named) return { path: path.resolve(named), config: parseTsconfig(named) };
+  try {
+    return getTsconfig(path.dirname(file)) ?? getTsconfig();
+  } catch {
+    // An install without devDependencies often lacks the file that it extends. tsx goes on without it too.
+    return null;
+  }
+}
+
+/** Either kind of module may import the other. */
+async function registerTsx(tsconfig: string | undefined): Promise<void> {
+  const [cjs, esm] = await Promise.all([import('tsx/cjs/api'), import('tsx/esm/api')]);
+  // The CommonJS side has no option for it. The app's own children should not inherit the variable.
+  const lends = tsconfig !== undefined && !process.env.TSX_TSCONFIG_PATH;
+  if (lends) process.env.TSX_TSCONFIG_PATH = tsconfig;
+  cjs.register();
+  if (lends) delete process.env.TSX_TSCONFIG_PATH;
+  esm.register({ tsconfig });
+}
+
+function putPackagesFirst(): void {
+  const resolve = loaders._resolveFilename;
+  loaders._resolveFilename = (request, parent, ...rest) => {
+    const found = resolve(request, parent, ...rest);
+    if (!parent?.filename || !isMistakenForJson(request, found)) return found;
+    try {
+      return resolve(request, { ...parent, filename: withoutAliases(parent.filename) }, ...rest);
+    } catch {
+      return found;
+    }
+  };
+  if (loaders.registerHooks) loaders.registerHooks({ resolve: resolveSync });
+  else Module.register('./package-first.js', pathToFileURL(__filename));
+}
+
+/**
+ * Returns what `load` does, which loads the program at the path `file`. If that is TypeScript, it is compiled by the
+ * tsconfig nearest to it. Of a program's many copies, only one `warns`.
+ */
+export async function withTypeScript<Loaded>(file: string, load: () => Promise<Loaded>, warns = true): Promise<Loaded> {
+  if (!/\.[cm]?tsx?$/.test(file)) return load();
+  const tsconfig = await findTsconfig(file);
+  const { baseUrl, paths, emitDecoratorMetadata } = tsconfig?.config.compilerOptions ?? {};
+  await registerTsx(tsconfig?.path);
+  if (baseUrl !== undefined || paths?.['*']) putPackagesFirst();
+  if (!emitDecoratorMetadata) return load();
+
+  // It takes the type checker. No refusal, since many programs have the option and state every type themselves.
+  const advice =
+    `${tsconfig?.path} has emitDecoratorMetadata, which only tsc can honour. If the app needs it, as those on ` +
+    'NestJS or TypeORM do, compile it first and give pentaloop the JavaScript';
+  try {
+    const loaded = await load();
+    // Without this function, tsc's output would record nothing either.
+    if (warns && 'metadata' in Reflect) console.error(`pentaloop: ${advice}`);
+    return loaded;
+  } catch (error) {
+    if (error instanceof Error) {
+      const { message, stack } = error;
+      const explained = `${message}\n${advice}`;
+      Reflect.set(
+        error,
+        'stack',
+        stack?.replace(message, () => explained),
+      );
+      Reflect.set(error, 'message', explained);
+    }
+    throw error;
+  }
+}
