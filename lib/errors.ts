@@ -30,23 +30,64 @@ export interface PackedError {
   stack?: string;
   code?: string | number;
   status?: number;
+  /** One that is no error arrives as text. */
+  cause?: PackedError | string;
+  /** Of an AggregateError. */
+  errors?: PackedError[];
 }
 
-export function packError(thrown: unknown): PackedError {
-  const fields = (typeof thrown === 'object' && thrown !== null ? thrown : {}) as Record<string, unknown>;
-  const { name, message, stack, code, status } = fields;
-  return {
+/** Causes can form a circle. */
+const DEEPEST_CAUSE = 8;
+const MOST_ERRORS = 16;
+
+/** A library's error need not be a real one, so this goes by its fields alone. Any of them may be a getter that throws. */
+function fieldOf(thrown: unknown, name: string): unknown {
+  try {
+    return (thrown as Record<string, unknown> | undefined)?.[name];
+  } catch {
+    return undefined;
+  }
+}
+
+function pack(thrown: unknown, depth: number): PackedError {
+  const names = ['name', 'message', 'stack', 'code', 'status', 'cause', 'errors'];
+  const [name, message, stack, code, status, cause, errors] = names.map((each) => fieldOf(thrown, each));
+  const packed: PackedError = {
     name: typeof name === 'string' ? name : 'Error',
     message: typeof message === 'string' ? message : inspect(thrown),
     ...(typeof stack === 'string' && { stack }),
     ...((typeof code === 'string' || typeof code === 'number') && { code }),
     ...(typeof status === 'number' && { status }),
   };
+  if (depth === DEEPEST_CAUSE) return packed;
+  if (typeof fieldOf(cause, 'message') === 'string') packed.cause = pack(cause, depth + 1);
+  else if (cause !== undefined) packed.cause = typeof cause === 'string' ? cause : inspect(cause);
+  if (name === 'AggregateError' && Array.isArray(errors)) {
+    packed.errors = errors.slice(0, MOST_ERRORS).map((each) => pack(each, DEEPEST_CAUSE));
+  }
+  return packed;
 }
 
-export function unpackError({ name, message, stack, ...fields }: PackedError): Error {
-  const error = Object.assign(new Error(message), fields);
+export function packError(thrown: unknown): PackedError {
+  return pack(thrown, 0);
+}
+
+export function unpackError({ name, message, stack, cause, errors, ...fields }: PackedError): Error {
+  const options = cause === undefined ? undefined : { cause: typeof cause === 'string' ? cause : unpackError(cause) };
+  const error = errors ? new AggregateError(errors.map(unpackError), message, options) : new Error(message, options);
   Object.defineProperty(error, 'name', { value: name, configurable: true, writable: true });
   error.stack = stack ?? `${name}: ${message}`;
-  return error;
+  return Object.assign(error, fields);
+}
+
+function describePacked({ name, message, stack, cause }: PackedError): string {
+  // A stack that was captured before the message was set lacks it.
+  const own = stack === undefined ? message : stack.includes(message) ? stack : `${name}: ${message}\n  ${stack}`;
+  if (cause === undefined) return own;
+  return `${own}\n  Caused by: ${typeof cause === 'string' ? cause : describePacked(cause)}`;
+}
+
+/** For a report: the stack, or else the message, and those of its causes. */
+export function stackOf(thrown: unknown): string {
+  return describePacked(packError(thrown));
 }

@@ -99,8 +99,8 @@ export interface LoopThread {
 }
 
 export interface Acceptor {
-  /** Returns the loop's inbox. */
-  add(block: number): number;
+  /** Returns the loop's inbox. `set` is its place in `loopListeners`. */
+  add(block: number, set: number): number;
   setActive(block: number, active: boolean): void;
   remove(block: number): void;
   setFull(full: boolean): void;
@@ -128,6 +128,7 @@ interface Threads {
     lockStep: boolean,
     spares: number,
     onDemand: () => void,
+    loopListeners: number[][],
   ): Acceptor;
 }
 

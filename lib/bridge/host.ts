@@ -20,8 +20,13 @@ interface Host {
   isRunnable(threadId: number): boolean;
   /** How long the main thread's event loop has slept, up to this moment. */
   mainThreadIdleMs(): number;
-  /** Throws if the port is taken. Returns it, or a free one for port 0. */
-  probePort(endpoint: Endpoint): number;
+  /** Neither waits nor fails. False asks the writer to pause, and an empty write asks again. */
+  writeOutput(fd: 1 | 2, bytes: string | Uint8Array): boolean;
+  /** What the reader has yet to take. */
+  heldOutputBytes(fd: 1 | 2): number;
+  /** Throws if the port is taken. The descriptor holds it for balanced listeners, and takes no connections. */
+  reservePort(endpoint: Endpoint): number;
+  portOf(fd: number): number;
   listen(endpoint: Endpoint, options: SocketOptions, backlog: number, balanced: boolean): number;
   close(fd: number): void;
   /** Returns a descriptor that threads can share and processes inherit. */

@@ -57,6 +57,8 @@ export interface LogSettings {
   /** A host or a path. */
   name: string;
   port: number;
+  /** Names the file's option in an error. */
+  option: string;
   flushBytes: number;
   flushMs: number;
   maxBytes: number;

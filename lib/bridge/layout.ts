@@ -15,9 +15,28 @@ type Sign = 'beat' | 'threadId' | 'replaced';
 type Status = 'status2xx' | 'status3xx' | 'status4xx' | 'status5xx';
 
 export type Total =
-  Status | 'accepted' | 'requests' | 'refusals' | 'timeouts' | 'revoked' | 'completed' | 'stalls' | 'overruns';
+  | Status
+  | 'accepted'
+  | 'requests'
+  | 'refusals'
+  | 'timeouts'
+  | 'revoked'
+  | 'completed'
+  | 'stalls'
+  | 'overruns'
+  | 'droppedLines';
 export type Gauge =
-  'bufferBytes' | 'queued' | 'inFlight' | 'waitMs' | 'serviceMs' | 'batch' | 'connections' | 'blocks' | Sign;
+  | 'bufferBytes'
+  | 'queued'
+  | 'inFlight'
+  | 'waitMs'
+  | 'serviceMs'
+  | 'batch'
+  | 'connections'
+  | 'blocks'
+  | 'waited'
+  | 'keepAliveMs'
+  | Sign;
 export type Histogram = 'replyTimes' | 'jobTimes';
 
 interface Layout {

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stackOf } from '../errors.js';
+import { report } from '../report.js';
 
 const HELP = `Usage: pentaloop <command> [options]
 
@@ -33,7 +35,7 @@ async function run([command, ...args]: string[]): Promise<number> {
 function explain(error: NodeJS.ErrnoException): number {
   const code = String(error.code);
   const isUsage = USAGE_ERROR.test(code);
-  console.error('pentaloop: %s', isUsage || PLAIN_ERROR.test(code) ? error.message : (error.stack ?? error.message));
+  report('%s', isUsage || PLAIN_ERROR.test(code) ? error.message : stackOf(error));
   return isUsage ? 2 : 1;
 }
 

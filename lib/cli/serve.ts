@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
+import { takeOverOutput } from '../runtime/output.js';
 import { resolveSettings } from '../supervisor/settings.js';
 import { serve } from '../supervisor/supervisor.js';
 import type { ServeOptions } from '../types/options.js';
-import type { Server } from '../types/server.js';
 import { readConfig } from './config.js';
+import { obeySignals } from './signals.js';
 
 const HELP = `Usage: pentaloop serve <app> [options]
 
@@ -70,43 +72,18 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
   return options as ServeOptions;
 }
 
-function obeySignals(server: Server): void {
-  let closing = false;
-  for (const signal of ['SIGTERM', 'SIGINT']) {
-    process.on(signal, () => {
-      // Not exit(), which would wait for a worker that is inside a synchronous call.
-      if (closing) process.removeAllListeners(signal).kill(process.pid, signal);
-      closing = true;
-      void server.close();
-    });
-  }
-}
-
-/** From before the server is ready, since the signal would otherwise end the process. */
-function reloadOnHangup(starting: Promise<Server>): void {
-  const reload = (server: Server): Promise<void> =>
-    server.reload().then(
-      () => console.error('pentaloop: reloaded'),
-      (error: NodeJS.ErrnoException) => {
-        if (error.code === 'ERR_SERVER_CLOSED') return;
-        console.error('pentaloop: the reload failed, and the old code keeps serving: %s', error.stack);
-      },
-    );
-  process.on('SIGHUP', () => void starting.then(reload, () => {}));
-}
-
 export async function serveCommand(args: string[]): Promise<number> {
   const options = optionsFrom(args);
   if (!options) {
     console.log(HELP);
     return 0;
   }
+  takeOverOutput();
   const starting = serve(options);
-  reloadOnHangup(starting);
+  obeySignals(starting);
   const server = await starting;
-  obeySignals(server);
   const { workers } = resolveSettings(options).plan;
-  if (server.adminUrl) console.error('pentaloop: admin on %s', server.adminUrl);
+  if (server.adminUrl) report('admin on %s', server.adminUrl);
   console.log(`pentaloop serving ${server.url} (model ${server.model}, ${workers} worker${workers === 1 ? '' : 's'})`);
   // Not events.once(), whose listener for 'error' would take over the report of a crash loop.
   await new Promise<void>((resolve) => server.once('close', resolve));

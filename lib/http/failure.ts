@@ -1,8 +1,9 @@
+import { report as say } from '../report.js';
 import type { RequestHead } from '../types/app.js';
 
 /** For a reply that fails on its way. `begun` says that it is too late for another. */
 export type OnError = (error: unknown, begun: boolean) => void;
 
 export function report({ method, path }: Pick<RequestHead, 'method' | 'path'>, error: unknown): void {
-  console.error('pentaloop: %s %s failed:', method, JSON.stringify(path).slice(1, -1), error);
+  say('%s %s failed:', method, JSON.stringify(path).slice(1, -1), error);
 }

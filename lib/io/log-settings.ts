@@ -37,6 +37,7 @@ export function logSettingsOf(options: LoggerOptions, owner?: string): LogSettin
   const flushBytes = checkInteger(`${prefix}flushBytes`, options.flushBytes ?? 16 * 1024, 0, MAX_BYTES);
   return {
     ...destinationOf(options, prefix),
+    option: `the option ${prefix}file`,
     // One half fills while the other is sent.
     flushBytes: Math.min(flushBytes, Math.ceil(maxBytes / 2)),
     flushMs: checkMs(`${prefix}flushMs`, options.flushMs ?? 100),

@@ -1,5 +1,6 @@
 import { threadId } from 'node:worker_threads';
 import { codedError } from '../errors.js';
+import { report } from '../report.js';
 import { describe } from '../values.js';
 import { cellCountOf, keyText, type Shape } from './keys.js';
 import { ownPlace } from './place.js';
@@ -94,9 +95,9 @@ export class Metric {
     if (this.other) return this.other;
     const { name, labels } = this.shape;
     const values = labels.map(() => OTHER);
-    const report = (): void =>
-      console.error('pentaloop: the metric %s has no room for more series, and counts them as "%s"', name, OTHER);
-    const series = this.table.intern(keyText('series', this.record, values), cellCountOf(this.shape), 1, report);
+    const onFull = (): void =>
+      report('the metric %s has no room for more series, and counts them as "%s"', name, OTHER);
+    const series = this.table.intern(keyText('series', this.record, values), cellCountOf(this.shape), 1, onFull);
     return (this.other = this.ownPart(this.needed(series)));
   }
 

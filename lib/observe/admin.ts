@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Counters } from '../bridge/counters.js';
+import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import { toMetrics } from './metrics.js';
 import type { Roster } from './roster.js';
@@ -16,9 +17,15 @@ const SILENCE_MS = 10_000;
 
 type Answer = [status: number, body: string, type?: string];
 
+/** A server that is short of workers serves, and taking it out of a balancer would only make matters worse. */
+function readiness({ state, failing }: Roster): Answer {
+  if (state !== 'ready') return [503, `${state}\n`];
+  return [200, failing ? `degraded: ${failing} worker${failing === 1 ? '' : 's'} cannot start\n` : 'ready\n'];
+}
+
 const PAGES = new Map<string, (counters: Counters, roster: Roster) => Answer>([
   ['/healthz', () => [200, 'ok\n']],
-  ['/readyz', (_, { state }) => [state === 'ready' ? 200 : 503, `${state}\n`]],
+  ['/readyz', (_, roster) => readiness(roster)],
   ['/stats', (counters, roster) => [200, `${JSON.stringify(readStats(counters, roster))}\n`, 'application/json']],
   ['/metrics', (counters, roster) => [200, toMetrics(counters, roster), 'text/plain; version=0.0.4; charset=utf-8']],
 ]);
@@ -54,7 +61,7 @@ export async function openAdmin(options: AdminOptions, counters: Counters, roste
     throw error;
   }
   // A failed accept must not end the app.
-  server.on('error', (error) => console.error('pentaloop: the admin port: %s', error.message));
+  server.on('error', (error) => report('the admin port: %s', error.message));
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close(): Promise<void> {

@@ -15,6 +15,7 @@ function ofServer(counters: Counters, roster: Roster): string[] {
     metric('ready', '1 while /readyz succeeds.', Number(roster.state === 'ready')),
     metric('uptime_seconds', 'Time since the server started.', stats.uptimeMs / 1000),
     metric('workers', 'Workers that take work, those of stages included.', stats.workers.length),
+    metric('workers_failing', 'Workers that cannot start.', roster.failing),
     metric('requests_total', 'HTTP requests answered, and TCP messages handled.', stats.requests),
     metric('responses_total', 'HTTP replies, by class of status.', statuses),
     histogram('request_duration_seconds', "From reading an HTTP request's head to the start of its reply.", [
@@ -22,6 +23,12 @@ function ofServer(counters: Counters, roster: Roster): string[] {
     ]),
     metric('connections', 'Open connections.', stats.connections),
     metric('connections_accepted_total', 'Connections accepted.', stats.accepted),
+    metric('connections_waited_total', 'Connections that found every process of mp taken.', counters.get(0, 'waited')),
+    metric(
+      'access_log_dropped_total',
+      'Lines that the access log has lost.',
+      counters.sum(roster.blocks, 'droppedLines'),
+    ),
     metric('buffer_bytes', 'Buffer memory in use.', stats.bufferBytes),
     metric('refusals_total', 'Requests and connections turned away by a limit or by a stage.', stats.refusals),
     metric('timeouts_total', 'Timeouts of connections and of handlers.', stats.timeouts),

@@ -4,6 +4,8 @@ import type { Model } from '../types/options.js';
 export interface Roster {
   model: Model;
   state: 'starting' | 'ready' | 'no workers' | 'draining';
+  /** Workers that cannot start. */
+  failing: number;
   startedAt: bigint;
   ownLoops: boolean;
   restarts: number;

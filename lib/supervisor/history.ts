@@ -14,10 +14,13 @@ export class History {
 
   roster(parts: ServerParts, current: Generation | undefined, places: StagePlaces, draining: boolean): Roster {
     const pools = current?.pools ?? [];
-    const working = pools.at(0)?.serving.length ? 'ready' : 'no workers';
+    // A stage's work can wait for a replacement, but not for one that cannot start.
+    const isStuck = pools.some(({ serving, failing }) => serving.length === 0 && failing > 0);
+    const working = pools.at(0)?.serving.length && !isStuck ? 'ready' : 'no workers';
     return {
       model: parts.settings.model,
       state: draining ? 'draining' : current ? working : 'starting',
+      failing: pools.reduce((sum, pool) => sum + pool.failing, 0),
       startedAt: this.startedAt,
       ownLoops: parts.loops.ownLoops,
       restarts: [...this.restarts.keys()].reduce((sum, stage) => sum + this.restartsOf(stage), 0),

@@ -22,18 +22,18 @@ async function removeIfStale(path: string): Promise<void> {
   if (failure === 'ECONNREFUSED') rmSync(path, { force: true });
 }
 
-/** Binding without SO_REUSEPORT first is what finds another server on the port. */
-function probe(addresses: string[], wanted: number): { endpoints: Endpoint[]; port: number } {
+/** Binds one port on every address that the machine has. Returns a descriptor for each, in their order. */
+function bindAll([first, ...others]: string[], wanted: number, bind: (endpoint: Endpoint) => number): number[] {
   for (let attempt = 1; ; attempt++) {
-    const port = host.probePort({ host: addresses[0], port: wanted });
-    const endpoints = addresses.map((address) => ({ host: address, port }));
+    const bound = [bind({ host: first, port: wanted })];
     try {
-      for (const endpoint of endpoints.slice(1)) host.probePort(endpoint);
-      return { endpoints, port };
+      for (const address of others) bound.push(bind({ host: address, port: host.portOf(bound[0]) }));
+      return bound;
     } catch (error) {
       const hasNoIPv6 = codeOf(error) === 'EADDRNOTAVAIL' || codeOf(error) === 'EAFNOSUPPORT';
-      if (hasNoIPv6) return { endpoints: endpoints.slice(0, 1), port };
-      if (wanted !== 0 || attempt === PORT_ATTEMPTS) throw error;
+      if (hasNoIPv6) return bound;
+      for (const fd of bound) host.close(fd);
+      if (wanted !== 0 || codeOf(error) !== 'EADDRINUSE' || attempt === PORT_ATTEMPTS) throw error;
     }
   }
 }
@@ -79,16 +79,22 @@ export class Listeners {
   private async openPort(name: string, wanted: number, socket: SocketOptions, setCount: number): Promise<void> {
     const addresses =
       name === 'localhost' ? ['127.0.0.1', '::1'] : [(await lookup(name.replace(/^\[|\]$/g, ''))).address];
-    const { endpoints, port } = probe(addresses, wanted);
-    this.port = port;
-    this.authority = `${isIPv6(name) ? `[${name}]` : name}:${port}`;
     const options = { ...socket, noDelay: socket.noDelay ?? true };
-    while (this.sets.length < setCount) {
-      const set: number[] = [];
-      this.sets.push(set);
-      for (const endpoint of endpoints) {
-        set.push(host.listen(endpoint, options, socket.backlog ?? DEFAULT_BACKLOG, setCount > 1));
+    const listen = (endpoint: Endpoint): number =>
+      host.listen(endpoint, options, socket.backlog ?? DEFAULT_BACKLOG, setCount > 1);
+    // Balanced listeners would share the port of another server, so a plain socket holds it until they are there.
+    const bound = bindAll(addresses, wanted, setCount > 1 ? host.reservePort : listen);
+    const port = (this.port = host.portOf(bound[0]));
+    this.authority = `${isIPv6(name) ? `[${name}]` : name}:${port}`;
+    if (setCount === 1) return void this.sets.push(bound);
+    try {
+      while (this.sets.length < setCount) {
+        const set: number[] = [];
+        this.sets.push(set);
+        for (const address of addresses.slice(0, bound.length)) set.push(listen({ host: address, port }));
       }
+    } finally {
+      for (const fd of bound) host.close(fd);
     }
   }
 }

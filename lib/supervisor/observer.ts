@@ -5,13 +5,14 @@ import { type Admin, openAdmin } from '../observe/admin.js';
 import type { MonitorSpec } from '../observe/monitor-main.js';
 import type { Roster } from '../observe/roster.js';
 import { StallLog } from '../observe/stall-log.js';
+import { printable, report } from '../report.js';
 import type { Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Settings } from './settings.js';
 
 /** A server's admin port and its log of stalls. */
 export class Observer {
-  private readonly log = new StallLog((text) => console.error('%s', text));
+  private readonly log = new StallLog((text) => console.error('%s', printable(text)));
   private admin: Admin | undefined;
   private monitor: Worker | undefined;
 
@@ -39,7 +40,7 @@ export class Observer {
     }));
     const [adminUrl] = (await once(monitor, 'message')) as [string | undefined];
     monitor.on('message', (stall: Stall) => this.onStall(stall));
-    monitor.on('error', (error) => console.error('pentaloop: stall reports and the admin port have failed:', error));
+    monitor.on('error', (error) => report('stall reports and the admin port have failed:', error));
     monitor.unref();
     return adminUrl;
   }

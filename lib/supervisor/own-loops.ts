@@ -7,7 +7,10 @@ import type { Loops, WorkerEnds } from './loops.js';
 /** Lock-step workers that are kept free, so that a new connection need not wait for a process to start. */
 export const SPARES = 2;
 
-/** A loop in each worker. Even where they have listeners, an acceptor passes idle connections on at a reload. */
+/**
+ * A loop in each worker. Even where they have listeners there is an acceptor: it passes idle connections on at a
+ * reload, and stands in for a loop that has ended or stands still.
+ */
 export class OwnLoops implements Loops {
   readonly ownLoops = true;
   readonly acceptor: Acceptor;
@@ -19,12 +22,14 @@ export class OwnLoops implements Loops {
     onDemand: () => void,
   ) {
     const accepted = plan.accept === 'acceptor' ? listeners.sets[0] : [];
-    this.acceptor = threads.startAcceptor(accepted, counterBlocks.fd, plan.lockStep, SPARES, onDemand);
+    // A lone loop has no other to stand in for it.
+    const watched = listeners.sets.length > 1 ? listeners.sets : [];
+    this.acceptor = threads.startAcceptor(accepted, counterBlocks.fd, plan.lockStep, SPARES, onDemand, watched);
   }
 
   open(block: number, workerId: number): WorkerEnds {
     const listeners = this.plan.accept === 'listeners' ? this.listeners.sets[workerId] : [];
-    return { listeners, inbox: this.acceptor.add(block) };
+    return { listeners, inbox: this.acceptor.add(block, workerId) };
   }
 
   // Each loop is configured, and later dismissed, by its own worker.

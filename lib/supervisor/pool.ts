@@ -1,4 +1,8 @@
+import { stackOf } from '../errors.js';
+import { workerName } from '../observe/stall-log.js';
+import { report } from '../report.js';
 import type { Manifest, Start } from '../runtime/messages.js';
+import { lackedDescriptors } from './shortage.js';
 import { SupervisedWorker, type ServerParts } from './supervised-worker.js';
 
 /** A worker that dies younger than this is replaced only after a pause, which doubles each time. */
@@ -16,6 +20,8 @@ interface WorkerSlot {
   worker: SupervisedWorker | undefined;
   youngDeaths: number;
   strikes: number;
+  /** Its last worker did not get as far as serving. */
+  failing: boolean;
   timer: NodeJS.Timeout | undefined;
 }
 
@@ -45,8 +51,14 @@ export class Pool {
 
   /** Workers that are on their way, and are not known to fail. */
   get coming(): number {
-    return [...this.slots.values()].filter(({ worker, strikes }) => worker?.state !== 'serving' && strikes === 0)
-      .length;
+    return [...this.slots.values()].filter(
+      ({ worker, strikes, failing }) => worker?.state !== 'serving' && strikes === 0 && !failing,
+    ).length;
+  }
+
+  /** Workers that cannot start. */
+  get failing(): number {
+    return [...this.slots.values()].filter(({ failing }) => failing).length;
   }
 
   get serving(): SupervisedWorker[] {
@@ -97,7 +109,7 @@ export class Pool {
   private addSlot(): WorkerSlot {
     let workerId = 0;
     while (this.slots.has(workerId)) workerId++;
-    const slot = { workerId, worker: undefined, youngDeaths: 0, strikes: 0, timer: undefined };
+    const slot = { workerId, worker: undefined, youngDeaths: 0, strikes: 0, failing: false, timer: undefined };
     this.slots.set(workerId, slot);
     return slot;
   }
@@ -118,11 +130,26 @@ export class Pool {
     try {
       await this.fill(slot).ready;
       if (this.started) await this.serve(slot, this.started);
+      this.setFailing(slot, undefined);
     } catch (error) {
       slot.worker?.terminate();
-      this.replace(slot, error as Error, true, true);
+      const isNews = !slot.failing;
+      // A shortage passes, so it is no reason to give up.
+      const retried = this.replace(slot, error as Error, true, !lackedDescriptors(error as Error));
+      if (retried) this.setFailing(slot, error as Error);
+      if (retried && isNews) this.events.onRestart(slot.workerId, this.stage, error as Error);
     }
     this.events.onChange();
+  }
+
+  /** Only the beginning and the end of the pool's trouble are reported. */
+  private setFailing(slot: WorkerSlot, error: Error | undefined): void {
+    const before = this.failing > 0;
+    slot.failing = error !== undefined;
+    if (!this.started || before === this.failing > 0) return;
+    const name = workerName(slot.workerId, this.stage);
+    if (error) report('%s cannot start, and is tried again until it does: %s', name, stackOf(error));
+    else report('%s has started', name);
   }
 
   private onLoss(slot: WorkerSlot, worker: SupervisedWorker, error: Error): void {
@@ -130,20 +157,26 @@ export class Pool {
     // A request that crashes its worker must not be a way to stop the server.
     const fruitless = young && !worker.hasHadWork;
     this.dismiss(worker);
-    this.replace(slot, error, young, fruitless);
+    if (!this.replace(slot, error, young, fruitless)) return;
+    report('%s is being replaced: %s', workerName(slot.workerId, this.stage), stackOf(error));
+    this.events.onRestart(slot.workerId, this.stage, error);
   }
 
-  private replace(slot: WorkerSlot, error: Error, young: boolean, fruitless: boolean): void {
+  /** Returns whether another worker follows. */
+  private replace(slot: WorkerSlot, error: Error, young: boolean, fruitless: boolean): boolean {
     slot.worker = undefined;
-    if (!this.started) return;
+    if (!this.started) return false;
     slot.youngDeaths = young ? slot.youngDeaths + 1 : 0;
     slot.strikes = fruitless ? slot.strikes + 1 : 0;
     const hopeless = slot.strikes >= STRIKES;
     const isHealthy = (worker: SupervisedWorker): boolean =>
       worker.hasHadWork || performance.now() - worker.startedAt > YOUNG_MS;
-    if (hopeless && !this.serving.some(isHealthy)) return this.events.onCrashLoop(error);
+    if (hopeless && !this.serving.some(isHealthy)) {
+      this.events.onCrashLoop(error);
+      return false;
+    }
     const pauseMs = slot.youngDeaths < 2 ? 0 : Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (slot.youngDeaths - 2));
     slot.timer = setTimeout(() => void this.refill(slot), hopeless ? HOPELESS_PAUSE_MS : pauseMs);
-    this.events.onRestart(slot.workerId, this.stage, error);
+    return true;
   }
 }

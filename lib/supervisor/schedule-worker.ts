@@ -1,4 +1,5 @@
-import { codedError, unpackError } from '../errors.js';
+import { codedError, stackOf, unpackError } from '../errors.js';
+import { report } from '../report.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { type ServerParts, SupervisedWorker } from './supervised-worker.js';
 
@@ -67,7 +68,7 @@ export class ScheduleWorker {
       const error = worker.lastError as Error;
       for (const end of this.runs.values()) end(error);
       if (this.runs.size > 0 || worker.dismissed) return;
-      console.error("pentaloop: the schedule's worker has died: %s", error.stack ?? error.message);
+      report("the schedule's worker has died: %s", stackOf(error));
     });
     return (this.worker = worker);
   }

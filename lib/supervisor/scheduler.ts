@@ -1,4 +1,6 @@
+import { stackOf } from '../errors.js';
 import type { ScheduleFigures } from '../observe/roster.js';
+import { report } from '../report.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { parse, Timetable } from '../schedule/timetable.js';
 import { ScheduleWorker } from './schedule-worker.js';
@@ -66,8 +68,7 @@ export class Scheduler {
     const { settings, figures } = entry;
     if (figures.running) {
       figures.skipped++;
-      if (!entry.late)
-        console.error('pentaloop: schedule.%s is still running, so its ticks are skipped', settings.name);
+      if (!entry.late) report('schedule.%s is still running, so its ticks are skipped', settings.name);
       entry.late = true;
       return;
     }
@@ -78,6 +79,6 @@ export class Scheduler {
     figures.running = entry.late = false;
     if (!error) return void (figures.lastSuccessMs = Date.now());
     figures.failures++;
-    console.error('pentaloop: schedule.%s failed: %s', settings.name, error.stack ?? error.message);
+    report('schedule.%s failed: %s', settings.name, stackOf(error));
   }
 }

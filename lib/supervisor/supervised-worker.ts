@@ -1,5 +1,6 @@
 import { codedError, type PackedError, unpackError } from '../errors.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
+import { report } from '../report.js';
 import type { FromWorker, Manifest, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
@@ -203,7 +204,7 @@ export class SupervisedWorker {
     const error = this.failure ?? Object.assign(codedError('ERR_WORKER_DIED', message), { stack: undefined });
     this.lastError = error;
     if (was === 'serving') this.lose(error);
-    else if (this.failure && this.startedAt !== Infinity) console.error('pentaloop: a leaving worker failed:', error);
+    else if (this.failure && this.startedAt !== Infinity) report('a leaving worker failed:', error);
     if (gone) void gone.then(() => counterBlocks.takeBack(this.block));
     else counterBlocks.takeBack(this.block);
     this.loaded.reject(error);

@@ -1,13 +1,14 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { codedError } from '../errors.js';
+import { codedError, stackOf } from '../errors.js';
 import type { Roster } from '../observe/roster.js';
-import { workerName } from '../observe/stall-log.js';
 import { readStats } from '../observe/stats.js';
+import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { Manifest } from '../runtime/messages.js';
+import { borrowStderr, outputDrained } from '../runtime/output.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
 import { openBus, type ServerBus } from './bus.js';
@@ -23,6 +24,7 @@ import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
 import { startProcess } from './process-runner.js';
 import type { Scheduler } from './scheduler.js';
+import { Release } from './release.js';
 import { resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
 import type { ServerParts } from './supervised-worker.js';
@@ -53,6 +55,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     () => this.#roster(),
     (stall) => this.emit('stall', stall),
   );
+  readonly #release = Release.find();
+  readonly #returnStderr = borrowStderr();
+  #graceEndsAt = Infinity;
   #current!: Generation;
   #scheduler: Scheduler | undefined;
   #reloads: Promise<unknown> = Promise.resolve();
@@ -66,6 +71,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.port = listeners.port;
     this.#listeners = listeners;
     const counterBlocks = new CounterBlocks();
+    counterBlocks.counters.cell(0, 'keepAliveMs')[0] = options.socket?.keepAliveMs ?? 0;
     this.#bus = openBus(settings);
     const metrics = new MetricTables(!url);
     const named = { ...this.#bus.descriptors, metrics: metrics.fd };
@@ -93,9 +99,8 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     server.url = listeners.url(settings.tls ? (tcp ? 'tls' : 'https') : tcp ? 'tcp' : 'http');
     const sized = Object.keys(stages).filter((name) => stages[name].sized);
     if (sized.length > 0 && !settings.plan.stagePools) {
-      const notice =
-        'pentaloop: under %s, these stages run in the calling worker, and have their own only under seda: %s';
-      console.error(notice, settings.model, sized.join(', '));
+      const notice = 'under %s, these stages run in the calling worker, and have their own only under seda: %s';
+      report(notice, settings.model, sized.join(', '));
     }
     return server;
   }
@@ -128,7 +133,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       this.#observer.refresh();
     }
     // A second call can shorten the grace.
-    for (const worker of workers) worker.leave(true, options.graceMs ?? settings.timeouts.graceMs);
+    const graceMs = options.graceMs ?? settings.timeouts.graceMs;
+    this.#graceEndsAt = Math.min(this.#graceEndsAt, performance.now() + graceMs);
+    for (const worker of workers) worker.leave(true, graceMs);
     return this.#closed;
   }
 
@@ -146,6 +153,8 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.#bus.close();
     this.#parts.dicts.detach();
     this.#parts.metrics.close();
+    await outputDrained(() => this.#graceEndsAt);
+    this.#returnStderr();
     // After any 'error' that has caused this.
     await nextTurn();
     this.emit('close');
@@ -154,7 +163,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   async #replaceWorkers(overtaken = new Promise<Error>(() => {})): Promise<void> {
     if (this.#closed) throw serverClosed();
     const old = this.#current as Generation | undefined;
-    const next = new Generation(this.#parts, this.#places, {
+    const { settings } = this.#parts;
+    const parts = { ...this.#parts, settings: this.#release?.follow(settings) ?? settings };
+    const next = new Generation(parts, this.#places, {
       onRestart: (workerId, stage, error) => this.#onRestart(workerId, stage, error),
       onCrashLoop: (error) => this.#onCrashLoop(error),
     });
@@ -200,8 +211,6 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 
   #onRestart(workerId: number, stage: string | undefined, error: Error): void {
     this.#history.noteRestart(workerId, stage);
-    const name = workerName(workerId, stage);
-    console.error('pentaloop: %s is being replaced: %s', name, error.stack ?? error.message);
     process.nextTick(() => this.emit('restart', { workerId, stage, error }));
   }
 
@@ -209,7 +218,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     const error = codedError('ERR_CRASH_LOOP', `Workers keep dying as they start: ${cause.message}`, { cause });
     void this.close();
     if (this.listenerCount('error') > 0) return process.nextTick(() => this.emit('error', error));
-    console.error('pentaloop: workers keep dying as they start, so the server stops: %s', cause.stack ?? cause.message);
+    report('workers keep dying as they start, so the server stops: %s', stackOf(cause));
     process.exitCode = 1;
   }
 }

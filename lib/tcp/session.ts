@@ -1,3 +1,4 @@
+import { report } from '../report.js';
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import type { ByteQueue } from '../byte-queue.js';
@@ -134,7 +135,7 @@ export class Session extends Sequence<TcpEvent> implements SenderEvents {
     const code = (error as { code?: unknown } | undefined)?.code;
     if (code === 'ERR_STAGE_OVERLOADED' && busy !== undefined) return void this.sender.write(busy, true);
     const isPeers = code === 'ERR_FRAME_TOO_LARGE' && this.cutter;
-    if (!isQuiet(error) && !isPeers) console.error('pentaloop: a TCP handler failed:', error);
+    if (!isQuiet(error) && !isPeers) report('a TCP handler failed:', error);
     this.sender.end(error as Error);
   }
 }

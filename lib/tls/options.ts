@@ -41,14 +41,19 @@ const sni: Rule = (value, name) => {
 export const checkServerTls = group<TlsOptions>({ ...identity, ...policy, sni, caFile: text, requestCert: flag });
 export const checkClientTls = group<ClientTlsOptions>({ ...own, ...policy, servername: text });
 
-/** A copy whose paths no longer depend on the working directory. It takes options that are yet to be checked. */
-export function resolveTlsFiles<Options>(options: Options, folder: string): Options {
+/** A copy with other paths. It takes options that are yet to be checked. */
+export function mapTlsFiles<Options>(options: Options, map: (path: string) => string): Options {
   if (!isObject(options) || ArrayBuffer.isView(options)) return options;
   const entries = Object.entries(options).map(([name, value]) => {
-    if (name.endsWith('File') && typeof value === 'string' && value !== '') return [name, resolve(folder, value)];
-    return [name, resolveTlsFiles(value, folder)];
+    if (name.endsWith('File') && typeof value === 'string' && value !== '') return [name, map(value)];
+    return [name, mapTlsFiles(value, map)];
   });
   return Object.fromEntries(entries) as Options;
+}
+
+/** A copy whose paths do not depend on the working directory. */
+export function resolveTlsFiles<Options>(options: Options, folder: string): Options {
+  return mapTlsFiles(options, (path) => resolve(folder, path));
 }
 
 export function encodeProtocols(names: readonly string[]): Buffer {

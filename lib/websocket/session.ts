@@ -1,3 +1,4 @@
+import { report } from '../report.js';
 import { Kind } from '../bridge/layout.js';
 import { peerAddress } from '../bridge/peer.js';
 import type { ByteQueue } from '../byte-queue.js';
@@ -64,7 +65,7 @@ export class Session extends Sequence<SocketEvent> {
   }
 
   protected fail(error: unknown): void {
-    if (!isQuiet(error)) console.error('pentaloop: a WebSocket handler failed:', error);
+    if (!isQuiet(error)) report('a WebSocket handler failed:', error);
     const shed = (error as { code?: unknown } | undefined)?.code === 'ERR_STAGE_OVERLOADED';
     this.sender.close(shed ? TRY_AGAIN_LATER : INTERNAL_ERROR, '');
   }

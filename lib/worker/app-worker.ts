@@ -10,6 +10,7 @@ import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
 import { installProbe } from '../observe/probe.js';
+import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
 import { Executor } from '../runtime/executor.js';
 import {
@@ -135,7 +136,7 @@ export class AppWorker {
     try {
       await this.stages.outsideRequests(() => this.app.dispose?.());
     } catch (error) {
-      console.error("pentaloop: the app's dispose failed:", error);
+      report("the app's dispose failed:", error);
     }
     this.port.close();
     this.events.end();

@@ -10,6 +10,7 @@ import { addCheckpoints } from '../observe/checkpoints.js';
 import { startProfile } from '../observe/profile.js';
 import { Hub } from '../pubsub/hub.js';
 import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
+import { outputDrained, takeOverOutput } from '../runtime/output.js';
 import { AppWorker } from './app-worker.js';
 import { loadApp } from './load-app.js';
 
@@ -37,6 +38,7 @@ export function runWorker(
   isolation: 'thread' | 'process',
   entry: Entry,
 ): (message: ToWorker) => Promise<void> {
+  takeOverOutput();
   const writeProfile = startProfile(spec);
   if (reportsStalls(spec)) addCheckpoints();
 
@@ -57,6 +59,8 @@ export function runWorker(
     await entry.finish?.();
     await closeLoggers();
     await Promise.all([flush(process.stdout), flush(process.stderr)]);
+    // What a thread has written outlasts it.
+    if (isolation === 'process') await outputDrained();
     await poolWorkDone();
     process.exit(0);
   }
@@ -65,7 +69,7 @@ export function runWorker(
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
     if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
-  Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
+    Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
     const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
     return AppWorker.create(spec, app, { post: (message) => entry.post(message), end: () => void exit() });
   }

@@ -1,7 +1,8 @@
-// What the supervisor needs of the machine: CPUs, listeners and shared memory.
+// What the supervisor needs of the machine: CPUs, listeners, shared memory and the standard streams.
 #include <uv.h>
 
-#include "binding/support.h"
+#include "binding/io_support.h"
+#include "io/standard_stream.h"
 #include "sys/cpu.h"
 #include "sys/mapping.h"
 #include "sys/platform.h"
@@ -42,9 +43,18 @@ Napi::Value mainThreadIdleMs(Info info) {
   return Napi::Number::New(info.Env(), static_cast<double>(uv_metrics_idle_time(uv_default_loop())) / 1e6);
 }
 
-Napi::Value probePort(Info info) {
-  const sys::Fd fd = sys::bindSocket(toAddress(info[0]), false);
-  return Napi::Number::New(info.Env(), sys::Address::localOf(fd.get()).port());
+Napi::Value reservePort(Info info) { return numberFor(info, sys::reservePort(toAddress(info[0])).release()); }
+
+Napi::Value portOf(Info info) { return numberFor(info, sys::Address::localOf(toInt(info[0])).port()); }
+
+Napi::Value writeOutput(Info info) {
+  io::StandardStream& stream = io::StandardStream::of(toInt(info[0]));
+  stream.write(BytesOf(info[1]).view);
+  return Napi::Boolean::New(info.Env(), !stream.isBehind());
+}
+
+Napi::Value heldOutputBytes(Info info) {
+  return numberFor(info, static_cast<double>(io::StandardStream::of(toInt(info[0])).heldBytes()));
 }
 
 Napi::Value openListeners(Info info) {
@@ -75,10 +85,13 @@ void exportHost(Napi::Object exports) {
   define(exports, "allowedCpus", allowedCpus);
   define(exports, "usableCpuCount", usableCpuCount);
   define(exports, "pin", pin);
+  define(exports, "reservePort", reservePort);
+  define(exports, "portOf", portOf);
+  define(exports, "writeOutput", writeOutput);
+  define(exports, "heldOutputBytes", heldOutputBytes);
   define(exports, "threadTimes", threadTimes);
   define(exports, "isRunnable", isRunnable);
   define(exports, "mainThreadIdleMs", mainThreadIdleMs);
-  define(exports, "probePort", probePort);
   define(exports, "listen", openListeners);
   define(exports, "close", closeDescriptor);
   define(exports, "createSharedMemory", createSharedMemory);

@@ -63,6 +63,7 @@ io::LogOptions toLogOptions(Napi::Value value) {
   const std::string kind = toString(settings.Get("kind"));
   using To = io::LogDestination;
   To destination{.name = toString(settings.Get("name")), .port = toInt(settings.Get("port"))};
+  destination.option = toString(settings.Get("option"));
   for (const auto& [name, meaning] :
        {std::pair{"tcp", To::kTcp}, {"udp", To::kUdp}, {"unix", To::kUnix}, {"file", To::kFile}}) {
     if (kind == name) destination.kind = meaning;

@@ -14,12 +14,12 @@ std::optional<T> optionalField(Napi::Object object, const char* name, T (*conver
 
 }  // namespace
 
-Napi::Error systemError(Napi::Env env, int number, const std::string& call) {
+Napi::Error systemError(Napi::Env env, int number, const std::string& call, const std::string& subject) {
   char code[32];
   char text[128];
   uv_err_name_r(-number, code, sizeof code);
   uv_strerror_r(-number, text, sizeof text);
-  Napi::Error error = Napi::Error::New(env, call + " " + code + ": " + text);
+  Napi::Error error = Napi::Error::New(env, call + " " + code + ": " + text + (subject.empty() ? "" : ", " + subject));
   error.Set("code", Napi::String::New(env, code));
   error.Set("errno", Napi::Number::New(env, -number));
   error.Set("syscall", Napi::String::New(env, call));

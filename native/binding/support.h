@@ -14,7 +14,7 @@
 namespace pentaloop::binding {
 
 // An Error with Node's `code`, `errno` and `syscall`.
-Napi::Error systemError(Napi::Env env, int number, const std::string& call);
+Napi::Error systemError(Napi::Env env, int number, const std::string& call, const std::string& subject = {});
 
 // Runs `body`, and turns the engine's exceptions into JavaScript's.
 template <typename Body>
@@ -22,7 +22,7 @@ auto guarded(Napi::Env env, Body body) {
   try {
     return body();
   } catch (const sys::SystemError& error) {
-    throw systemError(env, error.number(), error.what());
+    throw systemError(env, error.number(), error.what(), error.subject());
   } catch (const std::bad_alloc&) {
     throw systemError(env, ENOMEM, "malloc");
   }

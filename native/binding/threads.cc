@@ -87,11 +87,15 @@ Napi::Value startLoop(Info info) {
 Napi::Value startAcceptor(Info info) {
   const auto host = std::make_shared<Host<Acceptor>>(info.Env());
   const Napi::Object object = host->open(info[4], [&](const auto& signal) {
-    return std::make_unique<Acceptor>(toDescriptors(info[0]), toCounters(info[1]), toBool(info[2]), toInt(info[3]),
-                                      signal);
+    const auto given = info[5].As<Napi::Array>();
+    std::vector<std::vector<int>> sets(given.Length());
+    for (uint32_t set = 0; set < sets.size(); set++) sets[set] = toDescriptors(given.Get(set));
+    return std::make_unique<Acceptor>(toDescriptors(info[0]), sets, toCounters(info[1]), toBool(info[2]),
+                                      toInt(info[3]), signal);
   });
-  host->method("add",
-               [](Acceptor& self, Info call) { return Napi::Number::New(call.Env(), self.add(toInt(call[0]))); });
+  host->method("add", [](Acceptor& self, Info call) {
+    return Napi::Number::New(call.Env(), self.add(toInt(call[0]), toInt(call[1])));
+  });
   host->method("setActive", [](Acceptor& self, Info call) { self.setActive(toInt(call[0]), toBool(call[1])); });
   host->method("remove", [](Acceptor& self, Info call) { self.remove(toInt(call[0])); });
   host->method("setFull", [](Acceptor& self, Info call) { self.setFull(toBool(call[0])); });

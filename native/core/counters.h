@@ -25,6 +25,12 @@ class Counter {
   // For the rare value with several writers: true for the one whose change took effect.
   bool replace(double expected, double value) { return value_.compare_exchange_strong(expected, value); }
 
+  // For a value that holds when something was last reported: true once a minute, for the whole server.
+  bool takeTurnToReport(Micros now) {
+    const double last = get();
+    return (last == 0 || now - static_cast<Micros>(last) >= 60 * kSecond) && replace(last, static_cast<double>(now));
+  }
+
  private:
   std::atomic<double> value_;
 };
@@ -52,6 +58,7 @@ struct Histogram {
 #define PENTALOOP_TOTALS(X)                                                                                        \
   X(accepted) X(requests) X(status2xx) X(status3xx) X(status4xx) X(status5xx) X(refusals) X(timeouts) X(revoked)   \
   X(completed) /* jobs, of a worker or a stage */                                                                  \
+  X(droppedLines) /* of a loop's access log */                                                                     \
   X(stalls)    /* of a worker, counted by the thread that watches it */                                            \
   X(overruns)  /* a worker's jobs that passed the handler timeout */
 #define PENTALOOP_GAUGES(X) \
@@ -59,12 +66,16 @@ struct Histogram {
 // Others read these while the loop runs, so they keep off the lines that it writes for each request.
 #define PENTALOOP_WATCHED(X)                                                                                       \
   X(connections)                                                                                                   \
-  X(received)   /* sockets taken from the acceptor */                                                              \
+  X(received)   /* sockets and probes taken from the acceptor */                                                   \
+  X(passedBack) /* sockets that the acceptor has taken from the loop */                                            \
   X(idleSince)  /* when a lock-step loop's HTTP connection fell idle, or 0 */                                      \
   X(threadId)   /* a worker's, as the system knows it */                                                           \
   X(replaced)   /* the supervisor sets it to 1 when a worker is to take no new work */                             \
   X(blocks)     /* the server's: how many blocks have been in use */                                               \
-  X(reportedAt) /* the server's: when a lack of descriptors was last reported */
+  X(keepAliveMs) /* the server's: socket.keepAliveMs, for systems whose connections do not inherit it */           \
+  X(waited)     /* the server's: connections that found every lock-step loop taken */                              \
+  /* The server's: when each of these troubles was last reported. */                                               \
+  X(exhaustedAt) X(crowdedAt) X(logFailedAt)
 // clang-format on
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding keeps writers and readers apart

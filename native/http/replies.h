@@ -12,7 +12,7 @@ class Replies final : public JobOwner {
  public:
   explicit Replies(Context& context) : context_(context) {}
 
-  void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options); }
+  void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options, context_); }
   // This request is about to get a job, or a reply without one.
   void onRequest(const http::Head& head) {
     if (log_) log_->onRequest(head, context_.now);

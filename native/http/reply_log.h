@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "codec/http_head.h"
+#include "core/context.h"
 #include "http/stream.h"
 #include "io/access_log.h"
 
@@ -12,7 +13,9 @@ namespace pentaloop {
 // that a loop without a log pays nothing for them.
 class ReplyLog {
  public:
-  explicit ReplyLog(const io::LogOptions& options) : log_(options) {}
+  ReplyLog(const io::LogOptions& options, Context& context);
+  ReplyLog(const ReplyLog&) = delete;
+  ~ReplyLog() { context_.counters.droppedLines.add(static_cast<double>(log_.finish())); }
 
   void onRequest(const http::Head& head, Micros now) { latest_.assign(head.method, head.target, head.legacy, now); }
 
@@ -26,11 +29,17 @@ class ReplyLog {
   void onReply(const Stream& stream, const http::ReplyHead& head, Micros now) {
     io::AccessLog::Reply reply{.status = head.status, .bodyBytes = stream.bodyless ? 0 : head.length, .now = now};
     if (stream.unsized) reply.bodyBytes.reset();
-    log_.write(stream.connection->peer, stream.job ? byJob_[stream.job->id.slot] : latest_, reply);
+    const bool taken = log_.write(stream.connection->peer, stream.job ? byJob_[stream.job->id.slot] : latest_, reply);
+    if (!taken) onDrop();
+    dropping_ = !taken;
     latest_.line.clear();
   }
 
  private:
+  void onDrop();
+
+  Context& context_;
+  bool dropping_ = false;
   io::AccessLog log_;
   io::AccessLog::Request latest_;
   std::vector<io::AccessLog::Request> byJob_;

@@ -50,8 +50,15 @@ void AccessLog::Request::assign(std::string_view method, std::string_view target
   line += legacy ? " HTTP/1.0" : " HTTP/1.1";
 }
 
-AccessLog::AccessLog(const LogOptions& options) : writer_(std::make_shared<LogWriter>(options)) {
+AccessLog::AccessLog(const LogOptions& options, std::function<void(int)> onFailure)
+    : writer_(std::make_shared<LogWriter>(options, std::move(onFailure))) {
   writer_->start("pentaloop-log");
+}
+
+uint64_t AccessLog::finish() {
+  if (!std::exchange(finished_, true)) writer_->finish();
+  const LogWriter::Progress progress = writer_->progress();
+  return progress.dropped - refused_ + progress.accepted - progress.settled;
 }
 
 void AccessLog::setDate(std::time_t date) {
@@ -77,7 +84,9 @@ bool AccessLog::write(const sys::Peer& peer, const Request& request, const Reply
   appendNumber(line_, kMillisecond + took % kMillisecond);
   line_[line_.size() - 4] = '.';
   line_ += '\n';
-  return writer_->write(line_);
+  const bool taken = writer_->write(line_);
+  refused_ += !taken;
+  return taken;
 }
 
 }  // namespace pentaloop::io

@@ -29,10 +29,12 @@ class AccessLog {
   };
 
   // Throws if a file cannot be opened.
-  explicit AccessLog(const LogOptions& options);
+  explicit AccessLog(const LogOptions& options, std::function<void(int)> onFailure = {});
   AccessLog(const AccessLog&) = delete;
   // Delivers what is left, and waits about a second at most.
-  ~AccessLog() { writer_->finish(); }
+  ~AccessLog() { finish(); }
+  // The same. Returns how many lines that write() took have not been delivered.
+  uint64_t finish();
 
   // Never waits. False if the line was dropped.
   bool write(const sys::Peer& peer, const Request& request, const Reply& reply);
@@ -41,6 +43,8 @@ class AccessLog {
   void setDate(std::time_t date);
 
   const std::shared_ptr<LogWriter> writer_;
+  uint64_t refused_ = 0;
+  bool finished_ = false;
   std::string line_;
   std::time_t date_ = -1;
   char dateText_[96]{};

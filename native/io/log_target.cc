@@ -9,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "sys/output.h"
 #include "sys/sockets.h"
 #include "sys/transfer.h"
 
@@ -39,7 +40,8 @@ LogTarget::LogTarget(LogDestination destination, Wait wait)
     : destination_(std::move(destination)), wait_(std::move(wait)) {
   if (destination_.kind == LogDestination::kUnix) sys::Address::ofPath(destination_.name);
   if (destination_.kind == LogDestination::kUdp) chunkBytes_ = kDatagramBytes;
-  if (!isSocket()) sys::require(open(), "open");
+  const int result = isSocket() ? 0 : open();
+  if (result < 0) throw sys::SystemError(-result, "open", "'" + destination_.name + "' (" + destination_.option + ")");
 }
 
 int LogTarget::open() {
@@ -106,8 +108,8 @@ int LogTarget::prepare() {
 
 ssize_t LogTarget::send(std::string_view bytes) {
   for (;;) {
-    const ssize_t sent = isSocket() ? sys::sendBytes(fd_.get(), bytes.data(), bytes.size())
-                                    : sys::retrying([&] { return write(fd_.get(), bytes.data(), bytes.size()); });
+    const ssize_t sent =
+        isSocket() ? sys::sendBytes(fd_.get(), bytes.data(), bytes.size()) : sys::writeAtOnce(fd_.get(), bytes);
     if (sent >= 0 || sent == -EMSGSIZE) return sent;
     if (sent == -EAGAIN && wait_(fd_.get(), kNever)) continue;
     if (sent == -ECONNREFUSED) refusals_++;

@@ -18,6 +18,7 @@ struct LogDestination {
   Kind kind = kStdout;
   std::string name;  // a host or a path
   int port = 0;
+  std::string option{};  // that names the file, for an error
 };
 
 class LogTarget {

@@ -12,8 +12,10 @@ constexpr Micros kSlowestRetry = kSecond;
 
 }  // namespace
 
-LogWriter::LogWriter(const LogOptions& options)
-    : options_(options), target_(options.destination, [this](int fd, Micros deadline) { return wait(fd, deadline); }) {}
+LogWriter::LogWriter(const LogOptions& options, std::function<void(int)> onFailure)
+    : options_(options),
+      onFailure_(std::move(onFailure)),
+      target_(options.destination, [this](int fd, Micros deadline) { return wait(fd, deadline); }) {}
 
 bool LogWriter::write(std::string_view record) {
   if (record.empty()) return true;
@@ -98,6 +100,8 @@ bool LogWriter::deliverBatch() {
       const std::lock_guard lock(mutex_);
       progress_.error = -result;
     }
+    // One failure may only be a collector that restarts.
+    if (onFailure_ && (pause == 2 * kFirstRetry || (lastTry && pause == kFirstRetry))) onFailure_(-result);
     if (lastTry || sys::now() >= closeDeadline()) return false;
     // A record that was cut short goes again from its start.
     sentBytes_ = nextRecord_ == 0 ? 0 : sending_.ends[nextRecord_ - 1];

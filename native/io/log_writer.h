@@ -28,7 +28,8 @@ class LogWriter final : public Background {
     int error = 0;         // the errno value of the last attempt to deliver, if it failed
   };
 
-  explicit LogWriter(const LogOptions& options);
+  // `onFailure` gets the errno value when deliveries begin to fail, on the log's thread.
+  explicit LogWriter(const LogOptions& options, std::function<void(int)> onFailure = {});
 
   // Returns false, and counts a drop, if the record would take the buffer past its limit.
   bool write(std::string_view record);
@@ -57,6 +58,7 @@ class LogWriter final : public Background {
   Micros closeDeadline();
 
   const LogOptions options_;
+  const std::function<void(int)> onFailure_;
   LogTarget target_;
 
   // The thread's own. The two batches swap, so once they have grown, writing allocates nothing.

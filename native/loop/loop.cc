@@ -79,6 +79,7 @@ void Loop::readInbox() {
       if (connections_.displacement().canYield()) stop(Mode::kYielding);
       return;
     }
+    if (letter.note == Note::kProbe) return context_.counters.received.add();
     connections_.displacement().onArrival();
     if (fd && letter.note != Note::kSocket) {
       context_.counters.accepted.add();
@@ -132,6 +133,7 @@ void Loop::work() {
   vacancyAt_ = connections_.size() == 0 ? connections_.displacement().onVacant() : kNever;
   if (connections_.size() == 0 && stopped() && dispatcher_.idle()) dispatcher_.retireAll();
   dispatcher_.dispatch();
+  context_.pool.trim(context_.now);
   context_.counters.bufferBytes.set(context_.pool.usedBytes());
 }
 
@@ -144,7 +146,7 @@ void Loop::flush() {
 Micros Loop::nextDeadline() {
   if (tls_ && tls_->hasWaiting()) return 0;
   if (!websocket_.topics().sleep()) return 0;
-  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), vacancyAt_});
+  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), context_.pool.nextTrim(), vacancyAt_});
 }
 
 void Loop::stop(Mode mode) {

@@ -10,6 +10,13 @@ namespace pentaloop {
 Pool::Pool(size_t sizeBytes)
     : buffers_(sizeBytes / kBufferBytes, kBufferBytes), links_(sizeBytes / kBufferBytes * sizeof(Link)) {}
 
+void Pool::trimSome(Micros now) {
+  if (!trimming_) buffers_.pickUnused();
+  // In steps, as requests wait meanwhile.
+  trimming_ = buffers_.discard(1024);
+  trimAt_ = trimming_ ? now + kMillisecond : buffers_.spare() > kKeptBuffers ? now + kSecond : kNever;
+}
+
 inline void Pool::extend(Chain& chain, uint16_t begin, uint16_t end) {
   const uint32_t index = buffers_.acquire();
   link(index) = {BufferRing::kNone, begin, end};

@@ -9,6 +9,7 @@
 
 #include "memory/buffer_ring.h"
 #include "memory/bytes.h"
+#include "sys/clock.h"
 #include "sys/fd.h"
 
 namespace pentaloop {
@@ -62,6 +63,12 @@ class Pool {
   // fewer than fit, or -errno. A file that has become too short is -EIO.
   ssize_t peek(const Chain& chain, std::span<char> into) const;
 
+  // Gives buffers that have lain unused for a second or two back to the system. Call it in every turn.
+  void trim(Micros now) {
+    if (trimAt_ == kNever ? buffers_.spare() > kKeptBuffers : now >= trimAt_) trimSome(now);
+  }
+  Micros nextTrim() const { return trimAt_; }
+
   size_t usedBytes() const { return size_t{buffers_.used()} * kBufferBytes; }
   size_t freeBytes() const { return size_t{buffers_.available()} * kBufferBytes; }
 
@@ -75,6 +82,10 @@ class Pool {
   // As `begin`, says that the buffer holds a FileSegment. It then counts as full.
   static constexpr uint16_t kFileMark = UINT16_MAX;
 
+  // So few are not worth waking for.
+  static constexpr uint32_t kKeptBuffers = 256;
+
+  void trimSome(Micros now);
   // Into the room of the last buffer.
   void fill(Chain& chain, Bytes bytes) {
     Link& last = link(chain.last);
@@ -93,6 +104,8 @@ class Pool {
 
   BufferRing buffers_;
   sys::Mapping links_;
+  Micros trimAt_ = kNever;
+  bool trimming_ = false;
 };
 
 }  // namespace pentaloop

@@ -1,5 +1,6 @@
 // A thread that hands connections to loops. It accepts them where the loops have no listeners of their own, and it
-// takes idle ones over from a loop that is being replaced. Its methods may be called from one other thread.
+// takes idle ones over from a loop that is being replaced. It also sees to it that a new connection does not wait for
+// a loop that has ended or stands still while another could serve it. Its methods may be called from one other thread.
 #pragma once
 
 #include <deque>
@@ -10,6 +11,7 @@
 
 #include "net/inbox.h"
 #include "net/listeners.h"
+#include "net/pace.h"
 #include "sys/doorbell.h"
 
 namespace pentaloop {
@@ -22,13 +24,14 @@ class Acceptor {
   };
 
   // With `lockStep`, a loop has one connection at a time. Once `spares` are no longer free, the thread calls
-  // `onDemand`, which must not block.
-  Acceptor(const std::vector<int>& listeners, CounterTable table, bool lockStep, uint32_t spares,
-           std::function<void()> onDemand);
+  // `onDemand`, which must not block. `loopListeners` are the sets from which loops accept by themselves.
+  Acceptor(const std::vector<int>& listeners, const std::vector<std::vector<int>>& loopListeners, CounterTable table,
+           bool lockStep, uint32_t spares, std::function<void()> onDemand);
   ~Acceptor();
 
   // Returns the socket for the LoopConfig of the loop with that block of counters. It stays the acceptor's.
-  int add(uint32_t block);
+  // `set` is the loop's place in `loopListeners`, if there are any.
+  int add(uint32_t block, size_t set);
   // No connection goes to a loop that is not active.
   void setActive(uint32_t block, bool active);
   // The loop has ended. Connections that it never took go to others.
@@ -45,8 +48,11 @@ class Acceptor {
     sys::Fd ours;
     sys::Fd theirs;
     Counters* counters = nullptr;
-    double handed = 0;
-    Micros freeSince = 0;  // 0 while a lock-step loop has a connection
+    size_t set = 0;
+    double handed = 0;  // letters that the loop counts as received
+    Pace pace{};
+    std::deque<sys::Fd> inTransit{};  // one for each unread letter, where the sender has to keep it
+    Micros freeSince = 0;             // 0 while a lock-step loop has a connection
     Micros busySince = 0;
     bool active = false;
     bool yielding = false;
@@ -56,11 +62,28 @@ class Acceptor {
   struct Waiting {
     Letter letter;
     sys::Fd fd;
+    bool counted = false;  // as one that had to wait
+  };
+
+  // A loop's own listeners. The acceptor only watches them, unless it has to stand in.
+  struct Door {
+    Listeners listeners;
+    bool knocked = false;  // since the last look
   };
 
   void run();
   void onEvent(uint64_t token);
+  void acceptFrom(Listeners& listeners, int fd);
+  void onKnock(size_t set, int fd);
+  bool standsIn(size_t set) const;
   void read(Target& target, int socket);
+  bool hand(Target& target, const Letter& letter, sys::Fd& fd);
+  void probe(Target& target);
+  void look();
+  void takeBack(Target& target);
+  Micros schedule();
+  void countWaiting();
+  bool takesWork(const Target& target) const { return target.active && (!lockStep_ || target.freeSince != 0); }
   void distribute();
   Target* choose();
   void displace();
@@ -75,11 +98,15 @@ class Acceptor {
 
   std::mutex mutex_;  // for all that follows; no request passes through here
   Listeners listeners_;
+  std::vector<Door> doors_;
   std::map<uint32_t, Target> targets_;
   std::deque<Waiting> waiting_;
   size_t displaced_ = 0;  // loops asked to yield for those who wait
   Micros displacedAt_ = 0;
   Micros now_ = 0;
+  Micros lookAt_ = kNever;
+  bool probedAll_ = false;  // at the last look
+  bool hasRelief_ = false;  // some loop has just shown that it is prompt, while another is not
   bool full_ = false;
   bool stopping_ = false;
   std::thread thread_;

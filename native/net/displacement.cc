@@ -27,7 +27,7 @@ void Displacement::onRest(Connection& connection) {
   const Note note = !betweenRequests                   ? Note::kSocket
                     : awaited == Awaited::kNextRequest ? Note::kKeptAlive
                                                        : Note::kResumed;
-  const int result = sendNote(context_.inbox.get(), note, connection.fd.get(), connection.peer);
+  const int result = passBack(context_.inbox.get(), context_.counters, note, connection.fd.get(), connection.peer);
   if (result == 0) return connections_.drop(connection, 0);
   // One that has not begun is served here after all.
   if (betweenRequests) isPassing(result) ? connections_.defer(connection) : connections_.end(connection, false);

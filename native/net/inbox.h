@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "core/context.h"
 #include "sys/sockets.h"
 
@@ -12,6 +14,7 @@ enum class Note : char {
   kResumed = 'r',    // with one that a loop has served: its peer may be known from a PROXY header alone
   kKeptAlive = 'k',  // the same, for an HTTP connection between two requests
   kYield = 'y',      // to a lock-step loop: others are waiting
+  kProbe = 'p',      // to a loop, which only counts it: that shows whether it runs
   kFree = 'f',       // from a lock-step loop: its connection has ended
 };
 
@@ -27,6 +30,17 @@ struct Letter {
 inline int sendNote(int socket, Note note, int passed = -1, const sys::Peer& peer = {}) {
   Letter letter{note, peer};
   return sys::sendWithDescriptor(socket, letter.bytes(), passed);
+}
+
+// Gives the acceptor a connection, which the loop with these counters may then close. 0 or -errno.
+inline int passBack(int socket, const Counters& counters, Note note, int passed, const sys::Peer& peer = {}) {
+  const double before = counters.passedBack.get();
+  const int result = sendNote(socket, note, passed, peer);
+  if (result != 0 || !sys::kLosesDescriptorsInTransit) return result;
+  // The acceptor's thread does nothing that takes long.
+  const Micros deadline = sys::now() + 100 * kMillisecond;
+  while (counters.passedBack.get() == before && sys::now() < deadline) std::this_thread::yield();
+  return 0;
 }
 
 // Shows `visit` each Letter and Fd that has come. A connection's Fd is empty if the process had no room for it.

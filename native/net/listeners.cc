@@ -1,22 +1,20 @@
 #include "net/listeners.h"
 
-#include <cstdio>
 #include <system_error>
+
+#include "io/standard_stream.h"
 
 namespace pentaloop {
 namespace {
 
 constexpr Micros kPause = 50 * kMillisecond;
-constexpr Micros kReportEvery = 60 * kSecond;
 
 }  // namespace
 
 void reportExhaustion(Counters& server, int error, Micros now) {
-  const double last = server.reportedAt.get();
-  if ((last != 0 && now - static_cast<Micros>(last) < kReportEvery) || !server.reportedAt.replace(last, now)) return;
+  if (!server.exhaustedAt.takeTurnToReport(now)) return;
   const char* advice = error == EMFILE ? " (EMFILE). Raise the limit with ulimit -n" : "";
-  std::fprintf(stderr, "pentaloop: new connections have to wait: %s%s.\n",
-               std::generic_category().message(error).c_str(), advice);
+  io::report("new connections have to wait: " + std::generic_category().message(error) + advice);
 }
 
 Listeners::Listeners(const std::vector<int>& fds, sys::Poller& poller, Counters& server)

@@ -22,6 +22,8 @@ class Listeners {
       sys::Address remote;
       const int result = sys::acceptFrom(fd, remote);
       if (result < 0 && !canGoOn(result, now)) return;
+      if (result >= 0 && !sys::kInheritsKeepAlive)
+        sys::setKeepAliveTime(result, static_cast<int>(server_.keepAliveMs.get()));
       if (result >= 0 && !take(sys::Fd(result), remote)) return;
     }
   }
@@ -32,6 +34,9 @@ class Listeners {
     if (watched_ != (wanted && resumeAt_ == kNever)) watch(!watched_);
   }
   Micros nextDeadline() const { return resumeAt_; }
+  bool has(int fd) const {
+    return std::any_of(fds_.begin(), fds_.end(), [fd](const sys::Fd& own) { return own.get() == fd; });
+  }
   void close();
 
  private:

@@ -11,11 +11,15 @@ namespace pentaloop::sys {
 
 class SystemError : public std::runtime_error {
  public:
-  SystemError(int number, const std::string& call) : std::runtime_error(call), number_(number) {}
+  SystemError(int number, const std::string& call, std::string subject = {})
+      : std::runtime_error(call), number_(number), subject_(std::move(subject)) {}
   int number() const { return number_; }
+  // What the call was about, where a user has to be told.
+  const std::string& subject() const { return subject_; }
 
  private:
   int number_;
+  std::string subject_;
 };
 
 // Passes on the result of a libc call that reports failure as -1.

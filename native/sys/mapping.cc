@@ -39,6 +39,19 @@ Mapping Mapping::ofShared(int fd) {
   return {static_cast<size_t>(status.st_size), MAP_SHARED, fd};
 }
 
+void Mapping::discard(size_t offset, size_t sizeBytes) const {
+  const size_t page = getpagesize();
+  const size_t begin = (offset + page - 1) / page * page;
+  const size_t end = (offset + sizeBytes) / page * page;
+  if (begin >= end) return;
+#ifdef PENTALOOP_LINUX_CALLS
+  madvise(data_ + begin, end - begin, MADV_DONTNEED);
+#else
+  // There, madvise only marks the pages, and they go on counting as resident.
+  static_cast<void>(mmap(data_ + begin, end - begin, PROT_READ | PROT_WRITE, kPrivate | MAP_FIXED, -1, 0));
+#endif
+}
+
 Mapping::~Mapping() {
   if (data_) munmap(data_, size_);
 }

@@ -22,6 +22,9 @@ class Mapping {
   uint8_t* data() const { return data_; }
   size_t size() const { return size_; }
 
+  // Gives the whole pages of a range back to the system, and their contents with them. Not for shared memory.
+  void discard(size_t offset, size_t sizeBytes) const;
+
  private:
   Mapping(size_t sizeBytes, int flags, int fd);
 

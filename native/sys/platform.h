@@ -19,6 +19,19 @@ inline constexpr bool kBalancesListeners = false;
 inline constexpr bool kCanPin = false;
 #endif
 
+// Three ways in which macOS differs. A descriptor on its way over a Unix socket can be destroyed once its sender has
+// closed it. An accept that fails for want of a descriptor drops the connection. And a connection does not inherit
+// the listener's keep-alive time, which closes the listener itself when it has passed.
+#if defined(__APPLE__) || defined(PENTALOOP_PORTABLE)
+inline constexpr bool kLosesDescriptorsInTransit = true;
+inline constexpr bool kFailedAcceptDrops = true;
+inline constexpr bool kInheritsKeepAlive = false;
+#else
+inline constexpr bool kLosesDescriptorsInTransit = false;
+inline constexpr bool kFailedAcceptDrops = false;
+inline constexpr bool kInheritsKeepAlive = true;
+#endif
+
 #ifdef PENTALOOP_KQUEUE
 inline constexpr const char* kPollerName = "kqueue";
 #else

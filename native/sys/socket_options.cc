@@ -45,7 +45,7 @@ void set(int fd, const char* name, int level, int option, int value) {
 
 }  // namespace
 
-void applyOptions(int fd, const SocketOptions& options) {
+void applyOptions(int fd, const SocketOptions& options, bool listening) {
   if (options.noDelay) set(fd, "socket.noDelay", IPPROTO_TCP, TCP_NODELAY, *options.noDelay);
   if (options.lingerMs) {
     const linger value{1, seconds(*options.lingerMs)};
@@ -59,7 +59,8 @@ void applyOptions(int fd, const SocketOptions& options) {
   }
   if (const auto idleMs = options.keepAliveMs) {
     set(fd, "socket.keepAliveMs", SOL_SOCKET, SO_KEEPALIVE, *idleMs > 0);
-    if (*idleMs > 0) set(fd, "socket.keepAliveMs", IPPROTO_TCP, kKeepIdle, seconds(*idleMs));
+    if (*idleMs > 0 && (kInheritsKeepAlive || !listening))
+      set(fd, "socket.keepAliveMs", IPPROTO_TCP, kKeepIdle, seconds(*idleMs));
   }
   if (options.keepAliveIntervalMs) {
     set(fd, "socket.keepAliveIntervalMs", IPPROTO_TCP, TCP_KEEPINTVL, seconds(*options.keepAliveIntervalMs));
@@ -69,6 +70,12 @@ void applyOptions(int fd, const SocketOptions& options) {
     set(fd, "socket.receiveBufferBytes", SOL_SOCKET, SO_RCVBUF, *options.receiveBufferBytes);
   }
   if (options.sendBufferBytes) set(fd, "socket.sendBufferBytes", SOL_SOCKET, SO_SNDBUF, *options.sendBufferBytes);
+}
+
+void setKeepAliveTime(int fd, int idleMs) {
+  const int value = seconds(idleMs);
+  // It fails if the peer has reset the socket already, which the first read reports.
+  if (value > 0) setsockopt(fd, IPPROTO_TCP, kKeepIdle, &value, sizeof value);
 }
 
 void resetOnClose(int fd) {

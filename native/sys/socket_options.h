@@ -20,7 +20,10 @@ struct SocketOptions {
 
 // Throws a SystemError that carries the option's name, with ENOTSUP if the platform lacks it.
 // Accepted sockets inherit these from their listener, so a server pays no call per connection.
-void applyOptions(int fd, const SocketOptions& options);
+void applyOptions(int fd, const SocketOptions& options, bool listening = false);
+
+// For an accepted connection, unless kInheritsKeepAlive. 0 leaves it as it is.
+void setKeepAliveTime(int fd, int idleMs);
 
 // Makes close() send a reset and drop what is unsent.
 void resetOnClose(int fd);

@@ -43,6 +43,15 @@ void setFlag(const Fd& fd, int level, int option, int value) {
   check(setsockopt(fd.get(), level, option, &value, sizeof value), "setsockopt");
 }
 
+Fd bindSocket(const Address& address, bool reused, bool balanced) {
+  Fd fd = openSocket(address.family());
+  if (reused) setFlag(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (address.family() == AF_INET6) setFlag(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (balanced) setFlag(fd, SOL_SOCKET, kBalance, 1);
+  check(bind(fd.get(), address.raw(), address.length), "listen");
+  return fd;
+}
+
 // A message, with room for one descriptor beside it.
 struct Envelope {
   explicit Envelope(std::span<char> message) : part{message.data(), message.size()} {
@@ -64,18 +73,16 @@ Fd openSocket(int family, int type) {
   return fd;
 }
 
-Fd bindSocket(const Address& address, bool balanced) {
-  Fd fd = openSocket(address.family());
-  if (address.family() != AF_UNIX) setFlag(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-  if (address.family() == AF_INET6) setFlag(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  if (balanced) setFlag(fd, SOL_SOCKET, kBalance, 1);
-  check(bind(fd.get(), address.raw(), address.length), "listen");
+Fd reservePort(const Address& address) {
+  // A port that the system picks has no old connections, and without SO_REUSEADDR nobody else can bind it.
+  Fd fd = bindSocket(address, address.port() != 0, false);
+  setFlag(fd, SOL_SOCKET, kBalance, 1);
   return fd;
 }
 
 Fd listenOn(const Address& address, const SocketOptions& options, int backlog, bool balanced) {
-  Fd fd = bindSocket(address, balanced);
-  applyOptions(fd.get(), options);
+  Fd fd = bindSocket(address, address.family() != AF_UNIX, balanced);
+  applyOptions(fd.get(), options, true);
   check(listen(fd.get(), backlog), "listen");
   return fd;
 }
@@ -90,6 +97,7 @@ std::pair<Fd, Fd> socketPair() {
 
 int acceptFrom(int listener, Address& remote) {
   remote.length = sizeof remote.storage;
+  if (kFailedAcceptDrops && !Fd(fcntl(listener, F_DUPFD_CLOEXEC, 0))) return -errno;
 #ifdef PENTALOOP_ATOMIC_FLAGS
   return retrying([&] { return accept4(listener, remote.raw(), &remote.length, kSocketFlags); });
 #else

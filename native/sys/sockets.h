@@ -13,10 +13,11 @@ namespace pentaloop::sys {
 Fd openSocket(int family, int type = SOCK_STREAM);
 
 // With `balanced`, several sockets can bind one port and the kernel spreads connections over them.
-// That also lets a second server bind it unnoticed, so bind once without it first.
-Fd bindSocket(const Address& address, bool balanced);
-
+// That also lets a second server bind it unnoticed, so reserve the port first.
 Fd listenOn(const Address& address, const SocketOptions& options, int backlog, bool balanced);
+
+// Throws if the port is taken. While the result is open, balanced listeners can bind it. It takes no connections.
+Fd reservePort(const Address& address);
 
 std::pair<Fd, Fd> socketPair();
 

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { httpApp } from '../conformance/apps/index.mjs';
 import { appFile, connect, eachModel, request, spawnNode, startCli, startProbedCli } from '../support/index.mjs';
-import { spawnCli, underModels } from '../support/index.mjs';
+import { namesOf, spawnCli, underModels } from '../support/index.mjs';
 
 /** A server with a request that is held until the gate 'held' opens, and an idle connection. */
 async function holding(t, options, spawnOptions) {
@@ -31,11 +31,15 @@ t.test('SIGTERM lets requests finish', (t) =>
 );
 
 t.test('so does Ctrl-C, which a terminal sends to the whole process group', (t) =>
-  underModels(t, ['symped', 'symped-process', 'mp'], async (t, { options }) => {
-    const held = await holding(t, options, { detached: true });
-    process.kill(-held.server.child.pid, 'SIGINT');
-    await endsGracefully(t, held);
-  }),
+  underModels(
+    t,
+    namesOf(({ name, processes }) => processes || name === 'symped'),
+    async (t, { options }) => {
+      const held = await holding(t, options, { detached: true });
+      process.kill(-held.server.child.pid, 'SIGINT');
+      await endsGracefully(t, held);
+    },
+  ),
 );
 
 t.test('a second signal does not wait', async (t) => {

@@ -3,7 +3,7 @@ import { connect, startProbed, underModels } from '../support/index.mjs';
 import { faultyApp, stick } from './apps/index.mjs';
 
 t.test('a stuck loop whose inbox is full keeps no connection from the others', (t) =>
-  underModels(t, ['symped'], async (t, { options }) => {
+  underModels(t, ['symped', 'symped-process'], async (t, { options }) => {
     const probed = await startProbed(t, faultyApp, { ...options, accept: 'acceptor' });
     const stuck = await stick(t, probed, 'stuck');
     // On Linux, an inbox takes 278 by default.

@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { request, startProbed, startProbedCli, underModels, until } from '../support/index.mjs';
+import { eachModel, request, startProbed, startProbedCli, until } from '../support/index.mjs';
 import { faultyApp } from './apps/index.mjs';
 
 // Back-off makes these slow, and idle.
-t.jobs = 2;
+t.jobs = 4;
 
 /** From here on no worker can start. Kills those that are left until `isOver()`. */
 function poison({ server, journal }, isOver) {
@@ -14,8 +14,7 @@ function poison({ server, journal }, isOver) {
   return until(isOver, 'the server to give up', 60_000).finally(() => clearInterval(killer));
 }
 
-// The pool is the same for all. These cover threads with a loop of their own or a shared one, and processes.
-underModels(t, ['sped', 'amped', 'mp'], async (t, { model, options }) => {
+eachModel(t, async (t, { model, options }) => {
   const probed = await startProbed(t, faultyApp, { ...options, workers: model === 'sped' ? 1 : 2 });
   const events = [];
   for (const name of ['error', 'close']) probed.server.on(name, (error) => events.push(error?.code ?? name));

@@ -3,6 +3,7 @@ import {
   connect,
   eachModel,
   isPending,
+  namesOf,
   outcome,
   request,
   startProbed,
@@ -75,39 +76,47 @@ eachModel(t, (t, { options, processes }) => {
 });
 
 t.test("other workers' requests are untouched", (t) =>
-  underModels(t, ['symped', 'symped-process', 'amped', 'seda', 'mp'], async (t, { model, options }) => {
-    // An acceptor gives the second connection to the other loop.
-    const probed = await watched(t, { ...options, ...(model === 'symped' && { accept: 'acceptor' }) });
-    const bystander = await stick(t, probed, 'bystander');
-    t.match(String(await outcome(request(probed.server, '/die/exit?id=victim'))), failed);
-    await until(() => probed.restarts.length === 1);
-    probed.journal.open('bystander');
-    t.equal((await bystander.reply).text, 'bystander');
-  }),
+  underModels(
+    t,
+    namesOf(({ model }) => model !== 'sped'),
+    async (t, { model, options }) => {
+      // An acceptor gives the second connection to the other loop.
+      const probed = await watched(t, { ...options, ...(model === 'symped' && { accept: 'acceptor' }) });
+      const bystander = await stick(t, probed, 'bystander');
+      t.match(String(await outcome(request(probed.server, '/die/exit?id=victim'))), failed);
+      await until(() => probed.restarts.length === 1);
+      probed.journal.open('bystander');
+      t.equal((await bystander.reply).text, 'bystander');
+    },
+  ),
 );
 
 t.test('requests that a dead worker had not started go to another', (t) =>
-  underModels(t, ['amped', 'seda'], async (t, { options }) => {
-    const probed = await watched(t, options);
-    const { server, journal } = probed;
-    const doomed = outcome(request(server, '/die-at-gate?id=doomed'));
-    await journal.seen('stuck', { id: 'doomed' });
-    await stick(t, probed, 'other');
-    const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
-    const { done } = await scatter(
-      t,
-      server,
-      ids.map((id) => `/quick?id=${id}`),
-    );
-    await until(() => total(server.stats().workers, 'queued') === ids.length);
-    journal.open('doomed');
-    t.match(String(await doomed), failed);
-    t.same(
-      (await done).map(({ text }) => text),
-      ids,
-    );
-    for (const id of ids) t.equal(journal.all('ran', { id }).length, 1, id);
-  }),
+  underModels(
+    t,
+    namesOf(({ asymmetric }) => asymmetric),
+    async (t, { options }) => {
+      const probed = await watched(t, options);
+      const { server, journal } = probed;
+      const doomed = outcome(request(server, '/die-at-gate?id=doomed'));
+      await journal.seen('stuck', { id: 'doomed' });
+      await stick(t, probed, 'other');
+      const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
+      const { done } = await scatter(
+        t,
+        server,
+        ids.map((id) => `/quick?id=${id}`),
+      );
+      await until(() => total(server.stats().workers, 'queued') === ids.length);
+      journal.open('doomed');
+      t.match(String(await doomed), failed);
+      t.same(
+        (await done).map(({ text }) => text),
+        ids,
+      );
+      for (const id of ids) t.equal(journal.all('ran', { id }).length, 1, id);
+    },
+  ),
 );
 
 t.test('close() ends a worker that never yields', (t) =>

@@ -6,6 +6,7 @@ import {
   Client,
   eachModel,
   isRunning,
+  namesOf,
   request,
   scratch,
   startProbed,
@@ -102,20 +103,25 @@ t.test('reload()', (t) =>
   }),
 );
 
+// Under mp a process has one connection, so no other can wait for it.
 t.test('a worker that is stuck during a reload takes no new work afterwards', (t) =>
-  underModels(t, ['sped', 'symped', 'amped'], async (t, { options }) => {
-    const { app, release } = versioned(t);
-    const { server, journal } = await startProbed(t, app, { ...options, workers: 1, timeouts: { stallMs: 0 } });
-    const client = await connect(t, server);
-    t.equal((await client.request('/version')).text, 'one');
-    const stuck = request(server, '/stuck/sync?id=stuck');
-    await journal.seen('stuck', { id: 'stuck' });
-    release('two');
-    await server.reload();
-    await client.write('GET /version HTTP/1.1\r\nHost: x\r\n\r\n');
-    journal.open('stuck');
-    t.same([(await stuck).text, (await client.reply()).text], ['stuck', 'two']);
-  }),
+  underModels(
+    t,
+    namesOf(({ model }) => model !== 'mp'),
+    async (t, { options }) => {
+      const { app, release } = versioned(t);
+      const { server, journal } = await startProbed(t, app, { ...options, workers: 1, timeouts: { stallMs: 0 } });
+      const client = await connect(t, server);
+      t.equal((await client.request('/version')).text, 'one');
+      const stuck = request(server, '/stuck/sync?id=stuck');
+      await journal.seen('stuck', { id: 'stuck' });
+      release('two');
+      await server.reload();
+      await client.write('GET /version HTTP/1.1\r\nHost: x\r\n\r\n');
+      journal.open('stuck');
+      t.same([(await stuck).text, (await client.reply()).text], ['stuck', 'two']);
+    },
+  ),
 );
 
 t.test('an idle connection keeps its timeout through a reload', (t) =>
@@ -172,13 +178,15 @@ t.test('close() frees the port while workers are loading', (t) =>
   }),
 );
 
-t.test('a reload that never finishes loading gives way to the next', async (t) => {
-  const { app, write, release } = versioned(t);
-  const { server, journal } = await startProbed(t, app, { model: 'sped', timeouts: { graceMs: 100 } });
-  write(slowVersion(journal));
-  const stuck = server.reload();
-  await journal.seen('loading');
-  release('two');
-  await within(Promise.all([stuck, server.reload()]), 'both reloads');
-  t.equal((await request(server, '/version')).text, 'two');
-});
+t.test('a reload that never finishes loading gives way to the next', (t) =>
+  eachModel(t, async (t, { options }) => {
+    const { app, write, release } = versioned(t);
+    const { server, journal } = await startProbed(t, app, { ...options, timeouts: { graceMs: 100 } });
+    write(slowVersion(journal));
+    const stuck = server.reload();
+    await journal.seen('loading');
+    release('two');
+    await within(Promise.all([stuck, server.reload()]), 'both reloads');
+    t.equal((await request(server, '/version')).text, 'two');
+  }),
+);

@@ -12,7 +12,7 @@ async function begun(server, journal, id) {
   await until(() => server.stats().stages.a.depth === 0);
 }
 
-underModels(t, ['seda'], async (t, { options }) => {
+underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
   const { server, journal } = await startProbed(t, madeApp(t, stagedApp, small), options);
   const stage = (name) => server.stats().stages[name];
   t.beforeEach(() => until(() => server.stats().connections === 0));
@@ -125,7 +125,7 @@ underModels(t, ['seda'], async (t, { options }) => {
 });
 
 t.test('a full stage answers TCP with busy, or closes', (t) =>
-  underModels(t, ['seda'], async (t, { options }) => {
+  underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
     for (const [tcp, expected] of [
       ["{ busy: 'busy' }", 'busy'],
       ['{}', ''],
@@ -174,7 +174,7 @@ async function dropBusyStage(t, options, target) {
 }
 
 t.test('stages that a reload drops finish their work first', (t) =>
-  underModels(t, ['seda'], async (t, { options }) => {
+  underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
     const { journal, running, queued } = await dropBusyStage(t, options, '/forward/a/bounce?other=b&left=3&id=queued');
     await until(() => journal.all('dispose').length >= options.workers);
     await sleep(100);
@@ -185,7 +185,7 @@ t.test('stages that a reload drops finish their work first', (t) =>
 );
 
 t.test('what a dropped stage has not begun by the end of the grace is refused', (t) =>
-  underModels(t, ['seda'], async (t, { options }) => {
+  underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
     const hurried = { ...options, timeouts: { graceMs: 100 } };
     const { running, queued } = await dropBusyStage(t, hurried, '/forward/a/block?id=queued');
     t.same([(await running)[0].status, (await queued)[0].status], [500, 503]);

@@ -26,6 +26,9 @@ export const variants = Object.entries(table).map(([name, options]) => ({
   asymmetric: options.model === 'amped' || options.model === 'seda',
 }));
 
+/** The names of the variants that pass `test`. */
+export const namesOf = (test) => variants.filter(test).map(({ name }) => name);
+
 /** Runs `block(t, variant)` as a subtest for each of the named variants that PENTALOOP_MODELS leaves in. */
 export function underModels(t, names, block) {
   const selected = variants.filter(({ name }) => names.includes(name) && chosen.includes(name));

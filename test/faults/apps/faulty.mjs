@@ -31,6 +31,10 @@ const stalls = {
     setTimeout(stuck, 5, id);
     return id;
   },
+  'after-gate'(id) {
+    void gate(`begin-${id}`).then(() => stuck(id));
+    return id;
+  },
   spin(id) {
     note('stuck', { id });
     for (;;);

@@ -3,6 +3,7 @@ import { connect } from '../../support/index.mjs';
 export const faultyApp = new URL('faulty.mjs', import.meta.url);
 export const stagedApp = new URL('staged.mjs', import.meta.url);
 export const statelessApp = new URL('stateless.mjs', import.meta.url);
+export const plainApp = new URL('plain.mjs', import.meta.url);
 
 /** Blocks a worker of faulty.mjs until the gate `id` opens. Resolves, once it is stuck, with its note and `reply`. */
 export async function stick(t, { server, journal }, id, how = 'sync') {

@@ -1,0 +1,72 @@
+// What signals mean to a command that runs a server.
+import { closeSync, constants as files, openSync } from 'node:fs';
+import { constants } from 'node:os';
+import { isatty } from 'node:tty';
+import { processes } from '../bridge/processes.js';
+import { stackOf } from '../errors.js';
+import { report } from '../report.js';
+import { Release } from '../supervisor/release.js';
+import type { Server } from '../types/server.js';
+
+/** Not process.exit(), which would wait for a worker that is inside a synchronous call. */
+function dieOf(signal: NodeJS.Signals): void {
+  process.removeAllListeners(signal).kill(process.pid, signal);
+  // The kernel spares process 1 a signal that it does not handle.
+  processes.exit(128 + constants.signals[signal]);
+}
+
+function hasControllingTerminal(): boolean {
+  try {
+    closeSync(openSync('/dev/tty', files.O_RDONLY | files.O_NONBLOCK));
+    return true;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EMFILE';
+  }
+}
+
+/** Returns a function that tells whether the terminal has gone. A command under nohup has none to lose. */
+function watchTerminal(): () => boolean {
+  const streams = [0, 1, 2].filter(isatty);
+  const controlled = streams.length > 0 && hasControllingTerminal();
+  return () => !streams.every(isatty) || (controlled && !hasControllingTerminal());
+}
+
+/** The new code starts in the new release, so that its relative paths lead there. */
+async function reload(server: Server, release: Release | undefined, last: { folder: string }): Promise<void> {
+  try {
+    if (release) process.chdir(release.link);
+    const folder = release && process.cwd();
+    await server.reload();
+    last.folder = folder ?? last.folder;
+    report('reloaded');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') return;
+    report('the reload failed, and the old code keeps serving: %s', stackOf(error));
+    if (release) process.chdir(last.folder);
+  }
+}
+
+/** From before the server is ready: SIGHUP would end the process, and process 1 would not end at SIGTERM. */
+export function obeySignals(starting: Promise<Server>): void {
+  const terminalHasGone = watchTerminal();
+  const release = Release.find();
+  const last = { folder: release ? process.cwd() : '' };
+  let serving: Server | undefined;
+  starting.then((server) => (serving = server)).catch(() => {});
+  const stop = (signal: NodeJS.Signals): void => {
+    if (!serving) return dieOf(signal);
+    void serving.close();
+    serving = undefined;
+  };
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+  let hungUp = false;
+  process.on('SIGHUP', () => {
+    if (!terminalHasGone()) return void starting.then((server) => reload(server, release, last)).catch(() => {});
+    // Both the shell and the kernel send one.
+    if (hungUp) return;
+    hungUp = true;
+    // Node aborts when it cannot restore the settings of a terminal.
+    process.on('exit', processes.exit);
+    starting.then((server) => server.close()).catch(() => {});
+  });
+}
