@@ -3,6 +3,7 @@ import fresh from 'fresh';
 import parseRanges from 'range-parser';
 import { ReplyHead } from '../http/reply-head.js';
 import { Request } from '../request/request.js';
+import { parseHttpDate } from './http-date.js';
 import type { OpenFile } from './open-file.js';
 
 export interface Selection {
@@ -51,13 +52,14 @@ function isStrongMatch(tag: string, etag: string): boolean {
 function failsPrecondition({ headers }: Request, { etag, lastModified }: Description): boolean {
   const { 'if-match': tags, 'if-unmodified-since': date = '' } = headers;
   if (tags !== undefined) return tags !== '*' && !tags.split(',').some((tag) => isStrongMatch(tag, etag));
-  return Date.parse(lastModified) > Date.parse(date);
+  return Date.parse(lastModified) > parseHttpDate(date);
 }
 
 function isFresh({ headers }: Request, { etag, lastModified }: Description): boolean {
   // Not Cache-Control, which speaks to caches. fetch() adds no-cache to every conditional request.
-  const conditions = { 'if-none-match': headers['if-none-match'], 'if-modified-since': headers['if-modified-since'] };
-  return fresh(conditions, { etag, 'last-modified': lastModified });
+  const { 'if-none-match': tags, 'if-modified-since': date = '' } = headers;
+  if (tags !== undefined) return fresh({ 'if-none-match': tags }, { etag });
+  return Date.parse(lastModified) <= parseHttpDate(date);
 }
 
 function selectRange({ method, headers }: Request, { given, etag, lastModified, whole }: Description): Selection {
