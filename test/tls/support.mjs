@@ -11,6 +11,18 @@ export const tcpApp = new URL('./apps/tcp.mjs', import.meta.url);
 
 const EC = ['-algorithm', 'EC', '-pkeyopt', 'ec_paramgen_curve:P-256'];
 
+/** `ca` is the one command that takes past dates in every version. */
+function signedLongAgo(dir, { certFile, keyFile }) {
+  fs.writeFileSync(path.join(dir, 'issued'), '');
+  fs.writeFileSync(
+    path.join(dir, 'config'),
+    '[own]\ndatabase=issued\nserial=serial\npolicy=names\n[names]\nCN=supplied\n',
+  );
+  const setup = '-config config -name own -batch -notext -rand_serial -md sha256 -outdir .'.split(' ');
+  const dates = ['-startdate', '200101000000Z', '-enddate', '200102000000Z'];
+  return ['ca', ...setup, ...dates, '-cert', certFile, '-keyfile', keyFile];
+}
+
 /**
  * Returns `issue(name, options)`, which makes a key and its certificate with the openssl command. Without an
  * `issuer` that is self-signed. `cert` is the chain up to the root, and `identity` goes into the option tls.
@@ -32,7 +44,8 @@ export function authority(t) {
     );
     openssl('req', '-new', '-key', keyFile, '-subj', `/CN=${name}`, '-out', 'request');
     const signer = issuer ? ['-CA', issuer.certFile, '-CAkey', issuer.keyFile] : ['-signkey', keyFile];
-    const own = String(openssl('x509', '-req', '-in', 'request', '-days', days, '-extfile', 'extensions', ...signer));
+    const command = days < 0 ? signedLongAgo(dir, issuer) : ['x509', '-req', '-days', days, ...signer];
+    const own = String(openssl(...command, '-in', 'request', '-extfile', 'extensions'));
     const [key, cert] = [fs.readFileSync(keyFile, 'utf8'), own + (issuer?.issuer ? issuer.cert : '')];
     fs.writeFileSync(certFile, cert);
     return { key, cert, keyFile, certFile, issuer, identity: { key, cert }, x509: new X509Certificate(own) };
