@@ -15,6 +15,8 @@ export interface TlsSettings {
   server: boolean;
   identities: NativeIdentity[];
   authorities: Uint8Array[];
+  /** As well as `authorities`. */
+  trustsOpenSslStore: boolean;
   asksPeer: boolean;
   rejectsUnverified: boolean;
   allowsTls12: boolean;

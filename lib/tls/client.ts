@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
 import type { Endpoint } from '../bridge/host.js';
 import { createContext, type TlsContext, type TlsOutcome } from '../bridge/tls.js';
 import { codedError } from '../errors.js';
 import type { ClientTlsOptions } from '../types/tls.js';
-import { readIdentity } from './identity.js';
+import { defaultAuthorities, usesOpenSslStore } from './default-trust.js';
+import { keyParts, readIdentities } from './identity.js';
 import { checkClientTls, encodeProtocols } from './options.js';
-import { certificateBytes, readCertificates, textOf } from './pem.js';
+import { certificateBytes, readAuthorities, textOf } from './pem.js';
 
 export interface ClientTls {
   context: TlsContext;
@@ -31,25 +31,17 @@ const KEPT_CONTEXTS = 16;
 
 /** A context takes milliseconds to make, and most programs need one or two. The one last used is last. */
 const contexts = new Map<string, TlsContext>();
-
-function defaultAuthorities(): Buffer[] {
-  const extra = process.env.NODE_EXTRA_CA_CERTS;
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- loading it would slow every worker's start
-  const { rootCertificates } = require('node:tls') as { rootCertificates: string[] };
-  // Node has warned of a missing file, and goes on without it.
-  return certificateBytes(
-    rootCertificates.join('\n') + (extra && existsSync(extra) ? readFileSync(extra, 'utf8') : ''),
-  );
-}
+let trusted: readonly string[] | undefined;
 
 function makeContext(options: ClientTlsOptions): TlsContext {
   const { ca, key, cert, rejectUnauthorized = true, alpn = [] } = options;
-  const given = ca === undefined ? undefined : readCertificates({ name: 'tls.ca', text: textOf(ca) });
+  const given = ca === undefined ? undefined : readAuthorities({ name: 'tls.ca', text: textOf(ca) });
   const anonymous = { option: 'tls', host: '', key: NOTHING, chain: [] };
   return createContext({
     server: false,
-    identities: [(key ?? cert) === undefined ? anonymous : readIdentity('tls', '', options)],
-    authorities: given?.map(({ raw }) => raw) ?? (rejectUnauthorized ? defaultAuthorities() : []),
+    identities: (key ?? cert) === undefined ? [anonymous] : readIdentities('tls', '', options),
+    authorities: given ?? (rejectUnauthorized ? certificateBytes(defaultAuthorities().join('\n')) : []),
+    trustsOpenSslStore: !given && usesOpenSslStore(),
     asksPeer: true,
     rejectsUnverified: rejectUnauthorized,
     allowsTls12: options.minVersion !== 'TLSv1.3',
@@ -60,8 +52,13 @@ function makeContext(options: ClientTlsOptions): TlsContext {
 
 function contextFor(options: ClientTlsOptions): TlsContext {
   const { ca, key, cert, passphrase, rejectUnauthorized, alpn, minVersion } = options;
-  const texts = [ca, key, cert].map((pem) => (pem === undefined ? null : textOf(pem)));
-  const name = JSON.stringify([texts, passphrase, rejectUnauthorized, alpn, minVersion]);
+  // An app can replace Node's authorities at any time.
+  if (ca === undefined && trusted !== defaultAuthorities()) {
+    trusted = defaultAuthorities();
+    contexts.clear();
+  }
+  const texts = [ca, cert].map((pem) => (pem === undefined ? null : textOf(pem)));
+  const name = JSON.stringify([texts, key && keyParts(key), passphrase, rejectUnauthorized, alpn, minVersion]);
   const context = contexts.get(name) ?? makeContext(options);
   contexts.delete(name);
   contexts.set(name, context);

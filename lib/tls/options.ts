@@ -1,13 +1,14 @@
 // The rules for the option tls, of serve() and of connect().
 import { resolve } from 'node:path';
-import { types } from 'node:util';
 import { flag, group, invalidOption, oneOf, type Rule, rule, text } from '../rules.js';
 import type { ClientTlsOptions, TlsIdentity, TlsOptions } from '../types/tls.js';
 import { isObject } from '../values.js';
 
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*$/;
 
-const isText = (value: unknown): boolean => typeof value === 'string' || types.isUint8Array(value);
+const isText = (value: unknown): boolean => typeof value === 'string' || ArrayBuffer.isView(value);
+const isKey = (value: unknown): boolean =>
+  isText(value) || (isObject(value) && isText(value.pem) && typeof (value.passphrase ?? '') === 'string');
 const isProtocol = (name: unknown): boolean => typeof name === 'string' && /^[ -~]{1,255}$/.test(name);
 
 /** Unlike the other rules, it does not show the value. */
@@ -18,7 +19,8 @@ function secret(expected: string, test: (value: unknown) => boolean): Rule {
 }
 
 const pem = secret('PEM, as a string or bytes', (value) => [value].flat().every(isText));
-const own = { key: pem, cert: pem, passphrase: secret('a string', (value) => typeof value === 'string') };
+const key = secret('PEM, as a string or bytes', (value) => (Array.isArray(value) ? value.every(isKey) : isText(value)));
+const own = { key, cert: pem, passphrase: secret('a string', (value) => typeof value === 'string') };
 const identity = { ...own, keyFile: text, certFile: text };
 const policy = {
   ca: pem,

@@ -5,16 +5,17 @@ import { invalidOption } from '../rules.js';
 import type { Pem } from '../types/tls.js';
 
 /** PEM text, and what an error calls it. */
-interface Source {
+export interface Source {
   name: string;
   text: string;
 }
 
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----([^-]*)(-----END CERTIFICATE-----)?/g;
-const PRIVATE_KEY = /-----BEGIN ([A-Z ]*PRIVATE KEY)-----.*?-----END \1-----/s;
+const CERTIFICATE = /-----BEGIN ((?:TRUSTED |X509 )?CERTIFICATE)-----([^-]*)(-----END \1-----)?/g;
+const PRIVATE_KEY = /-----BEGIN ([A-Z ]*PRIVATE KEY)-----.*?-----END \1-----/gs;
 
-function decode(part: string | Uint8Array): string {
-  if (typeof part === 'string') return part;
+function decode(given: string | ArrayBufferView): string {
+  if (typeof given === 'string') return given;
+  const part = new Uint8Array(given.buffer, given.byteOffset, given.byteLength);
   // PowerShell redirects into UTF-16.
   return new TextDecoder(part[0] === 0xff && part[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(part);
 }
@@ -42,7 +43,7 @@ function lacks({ name, text }: Source, what: string): Error {
 
 /** Without a look inside them. */
 export function certificateBytes(text: string): Buffer[] {
-  return [...text.matchAll(CERTIFICATE)].map(([, base64, end]) => Buffer.from(end ? base64 : '', 'base64'));
+  return [...text.matchAll(CERTIFICATE)].map(([, , base64, end]) => Buffer.from(end ? base64 : '', 'base64'));
 }
 
 export function readCertificates(source: Source): X509Certificate[] {
@@ -57,10 +58,20 @@ export function readCertificates(source: Source): X509Certificate[] {
   });
 }
 
-export function readKey(source: Source, passphrase: string | undefined, passphraseName: string): KeyObject {
+/** Checked, and with what a TRUSTED CERTIFICATE says of its uses, which an X509Certificate would drop. */
+export function readAuthorities(source: Source): Buffer[] {
+  readCertificates(source);
+  return certificateBytes(source.text);
+}
+
+export function readKeys(source: Source, passphrase: string | undefined, passphraseName: string): KeyObject[] {
+  const keys = source.text.match(PRIVATE_KEY);
+  if (!keys) throw lacks(source, 'private key');
   // A key in a template literal is often indented.
-  const key = PRIVATE_KEY.exec(source.text)?.[0].replace(/^[ \t]+/gm, '');
-  if (key === undefined) throw lacks(source, 'private key');
+  return keys.map((key) => readKey(key.replace(/^[ \t]+/gm, ''), source, passphrase, passphraseName));
+}
+
+function readKey(key: string, source: Source, passphrase: string | undefined, passphraseName: string): KeyObject {
   const encrypted = /ENCRYPTED PRIVATE KEY-|4,ENCRYPTED/.test(key);
   if (encrypted && passphrase === undefined) {
     throw invalidOption(`The option ${source.name} holds an encrypted key, and ${passphraseName} is missing`);

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { createContext, type TlsSettings } from '../bridge/tls.js';
 import { invalidOption } from '../rules.js';
 import type { TlsOptions } from '../types/tls.js';
-import { readIdentity } from './identity.js';
+import { readIdentities } from './identity.js';
 import { encodeProtocols } from './options.js';
-import { readCertificates, sourceOf } from './pem.js';
+import { readAuthorities, sourceOf } from './pem.js';
 
 /** A name, an HMAC key and an AES key, as OpenSSL takes them. */
 const TICKET_KEY_BYTES = 80;
@@ -18,11 +18,14 @@ export function readServerTls(options: TlsOptions): TlsSettings {
   const ca = sourceOf('tls.ca', options.ca, options.caFile);
   const { sni = {}, requestCert = ca !== undefined, rejectUnauthorized = true, alpn = [] } = options;
   if (requestCert && !ca) throw invalidOption('The option tls.requestCert needs tls.ca, to verify certificates with');
-  const named = Object.entries(sni).map(([host, given]) => readIdentity(`tls.sni.${host}`, host.toLowerCase(), given));
+  const named = Object.entries(sni).flatMap(([host, given]) =>
+    readIdentities(`tls.sni.${host}`, host.toLowerCase(), given),
+  );
   const settings: TlsSettings = {
     server: true,
-    identities: [readIdentity('tls', '', options), ...named],
-    authorities: ca ? readCertificates(ca).map(({ raw }) => raw) : [],
+    identities: [...readIdentities('tls', '', options), ...named],
+    authorities: ca ? readAuthorities(ca) : [],
+    trustsOpenSslStore: false,
     asksPeer: requestCert,
     rejectsUnverified: rejectUnauthorized,
     allowsTls12: options.minVersion !== 'TLSv1.3',

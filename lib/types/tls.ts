@@ -1,13 +1,17 @@
 /** PEM text, or its bytes. An array is read as if it were joined. */
 export type Pem = string | Uint8Array | readonly (string | Uint8Array)[];
 
+/** Several keys, each of which may have its own passphrase. */
+export type PemKeys = readonly (string | Uint8Array | { pem: string | Uint8Array; passphrase?: string })[];
+
 /** Each part is given as PEM or as a file. Files are read again by `reload()`. */
 export interface TlsIdentity {
-  key?: Pem;
+  /** With keys of several types, such as RSA and ECDSA, each client gets one that it supports. */
+  key?: Pem | PemKeys;
   keyFile?: string;
   /** For an encrypted key. */
   passphrase?: string;
-  /** The server's certificate, then the intermediate ones. */
+  /** The server's certificate, then the intermediate ones, for each key. */
   cert?: Pem;
   certFile?: string;
 }
@@ -29,7 +33,7 @@ export interface TlsOptions extends TlsIdentity {
 }
 
 export interface ClientTlsOptions extends Pick<TlsOptions, 'key' | 'passphrase' | 'minVersion'> {
-  /** The authorities to trust. Default: those that Node carries, and those in `NODE_EXTRA_CA_CERTS`. */
+  /** The authorities to trust. Default: those that node:tls trusts. */
   ca?: Pem;
   /** For a server that asks: the client's certificate, then the intermediate ones. */
   cert?: Pem;

@@ -28,6 +28,7 @@ TlsHandle toTlsContext(Napi::Value settings) {
         tls::Settings{.server = toBool(field(settings, "server")),
                       .identities = toVector(field(settings, "identities"), toIdentity),
                       .authorities = toVector(field(settings, "authorities"), toBytes),
+                      .trustsOpenSslStore = toBool(field(settings, "trustsOpenSslStore")),
                       .asksPeer = toBool(field(settings, "asksPeer")),
                       .rejectsUnverified = toBool(field(settings, "rejectsUnverified")),
                       .allowsTls12 = toBool(field(settings, "allowsTls12")),

@@ -41,10 +41,12 @@ void present(SSL_CTX* context, const Identity& identity) {
 
 void trust(SSL_CTX* context, const Settings& settings) {
   for (const std::string& der : settings.authorities) {
-    const Owned<X509> authority = decode(openssl.d2i_X509, der, "tls.ca");
+    // A TRUSTED CERTIFICATE goes on to say what it is trusted for.
+    const Owned<X509> authority = decode(openssl.d2i_X509_AUX, der, "tls.ca");
     require(openssl.X509_STORE_add_cert(openssl.SSL_CTX_get_cert_store(context), authority.get()), "tls.ca");
     if (settings.server) require(openssl.SSL_CTX_add_client_CA(context, authority.get()), "tls.ca");
   }
+  if (settings.trustsOpenSslStore) require(openssl.SSL_CTX_set_default_verify_paths(context), "tls");
   if (!settings.asksPeer) return;
   if (settings.rejectsUnverified) {
     openssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
@@ -62,13 +64,15 @@ Context::Context(const Settings& settings) : server_(settings.server), alpn_(set
   loadOpenSsl();
   openssl.ERR_clear_error();
   for (const Identity& identity : settings.identities) {
-    (identity.host.empty() ? initial_ : byHost_[identity.host]) = create(settings, identity);
+    Owned<SSL_CTX>& context = identity.host.empty() ? initial_ : byHost_[identity.host];
+    if (!context) context = create(settings);
+    present(context.get(), identity);
   }
   // Decoding a key leaves errors from the formats that it was not.
   openssl.ERR_clear_error();
 }
 
-Owned<SSL_CTX> Context::create(const Settings& settings, const Identity& identity) {
+Owned<SSL_CTX> Context::create(const Settings& settings) {
   Owned<SSL_CTX> owned(openssl.SSL_CTX_new(openssl.TLS_method()));
   SSL_CTX* context = owned.get();
   require(context != nullptr, "tls");
@@ -80,7 +84,6 @@ Owned<SSL_CTX> Context::create(const Settings& settings, const Identity& identit
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN, nullptr);
   // Sessions travel in tickets, so that no worker has to know of another's.
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, nullptr);
-  present(context, identity);
   trust(context, settings);
   if (server_) {
     configureServer(context, settings);

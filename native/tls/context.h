@@ -22,9 +22,10 @@ struct Identity {
 
 struct Settings {
   bool server = false;
-  std::vector<Identity> identities;  // the default first
+  std::vector<Identity> identities;  // the default first; a host may have one for each type of key
   std::vector<std::string> authorities;
-  bool asksPeer = false;  // for its certificate
+  bool trustsOpenSslStore = false;  // as well
+  bool asksPeer = false;            // for its certificate
   bool rejectsUnverified = false;
   bool allowsTls12 = true;
   std::string alpn;        // as on the wire: each name behind its length
@@ -41,7 +42,7 @@ class Context {
   bool isServer() const { return server_; }
 
  private:
-  Owned<SSL_CTX> create(const Settings& settings, const Identity& identity);
+  Owned<SSL_CTX> create(const Settings& settings);
   void configureServer(SSL_CTX* context, const Settings& settings);
   static int onServerName(SSL* ssl, int* alert, void* self);
   static int onAlpn(SSL* ssl, const Octet** chosen, Octet* size, const Octet* offer, unsigned offerSize, void* self);

@@ -5,11 +5,13 @@
 namespace pentaloop::tls {
 namespace {
 
-constexpr unsigned long kMajorVersion = 3;
+// A major version may change any declaration, so each is admitted once openssl.h has been checked against it.
+constexpr unsigned long kOldestMajor = 3;
+constexpr unsigned long kNewestMajor = 4;
 
 [[noreturn]] void unavailable(const std::string& why) {
   throw Error("ERR_TLS_UNAVAILABLE",
-              "The option tls needs a build of Node that exports OpenSSL 3, and this one " + why);
+              "The option tls needs a build of Node that exports OpenSSL 3 or 4, and this one " + why);
 }
 
 template <typename Function>
@@ -26,7 +28,7 @@ Functions findFunctions(Lookup lookup) {
   unsigned long (*version)() = nullptr;
   find(lookup, "OpenSSL_version_num", version);
   const unsigned long major = version() >> 28;
-  if (major != kMajorVersion) unavailable("has version " + std::to_string(major));
+  if (major < kOldestMajor || major > kNewestMajor) unavailable("has version " + std::to_string(major));
   Functions found{};
 #define PENTALOOP_FIND(Result, name, ...) find(lookup, #name, found.name);
   PENTALOOP_OPENSSL_FUNCTIONS(PENTALOOP_FIND)

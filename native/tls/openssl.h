@@ -1,4 +1,4 @@
-// The part of OpenSSL 3 that is used, found in the running program. Node-API does not promise it, and linking to
+// The part of OpenSSL that is used, found in the running program. Node-API does not promise it, and linking to
 // it would keep the addon from loading where it is missing. So it is declared here, and needs no headers.
 #pragma once
 
@@ -49,6 +49,7 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(int, SSL_CTX_set_alpn_protos, SSL_CTX*, const Octet*, unsigned) \
   F(void, SSL_CTX_set_alpn_select_cb, SSL_CTX*, AlpnCallback, void*) \
   F(int, SSL_CTX_set_cipher_list, SSL_CTX*, const char*) \
+  F(int, SSL_CTX_set_default_verify_paths, SSL_CTX*) \
   F(uint64_t, SSL_CTX_set_options, SSL_CTX*, uint64_t) \
   F(int, SSL_CTX_set_session_id_context, SSL_CTX*, const Octet*, unsigned) \
   F(void, SSL_CTX_set_verify, SSL_CTX*, int, int (*)(int, X509_STORE_CTX*)) \
@@ -82,6 +83,7 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(const char*, X509_verify_cert_error_string, long) \
   F(EVP_PKEY*, d2i_AutoPrivateKey, EVP_PKEY**, const Octet**, long) \
   F(X509*, d2i_X509, X509**, const Octet**, long) \
+  F(X509*, d2i_X509_AUX, X509**, const Octet**, long) \
   F(int, i2d_X509, const X509*, Octet**)
 // clang-format on
 
@@ -146,7 +148,7 @@ class Error : public std::runtime_error {
 };
 
 using Lookup = void* (*)(const char* name);
-// Throws ERR_TLS_UNAVAILABLE unless `lookup` finds all the functions, and they are OpenSSL 3's.
+// Throws ERR_TLS_UNAVAILABLE unless `lookup` finds all the functions, and they are of version 3 or 4.
 Functions findFunctions(Lookup lookup);
 // The same for the running program, once for all threads.
 void loadOpenSsl();

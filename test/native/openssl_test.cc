@@ -26,10 +26,11 @@ bool refuses(Lookup lookup, const char* why) {
   }
 }
 
-TEST(openSslMustBeThereWholeAndOfVersion3) {
+TEST(openSslMustBeThereWholeAndOfAKnownVersion) {
   CHECK(findFunctions(exporting<0x30600000>).SSL_read != nullptr);
   CHECK(refuses(exporting<0x1010117f>, "has version 1"));
-  CHECK(refuses(exporting<0x40000000>, "has version 4"));
+  CHECK(findFunctions(exporting<0x40000000>).SSL_read != nullptr);
+  CHECK(refuses(exporting<0x50000000>, "has version 5"));
   CHECK(refuses([](const char*) -> void* { return nullptr; }, "does not export OpenSSL_version_num"));
   CHECK(
       refuses([](const char* name) { return std::string(name) == "SSL_read" ? nullptr : exporting<0x30000000>(name); },
