@@ -24,7 +24,7 @@ async function importDefault(url: string): Promise<{ app: unknown }> {
 }
 
 /** Returns the app that is the default export of the module at a file URL. One worker `warns` for all. */
-export async function loadApp(url: string, warns = true): Promise<unknown> {
+export async function loadApp(url: string, warns = false): Promise<unknown> {
   const { app } = await withTypeScript(fileURLToPath(url), () => withoutListening(() => importDefault(url)), warns);
   // A CommonJS module that exports nothing has an empty object.
   if (app === undefined || (app?.constructor === Object && Object.keys(app).length === 0)) {

@@ -70,7 +70,8 @@ export function runWorker(
     attachMetrics(spec.descriptors.named.metrics, spec.block);
     if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
     Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
-    const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
+    const isFirst = spec.context.workerId === 0 && spec.context.stage === undefined;
+    const [app] = await Promise.all([loadApp(spec.app, isFirst), entry.prepared]);
     return AppWorker.create(spec, app, { post: (message) => entry.post(message), end: () => void exit() });
   }
 

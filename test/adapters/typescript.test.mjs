@@ -68,6 +68,6 @@ await t.test('emitDecoratorMetadata', async (t) => {
     const server = await startCli(t, serve('app.ts', '--model', model, '--workers', '2'), { cwd });
     await server.logged(/compile it first/);
     server.child.kill();
-    t.match((await server.exit()).stderr, advice, 'one that may is told');
+    t.equal((await server.exit()).stderr.match(advice).length, 1, 'one that may is told once');
   });
 });
