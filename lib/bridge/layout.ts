@@ -8,7 +8,7 @@ type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
 type ReplyKind =
   'Reply' | 'Write' | 'File' | 'Keep' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
-type InboundFlag = 'Ascii' | 'Upgrade' | 'Get' | 'Bare';
+type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
 type Sign = 'beat' | 'threadId' | 'replaced';

@@ -29,7 +29,9 @@ export class OpenFile {
   readonly type: string;
   readonly etag: string;
   readonly lastModified: string;
-  private readonly version: string | undefined;
+  readonly modifiedNs: bigint;
+  /** Undefined for a file in memory that is too young to be sure of. */
+  readonly version: string | undefined;
   /** The cache, and each reply that has more to hand to the loop. */
   private users = 1;
   private readonly windows = new Map<number, Promise<void> | 'warm'>();
@@ -69,6 +71,7 @@ export class OpenFile {
     // Nothing of the inode, so that copies on several machines agree.
     this.etag = `"${this.size.toString(36)}-${stats.mtimeNs.toString(36)}"`;
     this.lastModified = new Date(Math.min(Number(stats.mtimeMs), now)).toUTCString();
+    this.modifiedNs = stats.mtimeNs;
     const mayChangeUnseen = bytes && Math.abs(now - Number(stats.ctimeMs)) < TICK_MS;
     this.version = mayChangeUnseen ? undefined : versionOf(stats);
   }
@@ -83,6 +86,14 @@ export class OpenFile {
 
   release(): void {
     if (--this.users === 0 && !this.bytes) this.files.forget(this.fd);
+  }
+
+  /** The caller must have retained the file. */
+  async readAll(): Promise<Buffer> {
+    if (this.bytes) return this.bytes;
+    const bytes = Buffer.allocUnsafeSlow(this.size);
+    await this.readInto(bytes, 0, this.size);
+    return bytes;
   }
 
   /** Brings the window around `offset` into the kernel's cache, on libuv's pool. Undefined if it is there. */
@@ -102,15 +113,19 @@ export class OpenFile {
     return state === 'warm' ? undefined : state;
   }
 
+  private async readInto(bytes: Buffer, start: number, length: number): Promise<void> {
+    for (let at = 0; at < length;) {
+      const { bytesRead } = await readAt(this.fd, bytes, at, length - at, start + at);
+      if (bytesRead === 0) throw codedError('ERR_FILE_TRUNCATED', 'The file has been truncated while it was sent');
+      at += bytesRead;
+    }
+  }
+
   private async readWindow(start: number): Promise<void> {
     const length = Math.min(WINDOW_BYTES, this.size - start);
     this.retain();
     try {
-      for (let at = 0; at < length;) {
-        const { bytesRead } = await readAt(this.fd, sink, 0, length - at, start + at);
-        if (bytesRead === 0) throw codedError('ERR_FILE_TRUNCATED', 'The file has been truncated while it was sent');
-        at += bytesRead;
-      }
+      await this.readInto(sink, start, length);
       this.windows.set(start, 'warm');
     } finally {
       this.release();

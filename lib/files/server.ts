@@ -1,14 +1,16 @@
 import { STATUS_CODES } from 'node:http';
 import type { ChannelFiles } from '../bridge/files.js';
 import { BodyType } from '../bridge/layout.js';
+import type { Compression } from '../compress/compression.js';
 import type { Exchange } from '../http/exchange.js';
 import type { OnError } from '../http/failure.js';
 import type { Directory, FileSender } from '../http/file-target.js';
 import { ReplyHead } from '../http/reply-head.js';
 import type { Request } from '../request/request.js';
 import { FileCache, type Found } from './cache.js';
+import type * as Encoded from './encoded.js';
 import { OpenFile } from './open-file.js';
-import { select } from './selection.js';
+import { select, type Selection } from './selection.js';
 import { Transfer } from './transfer.js';
 
 function sendStatus(exchange: Exchange, status: number, headers?: Record<string, string>): false {
@@ -25,9 +27,12 @@ function withSlash({ path, url }: Request): string {
 /** Answers requests with files. Its methods return true if the request goes on in a promise. */
 export class FileServer implements FileSender {
   private readonly cache: FileCache;
+  private readonly encoded: Encoded.EncodedFiles | undefined;
 
-  constructor(files: ChannelFiles, base: string) {
+  constructor(files: ChannelFiles, base: string, compression: Compression | undefined) {
     this.cache = new FileCache(files, base);
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded only by servers that compress
+    this.encoded = compression && new (require('./encoded.js') as typeof Encoded).EncodedFiles(compression);
   }
 
   send(exchange: Exchange, request: Request, head: ReplyHead, target: string | Directory, onError: OnError): boolean {
@@ -38,11 +43,16 @@ export class FileServer implements FileSender {
     const path = typeof target === 'string' ? target : target.pathFor(request);
     if (path === undefined) return sendStatus(exchange, 404);
     const found = this.cache.find(path, directory);
-    // The system skips an empty segment, and a guard that compares paths does not.
-    const send = (file: OpenFile): boolean =>
-      directory && /^\/|\/\//.test(path)
-        ? sendStatus(exchange, 404)
-        : this.sendFile(exchange, request, head, file, onError);
+    const send = (file: OpenFile): boolean => {
+      // The system skips an empty segment, and a guard that compares paths does not.
+      if (directory && /^\/|\/\//.test(path)) return sendStatus(exchange, 404);
+      if (!this.encoded) return this.sendFile(exchange, request, select(request, file, head), file, onError);
+      return this.encoded.send({
+        ...{ exchange, request, head, file, onError },
+        findSibling: (extension) => this.cache.find(path + extension, directory),
+        send: (chosen, selection) => this.sendFile(exchange, request, selection, chosen, onError),
+      });
+    };
     if (found instanceof OpenFile) return send(found);
 
     const proceed = (result: Found): boolean => {
@@ -58,8 +68,13 @@ export class FileServer implements FileSender {
     return true;
   }
 
-  private sendFile(exchange: Exchange, request: Request, given: ReplyHead, file: OpenFile, onError: OnError): boolean {
-    const selection = select(request, file, given);
+  private sendFile(
+    exchange: Exchange,
+    request: Request,
+    selection: Selection,
+    file: OpenFile,
+    onError: OnError,
+  ): boolean {
     const { head, start, length } = selection;
     const { bytes } = file;
     if (bytes) {

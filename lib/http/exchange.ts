@@ -51,6 +51,11 @@ export class Exchange implements Job {
     return this.state === 'done';
   }
 
+  /** Nothing of a reply has been sent. */
+  get open(): boolean {
+    return this.state === 'open';
+  }
+
   get abortion(): LazySignal {
     return (this.lazySignal ??= new LazySignal());
   }

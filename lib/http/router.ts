@@ -4,6 +4,7 @@ import { routes } from '../bridge/routes.js';
 import { Request, type Params } from '../request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
+import type { Compressor } from './compressor.js';
 import { Directory, isDirRoute } from './file-target.js';
 import { FileReply, isChunk, type Prepared, prepareReply } from './reply.js';
 
@@ -99,7 +100,7 @@ export class Router {
   private readonly edition: number;
 
   /** One worker `warns` for all. */
-  constructor(given: NonNullable<App['routes']>, warns: boolean) {
+  constructor(given: NonNullable<App['routes']>, warns: boolean, compressor?: Compressor) {
     const keys = Object.keys(given);
     for (const key of keys) {
       const [method, path] = parseKey(key);
@@ -109,8 +110,9 @@ export class Router {
       const [, odd] = /\/(:\w+[^\w/][^/]*)/.exec(path) ?? [];
       if (odd && warns)
         console.error(`pentaloop: in the route "${key}", "${odd}" is no :name, and matches only itself`);
-      this.entries.push({ route, pattern });
-      this.nativeRoutes.push({ method, path, fixed: pattern.plain ? nativeReply(route) : undefined });
+      const compressed = typeof route === 'object' ? compressor?.adopt(route) : undefined;
+      this.entries.push({ route: compressed ?? route, pattern });
+      this.nativeRoutes.push({ method, path, fixed: pattern.plain && !compressed ? nativeReply(route) : undefined });
       this.methods.add(method);
     }
     if (this.methods.has('GET')) this.methods.add('HEAD');

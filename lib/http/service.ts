@@ -10,6 +10,7 @@ import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward, Handler } from '../types/app.js';
 import { isThenable } from '../values.js';
+import type { Compressor } from './compressor.js';
 import { Exchange, Switch } from './exchange.js';
 import { type OnError, report } from './failure.js';
 import type { FileSender } from './file-target.js';
@@ -36,6 +37,7 @@ export class HttpService {
     private readonly stages: Stages,
     private readonly files: () => FileSender,
     executor: Executor,
+    private readonly compressor?: Compressor,
   ) {
     this.link = executor.link;
     executor.on(Kind.Request, (record) => this.onRequest(record));
@@ -43,21 +45,27 @@ export class HttpService {
 
   /** Runs a request that another worker has forwarded. */
   continueRequest({ slot, generation, hops, packedHead, run }: Task): boolean {
-    const exchange = new Exchange(this.link, slot, generation);
+    const exchange = this.open(slot, generation);
     exchange.hops = hops;
     const head = Request.unpack(packedHead, exchange);
+    this.compressor?.bind(exchange, head);
     return this.stages.within({ job: exchange, head, hops }, () => this.attempt(exchange, head, () => run(head)));
+  }
+
+  private open(slot: number, generation: number): Exchange {
+    return this.compressor?.open(this.link, slot, generation) ?? new Exchange(this.link, slot, generation);
   }
 
   private onRequest(record: Inbound): boolean {
     const { flags, sizeBytes, bodyAt } = record;
-    const exchange = new Exchange(this.link, record.slot, record.generation);
+    const exchange = this.open(record.slot, record.generation);
     const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - bodyAt <= MAX_TEXT_BYTES;
     const text = record.latin1(asText ? sizeBytes : bodyAt);
     let body: Body = '';
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
     else if (sizeBytes > bodyAt) body = asText ? text.slice(bodyAt) : record.copy(bodyAt);
     const request = new Request(text, bodyAt, flags, exchange, body);
+    this.compressor?.bind(exchange, request);
     record.release();
     const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);
     if (this.stages.none) {

@@ -3,7 +3,7 @@ import type { ChannelEnd, LoopConfig, LoopManifest } from '../bridge/engine.js';
 import type { TlsSettings } from '../bridge/tls.js';
 import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
-import type { Limits, Timeouts } from '../types/options.js';
+import type { CompressOptions, Limits, Timeouts } from '../types/options.js';
 import type { Stall } from '../types/server.js';
 
 /** Threads share these by number. A process gets duplicates, under other numbers. */
@@ -25,6 +25,7 @@ export interface WorkerSpec {
   /** As the user gave them, where the default depends on the app. */
   timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
   accessLog: LoopConfig['accessLog'];
+  compress?: Required<CompressOptions>;
   descriptors: Descriptors;
   /** Of counters. It names this worker for as long as it lives. */
   block: number;

@@ -1,4 +1,5 @@
 // Every option of serve(): its rule and its default.
+import { checkCompress } from '../compress/options.js';
 import { MODELS } from '../models/index.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import { MAX_HOPS } from '../stages/wire.js';
@@ -59,6 +60,7 @@ export const checkOptions = group<ServeOptions>({
   },
   cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
   watch: flag,
+  compress: checkCompress,
   proxyProtocol: flag,
   shared: checkShared,
   accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../bridge/host.js';
+import { compressSettings } from '../compress/options.js';
 import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
@@ -14,7 +15,7 @@ import { describe } from '../values.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
-export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'> {
+export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog' | 'compress'> {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
   url: string | undefined;
@@ -81,6 +82,7 @@ export function resolveSettings(options: ServeOptions): Settings {
     limits,
     timeouts,
     accessLog,
+    compress: compressSettings(options.compress),
     proxyProtocol,
     tls: resolveTlsFiles(options.tls, '.'),
     profileDir: profileDirOf(options.cpuProf),

@@ -92,6 +92,7 @@ export class SupervisedWorker {
         cpu,
         profileDir: settings.profileDir,
         watchList: settings.watchList,
+        compress: settings.compress,
       };
       this.runner = parts.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),

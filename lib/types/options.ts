@@ -43,6 +43,8 @@ export interface ServeOptions {
   shared?: Record<string, DictOptions>;
   /** Logs a line for each HTTP reply. `true` is to standard output. Default: false. */
   accessLog?: boolean | LoggerOptions;
+  /** Compresses replies for the clients that accept it. Default: false. */
+  compress?: boolean | CompressOptions;
   limits?: Limits;
   timeouts?: Timeouts;
   socket?: SocketOptions;
@@ -54,6 +56,17 @@ export interface ServeOptions {
   cpuProf?: boolean | string;
   /** Reloads whenever a file changes that the app has loaded. Default: false. */
   watch?: boolean;
+}
+
+export type Encoding = 'zstd' | 'br' | 'gzip';
+
+export interface CompressOptions {
+  /** A smaller body or message goes out as it is. Default: 1,024. */
+  minBytes?: number;
+  /** In the order that decides where the client's weights do not. Default: `zstd` if Node has it, `br`, `gzip`. */
+  encodings?: readonly Encoding[];
+  /** Accepts `permessage-deflate`. Default: false. */
+  websocket?: boolean;
 }
 
 export interface AdminOptions {

@@ -10,7 +10,7 @@ import { describe, isObject, isThenable, unknownKey } from '../values.js';
 const GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 /** 16 bytes in base64. */
 const KEY = /^[A-Za-z0-9+/]{22}==$/;
-/** Naming an extension would promise what is not spoken. Leaving the header out declines them all. */
+/** An app that named an extension would promise what is not spoken. */
 const RESERVED_HEADER = /^(upgrade|sec-websocket-(accept|extensions)):/im;
 
 /** Sends the 101, and sees to it that `data` reaches the connection. */

@@ -6,6 +6,7 @@ import type { Hub } from '../pubsub/hub.js';
 import { Credit } from '../runtime/credit.js';
 import type { Link } from '../runtime/link.js';
 import { describe, isIntegerIn } from '../values.js';
+import type { Deflate } from './deflate.js';
 
 const MAX_REASON_BYTES = 123;
 /** What a frame counts for beside its payload, so that empty messages use up credit too. */
@@ -45,6 +46,7 @@ export class Sender extends Credit {
     readonly slot: number,
     readonly generation: number,
     private readonly events: { onRoom(): void; onRefused(): void },
+    readonly deflate: Deflate | undefined,
   ) {
     super(outlet.link);
   }
@@ -55,16 +57,19 @@ export class Sender extends Credit {
     return this.unconfirmedBytes;
   }
 
-  send(data: Chunk): boolean {
-    checkMessage(data);
+  send(message: Chunk): boolean {
+    checkMessage(message);
     if (this.closed) {
       this.events.onRefused();
       return false;
     }
+    const deflated = this.deflate?.deflate(message);
+    const flags = (typeof message === 'string' ? Flag.Text : 0) | (deflated ? Flag.Deflated : 0);
+    const data = deflated ?? message;
     const text = typeof data === 'string';
     this.unconfirmedBytes += HEAD_BYTES + (text ? Buffer.byteLength(data) : data.length);
     const rest = data.length > MAX_PIECE ? this.sendParts(text ? Buffer.from(data) : data) : data;
-    this.link.out.frame(this, text ? Flag.Text : 0, 0, this.outlet.hub.published, rest);
+    this.link.out.frame(this, flags, 0, this.outlet.hub.published, rest);
     this.ask();
     this.owesDrain ||= this.full;
     return !this.full;

@@ -1,11 +1,12 @@
 import { report } from '../report.js';
-import { Kind } from '../bridge/layout.js';
+import { Flag, Kind } from '../bridge/layout.js';
 import { peerAddress } from '../bridge/peer.js';
 import type { ByteQueue } from '../byte-queue.js';
 import { type ConnectionEvent, isQuiet, Sequence } from '../duplex/sequence.js';
 import type { Stages } from '../stages/stages.js';
 import type { WebSocketHandlers } from '../types/websocket.js';
 import { Socket } from './connection.js';
+import type { Deflate, Inflated } from './deflate.js';
 import { type Outlet, Sender } from './sender.js';
 
 const ABNORMAL = 1006;
@@ -17,6 +18,7 @@ interface SocketEvent extends ConnectionEvent {
   data: string | Buffer | undefined;
   /** The close code of End, or the fault of Close. */
   code: number;
+  flags: number;
 }
 
 export interface SocketContext extends Outlet {
@@ -32,10 +34,17 @@ export class Session extends Sequence<SocketEvent> {
   private readonly socket: Socket;
   private readonly handlers: WebSocketHandlers;
 
-  constructor(context: SocketContext, slot: number, generation: number, peer: string, data: unknown) {
+  constructor(
+    context: SocketContext,
+    slot: number,
+    generation: number,
+    peer: string,
+    data: unknown,
+    deflate?: Deflate,
+  ) {
     super(context.link, context.stages, peer);
     this.handlers = context.handlers;
-    this.sender = new Sender(context, slot, generation, this);
+    this.sender = new Sender(context, slot, generation, this, deflate);
     this.socket = new Socket(this.sender, data, peerAddress(peer));
   }
 
@@ -61,7 +70,9 @@ export class Session extends Sequence<SocketEvent> {
     if (event.kind === Kind.Open) return handlers.open?.(socket);
     if (event.kind !== Kind.Message) return this.callClose(event);
     if (event.data === undefined || this.sender.closedByApp || this.closeCalled) return undefined;
-    return handlers.message(event.data, socket);
+    if ((event.flags & Flag.Deflated) === 0) return handlers.message(event.data, socket);
+    const inflated = (this.sender.deflate as Deflate).inflate(event.data as Buffer, (event.flags & Flag.Text) !== 0);
+    return inflated instanceof Promise ? inflated.then((whole) => this.onInflated(whole)) : this.onInflated(inflated);
   }
 
   protected fail(error: unknown): void {
@@ -81,6 +92,11 @@ export class Session extends Sequence<SocketEvent> {
 
   protected closeEarly(close: SocketEvent): unknown {
     return this.callClose(this.events.find(({ kind }) => kind === Kind.End) ?? close);
+  }
+
+  private onInflated(message: Inflated): unknown {
+    if (typeof message === 'number') return this.sender.close(message, '');
+    return this.sender.closedByApp || this.closeCalled ? undefined : this.handlers.message(message, this.socket);
   }
 
   private callClose({ kind, code, data }: SocketEvent): unknown {

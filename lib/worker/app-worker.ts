@@ -4,6 +4,7 @@ import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
 import { Kind } from '../bridge/layout.js';
+import type { Compression } from '../compress/compression.js';
 import { packError } from '../errors.js';
 import { lazyFileServer } from '../files/lazy.js';
 import { baseOf, checkDirectories } from '../http/file-target.js';
@@ -27,12 +28,27 @@ import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import { TcpService } from '../tcp/service.js';
 import type { App, Handler } from '../types/app.js';
+import type { Negotiate } from '../websocket/deflate.js';
 import { WebSocketService } from '../websocket/service.js';
 
 interface WorkerEvents {
   post(message: FromWorker): void;
   /** The worker has finished, and holds nothing that keeps its thread alive. */
   end(): void;
+}
+
+/** What the option `compress` adds. */
+interface Compressors {
+  replies?: Compression;
+  messages?: Negotiate;
+}
+
+async function loadCompressors({ compress, limits }: WorkerSpec): Promise<Compressors> {
+  if (!compress) return {};
+  const replies = new (await import('../compress/compression.js')).Compression(compress);
+  if (!compress.websocket) return { replies };
+  const { negotiator } = await import('../websocket/deflate.js');
+  return { replies, messages: negotiator(compress.minBytes, limits.frameBytes) };
 }
 
 /** One app on one thread, from `init` to `dispose`. */
@@ -46,7 +62,8 @@ export class AppWorker {
   static async create(spec: WorkerSpec, definition: unknown, events: WorkerEvents): Promise<AppWorker> {
     if (spec.cpu >= 0) host.pin(spec.cpu);
     const app = adapt(checkApp(fromFramework(definition) ?? definition), spec.context.data, spec.app !== '');
-    const router = new Router(app.routes ?? {}, spec.context.workerId === 0);
+    const compressors = await loadCompressors(spec);
+    const router = new Router(app.routes ?? {}, spec.context.workerId === 0, compressors.replies);
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
     const manifest = {
@@ -58,7 +75,7 @@ export class AppWorker {
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
     checkDirectories(app, baseOf(spec.app));
-    return new AppWorker(spec, app, manifest, router, stages, runs, events);
+    return new AppWorker(spec, app, manifest, router, compressors, stages, runs, events);
   }
 
   private constructor(
@@ -66,6 +83,7 @@ export class AppWorker {
     private readonly app: App,
     private readonly manifest: Manifest,
     router: Router,
+    { replies, messages }: Compressors,
     private readonly stages: Stages,
     private readonly runs: Runs | undefined,
     private readonly events: WorkerEvents,
@@ -79,11 +97,12 @@ export class AppWorker {
     const executor = new Executor(this.port, channel !== undefined, beats);
     installProbe(spec, executor.link, beats, Object.keys(app.routes ?? {}));
     this.executor = executor;
-    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link), baseOf(spec.app));
-    const http = new HttpService(app, router, stages, files, executor);
+    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link), baseOf(spec.app), replies);
+    const http = new HttpService(app, router, stages, files, executor, replies);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
-    if (app.websocket) http.upgrade = new WebSocketService(app.websocket, stages, executor).upgrade as Handler;
+    if (app.websocket)
+      http.upgrade = new WebSocketService(app.websocket, stages, executor, messages).upgrade as Handler;
     executor.on(Kind.Retire, (record) => {
       record.release();
       void this.end();

@@ -11,6 +11,7 @@ using Mask = std::array<char, 4>;
 
 constexpr uint8_t kFinBit = 0x80;
 constexpr uint8_t kReservedBits = 0x70;
+constexpr uint8_t kDeflatedBit = 0x40;
 constexpr uint8_t kMaskBit = 0x80;
 constexpr uint8_t kLength16 = 126;
 constexpr uint8_t kLength64 = 127;
@@ -48,9 +49,9 @@ FrameReader::Item failure(uint16_t code) { return {Found::kFailed, {}, code}; }
 
 }  // namespace
 
-FrameHead::FrameHead(Opcode opcode, uint64_t length, bool last) {
+FrameHead::FrameHead(Opcode opcode, uint64_t length, bool last, bool deflated) {
   const uint8_t shortLength = length < kLength16 ? length : length <= UINT16_MAX ? kLength16 : kLength64;
-  bytes_[0] = static_cast<char>((last ? kFinBit : 0) | static_cast<uint8_t>(opcode));
+  bytes_[0] = static_cast<char>((last ? kFinBit : 0) | (deflated ? kDeflatedBit : 0) | static_cast<uint8_t>(opcode));
   bytes_[1] = static_cast<char>(shortLength);
   for (size_t left = widthOf(shortLength); left > 0; left--) {
     bytes_[size_++] = static_cast<char>(length >> (8 * (left - 1)));
@@ -60,6 +61,7 @@ FrameHead::FrameHead(Opcode opcode, uint64_t length, bool last) {
 struct FrameReader::Head {
   Opcode opcode = Opcode::kContinuation;
   bool last = false;
+  bool deflated = false;
   bool wellFormed = false;
   size_t size = 0;
   uint64_t length = 0;
@@ -69,7 +71,7 @@ struct FrameReader::Head {
 };
 
 // False if it is incomplete. Two bytes are enough to tell most that are not well formed.
-bool FrameReader::parseHead(Bytes input, Head& head) {
+bool FrameReader::parseHead(Bytes input, Head& head) const {
   if (input.size() < 2) return false;
   const auto first = static_cast<uint8_t>(input[0]);
   const auto second = static_cast<uint8_t>(input[1]);
@@ -78,7 +80,9 @@ bool FrameReader::parseHead(Bytes input, Head& head) {
   head.last = (first & kFinBit) != 0;
   const bool known = head.isControl() ? head.opcode <= Opcode::kPong && head.last && shortLength <= kMaxControlBytes
                                       : head.opcode <= Opcode::kBinary;
-  if (!known || (first & kReservedBits) || !(second & kMaskBit)) return true;
+  const bool begins = head.opcode == Opcode::kText || head.opcode == Opcode::kBinary;
+  head.deflated = mayDeflate_ && begins && (first & kDeflatedBit) != 0;
+  if (!known || (first & kReservedBits) != (head.deflated ? kDeflatedBit : 0) || !(second & kMaskBit)) return true;
   const size_t width = widthOf(shortLength);
   head.size = 2 + width + head.mask.size();
   if (input.size() < head.size) return false;
@@ -109,6 +113,7 @@ FrameReader::Item FrameReader::next(uint32_t limitBytes, Bytes& input, char* out
       input.remove_prefix(head.size);
       if (head.isControl()) return control(head, input, out);
       if (!midMessage()) opcode_ = head.opcode;
+      deflated_ |= head.deflated;
       mask_ = head.mask;
       lastFrame_ = head.last;
       frameBytes_ = head.length;
@@ -126,9 +131,10 @@ FrameReader::Item FrameReader::next(uint32_t limitBytes, Bytes& input, char* out
 
 FrameReader::Item FrameReader::piece(Bytes data, bool last) {
   const bool text = opcode_ == Opcode::kText;
-  if (text && (!utf8_.accept(data) || (last && !utf8_.complete()))) return failure(kBadText);
-  const Item item{last ? Found::kLastPiece : Found::kPiece, data, 0, text, text && utf8_.ascii()};
-  if (last) *this = {};
+  const bool checked = text && !deflated_;
+  if (checked && (!utf8_.accept(data) || (last && !utf8_.complete()))) return failure(kBadText);
+  const Item item{last ? Found::kLastPiece : Found::kPiece, data, 0, text, checked && utf8_.ascii(), deflated_};
+  if (last) *this = FrameReader(mayDeflate_);
   return item;
 }
 

@@ -1,4 +1,5 @@
-// WebSocket frames (RFC 6455, section 5), as a server reads and writes them. No extension is spoken.
+// WebSocket frames (RFC 6455, section 5), as a server reads and writes them.
+// Of permessage-deflate (RFC 7692), this knows only the bit that marks a compressed message.
 #pragma once
 
 #include <array>
@@ -27,7 +28,7 @@ inline constexpr size_t kMaxControlBytes = 125;
 // What goes before the payload of a frame from the server.
 class FrameHead {
  public:
-  FrameHead(Opcode opcode, uint64_t length, bool last = true);
+  FrameHead(Opcode opcode, uint64_t length, bool last = true, bool deflated = false);
   Bytes bytes() const { return {bytes_.data(), size_}; }
 
  private:
@@ -44,11 +45,14 @@ class FrameReader {
   enum class Found : uint8_t { kNothing, kPiece, kLastPiece, kPing, kPong, kClose, kFailed };
   struct Item {
     Found found = Found::kNothing;
-    Bytes data;          // unmasked; of kClose, the reason
-    uint16_t code = 0;   // the peer's with kClose, and the one to close with after kFailed
-    bool text = false;   // a piece of a text message, which may end inside a character
-    bool ascii = false;  // and all of that message so far is ASCII
+    Bytes data;             // unmasked; of kClose, the reason
+    uint16_t code = 0;      // the peer's with kClose, and the one to close with after kFailed
+    bool text = false;      // a piece of a text message, which may end inside a character
+    bool ascii = false;     // and all of that message so far is ASCII
+    bool deflated = false;  // a piece of a compressed message, whose text is checked once it is inflated
   };
+
+  explicit FrameReader(bool mayDeflate = false) : mayDeflate_(mayDeflate) {}
 
   // Consumes from `input` what it returns, and joins fragments that follow each other there. `data` lies in
   // `out`, which must have room for all of `input`. With kNothing, more input is needed. After kClose or kFailed
@@ -61,7 +65,7 @@ class FrameReader {
  private:
   struct Head;
 
-  static bool parseHead(Bytes input, Head& head);
+  bool parseHead(Bytes input, Head& head) const;
   uint16_t faultOf(const Head& head, uint32_t limitBytes) const;
   static Item control(const Head& head, Bytes& input, char* out);
   Item piece(Bytes data, bool last);
@@ -71,6 +75,8 @@ class FrameReader {
   uint32_t messageBytes_ = 0;   // with all of the current frame
   Opcode opcode_ = Opcode::kContinuation;
   bool lastFrame_ = false;
+  bool mayDeflate_;
+  bool deflated_ = false;
   Utf8Checker utf8_;
 };
 

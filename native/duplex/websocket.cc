@@ -18,11 +18,11 @@ WebSocket::WebSocket(Context& context, Connections& connections, Dispatcher& dis
               [this](Connection& connection, uint16_t code) { closeNow(connection, code); }) {}
 
 // Also for a connection that has closed meanwhile: the worker counts on Open and Close.
-void WebSocket::adopt(Job& request, uint32_t ticket) {
+void WebSocket::adopt(Job& request, uint32_t ticket, bool mayDeflate) {
   Connection& connection = connectionOf(request);
   connection.protocol = this;
   new (&connection.tcp) TcpState;
-  new (&connection.tcp.reader) websocket::FrameReader;
+  new (&connection.tcp.reader) websocket::FrameReader(mayDeflate);
   connection.tcp.opened = true;
   connection.starved = false;
   connection.readAt = context_.now;
@@ -46,6 +46,7 @@ bool WebSocket::takeMessage(Connection& connection, Bytes& input) {
   if (item.found == Found::kPiece || item.found == Found::kLastPiece) {
     Record record = eventOf(Kind::kMessage, connection);
     record.with(kLast, item.found == Found::kLastPiece).with(kText, item.text).with(kAscii, item.ascii);
+    record.with(kDeflated, item.deflated);
     submitMessage(*job, worker, record, {}, item.data);
     return true;
   }
@@ -85,7 +86,8 @@ void WebSocket::onConnectionRecord(Connection& connection, Worker& worker, const
 void WebSocket::sendMessage(Connection& connection, Worker& worker, const Record& record) {
   if (worker.partsLost) return connections_.drop(connection, -ENOBUFS);
   const Bytes rest = record.payload();
-  const FrameHead head(record.has(kText) ? Opcode::kText : Opcode::kBinary, worker.parts.size + rest.size());
+  const Opcode opcode = record.has(kText) ? Opcode::kText : Opcode::kBinary;
+  const FrameHead head(opcode, worker.parts.size + rest.size(), true, record.has(kDeflated));
   connections_.write(connection, head.bytes());
   if (!connection.open()) return;
   context_.pool.splice(connection.output, worker.parts);

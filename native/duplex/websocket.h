@@ -14,7 +14,7 @@ class WebSocket final : public Duplex {
   WebSocket(Context& context, Connections& connections, Dispatcher& dispatcher, const BusDescriptors& bus);
 
   // Takes over the connection of a request, whose worker then gets `ticket` back with Open.
-  void adopt(Job& request, uint32_t ticket);
+  void adopt(Job& request, uint32_t ticket, bool mayDeflate);
   Topics& topics() { return topics_; }
 
   // No connection starts here.

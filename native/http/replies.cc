@@ -71,7 +71,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   Bytes bytes = record.payload();
   if (kind == Kind::kSwitch) {
     if (open) begin(stream, {.status = 101, .dated = record.has(kDated)}, bytes);
-    return stream.framing->switchProtocols(stream, record.as<fields::Switch>().ticket);
+    return stream.framing->switchProtocols(stream, record.as<fields::Switch>().ticket, record.has(kDeflated));
   }
   if (!open) return;
   if (kind == Kind::kWant) return stream.framing->wantBody(stream);

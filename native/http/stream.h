@@ -44,7 +44,7 @@ class HttpFraming {
   // The handler asks for more of the request's body.
   virtual void wantBody(Stream& stream) = 0;
   // After a head with the status 101.
-  virtual void switchProtocols(Stream& stream, uint32_t ticket) = 0;
+  virtual void switchProtocols(Stream& stream, uint32_t ticket, bool mayDeflate) = 0;
   // No worker has its job any more, and the framing must destroy that in time. On an open connection it has ended.
   virtual void onReleased(Stream& stream) = 0;
 };

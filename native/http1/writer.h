@@ -30,7 +30,9 @@ class Http1Writer final : public HttpFraming {
   void cutShort(Stream& stream) override;
   void awaitDrain(Stream& stream) override { connections_.markDirty(*stream.connection); }
   void wantBody(Stream& stream) override;
-  void switchProtocols(Stream& stream, uint32_t ticket) override { websocket_.adopt(*stream.job, ticket); }
+  void switchProtocols(Stream& stream, uint32_t ticket, bool mayDeflate) override {
+    websocket_.adopt(*stream.job, ticket, mayDeflate);
+  }
   void onReleased(Stream& stream) override;
 
  private:

@@ -61,6 +61,7 @@ namespace pentaloop {
   X(Get, 26)       /* the request's method is GET */                                                               \
   X(Bare, 27)      /* the request's target is a path without a query */                                            \
   X(Text, 25)      /* a WebSocket message is text */                                                                \
+  X(Deflated, 23)  /* a WebSocket message is compressed; with Switch, messages may be */                           \
   X(Partial, 16)   /* the worker holds an incomplete message */
 
 #define PENTALOOP_FAULTS(X) \
