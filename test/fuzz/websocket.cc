@@ -28,8 +28,8 @@ bool isUtf8(Bytes text) {
   return true;
 }
 
-Heard hear(uint32_t limitBytes, const std::vector<Bytes>& pieces) {
-  websocket::FrameReader reader;
+Heard hear(uint32_t limitBytes, bool mayDeflate, const std::vector<Bytes>& pieces) {
+  websocket::FrameReader reader(mayDeflate);
   Heard heard;
   std::string message;
   fuzz::feed(pieces, [&](Bytes& input) {
@@ -47,7 +47,8 @@ Heard hear(uint32_t limitBytes, const std::vector<Bytes>& pieces) {
       REQUIRE(message.size() <= limitBytes);
       if (item.found == Frame::kPiece) continue;
       const bool ascii = std::all_of(message.begin(), message.end(), [](char c) { return (c & 0x80) == 0; });
-      REQUIRE(!item.text || (isUtf8(message) && item.ascii == ascii));
+      REQUIRE(mayDeflate || !item.deflated);
+      REQUIRE(!item.text || item.deflated || (isUtf8(message) && item.ascii == ascii));
       heard.emplace_back(item.found, std::exchange(message, {}), 0, item.text, item.ascii);
     }
     REQUIRE(input.size() < websocket::FrameReader::kPieceBytes + 14);
@@ -61,8 +62,9 @@ Heard hear(uint32_t limitBytes, const std::vector<Bytes>& pieces) {
 FUZZ(choices) {
   const uint32_t limitBytes = choices.PickValueInArray({1 << 20, 40'000, 300, 7});
   const std::string stream = fuzz::streamOf(choices, 80'000);
-  Heard whole = hear(limitBytes, {stream});
-  Heard cut = hear(limitBytes, fuzz::piecesOf(stream));
+  const bool mayDeflate = stream.size() % 2 == 1;
+  Heard whole = hear(limitBytes, mayDeflate, {stream});
+  Heard cut = hear(limitBytes, mayDeflate, fuzz::piecesOf(stream));
   // A long frame that never ends is looked at in pieces, so its bad text may or may not have been seen yet.
   if (whole.size() != cut.size() && stream.size() > websocket::FrameReader::kPieceBytes) {
     Heard& longer = whole.size() > cut.size() ? whole : cut;
