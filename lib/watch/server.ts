@@ -1,16 +1,17 @@
 import { fileURLToPath } from 'node:url';
+import { stackOf } from '../errors.js';
+import { report } from '../report.js';
 import type { Server } from '../types/server.js';
 import { Watcher } from './watcher.js';
 
 async function reload(server: Server, file: string): Promise<boolean> {
   try {
     await server.reload();
-    console.error('pentaloop: reloaded, as %s has changed', file);
+    report('reloaded, as %s has changed', file);
     return true;
   } catch (error) {
-    const { code, stack, message } = error as NodeJS.ErrnoException;
-    if (code === 'ERR_SERVER_CLOSED') return false;
-    console.error('pentaloop: the reload failed, and the old code keeps serving: %s', stack ?? message);
+    if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') return false;
+    report('the reload failed, and the old code keeps serving: %s', stackOf(error));
     return false;
   }
 }

@@ -1,6 +1,7 @@
 import { closeSync, existsSync, type FSWatcher, mkdtempSync, openSync, readFileSync, rmSync, watch } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
+import { report } from '../report.js';
 import { ABSENT, type Entry, stampOf } from './list.js';
 
 /** A save is several calls, and often of several files. */
@@ -126,7 +127,7 @@ export class Watcher {
 
   private onFailure({ code, message }: NodeJS.ErrnoException): void {
     if (code === 'ENOENT') return this.lookSoon();
-    if (!this.complained) console.error('pentaloop: some files are not watched: %s', message);
+    if (!this.complained) report('some files are not watched: %s', message);
     this.complained = true;
   }
 }
