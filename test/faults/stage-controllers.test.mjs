@@ -5,7 +5,7 @@ import { stagedApp } from './apps/index.mjs';
 
 const settings = '{ pool: { workers: { min: 1, max: 3 } }, shed: { workers: 1, targetP90Ms: 50 } }';
 
-underModels(t, ['seda'], async (t, { options }) => {
+underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
   const { server, journal } = await startProbed(t, madeApp(t, stagedApp, settings), options);
   const stage = (name) => server.stats().stages[name];
 

@@ -37,7 +37,7 @@ await eachModel(t, async (t, { model, options }) => {
   t.equal(stalls.length, before, 'dispose may block, and so may a handler under mp');
 });
 
-await underModels(t, ['seda'], async (t, { options }) => {
+await underModels(t, ['seda', 'seda-process'], async (t, { options }) => {
   const { server, stalls, stallOf } = await startWatched(t, stagedApp(t), options);
   for (const target of ['/forward?stage=slow', '/call']) {
     t.match(await stallOf(target), { stage: 'slow', route: `GET ${target.split('?')[0]}`, location: lineOf('hold') });
