@@ -1,4 +1,4 @@
-// Workers and servers that must end while native code is at work.
+// Workers and servers that must end while a handler or native code is at work.
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { appFile, connect, outcome, request, spawnNode, startProbedCli } from '../support/index.mjs';
@@ -60,5 +60,21 @@ t.test('process.exit() during TLS handshakes', async (t) => {
         tls.connect({ host: '127.0.0.1', port, rejectUnauthorized: false }, () => ++done === 20 && process.exit(7));
       }`;
     t.match(await spawnNode(t, [appFile(t, main)]).exit(), { code: 7, signal: null });
+  });
+});
+
+t.test('what a handler logs before an endless loop', (t) => {
+  const source = `export default {
+    http() {
+      for (const log of [console.log, console.error]) ['first', 'second'].forEach((line) => log(line));
+      for (;;);
+    },
+  };`;
+  return underModels(t, placements, async (t, { options }) => {
+    const { server } = await startProbedCli(t, appFile(t, source), { ...options, timeouts: { handlerMs: 1000 } });
+    t.equal(await outcome(request(server, '/')), 504);
+    server.child.kill('SIGTERM');
+    const { stdout, stderr } = await server.exit();
+    for (const output of [stdout, stderr]) t.match(output, 'first\nsecond\n');
   });
 });
