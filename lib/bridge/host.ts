@@ -24,6 +24,10 @@ interface Host {
   writeOutput(fd: 1 | 2, bytes: string | Uint8Array): boolean;
   /** What the reader has yet to take. */
   heldOutputBytes(fd: 1 | 2): number;
+  /** Has V8 collect this thread's garbage, in the small steps that it takes under memory pressure. */
+  beginCollection(): void;
+  /** Has malloc give its free pages back. */
+  trimHeap(): void;
   /** Throws if the port is taken. The descriptor holds it for balanced listeners, and takes no connections. */
   reservePort(endpoint: Endpoint): number;
   portOf(fd: number): number;

@@ -1,5 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import type { Port } from './engine.js';
+import { noteDropped } from './garbage.js';
 import type { Inbound } from './inbound.js';
 import { layout } from './layout.js';
 import { Control as control, type RawBuffer, RingView, Word as word } from './ring-view.js';
@@ -113,6 +114,7 @@ export class Outbound extends RingView {
       if (offset < 0) break;
       this.bytes.set(record, offset);
       this.commit(offset, record.length);
+      noteDropped(record.length);
       count++;
     }
     this.spilled.splice(0, count);

@@ -78,7 +78,8 @@ export async function serveCommand(args: string[]): Promise<number> {
     console.log(HELP);
     return 0;
   }
-  takeOverOutput();
+  // The server waits for its readers until its grace ends, and nothing waits longer.
+  takeOverOutput(false);
   const starting = serve(options);
   obeySignals(starting);
   const server = await starting;

@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { threadId } from 'node:worker_threads';
+import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import { newSession } from './evaluate.js';
@@ -42,7 +43,7 @@ export function startProfile({ profileDir, context: { workerId, stage } }: Worke
         if (failure) throw failure;
         writeFileSync(file, JSON.stringify(result.profile));
       } catch (error) {
-        console.error('pentaloop: the profile %s was not written: %s', file, (error as Error).message);
+        report('the profile %s was not written: %s', file, (error as Error).message);
       }
     });
     session.disconnect();

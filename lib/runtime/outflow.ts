@@ -1,3 +1,4 @@
+import { noteDropped } from '../bridge/garbage.js';
 import { Flag } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
 import { Credit } from './credit.js';
@@ -53,6 +54,7 @@ export class Outflow extends Credit {
   /** Drops what waits. */
   close(): void {
     this.closed = true;
+    noteDropped(this.backlogBytes);
     this.backlog = [];
     this.backlogBytes = 0;
     if (this.token >= 0) this.link.takeDrain(this.token);

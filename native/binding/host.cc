@@ -53,6 +53,19 @@ Napi::Value writeOutput(Info info) {
   return Napi::Boolean::New(info.Env(), !stream.isBehind());
 }
 
+// Node-API has no call for this. V8 begins to mark once external memory has grown by 64 MiB.
+Napi::Value beginCollection(Info info) {
+  constexpr int64_t kPressureBytes = 128 << 20;
+  Napi::MemoryManagement::AdjustExternalMemory(info.Env(), kPressureBytes);
+  Napi::MemoryManagement::AdjustExternalMemory(info.Env(), -kPressureBytes);
+  return {};
+}
+
+Napi::Value trimHeap(Info) {
+  sys::trimHeap();
+  return {};
+}
+
 Napi::Value heldOutputBytes(Info info) {
   return numberFor(info, static_cast<double>(io::StandardStream::of(toInt(info[0])).heldBytes()));
 }
@@ -87,6 +100,8 @@ void exportHost(Napi::Object exports) {
   define(exports, "pin", pin);
   define(exports, "reservePort", reservePort);
   define(exports, "portOf", portOf);
+  define(exports, "beginCollection", beginCollection);
+  define(exports, "trimHeap", trimHeap);
   define(exports, "writeOutput", writeOutput);
   define(exports, "heldOutputBytes", heldOutputBytes);
   define(exports, "threadTimes", threadTimes);

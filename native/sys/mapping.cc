@@ -9,6 +9,10 @@
 #include "sys/clock.h"
 #include "sys/platform.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace pentaloop::sys {
 namespace {
 
@@ -54,6 +58,12 @@ void Mapping::discard(size_t offset, size_t sizeBytes) const {
 
 Mapping::~Mapping() {
   if (data_) munmap(data_, size_);
+}
+
+void trimHeap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 Fd createSharedMemory(size_t sizeBytes) {

@@ -32,6 +32,9 @@ class Mapping {
   size_t size_;
 };
 
+// Has malloc give its free pages back. Only glibc's keeps them for good.
+void trimHeap();
+
 // Nameless memory that a child process can inherit and map. Its size may be rounded up to a page.
 Fd createSharedMemory(size_t sizeBytes);
 

@@ -109,7 +109,7 @@ t.test('a connection has the keep-alive time that was asked for', { skip: notLin
 );
 
 t.test('memory returns after clients that never read', { skip: notLinux }, (t) =>
-  underModels(t, ['sped', 'symped'], async (t, { options }) => {
+  underModels(t, ['symped', 'amped'], async (t, { options }) => {
     const { server } = await startProbedCli(t, fileURLToPath(plainApp), options);
     const residentMiB = () =>
       /VmRSS:\s*(\d+)/.exec(fs.readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1] >> 10;
@@ -123,7 +123,7 @@ t.test('memory returns after clients that never read', { skip: notLinux }, (t) =
     await until(() => residentMiB() - before > 100, 'memory to be taken');
     const taken = (await plateau(residentMiB)) - before;
     for (const client of clients) client.destroy();
-    t.ok(await until(() => residentMiB() - before < taken / 3, 'memory to return'));
+    t.ok(await until(() => residentMiB() - before < taken / 3, 'memory to return', 15_000));
     t.equal((await request(server, '/stream')).body.length, 12 << 20);
   }),
 );

@@ -58,3 +58,25 @@ TEST(tableFindsNothingByAnOldName) {
   entry = table.create();
   CHECK(entry->id.slot == old.slot && table.find(entry->id) == entry && !table.find(old));
 }
+
+TEST(trimmingLeavesTheBuffersInUseAlone) {
+  std::mt19937 random(check::seed());
+  Pool pool(16 << 20);
+  std::array<Chain, 8> chains;
+  Micros now = 0;
+  for (int step = 0; step < 400; step++) {
+    const size_t index = random() % chains.size();
+    const char mark = static_cast<char>('a' + index);
+    if (random() % 2 == 0) {
+      std::string held(chains[index].size, 0);
+      pool.take(chains[index], held.data(), held.size());
+      CHECK(held.find_first_not_of(mark) == std::string::npos);
+    } else {
+      static_cast<void>(pool.append(chains[index], std::string(random() % (2 << 20), mark)));
+    }
+    pool.trim(now += random() % kSecond);
+  }
+  for (Chain& chain : chains) pool.clear(chain);
+  for (int step = 0; step < 20; step++) pool.trim(now += kSecond);
+  CHECK(pool.nextTrim() == kNever);
+}
