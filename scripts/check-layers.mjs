@@ -15,7 +15,7 @@ const NATIVE_LAYERS = [
   ['net'],
   ['duplex', 'http'],
   ['http1'],
-  ['loop'],
+  ['loop', 'run'],
   ['binding'],
 ];
 const NODE_HEADER = /^(node\/)?(napi|uv|v8|node|node_api|js_native_api)\b.*\.h$/;

@@ -39,6 +39,17 @@ export function node(file, { args = [], ...more } = {}) {
 }
 
 /**
+ * The same under `pentaloop run`.
+ * @param {string} file
+ * @param {{ flags?: string[] } & Partial<Subject>} [options]
+ * @returns {Subject}
+ */
+export function run(file, { flags = [], ...more } = {}) {
+  const main = inBench('../dist/cli/main.js');
+  return { command: () => [process.execPath, main, 'run', ...flags, inBench(file)], needs: [main], ...more };
+}
+
+/**
  * A Node script that measures itself for $DURATION_MS and prints its metrics as JSON. See `output`.
  * @type {typeof node}
  */

@@ -52,6 +52,14 @@ export class Counters {
     return { sumUs, counts };
   }
 
+  /** For the histogram's one writer, if that is JavaScript. */
+  record(block: number, name: Histogram, durationUs: number): void {
+    const start = block * countersPerBlock + layout.histograms[name];
+    const bucket = BOUNDS_US.findIndex((bound) => durationUs <= bound);
+    this.values[start] += durationUs;
+    this.values[start + 1 + (bucket < 0 ? BOUNDS_US.length : bucket)]++;
+  }
+
   /** Adds the block's totals to the server's own, and zeroes it. */
   retire(block: number): void {
     for (const index of GROWING) this.values[index] += this.values[block * countersPerBlock + index];

@@ -6,6 +6,7 @@ import { report } from '../report.js';
 
 const HELP = `Usage: pentaloop <command> [options]
 
+  run <script>    run any Node server as it is, faster and watched
   serve <app>     serve an app under one of five models
   compare <app>   measure which model suits an app
 
@@ -15,7 +16,9 @@ Each command has --help.`;
 const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
 const PLAIN_ERROR = /^(ERR_INVALID_APP|ERR_UNSUPPORTED_PLATFORM|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
 
-async function run([command, ...args]: string[]): Promise<number> {
+async function run([command, ...args]: string[]): Promise<number | undefined> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would delay the program's start
+  if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
   if (command === 'compare') return (await import('./compare.js')).compareCommand(args);
   if (command === '--version' || command === '-v') {
@@ -41,4 +44,4 @@ function explain(error: NodeJS.ErrnoException): number {
 
 void run(process.argv.slice(2))
   .catch(explain)
-  .then((code) => (process.exitCode = code));
+  .then((code) => code === undefined || (process.exitCode = code));

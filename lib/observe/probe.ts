@@ -1,39 +1,14 @@
 // A worker's side of a stall report. The watcher has the inspector call this in the middle of the app's code.
-import { findSourceMap } from 'node:module';
 import type { Link } from '../runtime/link.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import { currentHead } from '../stages/stages.js';
 import type { RequestHead } from '../types/app.js';
-import { withoutCheckpoints } from './checkpoints.js';
-import { type Frame, mapFrame, probeKey, type Sample } from './frames.js';
+import { probeKey, type Sample } from './frames.js';
+import { appFrames } from './stack.js';
 
-/** Enough to get from the depths of a library back to the app. */
-const MAX_FRAMES = 64;
 const MAX_ROUTE_CHARS = 200;
 
 const routeOf = ({ method, path }: RequestHead): string => `${method} ${path}`.slice(0, MAX_ROUTE_CHARS);
-
-function callSites(): NodeJS.CallSite[] {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  try {
-    Error.stackTraceLimit = MAX_FRAMES;
-    Error.prepareStackTrace = (_, sites) => sites;
-    const sites: unknown = new Error().stack;
-    // V8 gives text instead, if the app was in the middle of formatting a stack.
-    return Array.isArray(sites) ? (sites as NodeJS.CallSite[]) : [];
-  } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  }
-}
-
-function frameOf(site: NodeJS.CallSite): Frame {
-  const file = site.getFileName() ?? '';
-  const name = site.getFunctionName() ?? '';
-  const frame = { name, file, line: site.getLineNumber() ?? 0, column: site.getColumnNumber() ?? 0, mapped: false };
-  // The maps of a TypeScript app exist only in the thread that compiled it.
-  const map = file === '' ? undefined : findSourceMap(file);
-  return map ? mapFrame(frame, map) : frame;
-}
 
 class Probe {
   private settled = new Set<string>();
@@ -47,8 +22,7 @@ class Probe {
   /** Undefined if the stall at `beat` is over, since the stack would then blame other code. */
   sample(beat: number): Sample | undefined {
     if (this.beats[0] !== beat) return undefined;
-    // The first three are of this file, and of the expression that called it.
-    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    const frames = appFrames();
     const head = currentHead() ?? this.link.running;
     // A function that is written in place takes its name from its key.
     const route = head?.method ? routeOf(head) : frames.find(({ name }) => this.routes.includes(name))?.name;

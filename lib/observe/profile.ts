@@ -6,6 +6,8 @@ import { invalidOption } from '../rules.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import { newSession } from './evaluate.js';
 
+type Profiled = Pick<WorkerSpec, 'profileDir'> & { context: Pick<WorkerSpec['context'], 'workerId' | 'stage'> };
+
 /** Makes the folder now, rather than lose the profiles after the run. */
 export function profileDirOf(cpuProf: boolean | string | undefined): string | undefined {
   if (!cpuProf) return undefined;
@@ -23,7 +25,7 @@ export function profileDirOf(cpuProf: boolean | string | undefined): string | un
  * Profiles the calling thread, if the worker is to be profiled. Returns a function that writes the profile. A thread
  * that exits first, even by an uncaught error, writes it then.
  */
-export function startProfile({ profileDir, context: { workerId, stage } }: WorkerSpec): () => void {
+export function startProfile({ profileDir, context: { workerId, stage } }: Profiled): () => void {
   if (profileDir === undefined) return () => {};
   const pool = stage === undefined ? 'worker' : `stage-${stage.replace(/[^\w-]/g, '_').slice(0, 64)}`;
   // A replacement has the same workerId, and a container the same pid each time.

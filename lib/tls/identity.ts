@@ -16,7 +16,7 @@ export function keyParts(key: Pem | PemKeys): { pem: string; passphrase?: string
 }
 
 /** `own`, and those of `all` that lead from it to a root. */
-function chainOf(own: X509Certificate, all: X509Certificate[]): X509Certificate[] {
+export function chainOf(own: X509Certificate, all: X509Certificate[]): X509Certificate[] {
   const chain = [own];
   for (const link of chain) {
     for (const each of all)

@@ -14,6 +14,7 @@ void exportSys(Napi::Object exports);
 void exportLoad(Napi::Object exports);
 void exportIo(Napi::Object exports);
 void exportTls(Napi::Object exports);
+void exportRun(Napi::Object exports);
 
 namespace {
 
@@ -34,6 +35,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("load", exportLoad);
   part("io", exportIo);
   part("tls", exportTls);
+  part("run", exportRun);
   return exports;
 }
 

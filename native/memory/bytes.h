@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace pentaloop {
@@ -17,6 +19,13 @@ inline Bytes takeFront(Bytes& bytes, size_t count) {
   const Bytes front = bytes.substr(0, count);
   bytes.remove_prefix(front.size());
   return front;
+}
+
+inline std::string hexOf(Bytes bytes) {
+  constexpr Bytes kDigits = "0123456789abcdef";
+  std::string hex;
+  for (const uint8_t byte : bytes) hex.append({kDigits[byte >> 4], kDigits[byte & 15]});
+  return hex;
 }
 
 }  // namespace pentaloop

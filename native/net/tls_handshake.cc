@@ -12,13 +12,6 @@ constexpr Bytes kNotPlain =
     "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 22\r\nConnection: close\r\n\r\n"
     "This port speaks TLS.\n";
 
-std::string hexOf(Bytes bytes) {
-  constexpr Bytes kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const uint8_t byte : bytes) hex.append({kDigits[byte >> 4], kDigits[byte & 15]});
-  return hex;
-}
-
 }  // namespace
 
 void TlsHandshake::onOpen(Connection& connection) {
@@ -98,6 +91,7 @@ void TlsHandshake::onTimeout(Connection& connection) {
 
 void TlsHandshake::onClose(Connection& connection) {
   if (connection.tls && waiting_.contains(*connection.tls)) waiting_.remove(*connection.tls);
+  if (onFailed) onFailed(connection);
   connection.tls.reset();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "net/connections.h"
 #include "net/tls_link.h"
 
@@ -16,6 +18,9 @@ class TlsHandshake final : public Protocol {
   void present(std::shared_ptr<const tls::Context> credentials) { credentials_ = std::move(credentials); }
   void beginTurn();
   bool hasWaiting() const { return !waiting_.empty(); }
+
+  // Hears of each connection that closes before its handshake is done.
+  std::function<void(Connection&)> onFailed;
 
   void onOpen(Connection& connection) override;
   // To say why would take a handshake, which is what a full server has no time for.

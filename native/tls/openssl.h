@@ -14,6 +14,7 @@ struct BIO;
 struct BIO_METHOD;
 struct EVP_PKEY;
 struct SSL;
+struct SSL_CIPHER;
 struct SSL_CTX;
 struct SSL_METHOD;
 struct X509;
@@ -40,6 +41,8 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(unsigned long, ERR_peek_error) \
   F(const char*, ERR_reason_error_string, unsigned long) \
   F(void, EVP_PKEY_free, EVP_PKEY*) \
+  F(const char*, SSL_CIPHER_get_name, const SSL_CIPHER*) \
+  F(const char*, SSL_CIPHER_standard_name, const SSL_CIPHER*) \
   F(int, SSL_CTX_add_client_CA, SSL_CTX*, X509*) \
   F(long, SSL_CTX_callback_ctrl, SSL_CTX*, int, void (*)()) \
   F(long, SSL_CTX_ctrl, SSL_CTX*, int, long, void*) \
@@ -61,13 +64,16 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(void, SSL_get0_alpn_selected, const SSL*, const Octet**, unsigned*) \
   F(X509_VERIFY_PARAM*, SSL_get0_param, SSL*) \
   F(X509*, SSL_get0_peer_certificate, const SSL*) \
+  F(const SSL_CIPHER*, SSL_get_current_cipher, const SSL*) \
   F(int, SSL_get_error, const SSL*, int) \
   F(const char*, SSL_get_servername, const SSL*, int) \
   F(int, SSL_get_verify_mode, const SSL*) \
   F(long, SSL_get_verify_result, const SSL*) \
+  F(const char*, SSL_get_version, const SSL*) \
   F(int, SSL_has_pending, const SSL*) \
   F(SSL*, SSL_new, SSL_CTX*) \
   F(int, SSL_read, SSL*, void*, int) \
+  F(int, SSL_session_reused, const SSL*) \
   F(SSL_CTX*, SSL_set_SSL_CTX, SSL*, SSL_CTX*) \
   F(void, SSL_set_accept_state, SSL*) \
   F(void, SSL_set_bio, SSL*, BIO*, BIO*) \

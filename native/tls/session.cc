@@ -124,6 +124,16 @@ Bytes Session::protocol() const {
   return {reinterpret_cast<const char*>(name), size};
 }
 
+Session::Terms Session::terms() const {
+  const SSL_CIPHER* cipher = openssl.SSL_get_current_cipher(ssl_.get());
+  const char* serverName = openssl.SSL_get_servername(ssl_.get(), TLSEXT_NAMETYPE_host_name);
+  return {.version = openssl.SSL_get_version(ssl_.get()),
+          .cipher = openssl.SSL_CIPHER_get_name(cipher),
+          .standardCipher = openssl.SSL_CIPHER_standard_name(cipher),
+          .serverName = serverName ? serverName : "",
+          .resumed = openssl.SSL_session_reused(ssl_.get()) != 0};
+}
+
 std::string Session::verifiedCertificate() const {
   const X509* certificate = openssl.SSL_get0_peer_certificate(ssl_.get());
   const int size = certificate && verdict() == X509_V_OK ? openssl.i2d_X509(certificate, nullptr) : 0;

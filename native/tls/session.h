@@ -41,6 +41,14 @@ class Session {
   // After the handshake. Each is empty if there is none.
   Bytes protocol() const;
   std::string verifiedCertificate() const;
+  struct Terms {
+    Bytes version;
+    Bytes cipher;
+    Bytes standardCipher;
+    Bytes serverName;
+    bool resumed;
+  };
+  Terms terms() const;
 
  private:
   static const BIO_METHOD* method();

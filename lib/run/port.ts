@@ -1,0 +1,144 @@
+// Turns the connections of one server's loop into sockets, and gives them to the server as node:net would.
+import { channel } from 'node:diagnostics_channel';
+import { type Description, parseDescription, type PortConfig, PortEvent, PortLink } from '../bridge/run.js';
+import type { TlsContext } from '../bridge/tls.js';
+import { type HandleOwner, LoopHandle } from './handle.js';
+import type { NodeServer } from './node-internals.js';
+import { Shapes, watchRequests } from './requests.js';
+import type { SecureServer } from './secure-server.js';
+import { LoopSocket, moveToNode } from './socket.js';
+
+const NEWLINE = 10;
+const socketChannel = channel('net.server.socket');
+
+export class Port implements HandleOwner {
+  readonly link: PortLink;
+  readonly secure: boolean;
+  private readonly shapes: Shapes;
+  private readonly handles: (LoopHandle | undefined)[] = [];
+  /** By slot: as much as has come of the line in which the front describes its client. */
+  private readonly introductions = new Map<number, Buffer>();
+  private listenerHolds = true;
+  private activeCount = 0;
+
+  constructor(
+    private readonly server: NodeServer,
+    config: PortConfig,
+    private readonly tls: SecureServer | undefined,
+    readonly linked: boolean,
+  ) {
+    this.secure = tls !== undefined;
+    this.shapes = Shapes.of(server);
+    this.link = new PortLink(config, (event, slot) => this.onEvent(event, slot));
+  }
+
+  /** Whether the listener keeps the process alive. */
+  hold(on: boolean): void {
+    this.listenerHolds = on;
+    this.link.native.keepAlive(on || this.activeCount > 0);
+  }
+
+  present(credentials: TlsContext): void {
+    if (!this.linked) this.link.native.present(credentials);
+  }
+
+  stopListening(): void {
+    this.link.native.stopListening();
+    this.hold(false);
+  }
+
+  countActive(change: number): void {
+    this.activeCount += change;
+    if (!this.listenerHolds) this.hold(false);
+  }
+
+  forget(slot: number): void {
+    this.handles[slot] = undefined;
+  }
+
+  private onEvent(event: PortEvent, slot: number): void {
+    const handle = this.handles[slot];
+    if (handle === undefined) return this.onEarlyEvent(event, slot);
+    const { scope } = handle;
+    switch (event) {
+      case PortEvent.Data:
+        return scope.runInAsyncScope(handle.onData, handle, this.link.takeInput());
+      case PortEvent.Ended:
+        return scope.runInAsyncScope(handle.onEnded, handle);
+      case PortEvent.Drained:
+        return scope.runInAsyncScope(handle.onDrained, handle);
+      case PortEvent.Secured:
+        return scope.runInAsyncScope(this.onSecured, this, handle);
+      case PortEvent.Closed:
+        return scope.runInAsyncScope(this.onClosed, this, handle);
+    }
+  }
+
+  private onEarlyEvent(event: PortEvent, slot: number): void {
+    if (event === PortEvent.Accepted && !this.linked) return this.accept(slot, undefined);
+    if (event === PortEvent.Accepted) {
+      this.introductions.set(slot, Buffer.alloc(0));
+      return this.link.native.setReading(slot, true);
+    }
+    const before = this.introductions.get(slot);
+    if (!before) return;
+    this.introductions.delete(slot);
+    if (event !== PortEvent.Data) return this.link.native.drop(slot, false);
+    const bytes = Buffer.concat([before, this.link.takeInput()]);
+    const end = bytes.indexOf(NEWLINE);
+    if (end < 0) return void this.introductions.set(slot, bytes);
+    this.accept(slot, parseDescription(bytes.toString('latin1', 0, end)));
+    const handle = this.handles[slot];
+    if (end + 1 < bytes.length) handle?.scope.runInAsyncScope(handle.onData, handle, bytes.subarray(end + 1));
+  }
+
+  private accept(slot: number, description: Description | undefined): void {
+    const handle = (this.handles[slot] = new LoopHandle(this, slot, description));
+    handle.scope.runInAsyncScope(() => (this.admits(handle) ? this.announce(handle) : handle.close()));
+  }
+
+  private admits(handle: LoopHandle): boolean {
+    const { server } = this;
+    if (server.maxConnections && server._connections >= server.maxConnections) {
+      const { local, remote } = handle.description ?? {};
+      const ends = remote && {
+        __proto__: null,
+        localAddress: local?.address,
+        localPort: local?.port,
+        localFamily: local?.family,
+        remoteAddress: remote.address,
+        remotePort: remote.port,
+        remoteFamily: remote.family,
+      };
+      server.emit('drop', ends);
+      return false;
+    }
+    const remote = server.blockList && handle.description?.remote;
+    return !(remote && server.blockList?.check(remote.address, remote.family.toLowerCase()));
+  }
+
+  private announce(handle: LoopHandle): void {
+    const { server, tls } = this;
+    const socket = tls ? tls.createSocket(handle) : new LoopSocket(handle, server);
+    server._connections++;
+    server.emit('connection', socket);
+    if (socketChannel.hasSubscribers) socketChannel.publish({ socket });
+    if (!tls) this.watch(socket);
+    else if (this.linked) this.onSecured(handle);
+  }
+
+  private onSecured(handle: LoopHandle): void {
+    this.tls?.onSecured(handle);
+    this.watch(handle.socket as LoopSocket);
+  }
+
+  private onClosed(handle: LoopHandle): void {
+    const { error } = this.link;
+    handle.onClosed(error, this.tls?.handshakeError(handle, error, this.link.takeInput().toString()));
+  }
+
+  private watch(socket: LoopSocket): void {
+    // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
+    watchRequests(socket, this.shapes, () => moveToNode(socket));
+  }
+}

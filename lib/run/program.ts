@@ -1,0 +1,61 @@
+// `pentaloop run`: this process becomes the program's first copy. Little is loaded before the program is.
+import { subscribe } from 'node:diagnostics_channel';
+import { addCheckpoints } from '../observe/checkpoints.js';
+import type * as Profile from '../observe/profile.js';
+import { report } from '../report.js';
+import { resolveEntry, runEntry } from './entry.js';
+import type * as FirstCopy from './first-copy.js';
+import { type Bind, interceptListen } from './listen.js';
+import type { ListenArguments, NodeServer } from './node-internals.js';
+import { DEFAULT_TIMEOUTS, type Program, type RunOptions } from './options.js';
+
+export interface Copy {
+  listen(server: NodeServer, args: ListenArguments, bind: Bind): void;
+}
+
+/* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed, and at once */
+const profile = (): typeof Profile => require('../observe/profile.js') as typeof Profile;
+const firstCopy = (): typeof FirstCopy => require('./first-copy.js') as typeof FirstCopy;
+/* eslint-enable */
+
+function noteCluster(): void {
+  let said = false;
+  // node:cluster is loaded only once the program starts a process.
+  const onChild = (): void =>
+    void import('node:cluster').then(({ default: cluster }) => {
+      if (said || Object.keys(cluster.workers ?? {}).length === 0) return;
+      said = true;
+      report('Node itself serves the workers of node:cluster. Start the program without it, and give run --workers');
+    });
+  subscribe('child_process', onChild);
+}
+
+/** What every copy does. `copy` is asked for when the program first listens. */
+export function startCopy(program: Program, workerId: number, copy: () => Copy): void {
+  process.env.PENTALOOP_WORKER_ID = String(workerId);
+  if (program.stallMs > 0) addCheckpoints();
+  const { profileDir } = program;
+  if (profileDir !== undefined) profile().startProfile({ profileDir, context: { workerId, stage: undefined } });
+  noteCluster();
+  interceptListen((server, args, bind) => copy().listen(server, args, bind));
+  // What the program throws is then uncaught, as under `node`.
+  process.nextTick(runEntry, program);
+}
+
+/** Resolves as the program starts. How the process ends is the program's affair. */
+export async function runProgram(options: RunOptions, script: string, args: string[]): Promise<void> {
+  const program: Program = {
+    script: resolveEntry(script),
+    args,
+    ...DEFAULT_TIMEOUTS,
+    ...options.timeouts,
+    profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
+    model: options.model ?? 'sped',
+    firstExtra: 1,
+  };
+  let copy: FirstCopy.FirstCopy | undefined;
+  const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));
+  // Options are checked, and probes answered, before a program that may take long to load.
+  if (Object.keys(options).length > 0) await first().prepare();
+  startCopy(program, 0, first);
+}

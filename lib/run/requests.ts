@@ -1,0 +1,134 @@
+// What `run` does around each request. Node's own parser and server code do the rest.
+import { executionAsyncResource } from 'node:async_hooks';
+import { IncomingMessage, ServerResponse } from 'node:http';
+import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
+
+/** What node:http's onIncoming returns for `upgrade` and `connect`. */
+const HANDS_OVER = 2;
+const kShapes = Symbol('pentaloop');
+const kFirst = Symbol('first');
+const kSecond = Symbol('second');
+
+type Keyed = Record<symbol, unknown>;
+type Initializer = (this: object, first: unknown, second: unknown) => void;
+
+/** For stall reports: the request whose listeners are running, and who wants to hear of each write of a reply. */
+export const current: { request: IncomingMessage | undefined; onReply: ((req: IncomingMessage) => void) | undefined } =
+  { request: undefined, onReply: undefined };
+
+function constructorOf(base: object, prototype: object, loose: boolean): Initializer {
+  function Made(this: Keyed, first: unknown, second: unknown): void {
+    (base as Initializer).call(this, first, second);
+    if (!loose) return;
+    // V8 keeps an object as a dictionary once it has lost a property other than its last.
+    this[kFirst] = this[kSecond] = 0;
+    delete this[kSecond];
+    delete this[kFirst];
+  }
+  Made.prototype = prototype;
+  return Made as Initializer;
+}
+
+/**
+ * Express gives each `req` and `res` another prototype. From then on V8 makes a new hidden class for every property
+ * that is added to that object, and no cache ever hits: most of an Express request's time goes there. So where the app
+ * is the server's only listener, the objects are born with its prototypes. Where prototypes change all the same, as
+ * under a mounted app, the objects are made as dictionaries, whose hidden classes V8 does share.
+ */
+export class Shapes {
+  private readonly keys: [request: symbol, response: symbol] | undefined;
+  private app: { request: object; response: object } | undefined;
+  private expected: object = ServerResponse.prototype;
+  private loose = false;
+
+  constructor(private readonly server: NodeServer & Keyed) {
+    const [request, response] = ['IncomingMessage', 'ServerResponse'].map((name) => symbolOf(server, name));
+    // A program that has classes of its own keeps them.
+    if (!request || !response || server[request] !== IncomingMessage || server[response] !== ServerResponse) return;
+    this.keys = [request, response];
+    Object.defineProperty(server, kShapes, { value: this });
+    // This event comes before the listener is added.
+    server.on('newListener', () => process.nextTick(() => this.update()));
+    this.update();
+  }
+
+  static of(server: NodeServer): Shapes {
+    const keyed = server as NodeServer & Keyed;
+    return (keyed[kShapes] as Shapes | undefined) ?? new Shapes(keyed);
+  }
+
+  /** Looks at who listens. Others than the app must get the objects that Node would give them. */
+  private update(): void {
+    const { server } = this;
+    const [first, ...others] = server.listeners('request') as { request?: unknown; response?: unknown }[];
+    const alone =
+      others.length + server.listenerCount('checkContinue') + server.listenerCount('checkExpectation') === 0;
+    const isApp = alone && first?.request instanceof IncomingMessage && first.response instanceof ServerResponse;
+    const app = isApp ? (first as Shapes['app']) : undefined;
+    if (app === this.app) return;
+    this.app = app;
+    this.install();
+  }
+
+  see(res: ServerResponse): void {
+    if (this.loose || Object.getPrototypeOf(res) === this.expected) return;
+    this.loose = true;
+    this.install();
+  }
+
+  /** An `upgrade` listener is not the app. */
+  restore(req: IncomingMessage): void {
+    if (this.app && this.keys) Object.setPrototypeOf(req, IncomingMessage.prototype);
+  }
+
+  private install(): void {
+    const { server, keys, app, loose } = this;
+    if (!keys) return;
+    this.expected = app?.response ?? ServerResponse.prototype;
+    server[keys[0]] = constructorOf(IncomingMessage, app?.request ?? IncomingMessage.prototype, loose);
+    server[keys[1]] = constructorOf(ServerResponse, this.expected, loose);
+  }
+}
+
+export function onReply(server: NodeServer, res: ServerResponse): void {
+  current.onReply?.(res.req);
+  ((server as NodeServer & Keyed)[kShapes] as Shapes | undefined)?.see(res);
+}
+
+/**
+ * Up to Node 22, AsyncLocalStorage keeps its stores on the resource that is running, and one parser serves all requests
+ * of a connection. Returns a function that puts them back as they were at the first, so that what enterWith() left
+ * does not reach the next client of a proxy.
+ */
+function storeKeeper(): () => void {
+  let initial: Keyed | undefined;
+  return () => {
+    const resource = executionAsyncResource() as Keyed;
+    initial ??= { ...resource };
+    for (const key of Object.getOwnPropertySymbols(resource)) {
+      if (key.description === 'kResourceStore') resource[key] = initial[key];
+    }
+  };
+}
+
+/** Call it once node:http has taken the socket. `handOver` is called before an `upgrade` or a `connect` event. */
+export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () => void): void {
+  const { parser } = socket;
+  if (!parser) return;
+  const { onIncoming } = parser;
+  const resetStores = storeKeeper();
+  parser.onIncoming = (req, keepAlive) => {
+    resetStores();
+    current.request = req;
+    try {
+      const result = onIncoming(req, keepAlive);
+      if (result === HANDS_OVER) {
+        shapes.restore(req);
+        handOver();
+      }
+      return result;
+    } finally {
+      current.request = undefined;
+    }
+  };
+}

@@ -1,0 +1,89 @@
+// A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers';
+import type { Worker } from 'node:worker_threads';
+import { run } from '../bridge/run.js';
+import { attachMetrics } from '../metrics/place.js';
+import type { Roster } from '../observe/roster.js';
+import { report } from '../report.js';
+import type { AdminOptions } from '../types/options.js';
+import type { Program } from './options.js';
+import type * as Probe from './probe.js';
+import type * as Tally from './tally.js';
+import type { ToWatcher } from './watcher-main.js';
+
+export interface WatchSpec {
+  program: Program;
+  workerId: number;
+  /** The descriptor of the table that all copies share. */
+  counters: number;
+  /** That of the program's own metrics. Without an admin port there is none, and requests are not counted either. */
+  metrics: number | undefined;
+}
+
+/** A thread takes some tens of milliseconds of CPU to start, for which the first requests should not wait. */
+const START_DELAY_MS = 30;
+
+export const blockOf = (workerId: number): number => workerId + 1;
+
+/* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed */
+export class Watch {
+  readonly counters: number;
+  readonly block: number;
+  private thread: Worker | undefined;
+  private started = false;
+
+  constructor(readonly spec: WatchSpec) {
+    this.counters = spec.counters;
+    this.block = blockOf(spec.workerId);
+    if (spec.metrics === undefined) return;
+    attachMetrics(spec.metrics, this.block);
+    (require('./tally.js') as typeof Tally).countRequests(this.counters, this.block);
+  }
+
+  /** Resolves with its URL. */
+  async openAdmin(admin: AdminOptions, roster: Roster): Promise<string> {
+    const thread = this.post({ admin, roster });
+    thread.ref();
+    const [answer] = (await once(thread, 'message')) as [{ url: string } | { message: string; code: string }];
+    thread.unref();
+    if ('url' in answer) return answer.url;
+    throw Object.assign(new Error(answer.message), answer);
+  }
+
+  tell(roster: Roster): void {
+    this.post({ roster });
+  }
+
+  followFirstCopy(lifeline: number, folder: string): void {
+    this.post({ lifeline, folder });
+  }
+
+  /** Until a program listens, it keeps no request waiting. */
+  start(): void {
+    if (this.started || this.spec.program.stallMs === 0) return;
+    this.started = true;
+    run.startHeartbeat(this.counters, this.block);
+    const begin = (): void => {
+      (require('./probe.js') as typeof Probe).installProbe(this.counters, this.block);
+      this.post({ stalls: true });
+    };
+    setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();
+  }
+
+  private post(message: ToWatcher): Worker {
+    this.thread ??= this.startThread();
+    this.thread.postMessage(message);
+    return this.thread;
+  }
+
+  private startThread(): Worker {
+    const { Worker } = require('node:worker_threads') as typeof import('node:worker_threads');
+    // What the program preloads, such as its tracing, is not for this thread.
+    const thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData: this.spec, execArgv: [], env: {} });
+    thread.on('error', (error) => report('stall reports and the admin port have failed: %s', error.stack));
+    thread.unref();
+    return thread;
+  }
+}

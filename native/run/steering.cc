@@ -1,0 +1,80 @@
+#include "run/steering.h"
+
+#include <algorithm>
+#include <random>
+
+#include "codec/path.h"
+#include "memory/siphash.h"
+
+namespace pentaloop::run {
+namespace {
+
+constexpr size_t kStickyKeys = 250'000;
+constexpr Micros kStickyLifetime = 24 * 3600 * kSecond;
+
+std::array<uint64_t, 2> newSecret() {
+  std::random_device device;
+  std::uniform_int_distribution<uint64_t> any;
+  return {any(device), any(device)};
+}
+
+}  // namespace
+
+Steering::Steering(Plan plan)
+    : plan_(std::move(plan)),
+      secret_(newSecret()),
+      table_(kStickyKeys, kStickyLifetime),
+      busy_(plan_.spread + plan_.extra) {}
+
+void Steering::choose(const http::Head& head, Bytes text, const sys::Peer& peer, uint32_t home, uint32_t linked,
+                      Choice& into) {
+  const std::lock_guard lock(mutex_);
+  into.copies.clear();
+  into.learns = false;
+  into.offloaded = plan_.extra > 0 && offloads(head);
+  if (into.offloaded) return rank(plan_.spread, plan_.extra, linked, into.copies);
+  if (plan_.spread == 1) return into.copies.push_back(0);
+
+  const StickyKey& sticky = plan_.sticky;
+  const bool byIp = sticky.kind == StickyKey::Kind::kIp;
+  const Bytes address(reinterpret_cast<const char*>(peer.address), peer.version == 6 ? 16 : 4);
+  const Bytes key = byIp ? address : sticky.inRequest(head.target, text);
+  // A cookie or a header may be replaced at any time, as at a login. A body may name other clients' keys.
+  into.learns = sticky.kind != StickyKey::Kind::kNone && !byIp && (key.empty() || !readsBodies());
+  if (!key.empty()) {
+    const uint64_t hash = hashOf(key);
+    return into.copies.push_back(table_.find(hash, sys::now()).value_or(hash % plan_.spread));
+  }
+  rank(0, plan_.spread, home, into.copies);
+  if (home != kNoCopy && !plan_.byRequest) std::iter_swap(into.copies.begin(), std::ranges::find(into.copies, home));
+}
+
+bool Steering::offloads(const http::Head& head) {
+  if (head.target.empty()) return false;
+  return plan_.offload.find(head.method, http::canonicalPath(head.target, path_)) != http::RouteTable::kNone;
+}
+
+// The least busy first. Among equals `preferred` leads, which saves a new link; failing that, they take turns.
+void Steering::rank(uint32_t first, uint32_t count, uint32_t preferred, std::vector<uint32_t>& into) {
+  const bool stays = preferred >= first && preferred - first < count;
+  const uint32_t start = stays ? preferred - first : turns_[first > 0]++;
+  for (uint32_t i = 0; i < count; i++) into.push_back(first + (start + i) % count);
+  std::ranges::stable_sort(into, {}, [this](uint32_t copy) { return busy_[copy]; });
+}
+
+bool Steering::learn(Bytes opening, uint32_t copy) {
+  const Bytes key = plan_.sticky.inReply(opening);
+  if (key.empty()) return false;
+  const std::lock_guard lock(mutex_);
+  table_.issue(hashOf(key), copy, sys::now());
+  return true;
+}
+
+void Steering::count(uint32_t copy, int change) {
+  const std::lock_guard lock(mutex_);
+  busy_[copy] += change;
+}
+
+uint64_t Steering::hashOf(Bytes key) const { return sipHash(secret_[0], secret_[1], key); }
+
+}  // namespace pentaloop::run

@@ -1,0 +1,49 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { freePort, request, scratch, spawnCli, until } from '../support/index.mjs';
+
+export const here = fileURLToPath(new URL('.', import.meta.url));
+export const HOST = '127.0.0.1';
+
+/** @type {(name: string) => string} */
+export const app = (name) => path.join(here, 'apps', name);
+
+/** A temporary folder in which the programs are installed. */
+export function project(t, files) {
+  const dir = scratch(t, files);
+  fs.rmSync(path.join(dir, 'node_modules'), { recursive: true });
+  fs.symlinkSync(path.join(here, 'node_modules'), path.join(dir, 'node_modules'));
+  return dir;
+}
+
+/**
+ * Runs a program on a free port, which it finds in $PORT or in place of `PORT` among its arguments, until it answers.
+ * @param {import('tap').Test} t
+ * @param {string[]} args of `pentaloop run`
+ * @param {{ cwd?: string, env?: object, probe?: string }} [options]
+ */
+export async function start(t, args, { cwd = here, env, probe = '/' } = {}) {
+  const port = await freePort(HOST);
+  const given = args.map((arg) => arg.replace('PORT', port));
+  const run = spawnCli(t, ['run', ...given], { cwd, env: { PORT: port, ...env } });
+  const server = Object.assign(run, { port, url: `http://${HOST}:${port}` });
+  await until(async () => run.done || (await request(server, probe).catch(() => false)), 'the program', 120_000);
+  if (run.done) throw new Error(`it has ended\n${run.stdout}\n${run.stderr}`);
+  t.notMatch(run.stderr, 'Node itself serves', 'it is on the native loop');
+  return server;
+}
+
+/** @type {(url: string, value: unknown, headers?: object) => Promise<Response>} */
+export const post = (url, value, headers) =>
+  fetch(url, {
+    method: 'POST',
+    body: JSON.stringify(value),
+    headers: { 'Content-Type': 'application/json', ...headers },
+  });
+
+/** Waits until each of `count` copies answers `target` with its number. */
+export async function allUp(server, count, target = '/copy') {
+  const seen = new Set();
+  await until(async () => seen.add((await request(server, target)).text).size === count, 'all copies');
+}
