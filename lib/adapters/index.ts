@@ -1,10 +1,12 @@
 // Turns an app that was written for another server into one with an `http` handler.
 import type { Server } from 'node:http';
 import { Server as NetServer } from 'node:net';
+import { report } from '../report.js';
 import type { App, Listener } from '../types/app.js';
 import { isObject } from '../values.js';
 import type * as FetchAdapter from './fetch.js';
 import { listenerHandler } from './listener.js';
+import { type TakeOver, takeOver } from './take-over.js';
 
 interface Fastify {
   server: Server;
@@ -17,8 +19,14 @@ export function isHttpServer(value: unknown): value is Server {
   return value instanceof NetServer && 'requestTimeout' in value;
 }
 
+/** The server that a listener stands for. */
+const servers = new WeakMap<Listener, Server>();
+const UNHEARD = ['connection', 'secureConnection', 'clientError', 'checkContinue', 'checkExpectation'];
+
 function listenerOf(server: Server): Listener {
-  return (req, res) => server.emit('request', req, res);
+  const listener: Listener = (req, res) => server.emit('request', req, res);
+  servers.set(listener, server);
+  return listener;
 }
 
 function fromFastify(fastify: Fastify): App {
@@ -44,11 +52,27 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
   const { fetch, listener } = app;
   if (!fetch && !listener) return app;
   const adapted = { ...app };
-  if (listener) adapted.http = listenerHandler(listener, adapted);
+  if (listener) adapted.http = listenerHandler(listener, adapted, servers.get(listener));
   if (fetch) {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- it loads all of fetch, which others do not need
     const { fetchHandler } = require('./fetch.js') as typeof FetchAdapter;
     adapted.http = fetchHandler(fetch.bind(adapted), data, ownWorker && app.replaceGlobals !== false);
   }
   return adapted;
+}
+
+/** Of an app that is a node:http server: what it needs for `upgrade` and `connect`. One worker `warns` for all. */
+export function takeOverOf({ listener, init }: App, warns: boolean): TakeOver | undefined {
+  const server = listener && servers.get(listener);
+  if (!server) return undefined;
+  // Node has a listener of its own for connections. Fastify has its own for errors, which answer as the loop does.
+  const own = (event: string): number => Number(/onnection$/.test(event) || (event === 'clientError' && Boolean(init)));
+  const unheard = UNHEARD.filter((event) => server.listenerCount(event) > own(event));
+  if (warns && unheard.length > 0) {
+    report(
+      'under serve, the app gets no %s event for ordinary requests. Under `pentaloop run` it does',
+      unheard.join(' or '),
+    );
+  }
+  return takeOver(server);
 }

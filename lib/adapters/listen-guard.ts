@@ -7,7 +7,8 @@ import { fromFramework, isHttpServer } from './index.js';
 
 export const LISTEN_ADVICE =
   'pentaloop does the listening. Remove the call to listen(), or to serve() of @hono/node-server, and export the ' +
-  'app: `export default app`, or `module.exports = app`. Give the port with --port or PORT';
+  'app: `export default app`, or `module.exports = app`. Give the port with --port or PORT. To run the program ' +
+  'as it is, use `pentaloop run`';
 
 function refusal(): Error {
   return codedError('ERR_INVALID_APP', `The app calls listen() itself, but ${LISTEN_ADVICE}`);

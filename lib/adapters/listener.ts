@@ -1,5 +1,6 @@
 // Runs a node:http listener. `req` and `res` are Node's own objects, since frameworks replace their prototypes.
-import { IncomingMessage, ServerResponse } from 'node:http';
+import { channel } from 'node:diagnostics_channel';
+import { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { report } from '../http/failure.js';
 import { TAKEN } from '../http/reply.js';
@@ -37,8 +38,21 @@ function describeRequest(req: NodeRequest, request: HttpRequest, text: string): 
   req._addHeaderLines(raw, raw.length);
 }
 
-export function listenerHandler(listener: Listener, app: object): Handler {
+const starts = channel('http.server.request.start');
+const finishes = channel('http.server.response.finish');
+
+function publish(request: NodeRequest, response: NodeResponse, server: Server): void {
+  const message = { request, response, socket: request.socket, server };
+  response.on('finish', () => finishes.publish(message));
+  starts.publish(message);
+}
+
+/** `given` is the app's server, if it has one. Tracers hook into a server's `emit`, so any other app is lent one. */
+export function listenerHandler(listener: Listener, app: object, given: Server | undefined): Handler {
   checkNodeInternals();
+  let result: unknown;
+  const hear: Listener = (req, res) => (result = listener.call(app, req, res));
+  const server = given ?? new Server(hear);
   const prototypes = listener as { request?: unknown; response?: unknown };
   const Req = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request);
   const Res = constructorFor<NodeResponse, NodeRequest>(ServerResponse, prototypes.response);
@@ -50,6 +64,8 @@ export function listenerHandler(listener: Listener, app: object): Handler {
     const req = new Req(socket as unknown as Socket);
     describeRequest(req, request, text);
     const res = new Res(req);
+    socket.server = server;
+    if (starts.hasSubscribers || finishes.hasSubscribers) publish(req, res, server);
     const { headers } = req;
     const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
     socket.attach(req, res, hasBody ? piecesOf(request) : undefined);
@@ -60,12 +76,13 @@ export function listenerHandler(listener: Listener, app: object): Handler {
       report(request, error);
       return taken;
     };
-    let result: unknown;
+    result = undefined;
     try {
-      result = listener.call(app, req, res);
+      server.emit('request', req, res);
     } catch (error) {
       return fail(error);
     }
-    return isThenable(result) ? result.then(() => taken, fail) : taken;
+    const returned: unknown = result;
+    return isThenable(returned) ? returned.then(() => taken, fail) : taken;
   };
 }

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { STATUS_CODES } from 'node:http';
+import { type Server, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
@@ -22,6 +22,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
   writable = true;
   destroyed = false;
   encrypted: true | undefined;
+  server: Server | undefined;
   /** What has been written since the client stopped keeping up. */
   writableLength = 0;
   /** ServerResponse writes to both of these. */

@@ -45,6 +45,8 @@ export interface LoopManifest {
   routes: NativeRoute[];
   tcp: (NativeFraming & { stateless: boolean }) | undefined;
   websocket: boolean;
+  /** See native/core/config.h. */
+  takeOver?: { upgrade: boolean; connect: boolean };
   stages: NativeStage[];
   tls?: TlsSettings;
 }

@@ -72,6 +72,8 @@ export interface Tick {
 export interface Manifest extends Omit<LoopManifest, 'stages'> {
   stages: Record<string, StageSettings>;
   schedule: ScheduleSettings[];
+  /** The app was written for another server, and so perhaps for one process. */
+  adapted: boolean;
 }
 
 /** What is known once all of a generation's workers have loaded. */

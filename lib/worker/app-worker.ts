@@ -1,4 +1,4 @@
-import { adapt, fromFramework } from '../adapters/index.js';
+import { adapt, fromFramework, takeOverOf } from '../adapters/index.js';
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
@@ -66,14 +66,17 @@ export class AppWorker {
     const router = new Router(app.routes ?? {}, spec.context.workerId === 0, compressors.replies);
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
-    const manifest = {
+    const manifest: Manifest = {
       routes: router.nativeRoutes,
       tcp: app.tcp && prepareTcp(app.tcp),
       websocket: app.websocket !== undefined,
+      adapted: Boolean(app.fetch ?? app.listener),
       stages: stages.settings,
       schedule: runs?.settings ?? [],
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
+    // A plugin may add its listener in `init`.
+    manifest.takeOver = takeOverOf(app, spec.context.workerId === 0 && spec.context.stage === undefined)?.events;
     checkDirectories(app, baseOf(spec.app));
     return new AppWorker(spec, app, manifest, router, compressors, stages, runs, events);
   }
@@ -101,6 +104,8 @@ export class AppWorker {
     const http = new HttpService(app, router, stages, files, executor, replies);
     stages.receiveFrom(executor, (task) => http.continueRequest(task));
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
+    const taker = takeOverOf(app, false)?.handlers;
+    if (taker) new TcpService(taker, prepareTcp(taker), stages, spec.limits.frameBytes, executor);
     if (app.websocket)
       http.upgrade = new WebSocketService(app.websocket, stages, executor, messages).upgrade as Handler;
     executor.on(Kind.Retire, (record) => {

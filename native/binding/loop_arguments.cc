@@ -69,6 +69,9 @@ Manifest toManifest(Napi::Value value) {
   manifest.routes = toVector(field(value, "routes"), toRoute);
   manifest.stages = toVector(field(value, "stages"), toStage);
   manifest.websocket = toBool(field(value, "websocket"));
+  if (const Napi::Value events = field(value, "takeOver"); events.IsObject()) {
+    manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect"))};
+  }
   if (const Napi::Value tls = field(value, "tls"); !tls.IsUndefined()) manifest.tls = toTlsContext(tls);
   const Napi::Value tcp = field(value, "tcp");
   if (tcp.IsUndefined()) return manifest;

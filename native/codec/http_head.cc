@@ -97,6 +97,7 @@ class Fields {
     if (codings_ > 0 && (hasLength_ || head_.legacy || !head_.chunked)) return 400;
     if (codings_ > 1) return 501;
     head_.keepAlive = !close_ && (!head_.legacy || keepAlive_);
+    head_.asksUpgrade = upgrade_ && anyProtocol_;
     head_.asksWebSocket = upgrade_ && websocket_ && !head_.legacy && head_.method == "GET";
     return kParsed;
   }
@@ -140,6 +141,7 @@ class Fields {
   }
 
   void addProtocols(Bytes list) {
+    anyProtocol_ |= !trimmed(list).empty();
     while (!list.empty()) websocket_ |= equalsLower(takeElement(list), "websocket");
   }
 
@@ -150,6 +152,7 @@ class Fields {
   bool close_ = false;
   bool keepAlive_ = false;
   bool upgrade_ = false;
+  bool anyProtocol_ = false;
   bool websocket_ = false;
 };
 

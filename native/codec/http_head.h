@@ -25,6 +25,7 @@ struct Head {
   bool legacy = false;  // HTTP/1.0
   bool keepAlive = false;
   bool expectsContinue = false;
+  bool asksUpgrade = false;
   bool asksWebSocket = false;
 };
 

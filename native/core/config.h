@@ -59,11 +59,18 @@ struct StageConfig {
   Micros targetP90 = 0;
 };
 
+// The requests at which a node:http server takes the connection over. It gets the bytes, from the head on, as TCP.
+struct TakeOver {
+  bool upgrade = false;
+  bool connect = false;
+};
+
 // What the loop has to know of the app. A reload brings a new one, with the same `tcp` and framing.
 struct Manifest {
   bool tcp = false;
   bool stateless = false;
   bool websocket = false;
+  TakeOver takeOver;
   Framing framing;
   std::vector<Route> routes;
   std::vector<StageConfig> stages;

@@ -3,7 +3,10 @@
 namespace pentaloop {
 
 Tcp::Tcp(Context& context, Connections& connections, Dispatcher& dispatcher, const Manifest& manifest)
-    : Duplex(context, connections, dispatcher), framing_(manifest.framing), stateless_(manifest.stateless) {}
+    : Duplex(context, connections, dispatcher),
+      framing_(manifest.framing),
+      stateless_(manifest.stateless),
+      idleTimeout_(manifest.tcp ? context.timeouts.idle : 0) {}
 
 void Tcp::onOpen(Connection& connection) {
   new (&connection.tcp) TcpState;
@@ -88,7 +91,7 @@ void Tcp::onConnectionRecord(Connection& connection, Worker& worker, const Recor
 void Tcp::onFlushed(Connection& connection) { tellWaiters(connection, false); }
 
 Micros Tcp::deadline(const Connection& connection) const {
-  const Micros idle = deadlineAfter(std::max(connection.readAt, connection.wroteAt), context_.timeouts.idle);
+  const Micros idle = deadlineAfter(std::max(connection.readAt, connection.wroteAt), idleTimeout_);
   return deadlineOf(connection, idle, connection.tcp.cutter.midMessage() || connection.tcp.partial);
 }
 

@@ -27,6 +27,7 @@ class Tcp final : public Duplex {
 
   const Framing framing_;
   const bool stateless_;
+  const Micros idleTimeout_;  // none for connections that a node:http server has taken over
 };
 
 }  // namespace pentaloop

@@ -17,6 +17,7 @@ class Http1 final : public Protocol {
         reader_(context, connections, requests, replies, writer_) {}
 
   void setUpgrades(bool upgrades) { reader_.setUpgrades(upgrades); }
+  void setTakeOver(TakeOver takeOver, Protocol& taker) { reader_.setTakeOver(takeOver, taker); }
   void setTime(std::time_t now) { writer_.setTime(now); }
   // After onOpen, for a connection that has had a request in another loop: it is idle, not slow with its first head.
   static void keepAlive(Connection& connection) { connection.http.headAt = 0; }

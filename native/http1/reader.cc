@@ -40,6 +40,10 @@ void Http1Reader::read(Connection& connection, Bytes& input) {
     }
   }
   connection.http.reading = false;
+  if (std::exchange(takenOver_, false)) {
+    connection.protocol = taker_;
+    return taker_->onOpen(connection);
+  }
   // It may be idle now, without anything to write that would have it looked at.
   if (connection.jobs.empty()) connections_.markDirty(connection);
 }
@@ -63,6 +67,12 @@ bool Http1Reader::findHead(Connection& connection, Bytes& input, http::Head& hea
                                input.find("\r\n\r\n", state.headBytes - 3) == Bytes::npos;
   const int status = stillIncomplete ? http::kIncomplete : http::parseHead(input, limit, head);
   state.headBytes = status == http::kIncomplete ? input.size() : 0;
+  const bool connects = status == 501 && head.method == "CONNECT";
+  if ((connects && takeOver_.connect) || (status == http::kParsed && head.asksUpgrade && takeOver_.upgrade)) {
+    state.upgradeWaits = !connection.jobs.empty();
+    takenOver_ = !state.upgradeWaits;
+    return false;
+  }
   if (status == http::kIncomplete) {
     if (state.headAt == 0) state.headAt = context_.now;
   } else if (status != http::kParsed) {

@@ -12,6 +12,10 @@ class Http1Reader {
       : context_(context), connections_(connections), requests_(requests), replies_(replies), writer_(writer) {}
 
   void setUpgrades(bool upgrades) { upgrades_ = upgrades; }
+  void setTakeOver(TakeOver takeOver, Protocol& taker) {
+    takeOver_ = takeOver;
+    taker_ = &taker;
+  }
 
   static bool wantsInput(const Connection& connection);
   void read(Connection& connection, Bytes& input);
@@ -35,6 +39,9 @@ class Http1Reader {
   Replies& replies_;
   Http1Writer& writer_;
   bool upgrades_ = false;  // the app serves WebSocket
+  TakeOver takeOver_;
+  Protocol* taker_ = nullptr;
+  bool takenOver_ = false;  // the connection that is being read
   sys::Mapping decoded_{Connections::kMaxInputBytes};
 };
 

@@ -14,7 +14,8 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       websocket_(context_, connections_, dispatcher_, config.bus) {
   if (context_.inbox)
     sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
-  if (manifest.tcp) protocol_ = &tcp_.emplace(context_, connections_, dispatcher_, manifest);
+  tcp_.emplace(context_, connections_, dispatcher_, manifest);
+  if (manifest.tcp) protocol_ = &*tcp_;
   if (manifest.tls) protocol_ = &tls_.emplace(context_, connections_, *protocol_);
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_);
   if (config.accessLog) replies_.logTo(*config.accessLog);
@@ -24,6 +25,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
 void Loop::reconfigure(Manifest manifest) {
   requests_.setRoutes(std::move(manifest.routes));
   http_.setUpgrades(manifest.websocket);
+  http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);
   if (tls_) tls_->present(std::move(manifest.tls));
 }
