@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { appFile, connect, outcome, request, spawnNode, startProbedCli } from '../support/index.mjs';
 import { underModels, until } from '../support/index.mjs';
-import { certificates } from '../tls/support.mjs';
+import { authority } from '../tls/support.mjs';
 
 const app = fileURLToPath(new URL('./apps/native.mjs', import.meta.url));
 const placements = ['sped', 'amped', 'symped-process', 'amped-process'];
@@ -46,20 +46,30 @@ t.test('a worker ends while bcrypt hashes', (t) =>
   }),
 );
 
+// A copy of one ClientHello costs its sender nothing, so the loop has a long queue of them when the process exits.
 t.test('process.exit() during TLS handshakes', async (t) => {
-  const { issue } = certificates(t);
-  const { identity } = issue('slow', { rsaBits: 4096 });
-  const hello = appFile(t, "export default { http: () => 'hello' };");
+  const { identity } = authority(t)('slow', { rsaBits: 3072 });
+  const app = appFile(t, "export default { http: () => 'hello' };");
   await underModels(t, ['amped', 'seda-process'], async (t, { options }) => {
-    const settings = { ...options, app: hello, host: '127.0.0.1', port: 0, tls: identity };
-    const main = `import tls from 'node:tls';
+    const settings = { ...options, app, host: '127.0.0.1', port: 0, tls: identity };
+    const main = appFile(
+      t,
+      `import { once } from 'node:events';
+      import net from 'node:net';
+      import { Duplex } from 'node:stream';
+      import tls from 'node:tls';
       import { serve } from 'pentaloop';
-      const { port } = await serve(${JSON.stringify(settings)});
-      let done = 0;
-      for (let n = 0; n < 200; n++) {
-        tls.connect({ host: '127.0.0.1', port, rejectUnauthorized: false }, () => ++done === 20 && process.exit(7));
-      }`;
-    t.match(await spawnNode(t, [appFile(t, main)]).exit(), { code: 7, signal: null });
+      const server = await serve(${JSON.stringify(settings)});
+      process.on('exit', () => console.log(server.stats().connections));
+      const hello = await new Promise((write) => tls.connect({ socket: new Duplex({ read() {}, write }) }));
+      const sockets = Array.from({ length: 400 }, () => net.connect(server.port, '127.0.0.1'));
+      await Promise.all(sockets.map((socket) => once(socket, 'connect')));
+      for (const socket of sockets) socket.on('data', () => process.exit(7)).write(hello);`,
+    );
+    const { code, signal, stdout } = await spawnNode(t, [main]).exit();
+    t.same([code, signal], [7, null]);
+    // A loop that runs on crashes only now and then, so the code alone would seldom tell.
+    t.equal(stdout, '0\n', 'the loop has stopped before OpenSSL is taken down');
   });
 });
 
