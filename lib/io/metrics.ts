@@ -85,8 +85,10 @@ export function counter<Label extends string = never>(
   options: MetricOptions<Label> = {},
 ): Counter<Label> {
   const metric = declare('counter', name, options, []);
+  const ones = metric.ones();
   return {
     inc(first?: First, second?: number): void {
+      if (ones && first === undefined && second === undefined) return void (ones[0] += 1n);
       const by = amountOf(metric, first, second, 1);
       if (by < 0) throw invalid(`the step of ${name}`, '0 or more', by);
       metric.add(recordOf(metric, first), 0, by);

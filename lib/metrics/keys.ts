@@ -17,8 +17,11 @@ export type Key =
   | ['declared', metric: number, lane: number, help: string]
   /** Its cells are for any writer. */
   | ['series', metric: number, values: string[]]
-  /** The same cells for one writer, which needs no atomics and shares no cache line. Then that writer's epoch. */
+  /** The same cells for one writer, which needs no atomics and shares no cache line. Then its epoch, and ONES. */
   | ['lane', series: number, lane: number];
+
+/** Where a counter's lane has a 64-bit integer, which adds to its value. */
+export const ONES = 2;
 
 export const keyText = (...key: Key): string => JSON.stringify(key);
 

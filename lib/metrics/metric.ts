@@ -2,7 +2,7 @@ import { threadId } from 'node:worker_threads';
 import { codedError } from '../errors.js';
 import { report } from '../report.js';
 import { describe } from '../values.js';
-import { cellCountOf, keyText, type Shape } from './keys.js';
+import { cellCountOf, keyText, ONES, type Shape } from './keys.js';
 import { ownPlace } from './place.js';
 import { Table } from './table.js';
 
@@ -60,6 +60,11 @@ export class Metric {
     return (node as number | undefined) ?? this.learn(labels);
   }
 
+  /** For a counter without labels: an integer that counts with it, since adding to one costs a fraction as much. */
+  ones(): BigInt64Array | undefined {
+    return this.unlabelled > 0 ? this.table.integers.subarray(this.unlabelled + ONES).subarray(0, 1) : undefined;
+  }
+
   add(record: number, cell: number, amount: number): void {
     if (record > 0) this.table.cells[record + cell] += amount;
     else this.table.add(cell - record, amount);
@@ -105,7 +110,7 @@ export class Metric {
     const { table, lane, shape } = this;
     if (lane === undefined || (shape.type === 'gauge' && !shape.perWorker)) return -series;
     const count = cellCountOf(shape);
-    const own = table.intern(keyText('lane', series, lane), count + 1, shape.perWorker ? 1 : LANE_SHARE);
+    const own = table.intern(keyText('lane', series, lane), count + 2, shape.perWorker ? 1 : LANE_SHARE);
     if (!own) return -series;
     // A counter goes on from where the lane's last writer stopped.
     if (shape.perWorker && table.cells[own + count] !== table.epochOf(lane)) table.cells[own] = 0;

@@ -1,4 +1,4 @@
-import { cellCountOf, type Key, type Shape } from './keys.js';
+import { cellCountOf, type Key, ONES, type Shape } from './keys.js';
 import type { Table } from './table.js';
 
 export interface Reading {
@@ -28,6 +28,7 @@ function addTable(table: Table, readings: Map<string, Reading>): void {
       const sums = series.get(key[1]);
       if (!sums || (sums.shape.perWorker && table.cells[record + 1] !== table.epochOf(key[2]))) continue;
       addCells(sums.cells, record);
+      if (sums.shape.type === 'counter') sums.cells[0] += Number(table.integers[record + ONES]);
     } else {
       const reading = metrics.get(key[1]);
       if (!reading) continue;

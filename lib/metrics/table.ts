@@ -31,14 +31,15 @@ function bucketOf(key: string): number {
 /** A record goes by the index of its first cell in `cells`. 0 stands for none. */
 export class Table {
   readonly cells: Float64Array;
-  private readonly bits: BigInt64Array;
+  /** The same cells. */
+  readonly integers: BigInt64Array;
   private readonly words: Int32Array;
   private readonly bytes: Buffer;
 
   constructor(fd: number) {
     const memory = host.mapSharedMemory(fd);
     this.cells = new Float64Array(memory);
-    this.bits = new BigInt64Array(memory);
+    this.integers = new BigInt64Array(memory);
     this.words = new Int32Array(memory);
     this.bytes = Buffer.from(memory);
   }
@@ -84,10 +85,10 @@ export class Table {
 
   /** For a cell that has several writers. */
   add(cell: number, amount: number): void {
-    for (let seen = Atomics.load(this.bits, cell); ;) {
+    for (let seen = Atomics.load(this.integers, cell); ;) {
       bitsOfNumber[0] = seen;
       number[0] += amount;
-      const found = Atomics.compareExchange(this.bits, cell, seen, bitsOfNumber[0]);
+      const found = Atomics.compareExchange(this.integers, cell, seen, bitsOfNumber[0]);
       if (found === seen) return;
       seen = found;
     }
