@@ -7,7 +7,8 @@ export interface CodedError extends Error {
   status?: number;
 }
 
-const ANSWERING = /^ERR_(BAD_JSON|BAD_BODY|BODY_TOO_LARGE|BODY_TIMEOUT|CLIENT_GONE|STAGE_OVERLOADED|POOL_FULL)$/;
+const ANSWERING =
+  /^ERR_(BAD_JSON|BAD_BODY|BODY_TOO_LARGE|BODY_TIMEOUT|CLIENT_GONE|STAGE_OVERLOADED|STAGE_TIMEOUT|POOL_FULL)$/;
 
 export function codedError(code: string, message: string, extra?: { status?: number; cause?: unknown }): CodedError {
   const error = new Error(message, extra && 'cause' in extra ? { cause: extra.cause } : undefined) as CodedError;

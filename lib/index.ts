@@ -4,6 +4,7 @@ export { publish, subscribe } from './pubsub/public.js';
 export { call, forward } from './stages/forward.js';
 export { serve } from './supervisor/supervisor.js';
 export type * from './types/app.js';
+export type * from './types/broker.js';
 export type * from './types/options.js';
 export type * from './types/schedule.js';
 export type * from './types/server.js';

@@ -15,6 +15,13 @@ export function rule(expected: string, test: (value: unknown) => boolean): Rule 
   };
 }
 
+/** Unlike the other rules, it does not show the value. */
+export function secret(expected: string, test: (value: unknown) => boolean): Rule {
+  return (value, name) => {
+    if (!test(value)) throw invalidOption(`The option ${name} must be ${expected}`);
+  };
+}
+
 export const flag = rule('true or false', (value) => typeof value === 'boolean');
 export const text = rule('a string that is not empty', (value) => typeof value === 'string' && /^[^\0]+$/.test(value));
 export const duration = integer(0, 2 ** 31 - 1);

@@ -9,6 +9,7 @@ type ReplyKind =
   'Reply' | 'Write' | 'File' | 'Keep' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
+type RelayKind = 'Cancel' | 'Kept' | 'Refuse';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
 type Sign = 'beat' | 'threadId' | 'replaced';
@@ -32,6 +33,8 @@ export type Gauge =
   | 'waitMs'
   | 'serviceMs'
   | 'batch'
+  | 'backlog'
+  | 'offline'
   | 'connections'
   | 'blocks'
   | 'waited'
@@ -40,11 +43,24 @@ export type Gauge =
 export type Histogram = 'replyTimes' | 'jobTimes';
 
 interface Layout {
-  kinds: Numbers<JobKind | NoticeKind | ReplyKind | WebSocketKind>;
+  kinds: Numbers<JobKind | RelayKind | NoticeKind | ReplyKind | WebSocketKind>;
   flags: Numbers<
-    InboundFlag | 'Last' | 'Done' | 'WantDrain' | 'Fail' | 'Hangup' | 'Sized' | 'Dated' | 'Partial' | 'Text'
+    | InboundFlag
+    | 'Cancellable'
+    | 'Started'
+    | 'Starved'
+    | 'Last'
+    | 'Done'
+    | 'WantDrain'
+    | 'Fail'
+    | 'Hangup'
+    | 'Sized'
+    | 'Dated'
+    | 'Partial'
+    | 'Text'
   >;
   faults: Numbers<'None' | BodyFault | 'BadFrame' | 'FrameTooLarge' | 'Overloaded' | 'WorkerDied'>;
+  cancels: Numbers<'Unstarted' | 'Signal' | 'Abort'>;
   claims: Numbers<'None' | 'Queued' | 'Started' | 'Held' | 'TakenBack'>;
   bodyTypes: Numbers<'None' | 'Text' | 'Binary' | 'Json'>;
   record: Numbers<'bytes' | 'size' | 'type' | 'slot' | 'generation' | 'fields'>;
@@ -64,4 +80,5 @@ export const layout = JSON.parse(JSON.stringify(nativePart<Layout>('layout'))) a
 export const Kind = layout.kinds;
 export const Flag = layout.flags;
 export const Fault = layout.faults;
+export const Cancel = layout.cancels;
 export const BodyType = layout.bodyTypes;

@@ -61,6 +61,10 @@ export class Sender extends Outbound {
     this.send(kind, job.slot, job.generation, token, stage, parcel, 0, prefix, data);
   }
 
+  cancel(token: number, how: number): void {
+    this.send(Kind.Cancel, 0, 0, token, how);
+  }
+
   part(bytes: Uint8Array): void {
     this.send(Kind.Part, 0, 0, 0, 0, 0, 0, '', bytes);
   }

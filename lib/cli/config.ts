@@ -32,7 +32,9 @@ export function readConfig(file: string): Partial<ServeOptions> {
   };
   anchor(config, ['app', 'path', 'cpuProf']);
   if (isObject(config.accessLog)) anchor(config.accessLog, ['file', 'path']);
-  if (config.tls !== undefined) config.tls = resolveTlsFiles(config.tls, dirname(file));
+  for (const name of ['tls', 'broker']) {
+    if (config[name] !== undefined) config[name] = resolveTlsFiles(config[name], dirname(file));
+  }
   if (config.app !== undefined && typeof config.app !== 'string') throw invalidOption(`In ${file}, app must be a path`);
   return config;
 }

@@ -8,18 +8,21 @@ const HELP = `Usage: pentaloop <command> [options]
 
   run <script>    run any Node server as it is, faster and watched
   serve <app>     serve an app under one of five models
+  stage <app>     run stages of an app for servers on other machines
   compare <app>   measure which model suits an app
 
 Each command has --help.`;
 
 /** Mistakes in what was asked, which a stack would not help to find. */
 const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
-const PLAIN_ERROR = /^(ERR_INVALID_APP|ERR_UNSUPPORTED_PLATFORM|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
+const PLAIN_ERROR =
+  /^(ERR_INVALID_APP|ERR_UNSUPPORTED_PLATFORM|ERR_BROKER|ERR_MISSING_PACKAGE|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
 
 async function run([command, ...args]: string[]): Promise<number | undefined> {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would delay the program's start
   if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
+  if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
   if (command === 'compare') return (await import('./compare.js')).compareCommand(args);
   if (command === '--version' || command === '-v') {
     console.log(

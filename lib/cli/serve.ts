@@ -6,6 +6,7 @@ import { takeOverOutput } from '../runtime/output.js';
 import { resolveSettings } from '../supervisor/settings.js';
 import { serve } from '../supervisor/supervisor.js';
 import type { ServeOptions } from '../types/options.js';
+import type { Server } from '../types/server.js';
 import { readConfig } from './config.js';
 import { obeySignals } from './signals.js';
 
@@ -18,6 +19,8 @@ Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one
   --admin-port P  health checks and metrics, on 127.0.0.1
+  --broker URL    a NATS server, such as nats://10.0.0.1:4222; may be repeated
+  --remote STAGE  sends this stage to the nodes behind that broker; may be repeated
   --cpu-prof      each worker writes a CPU profile to the working directory as it ends
   --watch         reloads whenever a file changes that the app has loaded
   --config FILE   JSON with the options of serve(); flags and the environment beat it
@@ -31,6 +34,8 @@ const FLAGS = {
   host: { type: 'string' },
   port: { type: 'string' },
   'admin-port': { type: 'string' },
+  broker: { type: 'string', multiple: true },
+  remote: { type: 'string', multiple: true },
   'cpu-prof': { type: 'boolean' },
   watch: { type: 'boolean' },
   config: { type: 'string' },
@@ -39,8 +44,13 @@ const FLAGS = {
 } as const;
 
 /** What is no number stays text, for the option's own check to name. */
-function numeric(text: string | undefined): unknown {
+export function numeric(text: string | undefined): unknown {
   return text !== undefined && /^\d+$/.test(text.trim()) ? Number(text) : text;
+}
+
+/** Undefined if neither the file nor a flag speaks of a broker. */
+export function brokerFrom({ broker }: Partial<ServeOptions>, url?: string[], stages?: string[]): unknown {
+  return (url ?? stages) ? { ...broker, ...(url && { url }), ...(stages && { stages }) } : broker;
 }
 
 /** Undefined if help is asked for. */
@@ -61,6 +71,7 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
     port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
     admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },
     watch: values.watch,
+    broker: brokerFrom(config, values.broker, values.remote),
     // A folder that the file names still holds.
     cpuProf: values['cpu-prof'] && (config.cpuProf || true),
   };
@@ -72,21 +83,32 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
   return options as ServeOptions;
 }
 
+/** Starts a server, prints its ready line, obeys signals, and resolves with the exit code. */
+export async function superviseUntilClosed(
+  start: () => Promise<Server>,
+  readyLine: (server: Server) => string,
+): Promise<number> {
+  // The server waits for its readers until its grace ends, and nothing waits longer.
+  takeOverOutput(false);
+  const starting = start();
+  obeySignals(starting);
+  const server = await starting;
+  if (server.adminUrl) report('admin on %s', server.adminUrl);
+  console.log('%s', readyLine(server));
+  // Not events.once(), whose listener for 'error' would take over the report of a crash loop.
+  await new Promise<void>((resolve) => server.once('close', resolve));
+  return Number(process.exitCode ?? 0);
+}
+
 export async function serveCommand(args: string[]): Promise<number> {
   const options = optionsFrom(args);
   if (!options) {
     console.log(HELP);
     return 0;
   }
-  // The server waits for its readers until its grace ends, and nothing waits longer.
-  takeOverOutput(false);
-  const starting = serve(options);
-  obeySignals(starting);
-  const server = await starting;
-  const { workers } = resolveSettings(options).plan;
-  if (server.adminUrl) report('admin on %s', server.adminUrl);
-  console.log(`pentaloop serving ${server.url} (model ${server.model}, ${workers} worker${workers === 1 ? '' : 's'})`);
-  // Not events.once(), whose listener for 'error' would take over the report of a crash loop.
-  await new Promise<void>((resolve) => server.once('close', resolve));
-  return Number(process.exitCode ?? 0);
+  const readyLine = ({ url, model }: Server): string => {
+    const { workers } = resolveSettings(options).plan;
+    return `pentaloop serving ${url} (model ${model}, ${workers} worker${workers === 1 ? '' : 's'})`;
+  };
+  return superviseUntilClosed(() => serve(options), readyLine);
 }

@@ -113,6 +113,20 @@ export class OpenFile {
     return state === 'warm' ? undefined : state;
   }
 
+  /** For a reply that no loop of this machine sends. */
+  async *read(start: number, length: number): AsyncGenerator<Buffer> {
+    this.retain();
+    try {
+      for (let at = 0; at < length; at += WINDOW_BYTES) {
+        const piece = Buffer.allocUnsafe(Math.min(WINDOW_BYTES, length - at));
+        await this.readInto(piece, start + at, piece.length);
+        yield piece;
+      }
+    } finally {
+      this.release();
+    }
+  }
+
   private async readInto(bytes: Buffer, start: number, length: number): Promise<void> {
     for (let at = 0; at < length;) {
       const { bytesRead } = await readAt(this.fd, bytes, at, length - at, start + at);

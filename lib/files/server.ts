@@ -6,6 +6,7 @@ import type { Exchange } from '../http/exchange.js';
 import type { OnError } from '../http/failure.js';
 import type { Directory, FileSender } from '../http/file-target.js';
 import { ReplyHead } from '../http/reply-head.js';
+import { ReplyStream } from '../http/stream.js';
 import type { Request } from '../request/request.js';
 import { FileCache, type Found } from './cache.js';
 import type * as Encoded from './encoded.js';
@@ -82,6 +83,11 @@ export class FileServer implements FileSender {
     } else if (length === 0 || request.method === 'HEAD' || head.status === 204 || head.status === 304) {
       exchange.begin(head, BodyType.None, length);
       exchange.end();
+    } else if (!exchange.takesFiles) {
+      head.length = length;
+      const body = file.read(start, length);
+      void new ReplyStream(exchange, { head, type: BodyType.None, body }, body, onError).run();
+      return true;
     } else {
       return new Transfer(exchange, file, selection, onError).step();
     }

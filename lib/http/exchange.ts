@@ -56,6 +56,11 @@ export class Exchange implements Job {
     return this.state === 'open';
   }
 
+  /** Whether its loop has the client, and so can send it a file by its descriptor. */
+  get takesFiles(): boolean {
+    return true;
+  }
+
   get abortion(): LazySignal {
     return (this.lazySignal ??= new LazySignal());
   }

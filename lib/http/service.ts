@@ -44,8 +44,8 @@ export class HttpService {
   }
 
   /** Runs a request that another worker has forwarded. */
-  continueRequest({ slot, generation, hops, packedHead, run }: Task): boolean {
-    const exchange = this.open(slot, generation);
+  continueRequest(task: Task, exchange = this.open(task.slot, task.generation)): boolean {
+    const { hops, packedHead, run } = task;
     exchange.hops = hops;
     const head = Request.unpack(packedHead, exchange);
     this.compressor?.bind(exchange, head);
@@ -156,7 +156,7 @@ export class HttpService {
   }
 
   private forward(exchange: Exchange, head: Request, next: Forward, rescuing: boolean): boolean {
-    const hop = this.stages.prepare(next.stage, next.payload, ++exchange.hops);
+    const hop = this.stages.prepare(next.stage, next.payload, ++exchange.hops, exchange);
     // What `error` forwards stays here, or its failure would come back to `error` in another worker.
     if (hop.index > 0 && !rescuing) {
       exchange.handOver(() => this.stages.forward(hop, exchange, head));

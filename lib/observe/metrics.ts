@@ -5,7 +5,7 @@ import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 import type { Roster } from './roster.js';
 import { ofSchedule } from './schedule-metrics.js';
-import { readStats, STATUS_CLASSES } from './stats.js';
+import { backlogOf, readStats, STATUS_CLASSES } from './stats.js';
 
 function ofServer(counters: Counters, roster: Roster): string[] {
   const stats = readStats(counters, roster);
@@ -39,17 +39,22 @@ function ofServer(counters: Counters, roster: Roster): string[] {
 }
 
 /** What workers and stages have alike. */
-function ofEach(counters: Counters, kind: string, all: Series<{ block: number; restarts: number }>): string[] {
-  const read = (name: Total | Gauge): Series<number> =>
-    all.map(([labels, { block }]) => [labels, counters.get(block, name)]);
+function ofEach(
+  counters: Counters,
+  kind: string,
+  all: Series<{ block: number; restarts: number; backlog?: number }>,
+): string[] {
+  // To the loop, the jobs that wait in a relay have begun.
+  const read = (name: Gauge, sign: number): Series<number> =>
+    all.map(([labels, { block, backlog = 0 }]) => [labels, Math.max(0, counters.get(block, name) + sign * backlog)]);
   return [
     histogram(
       `${kind}_job_duration_seconds`,
       `From queueing a job for the ${kind} to its end there.`,
       all.map(([labels, { block }]) => [labels, counters.durations([block], 'jobTimes')]),
     ),
-    metric(`${kind}_queue_depth`, `Jobs that wait for the ${kind}.`, read('queued')),
-    metric(`${kind}_in_flight`, `Jobs that the ${kind} has begun and not finished.`, read('inFlight')),
+    metric(`${kind}_queue_depth`, `Jobs that wait for the ${kind}.`, read('queued', 1)),
+    metric(`${kind}_in_flight`, `Jobs that the ${kind} has begun and not finished.`, read('inFlight', -1)),
     metric(
       `${kind}_restarts_total`,
       'Workers replaced because they died or overran.',
@@ -77,8 +82,13 @@ function ofWorkers(counters: Counters, { workers, ownLoops }: Roster): string[] 
   ];
 }
 
-function ofStages(counters: Counters, { stages }: Roster): string[] {
+function ofStages(counters: Counters, roster: Roster): string[] {
+  const stages = roster.stages.map((each) => ({ ...each, backlog: backlogOf(counters, roster, each.name) }));
   const all = stages.map((each): [Labels, typeof each] => [{ stage: each.name }, each]);
+  const connected: Series<number> = roster.relays.map(({ stage, blocks }) => [
+    { stage },
+    Number(blocks.some((block) => counters.get(block, 'offline') === 0)),
+  ]);
   const read = (name: Total): Series<number> => all.map(([labels, { block }]) => [labels, counters.get(block, name)]);
   const sizes: Series<number> = all.map(([labels, { workers }]) => [labels, workers]);
   return [
@@ -86,6 +96,9 @@ function ofStages(counters: Counters, { stages }: Roster): string[] {
     metric('stage_workers', 'Workers of the stage.', sizes),
     metric('stage_refusals_total', 'Jobs that the stage turned away.', read('refusals')),
     metric('stage_stalls_total', "Stalls of the stage's workers.", read('stalls')),
+    ...(connected.length > 0
+      ? [metric('broker_connected', '1 while the relay of the stage has a broker.', connected)]
+      : []),
   ];
 }
 

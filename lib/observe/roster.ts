@@ -3,7 +3,7 @@ import type { Model } from '../types/options.js';
 /** Who has which block of counters. It is plain data, so any thread can make a server's figures from it. */
 export interface Roster {
   model: Model;
-  state: 'starting' | 'ready' | 'no workers' | 'draining';
+  state: 'starting' | 'ready' | 'no workers' | 'no broker' | 'draining';
   /** Workers that cannot start. */
   failing: number;
   startedAt: bigint;
@@ -13,6 +13,8 @@ export interface Roster {
   blocks: number[];
   workers: { workerId: number; stage: string | undefined; pid: number; block: number; restarts: number }[];
   stages: { name: string; workers: number; block: number; restarts: number }[];
+  /** The blocks of the workers that are connected to a broker, by their stage. */
+  relays: { stage: string; blocks: number[] }[];
   /** The descriptors of those that hold the app's own metrics. */
   metricTables: number[];
   schedule?: ScheduleFigures[];

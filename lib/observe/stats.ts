@@ -16,9 +16,19 @@ function workerStats(counters: Counters, ownLoops: boolean, { block, ...own }: R
   };
 }
 
-function stageStats(counters: Counters, { block, workers, restarts }: Roster['stages'][number]): StageStats {
+/** A remote stage's jobs also wait in its relay, for a node that has room. */
+export function backlogOf(counters: Counters, { relays }: Roster, name: string): number {
+  const blocks = relays.find(({ stage }) => stage === name)?.blocks ?? [];
+  return blocks.reduce((sum, block) => sum + counters.get(block, 'backlog'), 0);
+}
+
+function stageStats(
+  counters: Counters,
+  roster: Roster,
+  { name, block, workers, restarts }: Roster['stages'][number],
+): StageStats {
   return {
-    depth: counters.get(block, 'queued'),
+    depth: counters.get(block, 'queued') + backlogOf(counters, roster, name),
     workers,
     completed: counters.get(block, 'completed'),
     refusals: counters.get(block, 'refusals'),
@@ -46,6 +56,6 @@ export function readStats(counters: Counters, roster: Roster): Stats {
     restarts: roster.restarts,
     bufferBytes: sum('bufferBytes'),
     workers: roster.workers.map((worker) => workerStats(counters, roster.ownLoops, worker)),
-    stages: Object.fromEntries(roster.stages.map((stage) => [stage.name, stageStats(counters, stage)])),
+    stages: Object.fromEntries(roster.stages.map((stage) => [stage.name, stageStats(counters, roster, stage)])),
   };
 }

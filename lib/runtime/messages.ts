@@ -3,6 +3,7 @@ import type { ChannelEnd, LoopConfig, LoopManifest } from '../bridge/engine.js';
 import type { TlsSettings } from '../bridge/tls.js';
 import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
+import type { BrokerOptions, BrokerTlsOptions } from '../types/broker.js';
 import type { CompressOptions, Limits, Timeouts } from '../types/options.js';
 import type { Stall } from '../types/server.js';
 
@@ -37,6 +38,25 @@ export interface WorkerSpec {
   profileDir: string | undefined;
   /** Under `watch`, the file in which the worker lists what it loads. */
   watchList?: string;
+  /** Set for a worker that joins its loop to the broker, in place of running the app. */
+  relay?: RelaySpec;
+}
+
+export interface BrokerSettings {
+  /** Each as host:port, which may be shown. */
+  servers: string[];
+  prefix: string;
+  timeoutMs: number;
+  credentials: Pick<BrokerOptions, 'user' | 'pass' | 'token' | 'nkey' | 'credsFile'>;
+  tls: BrokerTlsOptions | undefined;
+}
+
+export interface RelaySpec {
+  broker: BrokerSettings;
+  /** On a node: the stages that it takes jobs for. */
+  runs: string[];
+  /** On a front: the stage whose jobs it offers. */
+  offers: StageSettings | undefined;
 }
 
 /** A lock-step worker holds up nobody else, so it may block. */

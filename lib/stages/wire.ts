@@ -5,11 +5,12 @@ import type { Address, Sender } from '../bridge/sender.js';
 import { type Payload, PayloadType } from './payload.js';
 
 const HEAD_BITS = 19;
+export const MAX_HEAD_BYTES = 2 ** HEAD_BITS - 1;
 const TYPE_BITS = 3;
 /** What the remaining bits can count. */
 export const MAX_HOPS = 1000;
 
-interface Parcel extends Payload {
+export interface Parcel extends Payload {
   packedHead: string;
   hops: number;
 }
@@ -34,12 +35,12 @@ export class ParcelReader {
     this.parts.push(record.copy(0));
   }
 
-  /** Releases the record. */
-  read(record: Inbound): Parcel {
+  /** Releases the record. With `raw`, text stays bytes. */
+  read(record: Inbound, raw = false): Parcel {
     const headBytes = record.parcel & ((1 << HEAD_BITS) - 1);
     const type = (record.parcel >> HEAD_BITS) & ((1 << TYPE_BITS) - 1);
     const hops = record.parcel >>> (HEAD_BITS + TYPE_BITS);
-    const isBytes = type === PayloadType.Bytes;
+    const isBytes = raw || type === PayloadType.Bytes;
     if (this.parts.length === 0) {
       const data = isBytes ? record.copy(headBytes) : record.utf8(headBytes);
       const packedHead = record.latin1(headBytes);

@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NativeStage } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import type { TlsSettings } from '../bridge/tls.js';
-import type { Manifest } from '../runtime/messages.js';
+import type { Manifest, StageSettings } from '../runtime/messages.js';
+import { RELAY } from '../stages/origin.js';
 import { readServerTls, tlsForApp } from '../tls/server.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
+import { relayOfNode, relayOfStage, stagesToRun } from './relays.js';
 import { keepSpares, SPARE_CHECK_MS, STAGE_SAMPLE_MS, stageScaler } from './scaling.js';
 import type { ServerParts } from './supervised-worker.js';
 
@@ -19,6 +21,8 @@ export class Generation {
   readonly entry: Pool;
   readonly stages = new Map<string, Pool>();
   manifest!: Manifest;
+  /** Of the stages that the loop has. */
+  private stageSettings: Record<string, StageSettings> = {};
   private readonly timers: NodeJS.Timeout[] = [];
   private tls: TlsSettings | undefined;
   private running = false;
@@ -29,10 +33,9 @@ export class Generation {
     private readonly places: StagePlaces,
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
-    this.entry = new Pool(parts, undefined, parts.settings.plan.workers, {
-      ...events,
-      onChange: () => this.meetDemand(),
-    });
+    const relay = relayOfNode(parts.settings);
+    const entryEvents = { ...events, onChange: () => this.meetDemand() };
+    this.entry = new Pool(parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);
   }
 
   get pools(): Pool[] {
@@ -46,9 +49,13 @@ export class Generation {
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
     this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined);
     if (!plan.stagePools || this.disbanded) return;
-    const loads = Object.entries(this.manifest.stages).map(([name, { min, max }]) => {
+    this.stageSettings = stagesToRun(this.parts.settings, this.manifest.stages);
+    const loads = Object.entries(this.stageSettings).map(([name, settings]) => {
+      if (name === this.entry.stage) return undefined;
+      const { min, max } = settings;
+      const relay = relayOfStage(this.parts.settings, name, settings);
       const most = max ?? Math.max(min, host.usableCpuCount());
-      const pool = new Pool(this.parts, name, most, { ...this.events, onChange: () => {} });
+      const pool = new Pool(this.parts, name, most, { ...this.events, onChange: () => {} }, relay);
       this.stages.set(name, pool);
       return pool.load(min);
     });
@@ -57,7 +64,7 @@ export class Generation {
 
   /** Tells a shared loop this version's fixed routes and stages. */
   configure(): Map<string, NativeStage> {
-    const native = new Map([...this.stages.keys()].map((name) => [name, this.nativeStage(name)]));
+    const native = new Map(Object.keys(this.stageSettings).map((name) => [name, this.nativeStage(name)]));
     this.parts.loops.configure({ ...this.manifest, tls: this.tls }, [...native.values()]);
     return native;
   }
@@ -71,7 +78,7 @@ export class Generation {
     if (this.disbanded) return;
     this.running = true;
     for (const [name, pool] of this.stages) {
-      const { min } = this.manifest.stages[name];
+      const { min } = this.stageSettings[name];
       const { block } = native.get(name) as NativeStage;
       if (min < pool.max)
         this.timers.push(setInterval(stageScaler(pool, min, counterBlocks.counters, block), STAGE_SAMPLE_MS));
@@ -97,7 +104,8 @@ export class Generation {
   async leave(successor: Generation | undefined): Promise<void> {
     this.disband();
     const deadline = performance.now() + this.parts.settings.timeouts.graceMs;
-    const isDropped = ({ stage }: Pool): boolean => stage !== undefined && successor?.stages.has(stage) === false;
+    const isDropped = ({ stage }: Pool): boolean =>
+      stage !== this.entry.stage && successor?.stages.has(stage as string) === false;
     // A stage that the new code lacks is still needed by the old code's last requests, and nobody else takes its queue.
     const dropped = this.pools.filter(isDropped);
     await Promise.all(this.pools.filter((pool) => !isDropped(pool)).map((pool) => pool.leave()));
@@ -119,7 +127,7 @@ export class Generation {
   private nativeStage(name: string): NativeStage {
     const place = this.places.get(name) ?? { index: this.places.size + 1, block: this.parts.counterBlocks.lend(false) };
     this.places.set(name, place);
-    const { queue, targetP90Ms } = this.manifest.stages[name];
+    const { queue, targetP90Ms } = this.stageSettings[name];
     return { ...place, queue, targetP90Ms };
   }
 }

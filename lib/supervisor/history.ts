@@ -16,7 +16,9 @@ export class History {
     const pools = current?.pools ?? [];
     // A stage's work can wait for a replacement, but not for one that cannot start.
     const isStuck = pools.some(({ serving, failing }) => serving.length === 0 && failing > 0);
-    const working = pools.at(0)?.serving.length && !isStuck ? 'ready' : 'no workers';
+    const isOffline = ({ block }: { block: number }): boolean => parts.counterBlocks.counters.get(block, 'offline') > 0;
+    const first = pools.at(0)?.serving ?? [];
+    const working = first.length === 0 || isStuck ? 'no workers' : first.every(isOffline) ? 'no broker' : 'ready';
     return {
       model: parts.settings.model,
       state: draining ? 'draining' : current ? working : 'starting',
@@ -31,6 +33,9 @@ export class History {
         .map(({ block, context: { workerId, stage }, runner: { pid } }) => {
           return { workerId, stage, pid, block, restarts: this.restarts.get(stage)?.get(workerId) ?? 0 };
         }),
+      relays: pools
+        .filter(({ relay }) => relay)
+        .map(({ stage, serving }) => ({ stage: stage as string, blocks: serving.map(({ block }) => block) })),
       stages: [...(current?.stages ?? [])].map(([name, { serving }]) => {
         return { name, workers: serving.length, block: places.get(name)?.block ?? 0, restarts: this.restartsOf(name) };
       }),

@@ -60,6 +60,11 @@ export class Listeners {
     }
   }
 
+  /** For a node, whose one loop has no clients. */
+  static none(): Listeners {
+    return Object.assign(new Listeners(), { sets: [[]] });
+  }
+
   url(scheme: string): string {
     return this.path === undefined ? `${scheme}://${this.authority}` : `unix:${this.path}`;
   }

@@ -1,6 +1,7 @@
 // Every option of serve(): its rule and its default.
 import { checkCompress } from '../compress/options.js';
 import { MODELS } from '../models/index.js';
+import { checkBroker } from '../remote/options.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import { MAX_HOPS } from '../stages/wire.js';
 import { checkServerTls } from '../tls/options.js';
@@ -64,6 +65,7 @@ export const checkOptions = group<ServeOptions>({
   proxyProtocol: flag,
   shared: checkShared,
   accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),
+  broker: checkBroker,
   limits: group<Limits>({
     headerBytes: integer(64, 64 * KiB),
     bodyBytes: integer(0, Number.MAX_SAFE_INTEGER),

@@ -1,7 +1,7 @@
 import { stackOf } from '../errors.js';
 import { workerName } from '../observe/stall-log.js';
 import { report } from '../report.js';
-import type { Manifest, Start } from '../runtime/messages.js';
+import type { Manifest, RelaySpec, Start } from '../runtime/messages.js';
 import { lackedDescriptors } from './shortage.js';
 import { SupervisedWorker, type ServerParts } from './supervised-worker.js';
 
@@ -43,6 +43,7 @@ export class Pool {
     readonly stage: string | undefined,
     readonly max: number,
     private readonly events: PoolEvents,
+    readonly relay?: RelaySpec,
   ) {}
 
   get size(): number {
@@ -117,7 +118,7 @@ export class Pool {
   private fill(slot: WorkerSlot): SupervisedWorker {
     const { model, options } = this.parts.settings;
     const context = { workerId: slot.workerId, workerCount: this.max, model, stage: this.stage, data: options.data };
-    return (slot.worker = new SupervisedWorker(this.parts, context));
+    return (slot.worker = new SupervisedWorker(this.parts, context, this.relay));
   }
 
   private async serve(slot: WorkerSlot, start: Start): Promise<void> {

@@ -6,13 +6,20 @@ import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
 import { profileDirOf } from '../observe/profile.js';
+import { resolveBroker } from '../remote/options.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
-import type { WorkerSpec } from '../runtime/messages.js';
+import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
+
+/** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
+export interface NodeSettings {
+  stages: string[];
+  workers: number | undefined;
+}
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
 export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog' | 'compress'> {
@@ -26,6 +33,11 @@ export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'prox
   cpus: number[];
   profileDir: string | undefined;
   watchList?: WorkerSpec['watchList'];
+  broker: BrokerSettings | undefined;
+  /** The stages that this server sends away. */
+  remote: string[];
+  /** Set if it takes jobs from the broker, and has no clients. */
+  node: NodeSettings | undefined;
 }
 
 function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
@@ -49,12 +61,18 @@ export function locate(app: string | URL): string {
   return pathToFileURL(file).href;
 }
 
-export function resolveSettings(options: ServeOptions): Settings {
+export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');
   const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;
-  const model = options.model ?? (url ? 'symped' : 'sped');
+  const model = options.model ?? (options.broker ? 'seda' : url ? 'symped' : 'sped');
+  const broker = options.broker && resolveBroker(options.broker);
+  const remote = node ? [] : (options.broker?.stages ?? []);
+  if (broker && model !== 'seda') throw invalidOption(`The option broker needs the model seda, not ${model}`);
+  if (broker && !node && remote.length === 0) {
+    throw invalidOption('The option broker.stages, or --remote, must name the stages to send away');
+  }
   if (!url && model !== 'sped') {
     throw invalidOption(`The model ${model} loads the app in each worker, so the option app must be a module's path`);
   }
@@ -84,6 +102,9 @@ export function resolveSettings(options: ServeOptions): Settings {
     accessLog,
     compress: compressSettings(options.compress),
     proxyProtocol,
+    broker,
+    remote,
+    node,
     tls: resolveTlsFiles(options.tls, '.'),
     profileDir: profileDirOf(options.cpuProf),
     cpus: pin ? host.allowedCpus() : [],

@@ -1,7 +1,7 @@
 import { codedError, type PackedError, unpackError } from '../errors.js';
 import type { AttachedDicts } from '../io/shared-dict.js';
 import { report } from '../report.js';
-import type { FromWorker, Manifest, Start, WorkerSpec } from '../runtime/messages.js';
+import type { FromWorker, Manifest, RelaySpec, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
@@ -67,6 +67,7 @@ export class SupervisedWorker {
   constructor(
     private readonly parts: ServerParts,
     readonly context: InitContext,
+    relay?: RelaySpec,
   ) {
     const { settings, counterBlocks, loops, named } = parts;
     const { url = '', limits, timeouts, plan, cpus } = settings;
@@ -93,6 +94,7 @@ export class SupervisedWorker {
         profileDir: settings.profileDir,
         watchList: settings.watchList,
         compress: settings.compress,
+        relay,
       };
       this.runner = parts.startRunner(spec, {
         onMessage: (message) => this.onMessage(message),

@@ -9,6 +9,7 @@ import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { Manifest } from '../runtime/messages.js';
 import { borrowStderr, outputDrained } from '../runtime/output.js';
+import { RELAY } from '../stages/origin.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
 import { openBus, type ServerBus } from './bus.js';
@@ -25,7 +26,7 @@ import { OwnLoops } from './own-loops.js';
 import { startProcess } from './process-runner.js';
 import type { Scheduler } from './scheduler.js';
 import { Release } from './release.js';
-import { resolveSettings, type Settings } from './settings.js';
+import { type NodeSettings, resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
 import type { ServerParts } from './supervised-worker.js';
 import { startThread } from './thread-runner.js';
@@ -128,7 +129,10 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     if (!this.#closed) {
       for (const generation of this.#generations) generation.disband();
       this.#scheduler?.stop();
-      loops.stop();
+      // A loop that stops retires its workers once it is idle, but a node has work to come for as long as its relay has.
+      const relays = settings.node ? [...workers].filter(({ context }) => context.stage === RELAY) : [];
+      if (relays.length === 0) loops.stop();
+      else void Promise.all(relays.map(({ ended }) => ended)).then(() => loops.stop());
       this.#closed = this.#finish();
       this.#observer.refresh();
     }
@@ -241,4 +245,9 @@ async function start(settings: Settings): Promise<Server> {
     plan.io === 'worker' && plan.accept === 'listeners' ? plan.workers : 1,
   );
   return Supervisor.start(settings, listeners);
+}
+
+/** Starts a node: a `seda` server whose work comes from the broker. */
+export async function serveStages(options: ServeOptions, node: NodeSettings): Promise<Server> {
+  return Supervisor.start(resolveSettings({ ...options, workers: 1 }, node), Listeners.none());
 }

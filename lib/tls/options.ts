@@ -1,6 +1,6 @@
 // The rules for the option tls, of serve() and of connect().
 import { resolve } from 'node:path';
-import { flag, group, invalidOption, oneOf, type Rule, rule, text } from '../rules.js';
+import { flag, group, invalidOption, oneOf, type Rule, rule, secret, text } from '../rules.js';
 import type { ClientTlsOptions, TlsIdentity, TlsOptions } from '../types/tls.js';
 import { isObject } from '../values.js';
 
@@ -10,13 +10,6 @@ const isText = (value: unknown): boolean => typeof value === 'string' || ArrayBu
 const isKey = (value: unknown): boolean =>
   isText(value) || (isObject(value) && isText(value.pem) && typeof (value.passphrase ?? '') === 'string');
 const isProtocol = (name: unknown): boolean => typeof name === 'string' && /^[ -~]{1,255}$/.test(name);
-
-/** Unlike the other rules, it does not show the value. */
-function secret(expected: string, test: (value: unknown) => boolean): Rule {
-  return (value, name) => {
-    if (!test(value)) throw invalidOption(`The option ${name} must be ${expected}`);
-  };
-}
 
 const pem = secret('PEM, as a string or bytes', (value) => [value].flat().every(isText));
 const key = secret('PEM, as a string or bytes', (value) => (Array.isArray(value) ? value.every(isKey) : isText(value)));

@@ -1,4 +1,5 @@
 import type { App, Listener } from './app.js';
+import type { BrokerOptions } from './broker.js';
 import type { DictOptions, LoggerOptions } from './io.js';
 import type { TlsOptions } from './tls.js';
 
@@ -10,7 +11,7 @@ export interface ServeOptions {
    * directly runs as `sped` on the calling thread, and cannot be reloaded.
    */
   app: string | URL | App | Listener;
-  /** Default: `symped`. */
+  /** Default: `symped`, or with `broker`, `seda`. */
   model?: Model;
   /**
    * Default: one per usable CPU under `symped`; the same but at least two under `amped` and for the entry
@@ -45,6 +46,8 @@ export interface ServeOptions {
   accessLog?: boolean | LoggerOptions;
   /** Compresses replies for the clients that accept it. Default: false. */
   compress?: boolean | CompressOptions;
+  /** Sends stages to other machines, which run `pentaloop stage`. Only under `seda`. */
+  broker?: BrokerOptions;
   limits?: Limits;
   timeouts?: Timeouts;
   socket?: SocketOptions;

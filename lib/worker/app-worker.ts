@@ -13,6 +13,7 @@ import { HttpService } from '../http/service.js';
 import { installProbe } from '../observe/probe.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
+import { RemoteExchange } from '../remote/remote-exchange.js';
 import { Executor } from '../runtime/executor.js';
 import {
   type FromWorker,
@@ -31,7 +32,7 @@ import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../websocket/deflate.js';
 import { WebSocketService } from '../websocket/service.js';
 
-interface WorkerEvents {
+export interface WorkerEvents {
   post(message: FromWorker): void;
   /** The worker has finished, and holds nothing that keeps its thread alive. */
   end(): void;
@@ -43,7 +44,7 @@ interface Compressors {
   messages?: Negotiate;
 }
 
-async function loadCompressors({ compress, limits }: WorkerSpec): Promise<Compressors> {
+export async function loadCompressors({ compress, limits }: WorkerSpec): Promise<Compressors> {
   if (!compress) return {};
   const replies = new (await import('../compress/compression.js')).Compression(compress);
   if (!compress.websocket) return { replies };
@@ -102,7 +103,9 @@ export class AppWorker {
     this.executor = executor;
     const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link), baseOf(spec.app), replies);
     const http = new HttpService(app, router, stages, files, executor, replies);
-    stages.receiveFrom(executor, (task) => http.continueRequest(task));
+    stages.receiveFrom(executor, (task) =>
+      http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
+    );
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
     const taker = takeOverOf(app, false)?.handlers;
     if (taker) new TcpService(taker, prepareTcp(taker), stages, spec.limits.frameBytes, executor);

@@ -11,7 +11,7 @@ import { startProfile } from '../observe/profile.js';
 import { Hub } from '../pubsub/hub.js';
 import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
 import { outputDrained, takeOverOutput } from '../runtime/output.js';
-import { AppWorker } from './app-worker.js';
+import { AppWorker, type WorkerEvents } from './app-worker.js';
 import { loadApp } from './load-app.js';
 
 /** What the entry of the thread or process provides. */
@@ -65,14 +65,19 @@ export function runWorker(
     process.exit(0);
   }
 
-  async function create(): Promise<AppWorker> {
+  async function create(): Promise<Pick<AppWorker, 'receive'>> {
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
     if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
     Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
+    const events: WorkerEvents = { post: (message) => entry.post(message), end: () => void exit() };
+    if (spec.relay) {
+      const [{ RelayWorker }] = await Promise.all([import('./relay-worker.js'), entry.prepared]);
+      return RelayWorker.create(spec, spec.relay, events);
+    }
     const isFirst = spec.context.workerId === 0 && spec.context.stage === undefined;
     const [app] = await Promise.all([loadApp(spec.app, isFirst), entry.prepared]);
-    return AppWorker.create(spec, app, { post: (message) => entry.post(message), end: () => void exit() });
+    return AppWorker.create(spec, app, events);
   }
 
   const created = create().catch(die);

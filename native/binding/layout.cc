@@ -23,6 +23,7 @@ void exportLayout(Napi::Object exports) {
   }
   PENTALOOP_EXPORT("kinds", Kind, PENTALOOP_KINDS)
   PENTALOOP_EXPORT("faults", Fault, PENTALOOP_FAULTS)
+  PENTALOOP_EXPORT("cancels", Cancel, PENTALOOP_CANCELS)
   PENTALOOP_EXPORT("claims", Claim, PENTALOOP_CLAIMS)
   PENTALOOP_EXPORT("bodyTypes", http::BodyType, PENTALOOP_BODY_TYPES)
   begin("flags");

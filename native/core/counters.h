@@ -62,7 +62,9 @@ struct Histogram {
   X(stalls)    /* of a worker, counted by the thread that watches it */                                            \
   X(overruns)  /* a worker's jobs that passed the handler timeout */
 #define PENTALOOP_GAUGES(X) \
-  X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)
+  X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)                                             \
+  X(backlog) /* a relay's jobs that wait for a node */                                                             \
+  X(offline) /* 1 while a relay has no broker */
 // Others read these while the loop runs, so they keep off the lines that it writes for each request.
 #define PENTALOOP_WATCHED(X)                                                                                       \
   X(connections)                                                                                                   \

@@ -102,6 +102,7 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   const Kind kind = record.kind();
   if (kind == Kind::kPart) return worker.addPart(record.payload());
   if (kind == Kind::kCall) return stages_.onCall(worker, record);
+  if (kind == Kind::kCancel) return stages_.onCancel(worker, record.as<fields::Cancel>());
   if (kind == Kind::kKeep || kind == Kind::kForget) {
     const auto [token, file, offset] = record.as<fields::File>();
     OpenFiles& files = worker.channel->files();
@@ -112,6 +113,7 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   if (job->state == Job::State::kPosted) jobs_.start(*job);
   if (kind == Kind::kForward) return stages_.onForward(*job, record);
   if (kind == Kind::kResult) return stages_.onResult(*job, record);
+  if (kind == Kind::kRefuse) return jobs_.refuse(*job);
   job->owner->onJobRecord(*job, record);
   if (!record.has(kDone)) return;
   jobs_.complete(*job);

@@ -50,7 +50,9 @@ struct Job {
   bool inParts = false;  // sent as several records, so it cannot be taken back
   bool aborted = false;
   bool isCall = false;
-  uint16_t route = 0;  // its owner's number for the kind of work
+  bool cancellable = false;
+  bool forwarded = false;  // a stage or a handler has had its turn
+  uint16_t route = 0;      // its owner's number for the kind of work
 
   JobOwner* owner = nullptr;
   OrderGroup* group = nullptr;

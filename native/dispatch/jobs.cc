@@ -122,13 +122,15 @@ bool Jobs::seize(Record& record, Claim claim) {
   return record.claim().compare_exchange_strong(expected, claim);
 }
 
+bool Jobs::stop(Job& job) {
+  if (job.state != State::kPosted || job.inParts) return job.state == State::kWaiting;
+  if (!job.posted) job.worker->mailbox.cancel(job.id);
+  return !job.posted || seize(*job.posted, Claim::kTakenBack);
+}
+
 void Jobs::abort(Job& job) {
   if (job.aborted) return;
-  bool stops = job.state == State::kWaiting;
-  if (job.state == State::kPosted && !job.inParts) {
-    if (!job.posted) job.worker->mailbox.cancel(job.id);
-    stops = !job.posted || seize(*job.posted, Claim::kTakenBack);
-  }
+  const bool stops = stop(job);
   // The worker hears of this before it sees the job's calls fail.
   if (!stops && job.worker) job.worker->notify(Record::of(Kind::kAbort, job.id, fields::Toggle{true}));
   abortCalls(job);

@@ -34,6 +34,8 @@ class Jobs {
   void complete(Job& job);
   void release(Job& job, Fault fault);
   void refuse(Job& job);
+  // True if no worker will start the job from here on. The caller then releases it.
+  static bool stop(Job& job);
   // Releases the job if it has not started, and else tells its worker. The same goes for its calls.
   void abort(Job& job);
   void abortCalls(Job& job);

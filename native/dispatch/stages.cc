@@ -1,6 +1,11 @@
 #include "dispatch/stages.h"
 
 namespace pentaloop {
+namespace {
+
+bool isStarved(const Job& job) { return job.destination->waiting + job.destination->posted == 0; }
+
+}  // namespace
 
 // A stage that a reload leaves out keeps its settings, for the old code's last requests.
 void Stages::configure(const std::vector<StageConfig>& configs) {
@@ -24,16 +29,34 @@ void Stages::onCall(Worker& from, const Record& record) {
   call.token = token;
   if (Job* caller = jobs_.find(record.id)) {
     call.aborted = caller->aborted;
-    call.root = caller->isCall ? caller->root : caller;
+    // A cancellable call stands in for a client elsewhere, so what it calls goes when it goes.
+    call.root = caller->isCall && !caller->cancellable ? caller->root : caller;
     if (call.root) call.root->calls.pushBack(call);
   }
+  call.cancellable = record.has(kCancellable);
+  if (call.cancellable) from.cancellable[token] = call.id;
   enter(call, from, record);
+}
+
+void Stages::onCancel(Worker& from, fields::Cancel cancel) {
+  const auto entry = from.cancellable.find(cancel.token);
+  Job* call = entry == from.cancellable.end() ? nullptr : jobs_.find(entry->second);
+  if (!call) return;
+  if (cancel.how == Cancel::kAbort) return jobs_.abort(*call);
+  if (cancel.how == Cancel::kSignal) {
+    if (call->worker) call->worker->notify(Record::of(Kind::kAbort, call->id, fields::Toggle{false}));
+  } else if (!call->forwarded && Jobs::stop(*call)) {
+    jobs_.refuse(*call);
+  } else {
+    from.notify(Record::of(Kind::kKept, {}, fields::Output{cancel.token}).with(kStarved, isStarved(*call)));
+  }
 }
 
 void Stages::onForward(Job& job, const Record& record) {
   Worker& from = *job.worker;
   jobs_.complete(job);
   job.ordered = job.inParts = false;
+  job.forwarded = true;
   enter(job, from, record);
 }
 
@@ -55,7 +78,8 @@ void Stages::onResult(Job& job, const Record& record) {
   Worker& from = *job.worker;
   jobs_.complete(job);
   const Record result =
-      Record::of(Kind::kResult, {}, fields::Result{.token = job.token, .parcel = record.as<fields::Result>().parcel});
+      Record::of(Kind::kResult, {}, fields::Result{.token = job.token, .parcel = record.as<fields::Result>().parcel})
+          .with(kStarved, isStarved(job));
   bool delivered = false;
   if (job.waiter && !from.partsLost && from.parts.empty()) {
     delivered = job.waiter->notify(result, record.payload());
@@ -64,6 +88,7 @@ void Stages::onResult(Job& job, const Record& record) {
     delivered = true;
   }
   from.dropParts();
+  if (delivered && job.cancellable) job.waiter->cancellable.erase(job.token);
   if (delivered) job.waiter = nullptr;
   jobs_.release(job, Fault::kOverloaded);
 }
@@ -71,7 +96,9 @@ void Stages::onResult(Job& job, const Record& record) {
 // A call that ends without a result was given up because its client had gone.
 void Stages::onReleased(Job& call, Fault fault) {
   const fields::Result result{call.token, fault == Fault::kNone ? Fault::kClientGone : fault};
-  if (call.waiter) call.waiter->notify(Record::of(Kind::kResult, {}, result));
+  const bool started = call.forwarded || call.startedAt != 0;
+  if (call.waiter) call.waiter->notify(Record::of(Kind::kResult, {}, result).with(kStarted, started));
+  if (call.waiter && call.cancellable) call.waiter->cancellable.erase(call.token);
   jobs_.destroy(call);
 }
 

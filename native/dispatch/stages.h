@@ -16,6 +16,7 @@ class Stages final : public JobOwner {
   void configure(const std::vector<StageConfig>& configs);
 
   void onCall(Worker& from, const Record& record);
+  void onCancel(Worker& from, fields::Cancel cancel);
   void onForward(Job& job, const Record& record);
   void onResult(Job& job, const Record& record);
   void onReleased(Job& call, Fault fault) override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 
 #include "core/context.h"
 #include "dispatch/mailbox.h"
@@ -67,6 +68,8 @@ struct Worker {
   Micros lookedAt = 0;
   Micros progressAt;
   Micros queuedSince = 0;
+
+  std::unordered_map<uint32_t, Id> cancellable;  // its calls that are, by token
 
   Chain parts;  // of the next payload from it
   bool partsLost = false;

@@ -28,6 +28,7 @@ namespace pentaloop {
   X(Abort)     /* Toggle: on if the client has gone, off if it may have. */                                        \
   X(Drain)     /* Drain. No id. */                                                                                 \
   X(Retire)    /* Nothing more will come. */                                                                       \
+  X(Kept)      /* Output. The call with that token has started, so a Cancel has not taken it back. No id. */       \
   /* Both ways. */                                                                                                 \
   X(Part)      /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                  \
   X(Result)    /* Result. What a call returns. On its way to the caller it has no id. */                           \
@@ -42,6 +43,8 @@ namespace pentaloop {
   X(Switch)    /* Switch. Accepts an Upgrade, with the headers of the 101. */                                      \
   X(Forward)   /* Call, without a token. The stage takes the job over. */                                          \
   X(Call)      /* Call. id: the job that it serves, if any. */                                                     \
+  X(Cancel)    /* Cancel. For a Call that had Cancellable. No id. */                                               \
+  X(Refuse)    /* Gives the job up, as if its stage had been full. */                                              \
   /* To the loop, with a connection's id. */                                                                       \
   X(Send)      /* Output. Last ends the connection, and Fail resets it. */                                         \
   X(Pause)     /* Toggle: on stops reading. */                                                                     \
@@ -62,11 +65,19 @@ namespace pentaloop {
   X(Bare, 27)      /* the request's target is a path without a query */                                            \
   X(Text, 25)      /* a WebSocket message is text */                                                                \
   X(Deflated, 23)  /* a WebSocket message is compressed; with Switch, messages may be */                           \
+  X(Cancellable, 17) /* a Cancel may follow this Call */                                                           \
+  X(Started, 18)   /* a stage had begun the call that this Result fails */                                         \
+  X(Starved, 19)   /* nothing waits in the stage that this Result or Kept comes from */                            \
   X(Partial, 16)   /* the worker holds an incomplete message */
 
 #define PENTALOOP_FAULTS(X) \
   X(None) X(ClientGone) X(BadBody) X(BodyTooLarge) X(BodyTimeout) X(BadFrame) X(FrameTooLarge) X(Overloaded) \
   X(WorkerDied)
+
+#define PENTALOOP_CANCELS(X)                                                                                       \
+  X(Unstarted) /* refuses the call if no stage has begun it, and else answers Kept */                               \
+  X(Signal)    /* its client may have gone */                                                                       \
+  X(Abort)     /* its client has gone */
 
 #define PENTALOOP_CLAIMS(X)                                                                                        \
   X(None)    /* a notice */                                                                                         \
@@ -81,6 +92,7 @@ namespace pentaloop {
 enum class Kind : uint8_t { PENTALOOP_KINDS(PENTALOOP_ENUMERATOR) };
 enum Flag : uint32_t { PENTALOOP_FLAGS(PENTALOOP_BIT) };
 enum class Fault : uint32_t { PENTALOOP_FAULTS(PENTALOOP_ENUMERATOR) };
+enum class Cancel : uint32_t { PENTALOOP_CANCELS(PENTALOOP_ENUMERATOR) };
 enum class Claim : uint32_t { PENTALOOP_CLAIMS(PENTALOOP_ENUMERATOR) };
 
 inline constexpr uint32_t kRingBytes = 1024 * 1024;
@@ -103,6 +115,7 @@ struct Output    { uint32_t token; };
 struct File      { uint32_t token; int32_t file; int64_t offset; };  // one of the channel's files
 struct Switch    { uint32_t ticket; };                               // comes back with the connection's Open
 struct Call      { uint32_t token = 0, stage, parcel = 0; };
+struct Cancel    { uint32_t token; pentaloop::Cancel how; };
 struct Frame     { uint32_t token, closeCode; uint64_t position; };  // on the bus: what lies before it goes first
 struct Subscribe { uint32_t unused, on; uint64_t position; };
 // clang-format on

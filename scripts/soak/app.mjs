@@ -21,7 +21,7 @@ const noted = (answer) => (req) => {
 export function make(extraRoutes = 0) {
   return {
     init: attach,
-    stages: { same: { handle: (payload) => payload } },
+    stages: { same: { handle: (payload, req) => (note('ran', { id: `stage of ${req.params.id}` }), payload) } },
     routes: {
       '/whole/:id': noted((id, sizeBytes) => noise(sizeBytes, id)),
       '/stream/:id': noted((id, sizeBytes) => ({ body: ReadableStream.from(noisePieces(sizeBytes, 64 * KiB, id)) })),

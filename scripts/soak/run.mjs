@@ -1,14 +1,17 @@
-// Mixed traffic, slow and vanishing clients, killed workers and reloads, under each model in turn.
+// Mixed traffic, slow and vanishing clients, killed workers and reloads, under each model in turn, and
+// then with a `remote` stage, whose nodes are killed and stopped.
 //   npm run soak -- [--seconds 600] [--seed 1] [--model M]...
 import assert from 'node:assert/strict';
 import { parseArgs } from 'node:util';
 import { noiseSource, outcome, range, request, sleep } from '../../test/support/index.mjs';
 import { assertFlat, check, footprintOf, models, serveApp } from './harness.mjs';
+import { serveWithNodes } from './nodes.mjs';
 import { visit } from './visits.mjs';
 
 /** @import { Probed, Scope } from './harness.mjs' */
 
 const clients = 8;
+const settings = [...models, 'remote'];
 const upsetEveryMs = 3000;
 // How long after a kill a new connection may still reach the dying worker.
 const dyingMs = 500;
@@ -17,31 +20,33 @@ const { values } = parseArgs({
   options: {
     seconds: { type: 'string', default: '600' },
     seed: { type: 'string', default: '1' },
-    model: { type: 'string', multiple: true, default: models },
+    model: { type: 'string', multiple: true, default: settings },
   },
 });
 const durationMs = (Number(values.seconds) * 1000) / values.model.length;
-if (!(durationMs >= 1000) || !values.model.every((model) => models.includes(model))) {
-  console.error(`--seconds must give each model at least one, and --model is one of ${models.join(', ')}`);
+if (!(durationMs >= 1000) || !values.model.every((model) => settings.includes(model))) {
+  console.error(`--seconds must give each model at least one, and --model is one of ${settings.join(', ')}`);
   process.exit(2);
 }
 
 /**
- * Kills a worker and reloads by turns.
- * @param {Probed['server']} server
+ * Kills a worker or a node, and reloads, by turns.
+ * @param {Probed & { nodes?: import('./nodes.mjs').Nodes }} probed
  * @param {() => boolean} running
  * @returns {Promise<{ kills: { from: number, to: number }[], reloads: number }>}
  */
-async function upset(server, running) {
+async function upset({ server, nodes }, running) {
   const kills = [];
   let reloads = 0;
   while (await sleep(Math.min(upsetEveryMs, durationMs / 4)).then(running)) {
     if (kills.length > reloads) {
       server.child.kill('SIGHUP');
       reloads++;
+      await nodes?.restart();
     } else {
       const from = performance.now();
-      assert.match(`${await outcome(request(server, '/die'))}`, /^(5\d\d|closed)$/);
+      if (nodes) await nodes.kill();
+      else assert.match(`${await outcome(request(server, '/die'))}`, /^(5\d\d|closed)$/);
       kills.push({ from, to: performance.now() + dyingMs });
     }
   }
@@ -54,7 +59,8 @@ async function upset(server, running) {
  * @returns {Promise<string>}
  */
 async function soak(scope, model) {
-  const { server, journal } = await serveApp(scope, model);
+  const probed = await (model === 'remote' ? serveWithNodes(scope) : serveApp(scope, model));
+  const { server, journal } = probed;
   const deadline = performance.now() + durationMs;
   const running = () => performance.now() < deadline && !server.done;
   const [results, samples] = [[], []];
@@ -73,7 +79,7 @@ async function soak(scope, model) {
     while (await sleep(durationMs / 100).then(running)) samples.push(footprintOf(server.child.pid));
   }
   const [{ kills, reloads }] = await Promise.all([
-    upset(server, running),
+    upset(probed, running),
     keepSampling(),
     ...range(clients).map(keepVisiting),
   ]);

@@ -18,8 +18,16 @@ export async function startProbed(t, app, options = {}) {
   return { server, journal };
 }
 
+let otherServers;
+
+/** Makes `eachServer` call `each` instead, so that a conformance test can be run in another setting. */
+export function replaceEachServer(each) {
+  otherServers = each;
+}
+
 /** Runs `block(t, { server, journal, variant })` under every model, with one server for all of its subtests. */
 export function eachServer(t, app, options, block) {
+  if (otherServers) return otherServers(t, app, options, block);
   return eachModel(t, async (t, variant) => {
     await block(t, { variant, ...(await startProbed(t, app, { ...variant.options, ...options })) });
   });
