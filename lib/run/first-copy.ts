@@ -79,6 +79,7 @@ export class FirstCopy {
       blocks: workers.map(({ block }) => block),
       workers,
       stages: [],
+      relays: [],
       metricTables: [this.watch.spec.metrics ?? []].flat(),
     };
   }

@@ -21,7 +21,14 @@ export class RelayWorker {
   static async create(spec: WorkerSpec, relay: RelaySpec, events: WorkerEvents): Promise<RelayWorker> {
     // A node has no worker that takes requests, so its relay finds out what stages the app has. It runs no `init`.
     const { stages = {} } = relay.offers ? {} : checkApp(await loadApp(spec.app, true));
-    const manifest = { routes: [], tcp: undefined, websocket: false, stages: stageSettings(stages), schedule: [] };
+    const manifest = {
+      routes: [],
+      tcp: undefined,
+      websocket: false,
+      adapted: false,
+      stages: stageSettings(stages),
+      schedule: [],
+    };
     const { replies: compressor } = await loadCompressors(spec);
     return new RelayWorker(spec, { ...relay, compressor }, await Broker.open(relay.broker), manifest, events);
   }
