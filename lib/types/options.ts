@@ -31,7 +31,7 @@ export interface ServeOptions {
   proxyProtocol?: boolean;
   /** Copied to every worker by structured clone, and given to `init`. */
   data?: unknown;
-  /** What a `symped` worker is. Default: `thread`. */
+  /** What a worker of `symped`, `amped` or `seda` is. In a process, the app has the main thread. Default: `thread`. */
   isolation?: 'thread' | 'process';
   /**
    * How connections reach the `symped` loops: by a listener each, or from one acceptor that picks the least
