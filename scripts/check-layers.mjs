@@ -14,7 +14,7 @@ const NATIVE_LAYERS = [
   ['dispatch'],
   ['net'],
   ['duplex', 'http'],
-  ['http1'],
+  ['http1', 'http2'],
   ['loop', 'run'],
   ['binding'],
 ];

@@ -4,7 +4,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 
 /** A request passes through all of these, so they share the unit of native/loop. */
-const PARTS_OF_LOOP = ['core', 'net', 'dispatch', 'duplex', 'http', 'http1'];
+const PARTS_OF_LOOP = ['core', 'net', 'dispatch', 'duplex', 'http', 'http1', 'http2'];
 
 /** @type {Map<string, string>} */
 const units = new Map();

@@ -2,7 +2,7 @@
 import { HEADER_NAME } from '../http/reply-head.js';
 import { rawFields } from '../request/head.js';
 import type { HttpRequest } from '../types/app.js';
-import { exchangeOf, piecesOf, textOf } from './incoming.js';
+import { exchangeOf, hasBody, piecesOf, textOf } from './incoming.js';
 import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';
 
 /** How long a body may lie unread after the reply. Until it has ended, its connection takes no other request. */
@@ -15,9 +15,9 @@ function realHeaders(request: HttpRequest): Headers {
   return headers;
 }
 
-function hasBody(request: HttpRequest): boolean {
+function takesBody(request: HttpRequest): boolean {
   if (request.method === 'GET' || request.method === 'HEAD') return false;
-  return request.header('content-length') !== undefined || request.header('transfer-encoding') !== undefined;
+  return hasBody(request) || request.header('content-length') !== undefined;
 }
 
 /** It reads only when it is read. */
@@ -49,7 +49,7 @@ function bodyStream(request: HttpRequest): ReadableStream<Uint8Array> {
 /** `used` says that the body has been read already. */
 export function realRequest(request: HttpRequest, url: string, headers = realHeaders(request), used = false): Request {
   const { method, signal } = request;
-  const body = hasBody(request) ? (used ? new Uint8Array() : bodyStream(request)) : null;
+  const body = takesBody(request) ? (used ? new Uint8Array() : bodyStream(request)) : null;
   // A Request cannot be made with these, as a browser must not send them.
   const forbidden = /^(TRACE|TRACK|CONNECT)$/i.test(method);
   const real = new RealRequest(url, { method: forbidden ? 'POST' : method, headers, body, signal, duplex: 'half' });
@@ -130,7 +130,7 @@ export class LightRequest {
   }
 
   get body(): ReadableStream | null {
-    return hasBody(this.#request) ? LightRequest.realOf(this).body : null;
+    return takesBody(this.#request) ? LightRequest.realOf(this).body : null;
   }
 
   get bodyUsed(): boolean {
@@ -139,7 +139,7 @@ export class LightRequest {
 
   text(): Promise<string> {
     if (this.#real) return this.#real.text();
-    if (!hasBody(this.#request)) return Promise.resolve('');
+    if (!takesBody(this.#request)) return Promise.resolve('');
     return this.#take() ? this.#request.text() : unusable();
   }
 
@@ -148,7 +148,7 @@ export class LightRequest {
   }
 
   async arrayBuffer(): Promise<ArrayBuffer> {
-    if (this.#real || !hasBody(this.#request)) return LightRequest.realOf(this).arrayBuffer();
+    if (this.#real || !takesBody(this.#request)) return LightRequest.realOf(this).arrayBuffer();
     return this.#take() ? new Uint8Array(await this.#request.bytes()).buffer : unusable();
   }
 

@@ -7,9 +7,13 @@ export function exchangeOf(request: HttpRequest): Exchange {
   return Request.ownerOf(request as Request) as Exchange;
 }
 
-/** The peer, then the head as the client sent it. */
+/** What lib/request/head.ts reads. */
 export function textOf(request: HttpRequest): string {
   return Request.textOf(request as Request);
+}
+
+export function hasBody(request: HttpRequest): boolean {
+  return Request.hasBody(request as Request);
 }
 
 async function* again(request: HttpRequest): AsyncGenerator<Buffer, void> {

@@ -4,10 +4,10 @@ import { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { report } from '../http/failure.js';
 import { TAKEN } from '../http/reply.js';
-import { rawFields, versionOf } from '../request/head.js';
+import { rawFields } from '../request/head.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
-import { exchangeOf, piecesOf, textOf } from './incoming.js';
+import { exchangeOf, hasBody, piecesOf, textOf } from './incoming.js';
 import { checkNodeInternals, type NodeRequest, type NodeResponse } from './node-internals.js';
 import { RequestSocket } from './socket.js';
 
@@ -27,14 +27,18 @@ function constructorFor<Instance, Argument>(base: object, prototype: unknown): C
 }
 
 function describeRequest(req: NodeRequest, request: HttpRequest, text: string): void {
-  const legacy = versionOf(text) === '1.0';
+  const { httpVersion } = request;
   req.method = request.method;
   req.url = request.url;
   req.httpVersionMajor = 1;
-  req.httpVersionMinor = legacy ? 0 : 1;
-  req.httpVersion = legacy ? '1.0' : '1.1';
+  req.httpVersionMinor = httpVersion === '1.0' ? 0 : 1;
+  req.httpVersion = httpVersion;
   req.upgrade = false;
   const raw = rawFields(text);
+  // Body parsers take a request for empty unless it has one of these two.
+  if (httpVersion === '2.0' && hasBody(request) && request.header('content-length') === undefined) {
+    raw.push('transfer-encoding', 'chunked');
+  }
   req._addHeaderLines(raw, raw.length);
 }
 
@@ -64,11 +68,11 @@ export function listenerHandler(listener: Listener, app: object, given: Server |
     const req = new Req(socket as unknown as Socket);
     describeRequest(req, request, text);
     const res = new Res(req);
+    // Not sooner, as `res` would take the minor version for that of HTTP/1.0.
+    if (req.httpVersion === '2.0') [req.httpVersionMajor, req.httpVersionMinor] = [2, 0];
     socket.server = server;
     if (starts.hasSubscribers || finishes.hasSubscribers) publish(req, res, server);
-    const { headers } = req;
-    const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length'] ?? 0) > 0;
-    socket.attach(req, res, hasBody ? piecesOf(request) : undefined);
+    socket.attach(req, res, hasBody(request) ? piecesOf(request) : undefined);
 
     // Until the reply has begun, a failure goes the way of any handler's.
     const fail = (error: unknown): Reply => {

@@ -16,6 +16,8 @@ export interface LoopConfig {
   /** Includes the BusDescriptors. */
   named: Record<string, number>;
   proxyProtocol: boolean;
+  /** The version of the library, for a loop that serves HTTP/2. */
+  nghttp2?: string;
   accessLog?: LogSettings;
 }
 

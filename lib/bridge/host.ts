@@ -33,6 +33,8 @@ interface Host {
   portOf(fd: number): number;
   listen(endpoint: Endpoint, options: SocketOptions, backlog: number, balanced: boolean): number;
   close(fd: number): void;
+  /** Why this Node cannot serve HTTP/2, or empty. */
+  http2Problem(version: string): string;
   /** Returns a descriptor that threads can share and processes inherit. */
   createSharedMemory(sizeBytes: number): number;
   mapSharedMemory(fd: number): ArrayBuffer;

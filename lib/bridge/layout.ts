@@ -4,7 +4,7 @@ import { nativePart } from './addon.js';
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
-type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Result';
+type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Trailers' | 'Result';
 type ReplyKind =
   'Reply' | 'Write' | 'File' | 'Keep' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';

@@ -42,7 +42,7 @@ export class Sender extends Outbound {
     );
   }
 
-  /** Write or Send. */
+  /** Write, Trailers or Send. */
   output(to: Address, type: number, token: number, prefix: string, body: Chunk): void {
     this.send(type, to.slot, to.generation, token, 0, 0, 0, prefix, body);
   }

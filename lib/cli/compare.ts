@@ -13,7 +13,7 @@ import { readConfig } from './config.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, and the generator speaks neither TLS nor PROXY. */
-const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol'];
+const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2'];
 
 function subjectOf({ values, positionals }: CommandLine): Parameters<typeof compare>[0] {
   const config = values.config === undefined ? {} : readConfig(values.config);

@@ -19,6 +19,7 @@ Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one
   --admin-port P  health checks and metrics, on 127.0.0.1
+  --http2         HTTP/2 by prior knowledge too; with TLS it is on already
   --broker URL    a NATS server, such as nats://10.0.0.1:4222; may be repeated
   --remote STAGE  sends this stage to the nodes behind that broker; may be repeated
   --cpu-prof      each worker writes a CPU profile to the working directory as it ends
@@ -37,6 +38,7 @@ const FLAGS = {
   broker: { type: 'string', multiple: true },
   remote: { type: 'string', multiple: true },
   'cpu-prof': { type: 'boolean' },
+  http2: { type: 'boolean' },
   watch: { type: 'boolean' },
   config: { type: 'string' },
   demo: { type: 'boolean' },
@@ -70,6 +72,7 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
     host: values.host ?? (env.HOST?.trim() || undefined),
     port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
     admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },
+    http2: values.http2,
     watch: values.watch,
     broker: brokerFrom(config, values.broker, values.remote),
     // A folder that the file names still holds.

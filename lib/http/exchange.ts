@@ -69,6 +69,11 @@ export class Exchange implements Job {
     return this.abortion.signal;
   }
 
+  /** The request's, as whole lines. */
+  get trailers(): string | undefined {
+    return this.reader?.trailers;
+  }
+
   /** Call it before the job outlasts its record. */
   hold(): void {
     if (this.held || this.state === 'done') return;
@@ -124,11 +129,14 @@ export class Exchange implements Job {
     return !this.outflow?.full;
   }
 
-  /** Ends the reply after what has been written. One that has `failed` is cut off, so that the client can tell. */
-  end(failed = false): void {
+  /**
+   * Ends the reply after what has been written. One that has `failed` is cut off, so that the client can tell.
+   * `trailers` are whole lines, which only a reply of no stated length can carry.
+   */
+  end(failed = false, trailers = ''): void {
     if (this.state !== 'replying' || !this.outflow) return;
-    if (failed || this.outflow.flushed) return this.finish(failed ? Flag.Fail : Flag.Last);
-    this.outflow.onRoom = () => this.end();
+    if (failed || this.outflow.flushed) return this.finish(failed ? Flag.Fail : Flag.Last, trailers);
+    this.outflow.onRoom = () => this.end(false, trailers);
   }
 
   /** Sends a 101. `ticket` comes back with the connection's Open. */
@@ -145,6 +153,10 @@ export class Exchange implements Job {
 
   onData(record: Inbound): void {
     this.reader?.onData(record);
+  }
+
+  onTrailers(record: Inbound): void {
+    this.reader?.onTrailers(record);
   }
 
   onAbort(certain: boolean): void {
@@ -169,10 +181,10 @@ export class Exchange implements Job {
     this.end();
   }
 
-  private finish(flags: number): void {
+  private finish(flags: number, trailers = ''): void {
     this.outflow?.close();
     this.outflow = this.source = undefined;
-    this.link.out.signal(this, Kind.Finish | flags | this.leave());
+    this.link.out.output(this, (trailers ? Kind.Trailers : Kind.Finish) | flags | this.leave(), 0, trailers, '');
   }
 
   /** Notes that the reply is complete. Returns Done, unless the job is still needed for its body. */

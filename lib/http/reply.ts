@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import type { ReplyObject } from '../types/app.js';
+import type { ReplyHeaders, ReplyObject } from '../types/app.js';
 import { describe, isIntegerIn, isObject } from '../values.js';
 import { type Directory, toPath } from './file-target.js';
 import { ReplyHead } from './reply-head.js';
@@ -18,6 +18,8 @@ export interface Prepared {
   file?: string | Directory;
   /** Sees the first piece of a stream, and may change the head, which waits for that. */
   amendHead?(first: Chunk): void;
+  /** Gives whole lines, once the body has ended. That is then a stream. */
+  trailers?(): Promise<string>;
 }
 
 /** A reply that has been checked ahead, for a route of files. */
@@ -71,11 +73,29 @@ function fromFile(head: ReplyHead, { file, body, json }: ReplyObject): Prepared 
   return new FileReply(head, path);
 }
 
+function withTrailers({ trailers, ...rest }: ReplyObject): Prepared {
+  const reply = fromObject(rest);
+  if (trailers === undefined) return reply;
+  if (reply.file) throw invalidReply('A reply with a file has no trailers');
+  const linesOf = (given: ReplyHeaders | undefined): string => new ReplyHead(200, given).text;
+  // Those that are known are checked while a mistake can still be answered.
+  const known = typeof trailers === 'function' ? '' : linesOf(trailers);
+  // HTTP/1.1 has them only after chunks.
+  reply.head.length = -1;
+  const { body = '' } = reply;
+  return {
+    ...reply,
+    body: isChunk(body) ? Readable.from([body]) : body,
+    trailers: async () => (typeof trailers === 'function' ? linesOf(await trailers()) : known),
+  };
+}
+
 function fromObject(reply: ReplyObject): Prepared {
   let hasJson = false;
   for (const key in reply) {
     if (key === 'json') hasJson = true;
     else if (key !== 'status' && key !== 'headers' && key !== 'body' && key !== 'file') {
+      if (key === 'trailers') return withTrailers(reply);
       throw invalidReply(`A reply has no key ${describe(key)}. To send data, return { json: … }`);
     }
   }

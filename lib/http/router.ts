@@ -42,7 +42,7 @@ function prepareRoute(key: string, value: unknown): Route {
   } catch (cause) {
     throw invalidApp(`The route "${key}" is neither a function nor a reply: ${(cause as Error).message}`, cause);
   }
-  throw invalidApp(`The route "${key}" is fixed, so its body cannot be a stream. Make it a function`);
+  throw invalidApp(`The route "${key}" is fixed, so its body cannot be a stream or have trailers. Make it a function`);
 }
 
 function nativeReply(route: Route): NativeRoute['fixed'] {

@@ -101,7 +101,7 @@ export class ReplyStream implements ReplySource {
       if (!isChunk(value)) throw invalidReply(`A body's pieces are strings or bytes, not ${describe(value)}`);
       if (head.length >= 0) this.count(typeof value === 'string' ? Buffer.byteLength(value) : value.length);
       // A Response hides that its body is a string, which should go out with its length.
-      if (!this.begun && head.length < 0 && this.body instanceof ReadableStream) {
+      if (!this.begun && head.length < 0 && !this.reply.trailers && this.body instanceof ReadableStream) {
         const second = await Promise.race([(ahead = source.next()), nextTurn()]);
         if (second?.done && !this.begun) return this.finish(() => exchange.send(head, type, value));
       }
@@ -111,7 +111,10 @@ export class ReplyStream implements ReplySource {
     }
     if (this.ended) return;
     if (this.sentBytes < head.length) throw invalidReply('The body is shorter than its Content-Length');
-    this.finish(() => (this.begun ? exchange.end() : exchange.send(head, type, '')));
+    const trailers = this.reply.trailers ? await this.reply.trailers() : '';
+    if (this.ended) return;
+    if (trailers) this.begin();
+    this.finish(() => (this.begun ? exchange.end(false, trailers) : exchange.send(head, type, '')));
   }
 
   private count(sizeBytes: number): void {

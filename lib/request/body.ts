@@ -7,6 +7,7 @@ export class BodyReader {
   /** Somebody has begun to read, and has not given up. */
   active = false;
   private ended = false;
+  private lines = '';
   private error: (() => Error) | undefined;
   private waiting: { resolve(piece: Buffer): void; reject(error: Error): void } | undefined;
 
@@ -15,6 +16,15 @@ export class BodyReader {
     /** Called once `active` has ceased. */
     private readonly onIdle: (fault: number) => void,
   ) {}
+
+  /** Whole lines, once the body has ended. */
+  get trailers(): string {
+    return this.ended ? this.lines : '';
+  }
+
+  onTrailers(record: Inbound): void {
+    this.lines += record.latin1(record.sizeBytes);
+  }
 
   async *pieces(): AsyncGenerator<Buffer, void> {
     this.active = !this.error;

@@ -80,9 +80,16 @@ export function rawFields(text: string): string[] {
   return raw;
 }
 
-export function allFields(text: string): Fields {
+/** The same of trailers, which are whole lines and come with no index. */
+export function rawTrailers(lines: string): string[] {
+  return [...lines.matchAll(/^([^:\r\n]+):[ \t]*([^\r]*)/gm)].flatMap(([, name, value]) => [
+    name,
+    trimmedSlice(value, 0, value.length),
+  ]);
+}
+
+export function byName(raw: string[]): Fields {
   const fields = Object.create(null) as Fields;
-  const raw = rawFields(text);
   for (let at = 0; at < raw.length; at += 2) {
     const name = raw[at].toLowerCase();
     fields[name] = joined(name, fields[name], raw[at + 1]);

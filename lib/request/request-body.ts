@@ -38,6 +38,10 @@ export class RequestBody {
 
   constructor(private readonly body: Body) {}
 
+  get empty(): boolean {
+    return this.body === '';
+  }
+
   bytes(): Promise<Buffer> {
     if (this.use === 'pieces') return Promise.reject(bodyUsed('req.body has been iterated'));
     this.use = 'whole';

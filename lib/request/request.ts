@@ -4,12 +4,27 @@ import { Flag } from '../bridge/layout.js';
 import { NO_PEER, PEER_BYTES, peerAddress } from '../bridge/peer.js';
 import { peerCertificate } from '../tls/peer.js';
 import type { HttpRequest } from '../types/app.js';
-import { allFields, BLANK, certificateOf, type Fields, methodOf, oneField, pathOf, queryOf, urlOf } from './head.js';
+import {
+  BLANK,
+  byName,
+  certificateOf,
+  type Fields,
+  methodOf,
+  oneField,
+  pathOf,
+  queryOf,
+  rawFields,
+  rawTrailers,
+  urlOf,
+  versionOf,
+} from './head.js';
 import { type Body, RequestBody } from './request-body.js';
 
 export type Params = Record<string, string>;
 export interface HasSignal {
   readonly signal: AbortSignal;
+  /** Whole lines. */
+  readonly trailers?: string;
 }
 
 // V8 folds a module's own constants into the code, and loads an import each time.
@@ -71,6 +86,12 @@ export class Request implements HttpRequest {
     return head.#owner;
   }
 
+  /** Over HTTP/2, no header need say so. */
+  static hasBody(request: Request): boolean {
+    const body = request.#body;
+    return body instanceof RequestBody ? !body.empty : body !== '';
+  }
+
   static setParams(head: Request, params: Params): void {
     head.#params = params;
   }
@@ -89,12 +110,22 @@ export class Request implements HttpRequest {
   }
 
   get headers(): Fields {
-    return (this.#headers ??= allFields(this.#text));
+    return (this.#headers ??= byName(rawFields(this.#text)));
   }
 
   header(name: string): string | undefined {
     const wanted = name.toLowerCase();
     return this.#headers ? this.#headers[wanted] : oneField(this.#text, wanted);
+  }
+
+  get httpVersion(): HttpRequest['httpVersion'] {
+    const version = versionOf(this.#text);
+    // RFC 9110, 2.5: a later 1.x is taken for the latest that is known.
+    return version === '1.0' || version === '2.0' ? version : '1.1';
+  }
+
+  get trailers(): Fields {
+    return byName(rawTrailers(this.#owner.trailers ?? ''));
   }
 
   get remoteAddress(): string {
@@ -133,6 +164,6 @@ export class Request implements HttpRequest {
 
 /** A stage sees only the head. */
 class StageView extends Request {}
-for (const name of ['bytes', 'text', 'json', 'body']) {
+for (const name of ['bytes', 'text', 'json', 'body', 'trailers']) {
   Object.defineProperty(StageView.prototype, name, { value: undefined, writable: true });
 }

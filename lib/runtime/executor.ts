@@ -19,6 +19,10 @@ export class Executor {
       link.find(record)?.onData?.(record);
       return true;
     });
+    this.on(Kind.Trailers, (record) => {
+      link.find(record)?.onTrailers?.(record);
+      return false;
+    });
     this.on(Kind.Abort, (record) => {
       record.release();
       link.find(record)?.onAbort(record.on);

@@ -10,6 +10,7 @@ export interface Job {
   /** The client has gone, or if not `certain`, it may have. */
   onAbort(certain: boolean): void;
   onData?(record: Inbound): void;
+  onTrailers?(record: Inbound): void;
   /** The worker has been told to stop, because the server is `closing` or for its replacement. */
   onStop?(closing: boolean): void;
 }

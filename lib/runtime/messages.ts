@@ -32,6 +32,7 @@ export interface WorkerSpec {
   block: number;
   lockStep: boolean;
   proxyProtocol: boolean;
+  http2: boolean;
   /** -1 for any. */
   cpu: number;
   /** Where the worker writes its CPU profile, if it makes one. */
@@ -130,14 +131,16 @@ export function loopConfig(
     limits,
     timeouts,
     proxyProtocol,
+    http2,
     accessLog,
-  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog'>,
+  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog'>,
   { tcp }: Manifest,
   rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
   return {
     ...rest,
     proxyProtocol,
+    nghttp2: http2 && !tcp ? process.versions.nghttp2 : undefined,
     accessLog,
     limits,
     timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },

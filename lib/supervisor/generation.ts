@@ -44,10 +44,10 @@ export class Generation {
 
   /** Rejects if the app fails to load. No worker has had work then. */
   async load(): Promise<void> {
-    const { plan, tls } = this.parts.settings;
+    const { plan, tls, http2 } = this.parts.settings;
     const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
-    this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined);
+    this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined, http2);
     if (!plan.stagePools || this.disbanded) return;
     this.stageSettings = stagesToRun(this.parts.settings, this.manifest.stages);
     const loads = Object.entries(this.stageSettings).map(([name, settings]) => {

@@ -63,6 +63,7 @@ export const checkOptions = group<ServeOptions>({
   watch: flag,
   compress: checkCompress,
   proxyProtocol: flag,
+  http2: flag,
   shared: checkShared,
   accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),
   broker: checkBroker,

@@ -13,6 +13,7 @@ import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
+import { servesHttp2 } from './http2.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 
 /** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
@@ -22,7 +23,10 @@ export interface NodeSettings {
 }
 
 /** Options that have been checked, also against each other, with their defaults filled in. */
-export interface Settings extends Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'accessLog' | 'compress'> {
+export interface Settings extends Pick<
+  WorkerSpec,
+  'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'compress'
+> {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
   url: string | undefined;
@@ -102,6 +106,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     accessLog,
     compress: compressSettings(options.compress),
     proxyProtocol,
+    http2: servesHttp2(options),
     broker,
     remote,
     node,

@@ -90,6 +90,7 @@ export class SupervisedWorker {
         block,
         lockStep: plan.lockStep,
         proxyProtocol: settings.proxyProtocol,
+        http2: settings.http2,
         cpu,
         profileDir: settings.profileDir,
         watchList: settings.watchList,

@@ -38,10 +38,11 @@ export function readServerTls(options: TlsOptions): TlsSettings {
 }
 
 /** The settings for a loop, once the app is known. */
-export function tlsForApp(settings: TlsSettings | undefined, isTcp: boolean): TlsSettings | undefined {
+export function tlsForApp(settings: TlsSettings | undefined, isTcp: boolean, http2: boolean): TlsSettings | undefined {
   if (!settings || isTcp) return settings;
-  if (Buffer.from(settings.alpn).includes(encodeProtocols(['h2']))) {
-    throw invalidOption('The option tls.alpn cannot have h2: an HTTP app speaks HTTP/1.1');
+  if (!http2 && Buffer.from(settings.alpn).includes(encodeProtocols(['h2']))) {
+    throw invalidOption('The option tls.alpn cannot have h2 while http2 is false');
   }
-  return settings.alpn.length > 0 ? settings : { ...settings, alpn: encodeProtocols(HTTP_PROTOCOLS) };
+  const protocols = http2 ? ['h2', ...HTTP_PROTOCOLS] : HTTP_PROTOCOLS;
+  return settings.alpn.length > 0 ? settings : { ...settings, alpn: encodeProtocols(protocols) };
 }

@@ -68,8 +68,9 @@ export interface RequestHead {
   readonly method: string;
   /** The target as it was sent. */
   readonly url: string;
-  /** The target's path, not decoded. */
+  /** The target's path, URL-encoded, in its one spelling: only unreserved characters are decoded. */
   readonly path: string;
+  readonly httpVersion: '1.0' | '1.1' | '2.0';
   readonly query: URLSearchParams;
   /** The route's `:name` segments and its `*`, decoded. */
   readonly params: Record<string, string>;
@@ -92,6 +93,8 @@ export interface HttpRequest extends RequestHead {
   bytes(): Promise<Buffer>;
   /** The body as it arrives. The client is read only as fast as this is. */
   readonly body: AsyncIterable<Buffer>;
+  /** Like `headers`. Empty until the body has been read. */
+  readonly trailers: Record<string, string | undefined>;
 }
 
 export type Reply = string | Uint8Array | Response | Forward | ReplyObject;
@@ -106,6 +109,8 @@ export interface ReplyObject {
   json?: unknown;
   /** A file to send, relative to the app's module. It may be any file, so do not let a client choose it. */
   file?: string | URL;
+  /** Sent after the body. A function is called then. The reply has no Content-Length, and cannot be a file. */
+  trailers?: ReplyHeaders | (() => Awaitable<ReplyHeaders | undefined>);
 }
 
 /** Serves what a route's `*` matched, and nothing outside the directory. */

@@ -29,6 +29,8 @@ export interface ServeOptions {
    * connect can claim any address, so let only the proxy connect. Default: false.
    */
   proxyProtocol?: boolean;
+  /** HTTP/2 beside HTTP/1.1: by ALPN with `tls`, else by prior knowledge. Default: with `tls`, unless `alpn` leaves it out. */
+  http2?: boolean;
   /** Copied to every worker by structured clone, and given to `init`. */
   data?: unknown;
   /** What a worker of `symped`, `amped` or `seda` is. In a process, the app has the main thread. Default: `thread`. */

@@ -2,6 +2,7 @@
 #include <uv.h>
 
 #include "binding/io_support.h"
+#include "codec/nghttp2.h"
 #include "io/standard_stream.h"
 #include "sys/cpu.h"
 #include "sys/mapping.h"
@@ -92,6 +93,8 @@ Napi::Value mapSharedMemory(Info info) {
 }  // namespace
 
 void exportHost(Napi::Object exports) {
+  define(exports, "http2Problem",
+         [](Info info) -> Napi::Value { return Napi::String::New(info.Env(), h2::load(toString(info[0]))); });
   exports.Set("poller", sys::kPollerName);
   exports.Set("balancesListeners", sys::kBalancesListeners);
   exports.Set("canPin", sys::kCanPin);

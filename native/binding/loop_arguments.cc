@@ -2,6 +2,7 @@
 
 #include "binding/io_support.h"
 #include "binding/tls.h"
+#include "codec/nghttp2.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -59,6 +60,9 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.listeners = toDescriptors(field(value, "listeners"));
   config.inbox = toInt(field(value, "inbox"));
   config.lockStep = toBool(field(value, "lockStep"));
+  // The supervisor has checked the library, but perhaps in another process.
+  if (const Napi::Value version = field(value, "nghttp2"); version.IsString())
+    config.http2 = h2::load(toString(version)).empty();
   config.proxyProtocol = toBool(field(value, "proxyProtocol"));
   if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
   return config;

@@ -16,7 +16,7 @@ int hexValue(char c) {
 
 }  // namespace
 
-Bytes ChunkedDecoder::next(Bytes& input) {
+Bytes ChunkedDecoder::next(Bytes& input, std::string* trailers) {
   while (!input.empty() && !done() && !failed()) {
     if (state_ == State::kData) {
       const Bytes data = takeFront(input, remaining_);
@@ -25,6 +25,7 @@ Bytes ChunkedDecoder::next(Bytes& input) {
       if (remaining_ == 0) state_ = State::kDataCr;
       return data;
     }
+    if (trailers && state_ >= State::kTrailerStart) *trailers += input.front();
     state_ = ++overhead_ > kMaxOverheadBytes ? State::kFailed : step(input.front());
     input.remove_prefix(1);
   }

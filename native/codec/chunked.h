@@ -1,19 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "memory/bytes.h"
 
 namespace pentaloop::http {
 
-// Decodes a chunked body (RFC 9112, 7.1) that arrives in any pieces. Extensions and trailers are checked and dropped.
+// Decodes a chunked body (RFC 9112, 7.1) that arrives in any pieces. Extensions are checked and dropped.
 class ChunkedDecoder {
  public:
   // For one chunk's size line, and for all trailers.
   static constexpr uint16_t kMaxOverheadBytes = 16 * 1024;
 
-  // Consumes `input` up to the end of the next run of data, and returns that run. It may be empty.
-  Bytes next(Bytes& input);
+  // Consumes `input` up to the end of the next run of data, and returns that run. It may be empty. What it passes of
+  // the trailers is added to `trailers`.
+  Bytes next(Bytes& input, std::string* trailers = nullptr);
 
   bool done() const { return state_ == State::kDone; }
   bool failed() const { return state_ == State::kFailed; }

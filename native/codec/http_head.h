@@ -23,6 +23,7 @@ struct Head {
   uint64_t contentLength = 0;
   bool chunked = false;
   bool legacy = false;  // HTTP/1.0
+  bool http2 = false;   // for a head that was made of its frames
   bool keepAlive = false;
   bool expectsContinue = false;
   bool asksUpgrade = false;

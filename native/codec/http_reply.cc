@@ -97,9 +97,11 @@ Bytes HeadWriter::lines(const ReplyHead& head, bool last) {
     at = put(put(put(at, " "), reasonOf(head.status)), "\r\n");
   }
   if (!head.dated) at = put(at, {date_.data(), date_.size()});
-  if (head.type == BodyType::kText) at = put(at, "Content-Type: text/plain; charset=utf-8\r\n");
-  if (head.type == BodyType::kBinary) at = put(at, "Content-Type: application/octet-stream\r\n");
-  if (head.type == BodyType::kJson) at = put(at, "Content-Type: application/json\r\n");
+  // One call for each type, so that each copy has a constant size.
+  const auto putType = [&](BodyType type) { at = put(put(put(at, "Content-Type: "), contentTypeOf(type)), "\r\n"); };
+  if (head.type == BodyType::kText) putType(BodyType::kText);
+  if (head.type == BodyType::kBinary) putType(BodyType::kBinary);
+  if (head.type == BodyType::kJson) putType(BodyType::kJson);
   if (head.delimiting == Delimiting::kLength) {
     at = put(at, "Content-Length: ");
     at = put(std::to_chars(at, at + kMaxDigits, head.length).ptr, "\r\n");

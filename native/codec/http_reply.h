@@ -29,9 +29,17 @@ struct ReplyHead {
 // Empty for a status without a registered phrase.
 Bytes reasonOf(int status);
 
+// Empty for kNone.
+constexpr Bytes contentTypeOf(BodyType type) {
+  if (type == BodyType::kText) return "text/plain; charset=utf-8";
+  if (type == BodyType::kJson) return "application/json";
+  return type == BodyType::kBinary ? "application/octet-stream" : "";
+}
+
 class HeadWriter {
  public:
   void setTime(std::time_t now);
+  Bytes date() const { return {date_.data() + 6, date_.size() - 8}; }
 
   // Whole lines. With `last`, the empty one that ends a head is among them. Both results last until the next call.
   Bytes lines(const ReplyHead& head, bool last = false);

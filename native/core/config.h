@@ -86,6 +86,7 @@ struct LoopConfig {
   int inbox = -1;              // a socket to the acceptor
   bool lockStep = false;       // the acceptor sends one connection at a time
   bool proxyProtocol = false;
+  bool http2 = false;
   std::optional<io::LogOptions> accessLog;
 };
 

@@ -74,7 +74,7 @@ struct Job {
 
   Chain payload;  // with `record`, while it waits
   Record record;
-  alignas(void*) std::byte attached[48];
+  alignas(void*) std::byte attached[56];
 };
 
 using Siblings = List<Job, &Job::siblings>;

@@ -90,6 +90,11 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   }
   if (record.has(kFail)) return fail(stream);
   if (!stream.begun) return;
+  if (kind == Kind::kTrailers) {
+    if (!stream.unsized) return write(stream, {}, true);
+    stream.ended = true;
+    return stream.framing->sendTrailers(stream, bytes);
+  }
   kind == Kind::kFile ? writeFile(stream, record) : write(stream, bytes, record.has(kLast));
   if (stream.ended || !record.has(kWantDrain)) return;
   job.waiter = job.worker;

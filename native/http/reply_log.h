@@ -17,7 +17,9 @@ class ReplyLog {
   ReplyLog(const ReplyLog&) = delete;
   ~ReplyLog() { context_.counters.droppedLines.add(static_cast<double>(log_.finish())); }
 
-  void onRequest(const http::Head& head, Micros now) { latest_.assign(head.method, head.target, head.legacy, now); }
+  void onRequest(const http::Head& head, Micros now) {
+    latest_.assign(head.method, head.target, head.http2 ? "2.0" : head.legacy ? "1.0" : "1.1", now);
+  }
 
   // Null if the request is dropped for want of one.
   void onJob(const Job* job) {

@@ -67,10 +67,16 @@ void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, 
   dispatcher_.front().submit(*stream.job, plan.admission.worker, record, prefix, message);
 }
 
+void Requests::passTrailers(Stream& stream, Bytes lines) {
+  if (lines.empty() || stream.job->worker->notify(Record::of(Kind::kTrailers, stream.job->id), lines)) return;
+  connections_.drop(*stream.connection, -ENOBUFS);
+}
+
 void Requests::passBody(Stream& stream, Bytes data, bool last, Fault fault) {
   Job& job = *stream.job;
   // The time that a client takes over its body is not the handler's.
   job.startedAt = context_.now;
+  if (context_.timeouts.handler != 0) connections_.arm(*stream.connection, context_.now + context_.timeouts.handler);
   if (job.worker->notify(Record::of(Kind::kData, job.id, fields::Data{.fault = fault}).with(kLast, last), data)) return;
   connections_.drop(*stream.connection, -ENOBUFS);
 }

@@ -34,6 +34,8 @@ class Requests {
   void submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole);
   // After wantBody(). A fault is the last too.
   void passBody(Stream& stream, Bytes data, bool last, Fault fault = Fault::kNone);
+  // Before the last of the body, in any number of parts.
+  void passTrailers(Stream& stream, Bytes lines);
 
  private:
   Context& context_;

@@ -16,7 +16,8 @@ struct Stream {
   Connection* connection = nullptr;
   Job* job = nullptr;
   Micros arrivedAt = 0;
-  Chain parked{};  // output that its framing cannot send yet
+  void* lane = nullptr;  // what its framing keeps of it elsewhere
+  Chain parked{};        // output that its framing cannot send yet
 
   bool headOnly : 1 = false;
   bool begun : 1 = false;  // its reply
@@ -37,6 +38,8 @@ class HttpFraming {
   virtual void sendBody(Stream& stream, Bytes bytes, bool last) = 0;
   // Only in a reply of a stated length.
   virtual void sendFile(Stream& stream, FileSegment segment) = 0;
+  // In place of the last of the body, and only in a reply of no stated length. They are whole lines.
+  virtual void sendTrailers(Stream& stream, Bytes trailers) = 0;
   // The client must be able to tell that the reply is incomplete.
   virtual void cutShort(Stream& stream) = 0;
   // Its job now has a waiter, who is to be told once most of the output has been sent.

@@ -4,6 +4,18 @@ namespace pentaloop {
 
 using Body = HttpState::Body;
 
+void Http1::onOpen(Connection& connection) {
+  connection.http = {.headAt = context_.now};
+  if (http2_ && connection.encrypted && connection.tls->session->protocol() == "h2") http2_->onOpen(connection);
+}
+
+void Http1::onInput(Connection& connection, Bytes& input) {
+  // RFC 9113, 3.3: a client that knows of the server starts with what looks like a request line. Part of it waits
+  // as any other would.
+  const bool isFirst = http2_ && connection.http.headAt != 0 && connection.jobs.empty() && !connection.encrypted;
+  isFirst&& input.starts_with("PRI * HTTP/2.0\r\n") ? http2_->onOpen(connection) : reader_.read(connection, input);
+}
+
 void Http1::onRefused(Connection& connection) {
   onOpen(connection);
   reader_.reject(connection, 503);

@@ -18,14 +18,16 @@ class Http1 final : public Protocol {
 
   void setUpgrades(bool upgrades) { reader_.setUpgrades(upgrades); }
   void setTakeOver(TakeOver takeOver, Protocol& taker) { reader_.setTakeOver(takeOver, taker); }
+  // It gets the connections whose clients choose it.
+  void setHttp2(Protocol& http2) { http2_ = &http2; }
   void setTime(std::time_t now) { writer_.setTime(now); }
   // After onOpen, for a connection that has had a request in another loop: it is idle, not slow with its first head.
   static void keepAlive(Connection& connection) { connection.http.headAt = 0; }
 
-  void onOpen(Connection& connection) override { connection.http = {.headAt = context_.now}; }
+  void onOpen(Connection& connection) override;
   void onRefused(Connection& connection) override;
   bool wantsInput(const Connection& connection) const override { return Http1Reader::wantsInput(connection); }
-  void onInput(Connection& connection, Bytes& input) override { reader_.read(connection, input); }
+  void onInput(Connection& connection, Bytes& input) override;
   void onPeerEnd(Connection& connection) override { writer_.probe(connection); }
   void onInputEnd(Connection& connection) override;
   void onFlushed(Connection& connection) override;
@@ -41,6 +43,7 @@ class Http1 final : public Protocol {
   Connections& connections_;
   Jobs& jobs_;
   Replies& replies_;
+  Protocol* http2_ = nullptr;
   Http1Writer writer_;
   Http1Reader reader_;
 };

@@ -150,6 +150,7 @@ void Http1Reader::takeBody(Connection& connection, Bytes& input) {
     data = decodeChunks(connection, input);
     if (state.decoder.failed()) return endBody(connection, {}, Fault::kBadBody);
     if (state.bodyBytes > context_.limits.bodyBytes) return endBody(connection, {}, Fault::kBodyTooLarge);
+    if (Job* job = readerOf(connection)) requests_.passTrailers(Stream::of(*job), trailers_);
   } else {
     data = takeFront(input, state.bodyBytes);
     state.bodyBytes -= data.size();
@@ -166,8 +167,9 @@ Bytes Http1Reader::decodeChunks(Connection& connection, Bytes& input) {
   http::ChunkedDecoder& decoder = connection.http.decoder;
   char* const start = reinterpret_cast<char*>(decoded_.data());
   char* end = start;
+  trailers_.clear();
   while (!input.empty() && !decoder.done() && !decoder.failed()) {
-    const Bytes data = decoder.next(input);
+    const Bytes data = decoder.next(input, &trailers_);
     end = std::copy(data.begin(), data.end(), end);
   }
   connection.http.bodyBytes += end - start;

@@ -43,6 +43,7 @@ class Http1Reader {
   Protocol* taker_ = nullptr;
   bool takenOver_ = false;  // the connection that is being read
   sys::Mapping decoded_{Connections::kMaxInputBytes};
+  std::string trailers_;  // as far as they came with that
 };
 
 }  // namespace pentaloop

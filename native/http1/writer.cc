@@ -53,6 +53,12 @@ void Http1Writer::sendFile(Stream& stream, FileSegment segment) {
   connections_.markDirty(connection);
 }
 
+// HTTP/1.0 has no place for them.
+void Http1Writer::sendTrailers(Stream& stream, Bytes trailers) {
+  if (stream.legacy) return;
+  for (const Bytes part : {Bytes("0\r\n"), trailers, Bytes("\r\n")}) emit(stream, part);
+}
+
 void Http1Writer::cutShort(Stream& stream) {
   Connection& connection = *stream.connection;
   stream.closes = connection.lingers = connection.http.finished = true;

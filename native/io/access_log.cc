@@ -41,13 +41,14 @@ void appendAddress(std::string& line, const sys::Peer& peer) {
 
 }  // namespace
 
-void AccessLog::Request::assign(std::string_view method, std::string_view target, bool legacy, Micros now) {
+void AccessLog::Request::assign(std::string_view method, std::string_view target, std::string_view version,
+                                Micros now) {
   startedAt = now;
   line.clear();
   appendEscaped(line, method, kMaxMethodBytes);
   line += ' ';
   appendEscaped(line, target, kMaxRequestBytes);
-  line += legacy ? " HTTP/1.0" : " HTTP/1.1";
+  line.append(" HTTP/").append(version);
 }
 
 AccessLog::AccessLog(const LogOptions& options, std::function<void(int)> onFailure)

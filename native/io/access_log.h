@@ -15,7 +15,7 @@ class AccessLog {
  public:
   // What is kept of a request until its reply. Reuse one, and it allocates nothing.
   struct Request {
-    void assign(std::string_view method, std::string_view target, bool legacy, Micros now);
+    void assign(std::string_view method, std::string_view target, std::string_view version, Micros now);
 
     std::string line;  // escaped; empty for a request that could not be read
     Micros startedAt = 0;

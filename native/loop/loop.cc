@@ -14,6 +14,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       websocket_(context_, connections_, dispatcher_, config.bus) {
   if (context_.inbox)
     sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
+  if (config.http2) http_.setHttp2(http2_.emplace(context_, connections_, dispatcher_.jobs(), requests_, replies_));
   tcp_.emplace(context_, connections_, dispatcher_, manifest);
   if (manifest.tcp) protocol_ = &*tcp_;
   if (manifest.tls) protocol_ = &tls_.emplace(context_, connections_, *protocol_);
@@ -27,6 +28,7 @@ void Loop::reconfigure(Manifest manifest) {
   http_.setUpgrades(manifest.websocket);
   http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);
+  if (http2_) http2_->sendAllAway();
   if (tls_) tls_->present(std::move(manifest.tls));
 }
 
@@ -35,6 +37,7 @@ void Loop::readClocks() {
   if (context_.now - dateAt_ < 100 * kMillisecond) return;
   dateAt_ = context_.now;
   http_.setTime(std::time(nullptr));
+  if (http2_) http2_->setTime(std::time(nullptr));
 }
 
 // The supervisor's message to stop can come after a client that it has told of the new workers. Its mark cannot, so

@@ -7,6 +7,7 @@
 #include "duplex/tcp.h"
 #include "duplex/websocket.h"
 #include "http1/http1.h"
+#include "http2/http2.h"
 #include "net/listeners.h"
 #include "net/proxy.h"
 #include "net/tls_handshake.h"
@@ -61,6 +62,7 @@ class Loop final : Dispatcher::Groups {
   Replies replies_{context_};
   Requests requests_{context_, connections_, dispatcher_, replies_};
   Http1 http_{context_, connections_, dispatcher_.jobs(), requests_, replies_, websocket_};
+  std::optional<Http2> http2_;
   std::optional<Tcp> tcp_;
   std::optional<TlsHandshake> tls_;
   Protocol* protocol_ = &http_;  // of new connections

@@ -11,6 +11,7 @@
 namespace pentaloop {
 
 class Protocol;
+struct Http2Session;
 
 struct HttpState {
   enum class Body : uint8_t { kNone, kWaiting, kWanted, kDiscarded };
@@ -96,6 +97,7 @@ struct Connection : OrderGroup {
   // `protocol` says which.
   union {
     HttpState http;
+    Http2Session* http2;
     TcpState tcp;
   };
 

@@ -17,6 +17,7 @@ void Displacement::onRest(Connection& connection) {
   if (awaited == Awaited::kNothing) return;
   const bool betweenRequests = awaited >= Awaited::kFirstRequest;
   if (context_.lockStep && betweenRequests) context_.counters.idleSince.set(connection.wroteAt);
+  if (awaited == Awaited::kNextStream) return;
   if (yields(connection)) return connections_.arm(connection, deadline(connection));
   if (context_.mode == Mode::kClosing) {
     return betweenRequests ? connections_.end(connection, false) : connections_.drop(connection, 0);
@@ -37,6 +38,7 @@ Micros Displacement::deadline(const Connection& connection) const {
   if (!yields(connection)) return kNever;
   switch (connection.protocol->awaits(connection)) {
     case Awaited::kNothing:
+    case Awaited::kNextStream:
       return kNever;
     case Awaited::kProxyHeader:  // which a proxy sends as it connects
       return connection.wroteAt + kSecond;

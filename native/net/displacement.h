@@ -23,6 +23,13 @@ class Displacement {
     return context_.mode == Mode::kClosing || yields(connection);
   }
 
+  // For a protocol that sends its clients away by itself, with kNextStream: when to. A client that has just come gets
+  // the time for one request, or it might never be served.
+  Micros farewellAt(bool served, Micros openedAt) const {
+    if (context_.mode == Mode::kServing) return kNever;
+    return context_.mode == Mode::kYielding && !served ? openedAt + kSecond : 0;
+  }
+
   // For Connections.
 
   // The connection may have come to rest, or the mode has changed.

@@ -5,7 +5,7 @@
 namespace pentaloop {
 
 // What a connection that has no work in hand waits for its client to send.
-enum class Awaited : uint8_t { kNothing, kProxyHeader, kHandshake, kFirstRequest, kNextRequest };
+enum class Awaited : uint8_t { kNothing, kProxyHeader, kHandshake, kFirstRequest, kNextRequest, kNextStream };
 
 // Gives meaning to a connection's bytes. It does no IO of its own, and no call into Connections closes or
 // frees a connection under it. A connection may change protocols; bytes left over go to the new one.

@@ -31,6 +31,7 @@ namespace pentaloop {
   X(Kept)      /* Output. The call with that token has started, so a Cancel has not taken it back. No id. */       \
   /* Both ways. */                                                                                                 \
   X(Part)      /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                  \
+  X(Trailers)  /* Lines, or a part of them: a request's before its last Data, a reply's as its end. */              \
   X(Result)    /* Result. What a call returns. On its way to the caller it has no id. */                           \
   /* To the loop. */                                                                                               \
   X(Reply)     /* Reply. Headers, then body. */                                                                    \

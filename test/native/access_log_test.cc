@@ -31,9 +31,9 @@ TEST(threadsDeliverAnAccessLogInTheCommonFormat) {
   const std::string text = logged([](io::AccessLog& log) {
     io::AccessLog::Request request;
     log.write({}, request, {400, 11, 5, 0});
-    request.assign("GET", "/a?b", false, 1000);
+    request.assign("GET", "/a?b", "1.1", 1000);
     log.write(sys::Address::ofIp("127.0.0.1", 1).peer(), request, {200, 13, 13'042, 1'798'228'800});
-    request.assign("PUT", "/\"\\\n\x1b\xc3\xa9", true, 0);
+    request.assign("PUT", "/\"\\\n\x1b\xc3\xa9", "1.0", 0);
     log.write(sys::Address::ofIp("::1", 1).peer(), request, {201, std::nullopt, 7, 1'798'228'801});
   });
   CHECK(text == R"(- - - [01/Jan/1970:00:00:00 +0000] "-" 400 11 0.000
@@ -45,7 +45,7 @@ TEST(threadsDeliverAnAccessLogInTheCommonFormat) {
 TEST(anAccessLogCutsALongTarget) {
   const std::string text = logged([](io::AccessLog& log) {
     io::AccessLog::Request request;
-    request.assign(std::string(9000, 'M'), std::string(9000, '"'), false, 0);
+    request.assign(std::string(9000, 'M'), std::string(9000, '"'), "1.1", 0);
     log.write({}, request, {414, 0});
   });
   CHECK(text.size() < 1400 && text.ends_with("\\x22... HTTP/1.1\" 414 0 0.000\n"));

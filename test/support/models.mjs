@@ -29,11 +29,22 @@ export const variants = Object.entries(table).map(([name, options]) => ({
 /** The names of the variants that pass `test`. */
 export const namesOf = (test) => variants.filter(test).map(({ name }) => name);
 
+/** How test/http2/suite has a test file run over HTTP/2: options for every server, and why a test does not apply. */
+export const overrides = { options: {}, skips: {} };
+
+function withSkips(t) {
+  const test = t.test.bind(t);
+  const { skips } = overrides;
+  if (Object.keys(skips).length === 0) return t;
+  t.test = (name, ...rest) => (name in skips ? test(name, { skip: skips[name] }) : test(name, ...rest));
+  return t;
+}
+
 /** Runs `block(t, variant)` as a subtest for each of the named variants that PENTALOOP_MODELS leaves in. */
 export function underModels(t, names, block) {
   const selected = variants.filter(({ name }) => names.includes(name) && chosen.includes(name));
   if (selected.length === 0) t.pass('PENTALOOP_MODELS leaves nothing to run', { skip: true });
-  return Promise.all(selected.map((variant) => t.test(variant.name, async (t) => block(t, variant))));
+  return Promise.all(selected.map((variant) => t.test(variant.name, async (t) => block(withSkips(t), variant))));
 }
 
 /** Runs `block(t, variant)` as a subtest under every model. `PENTALOOP_MODELS=sped,mp` narrows that. */

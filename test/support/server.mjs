@@ -1,12 +1,12 @@
 import { serve } from 'pentaloop';
 import { Journal } from './journal.mjs';
-import { eachModel } from './models.mjs';
+import { eachModel, overrides } from './models.mjs';
 import './plain-children.mjs';
 
 /** Serves `app` on a free loopback port until the test `t` ends. */
 export async function start(t, app, options = {}) {
   const address = 'path' in options ? {} : { host: '127.0.0.1', port: 0 };
-  const server = await serve({ app, ...address, ...options });
+  const server = await serve({ app, ...address, ...overrides.options, ...options });
   t.teardown(() => server.close({ graceMs: 0 }));
   return server;
 }

@@ -118,7 +118,7 @@ await t.test('client certificates', async (t) => {
 await t.test('what is refused', async (t) => {
   const server = await serve(t, { minVersion: 'TLSv1.3' });
   await t.rejects(secureClient(t, server, { ca, maxVersion: 'TLSv1.2' }), /alert protocol version/);
-  await t.rejects(secureClient(t, server, { ca, ALPNProtocols: ['h2'] }), /no application protocol/);
+  await t.rejects(secureClient(t, server, { ca, ALPNProtocols: ['h3'] }), /no application protocol/);
   t.match(await request(server, '/'), { status: 400, text: 'This port speaks TLS.\n' });
 
   let corrupts = false;

@@ -49,7 +49,6 @@ const unusable = [
   [{ key, cert, sni: { 'a.test': { key: root.key, cert } } }, /tls.sni.a.test.key is not the key/],
   [{ key, cert, sni: { 'a.*.test': { key, cert } } }, /keys of the option tls.sni/],
   [{ key, cert, alpn: [''] }, /tls.alpn must be/],
-  [{ key, cert, alpn: ['h2', 'http/1.1'] }, /tls.alpn cannot have h2/],
   [{ key, cert, minVersion: 'TLSv1' }, /tls.minVersion must be one of/],
   [{ key, cert, pfx: key }, /no option "tls.pfx"/],
 ];

@@ -30,7 +30,7 @@ await t.test('HTTP', (t) =>
 
     for (const version of ['TLSv1.2', 'TLSv1.3']) {
       await t.test(version, async (t) => {
-        const client = await secureClient(t, server, { ca, maxVersion: version, ALPNProtocols: ['h2', 'http/1.1'] });
+        const client = await secureClient(t, server, { ca, maxVersion: version, ALPNProtocols: ['h3', 'http/1.1'] });
         t.same([client.socket.getProtocol(), client.socket.alpnProtocol], [version, 'http/1.1']);
         t.equal((await client.request('/')).text, 'hello');
         t.equal((await client.request('/fixed')).text, 'fixed');

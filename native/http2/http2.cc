@@ -1,0 +1,179 @@
+#include "http2/http2.h"
+
+namespace pentaloop {
+namespace {
+
+using Farewell = Http2Session::Farewell;
+
+constexpr int32_t kConnectionWindowBytes = 4 * 1024 * 1024;
+// How long a client has to acknowledge that no new stream is wanted.
+constexpr Micros kFarewellWithin = kSecond;
+
+}  // namespace
+
+Http2::Http2(Context& context, Connections& connections, Jobs& jobs, Requests& requests, Replies& replies)
+    : context_(context),
+      connections_(connections),
+      jobs_(jobs),
+      replies_(replies),
+      writer_(context, connections, jobs),
+      reader_(context, connections, requests, replies, writer_),
+      sessions_(context.limits.connections) {
+  h2::session_callbacks* callbacks = nullptr;
+  h2::option* options = nullptr;
+  const int failed = h2::lib.session_callbacks_new(&callbacks) | h2::lib.option_new(&options);
+  callbacks_.reset(callbacks);
+  options_.reset(options);
+  if (failed) throw std::bad_alloc();
+  Http2Reader::install(callbacks);
+  Http2Writer::install(callbacks);
+  h2::lib.option_set_no_auto_window_update(options, 1);
+  h2::lib.option_set_no_closed_streams(options, 1);
+  // No less than a worker can send, however many fields that is.
+  h2::lib.option_set_max_send_header_block_length(options, 4 * size_t{kMaxPayloadBytes});
+}
+
+void Http2::onOpen(Connection& connection) {
+  h2::session* library = nullptr;
+  Http2Session* session = sessions_.create();
+  if (!session || h2::lib.session_server_new2(&library, callbacks_.get(), session, options_.get()) != 0) {
+    if (session) sessions_.destroy(*session);
+    return connections_.drop(connection, -ENOMEM);
+  }
+  connection.protocol = this;
+  connection.http2 = session;
+  session->library.reset(library);
+  session->connection = &connection;
+  session->reader = &reader_;
+  session->writer = &writer_;
+  session->blockAt = session->idleAt = context_.now;
+
+  const std::array<h2::settings_entry, 4> settings{{{h2::kMaxConcurrentStreams, Http2Session::kMaxStreams},
+                                                    {h2::kInitialWindowSize, Http2Session::kStreamWindowBytes},
+                                                    {h2::kMaxHeaderListSize, context_.limits.headerBytes},
+                                                    {h2::kNoRfc7540Priorities, 1}}};
+  // From 1.65 on the library has only the priorities of RFC 9218, and heeds them only after this last setting.
+  const bool hasOldPriorities = h2::lib.minorVersion < 65;
+  h2::lib.submit_settings(library, 0, settings.data(), settings.size() - hasOldPriorities);
+  h2::lib.session_set_local_window_size(library, 0, 0, kConnectionWindowBytes);
+  writer_.pump(*session);
+}
+
+void Http2::onInput(Connection& connection, Bytes& input) {
+  const h2::ErrorCode error = reader_.read(*connection.http2, std::exchange(input, {}));
+  if (error == h2::kNoError) return connections_.markDirty(connection);
+  context_.counters.refusals.add();
+  hangUp(*connection.http2, error);
+}
+
+// The frame is written by hand, as the library must not be used again after it has failed.
+void Http2::hangUp(Http2Session& session, h2::ErrorCode code) {
+  // Any stream may have been handled.
+  const std::array<uint8_t, 17> goaway{0, 0, 8, h2::kGoaway, 0, 0, 0, 0, 0, 0x7f, 0xff, 0xff, 0xff, 0, 0, 0, code};
+  if (session.farewell != Farewell::kSaid) connections_.write(*session.connection, bytesOf(goaway));
+  connections_.end(*session.connection, true);
+}
+
+// Frames are made only here, when the socket has taken most of those before. So all that a turn has brought shares a
+// write, and streams that start later are not behind much.
+void Http2::onFlushed(Connection& connection) {
+  Http2Session& session = *connection.http2;
+  if (session.waitingCount > 0) reader_.retry(session);
+  if (farewellDeadline(session) <= context_.now) {
+    if (session.farewell == Farewell::kAnnounced) {
+      session.farewell = Farewell::kSaid;
+      h2::lib.submit_goaway(session.get(), 0, h2::lib.session_get_last_proc_stream_id(session.get()), h2::kNoError,
+                            nullptr, 0);
+    }
+    announceFarewell(session);
+  }
+  connections_.arm(connection, farewellDeadline(session));
+  writer_.pump(session);
+  if (h2::lib.session_want_read(session.get()) || h2::lib.session_want_write(session.get())) return;
+  // A handler may still be reading what has arrived. But open streams are left only by an error, which ends them all.
+  bool failed = false;
+  session.forEachLane([&](const Lane& lane) { failed |= !lane.closed; });
+  if (failed || session.laneCount == 0) connections_.end(connection, true);
+}
+
+// RFC 9113, 6.8: a first GOAWAY refuses nothing. The second, a round trip later, names the last stream.
+void Http2::announceFarewell(Http2Session& session) {
+  if (session.farewell != Farewell::kNone || !session.connection->open()) return;
+  session.farewell = Farewell::kAnnounced;
+  session.farewellAt = context_.now + kFarewellWithin;
+  h2::lib.submit_shutdown_notice(session.get());
+  // A ping would overtake it in the library's queue.
+  writer_.pump(session);
+  h2::lib.submit_ping(session.get(), 0, nullptr);
+  connections_.markDirty(*session.connection);
+}
+
+Micros Http2::farewellDeadline(const Http2Session& session) const {
+  if (session.farewell != Farewell::kNone) return session.farewell == Farewell::kSaid ? kNever : session.farewellAt;
+  return connections_.displacement().farewellAt(session.served, session.idleAt);
+}
+
+void Http2::sendAllAway() {
+  sessions_.forEach([this](Http2Session& session) { announceFarewell(session); });
+}
+
+Awaited Http2::awaits(const Connection& connection) const {
+  return connection.http2->laneCount == 0 ? Awaited::kNextStream : Awaited::kNothing;
+}
+
+Micros Http2::handlerDeadline(const Lane& lane) const {
+  return lane.job && !lane.reader && !lane.reset ? replies_.handlerDeadline(Stream::of(*lane.job)) : kNever;
+}
+
+Micros Http2::bodyDeadline(const Lane& lane) const {
+  return lane.reader && !lane.reset && !lane.closed ? deadlineAfter(lane.askedAt, context_.timeouts.body) : kNever;
+}
+
+Micros Http2::windowDeadline(const Http2Session& session, const Lane& lane) const {
+  // The library sends not even the end of a reply into a closed window.
+  if (lane.reset || lane.closed || lane.sent || (lane.output.empty() && !lane.written)) return kNever;
+  // One whose own window is open only waits for its turn, for as long as others move.
+  const bool open = h2::lib.session_get_stream_remote_window_size(session.get(), lane.number) > 0;
+  return deadlineAfter(std::max(lane.movedAt, open ? session.dataSentAt : 0), context_.timeouts.write);
+}
+
+Micros Http2::deadline(const Connection& connection) const {
+  const Http2Session& session = *connection.http2;
+  Micros deadline = farewellDeadline(session);
+  if (session.blockAt != 0) deadline = std::min(deadline, deadlineAfter(session.blockAt, context_.timeouts.head));
+  if (session.laneCount == 0 && session.farewell == Farewell::kNone) {
+    deadline = std::min(deadline, deadlineAfter(session.idleAt, context_.timeouts.idle));
+  }
+  session.forEachLane([&](const Lane& lane) {
+    deadline = std::min({deadline, handlerDeadline(lane), bodyDeadline(lane), windowDeadline(session, lane)});
+  });
+  return deadline;
+}
+
+void Http2::onTimeout(Connection& connection) {
+  Http2Session& session = *connection.http2;
+  // No other frame can come until a header block has ended.
+  if (session.blockAt != 0 && deadlineAfter(session.blockAt, context_.timeouts.head) <= context_.now) {
+    context_.counters.timeouts.add();
+    return hangUp(session, h2::kCalmDown);
+  }
+  if (session.laneCount == 0) announceFarewell(session);
+  session.forEachLane([&](Lane& lane) {
+    if (handlerDeadline(lane) <= context_.now) {
+      replies_.onOverrun(Stream::of(*lane.job));
+      return jobs_.abort(*lane.job);
+    }
+    const bool stalled = windowDeadline(session, lane) <= context_.now;
+    if (!stalled && bodyDeadline(lane) > context_.now) return;
+    context_.counters.timeouts.add();
+    stalled ? writer_.reset(session, lane, h2::kCancel) : reader_.failBody(session, lane, Fault::kBodyTimeout);
+  });
+  connections_.markDirty(connection);
+}
+
+void Http2::onClose(Connection& connection) {
+  writer_.abandon(*connection.http2);
+  sessions_.destroy(*std::exchange(connection.http2, nullptr));
+}
+
+}  // namespace pentaloop
