@@ -111,11 +111,18 @@ export class PortLink {
   }
 
   /** A copy of the bytes that the event carries. */
-  takeInput(): Buffer {
-    const size = this.cells[Cell.Size];
-    const bytes = Buffer.allocUnsafe(size);
-    this.input.copy(bytes, 0, 0, size);
+  takeInput(from = 0): Buffer {
+    const bytes = Buffer.allocUnsafe(this.inputBytes - from);
+    this.input.copy(bytes, 0, from, this.inputBytes);
     return bytes;
+  }
+
+  get inputBytes(): number {
+    return this.cells[Cell.Size];
+  }
+
+  inputText(mostBytes: number): string {
+    return this.input.toString('latin1', 0, Math.min(mostBytes, this.inputBytes));
   }
 
   /** Why the event's connection has closed: 0 or -errno. */

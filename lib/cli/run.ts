@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import { invalidOption } from '../rules.js';
-import { checkRunOptions, type RunOptions } from '../run/options.js';
+import type { RunOptions } from '../run/options.js';
 import { runProgram } from '../run/program.js';
 
 const HELP = `Usage: pentaloop run [options] <script> [args...]
@@ -56,7 +56,7 @@ async function optionsFrom(args: string[]): Promise<RunOptions | undefined> {
     ...config,
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
-  checkRunOptions(options, '');
+  (await import('../run/options.js')).checkRunOptions(options, '');
   return options;
 }
 

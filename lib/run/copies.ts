@@ -11,6 +11,8 @@ import { blockOf, type WatchSpec } from './watch.js';
 
 export interface CopySpec extends WatchSpec {
   folder: string;
+  /** As the program is to see them. */
+  nodeOptions?: string;
 }
 
 /** A copy's descriptors. It takes the end of the first for the end of the first copy. */
@@ -89,11 +91,13 @@ export class Copies {
     const { counters, metrics } = this.spec;
     const { workerId } = copy;
     const spec: CopySpec = { ...this.spec, workerId, counters: COUNTERS_FD, metrics: metrics && METRICS_FD };
+    spec.nodeOptions = env.NODE_OPTIONS;
+    const NODE_OPTIONS = `--require ${JSON.stringify(join(__dirname, 'copy-preload.js'))} ${env.NODE_OPTIONS ?? ''}`;
     // The debugger's port is the first copy's.
     const flags = execArgv.filter((flag) => !flag.startsWith('--inspect'));
     const child = (copy.child = spawn(process.execPath, [...flags, join(__dirname, 'copy-main.js')], {
       cwd,
-      env: { ...env, PENTALOOP_WORKER_ID: String(workerId), [SPEC_VARIABLE]: JSON.stringify(spec) },
+      env: { ...env, NODE_OPTIONS, [SPEC_VARIABLE]: JSON.stringify(spec) },
       stdio: ['ignore', 'inherit', 'inherit', 'pipe', counters, metrics ?? 'ignore'],
       // Or it would get a terminal's signals twice.
       detached: true,

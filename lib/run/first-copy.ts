@@ -1,14 +1,13 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
-import { createTable } from '../metrics/place.js';
 import type { Roster } from '../observe/roster.js';
 import { report } from '../report.js';
 import { guardHandOvers } from './children.js';
 import type { Fronts } from './fronts.js';
 import type { Bind } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
-import { planOf, type Program, type RunOptions } from './options.js';
+import type { Program, RunOptions } from './options.js';
 import { listenNatively, openPort, speaksHttp } from './servers.js';
 import { blockOf, Watch } from './watch.js';
 
@@ -23,14 +22,14 @@ export class FirstCopy {
     private readonly program: Program,
     private readonly options: RunOptions,
   ) {
-    const metrics = options.admin && createTable();
-    this.watch = new Watch({ program, workerId: 0, counters: Counters.create(), metrics });
+    this.watch = new Watch({ program, workerId: 0, counters: Counters.create(), metrics: undefined });
     guardHandOvers();
   }
 
   async prepare(): Promise<void> {
     const { program, options, watch } = this;
-    const plan = planOf(options, () => host.usableCpuCount());
+    if (options.admin) watch.count((await import('../metrics/place.js')).createTable());
+    const plan = (await import('./options.js')).planOf(options, () => host.usableCpuCount());
     if (plan) {
       if (plan.spread > 1 && options.sticky === undefined) {
         report('each of %d copies has its own memory. --sticky keeps a client with one', plan.spread);

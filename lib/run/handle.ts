@@ -5,6 +5,7 @@ import { setImmediate } from 'node:timers';
 import { type Description, parseDescription, type PortLink, run } from '../bridge/run.js';
 import type { SocketOptions } from '../types/options.js';
 import { type NodeSocket, systemError } from './node-internals.js';
+import type { Input, Shortcut } from './shortcut.js';
 
 const { EAGAIN, ECONNRESET, ENOTCONN } = constants.errno;
 /** The most bytes that a character of a string takes, in any encoding. */
@@ -30,6 +31,7 @@ export class LoopHandle {
   /** What a connection's events run in, so that one connection's async context never reaches another. */
   readonly scope = new AsyncResource('PENTALOOP_CONNECTION');
   socket!: NodeSocket;
+  shortcut: Shortcut | undefined;
   /** net.Socket keeps these two. */
   reading = false;
   onread: unknown;
@@ -110,10 +112,12 @@ export class LoopHandle {
     this.updateActive();
   }
 
-  onData(bytes: Buffer): void {
+  onData(input: Input): void {
     const { socket } = this;
-    this.bytesRead += bytes.length;
+    this.bytesRead += input.inputBytes;
     socket._unrefTimer();
+    if (this.shortcut?.takes(input)) return;
+    const bytes = input.takeInput();
     // This is what push() would do, less the tick in which it then asks for more.
     if (socket.readableFlowing && socket.readableLength === 0 && socket.readableEncoding === null) {
       socket.emit('data', bytes);

@@ -49,12 +49,19 @@ export interface NodeServer extends HttpServer {
   _emitCloseIfDrained(): void;
 }
 
+/** Its callbacks stand under numbers, which its class names. */
+export interface NodeParser {
+  [callback: number]: (...args: unknown[]) => unknown;
+  constructor: Record<'kOnHeadersComplete' | 'kOnBody' | 'kOnMessageComplete', number>;
+  onIncoming(req: IncomingMessage, keepAlive: boolean): number;
+}
+
 export interface NodeSocket extends Socket {
   _handle: object | null;
   server: NodeServer;
   _server: NodeServer;
   _httpMessage?: ServerResponse | null;
-  parser?: { onIncoming(req: IncomingMessage, keepAlive: boolean): number } | null;
+  parser?: NodeParser | null;
   /** Notes activity, for setTimeout(). */
   _unrefTimer(): void;
   _reset(): this;

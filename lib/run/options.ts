@@ -28,8 +28,6 @@ export interface Program {
   firstExtra: number;
 }
 
-export const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
-
 const ROUTE = /^(?:([A-Z-]+) +)?(\/[!-)+->@-~]*\*?)$/;
 const STICKY = /^(?:ip|(header|cookie|query):([\w!#$%'*+.^`|~-]+))$/;
 /** As in native/run/sticky.h. */

@@ -6,10 +6,17 @@ import { type HandleOwner, LoopHandle } from './handle.js';
 import type { NodeServer } from './node-internals.js';
 import { Shapes, watchRequests } from './requests.js';
 import type { SecureServer } from './secure-server.js';
+import { type Input, Shortcut } from './shortcut.js';
 import { LoopSocket, moveToNode } from './socket.js';
 
 const NEWLINE = 10;
 const socketChannel = channel('net.server.socket');
+
+const inputOf = (bytes: Buffer): Input => ({
+  inputBytes: bytes.length,
+  inputText: (mostBytes) => bytes.toString('latin1', 0, mostBytes),
+  takeInput: (from) => bytes.subarray(from),
+});
 
 export class Port implements HandleOwner {
   readonly link: PortLink;
@@ -62,7 +69,7 @@ export class Port implements HandleOwner {
     const { scope } = handle;
     switch (event) {
       case PortEvent.Data:
-        return scope.runInAsyncScope(handle.onData, handle, this.link.takeInput());
+        return scope.runInAsyncScope(handle.onData, handle, this.link);
       case PortEvent.Ended:
         return scope.runInAsyncScope(handle.onEnded, handle);
       case PortEvent.Drained:
@@ -89,7 +96,7 @@ export class Port implements HandleOwner {
     if (end < 0) return void this.introductions.set(slot, bytes);
     this.accept(slot, parseDescription(bytes.toString('latin1', 0, end)));
     const handle = this.handles[slot];
-    if (end + 1 < bytes.length) handle?.scope.runInAsyncScope(handle.onData, handle, bytes.subarray(end + 1));
+    if (end + 1 < bytes.length) handle?.scope.runInAsyncScope(handle.onData, handle, inputOf(bytes.subarray(end + 1)));
   }
 
   private accept(slot: number, description: Description | undefined): void {
@@ -123,13 +130,13 @@ export class Port implements HandleOwner {
     server._connections++;
     server.emit('connection', socket);
     if (socketChannel.hasSubscribers) socketChannel.publish({ socket });
-    if (!tls) this.watch(socket);
+    if (!tls) this.watch(handle);
     else if (this.linked) this.onSecured(handle);
   }
 
   private onSecured(handle: LoopHandle): void {
     this.tls?.onSecured(handle);
-    this.watch(handle.socket as LoopSocket);
+    this.watch(handle);
   }
 
   private onClosed(handle: LoopHandle): void {
@@ -137,7 +144,9 @@ export class Port implements HandleOwner {
     handle.onClosed(error, this.tls?.handshakeError(handle, error, this.link.takeInput().toString()));
   }
 
-  private watch(socket: LoopSocket): void {
+  private watch(handle: LoopHandle): void {
+    const socket = handle.socket as LoopSocket;
+    if (socket.parser) handle.shortcut = new Shortcut(socket, socket.parser);
     // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
     watchRequests(socket, this.shapes, () => moveToNode(socket));
   }

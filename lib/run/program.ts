@@ -7,7 +7,9 @@ import { resolveEntry, runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
-import { DEFAULT_TIMEOUTS, type Program, type RunOptions } from './options.js';
+import type { Program, RunOptions } from './options.js';
+
+const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
 
 export interface Copy {
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void;
@@ -31,15 +33,13 @@ function noteCluster(): void {
 }
 
 /** What every copy does. `copy` is asked for when the program first listens. */
-export function startCopy(program: Program, workerId: number, copy: () => Copy): void {
+export function prepareCopy(program: Program, workerId: number, copy: () => Copy): void {
   process.env.PENTALOOP_WORKER_ID = String(workerId);
   if (program.stallMs > 0) addCheckpoints();
   const { profileDir } = program;
   if (profileDir !== undefined) profile().startProfile({ profileDir, context: { workerId, stage: undefined } });
   noteCluster();
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
-  // What the program throws is then uncaught, as under `node`.
-  process.nextTick(runEntry, program);
 }
 
 /** Resolves as the program starts. How the process ends is the program's affair. */
@@ -57,5 +57,7 @@ export async function runProgram(options: RunOptions, script: string, args: stri
   const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));
   // Options are checked, and probes answered, before a program that may take long to load.
   if (Object.keys(options).length > 0) await first().prepare();
-  startCopy(program, 0, first);
+  prepareCopy(program, 0, first);
+  // What the program throws is then uncaught, as under `node`.
+  process.nextTick(runEntry, program);
 }

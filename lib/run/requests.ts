@@ -1,5 +1,5 @@
 // What `run` does around each request. Node's own parser and server code do the rest.
-import { executionAsyncResource } from 'node:async_hooks';
+import { AsyncResource, executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
 
@@ -103,7 +103,9 @@ export function onReply(server: NodeServer, res: ServerResponse): void {
 function storeKeeper(): () => void {
   let initial: Keyed | undefined;
   return () => {
-    const resource = executionAsyncResource() as Keyed;
+    const resource = executionAsyncResource() as Keyed & object;
+    // The shortcut makes a new one for each request.
+    if (resource instanceof AsyncResource) return;
     initial ??= { ...resource };
     for (const key of Object.getOwnPropertySymbols(resource)) {
       if (key.description === 'kResourceStore') resource[key] = initial[key];

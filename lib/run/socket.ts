@@ -1,6 +1,5 @@
 // A net.Socket whose bytes pass through the native loop. All that is not in this file is Node's own code.
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { codedError } from '../errors.js';
 import { isIntegerIn } from '../values.js';
@@ -10,6 +9,9 @@ import { onReply } from './requests.js';
 
 const Base = Socket as unknown as new (options: SocketConstructorOpts) => NodeSocket;
 const kState = Symbol('pentaloop');
+
+/** Not performance.now(), which is slow to load and which tests replace. */
+const nowMs = (): number => process.uptime() * 1000;
 
 class State {
   /** Null once libuv has the connection. */
@@ -33,13 +35,13 @@ function armTimer(socket: LoopSocket, state: State): void {
   if (dueAt >= state.timerAt) return;
   clearTimeout(state.timer);
   state.timerAt = dueAt;
-  state.timer = setTimeout(onTimer, Math.ceil(dueAt - performance.now()), socket, state).unref();
+  state.timer = setTimeout(onTimer, Math.ceil(dueAt - nowMs()), socket, state).unref();
 }
 
 function onTimer(socket: LoopSocket, state: State): void {
   state.timerAt = Infinity;
   if (state.idleMs === 0) return;
-  if (performance.now() >= state.activeAt + state.idleMs) socket.emit('timeout');
+  if (nowMs() >= state.activeAt + state.idleMs) socket.emit('timeout');
   else armTimer(socket, state);
 }
 
@@ -96,7 +98,7 @@ export class LoopSocket extends Base {
     const state = this[kState];
     if (state.usesNodeTimer) return super._unrefTimer();
     if (state.idleMs === 0) return;
-    state.activeAt = performance.now();
+    state.activeAt = nowMs();
     armTimer(this, state);
   }
 

@@ -1,11 +1,13 @@
-// Counts a copy's requests for the admin port, from the events that node:http publishes.
+// A copy's figures for the admin port: the program's own metrics, and its requests, from the events of node:http.
 import { subscribe } from 'node:diagnostics_channel';
 import type { ServerResponse } from 'node:http';
 import { performance } from 'node:perf_hooks';
 import { Counters } from '../bridge/counters.js';
+import { attachMetrics } from '../metrics/place.js';
 import { STATUS_CLASSES } from '../observe/stats.js';
 
-export function countRequests(fd: number, block: number): void {
+export function count(fd: number, metrics: number, block: number): void {
+  attachMetrics(metrics, block);
   const counters = new Counters(fd);
   const [requests, inFlight] = [counters.cell(block, 'requests'), counters.cell(block, 'inFlight')];
   const statuses = STATUS_CLASSES.map((status) => counters.cell(block, `status${status}`));

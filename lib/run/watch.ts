@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers';
 import type { Worker } from 'node:worker_threads';
 import { run } from '../bridge/run.js';
-import { attachMetrics } from '../metrics/place.js';
 import type { Roster } from '../observe/roster.js';
 import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
@@ -37,9 +36,12 @@ export class Watch {
   constructor(readonly spec: WatchSpec) {
     this.counters = spec.counters;
     this.block = blockOf(spec.workerId);
-    if (spec.metrics === undefined) return;
-    attachMetrics(spec.metrics, this.block);
-    (require('./tally.js') as typeof Tally).countRequests(this.counters, this.block);
+    if (spec.metrics !== undefined) this.count(spec.metrics);
+  }
+
+  count(metrics: number): void {
+    this.spec.metrics = metrics;
+    (require('./tally.js') as typeof Tally).count(this.counters, metrics, this.block);
   }
 
   /** Resolves with its URL. */

@@ -139,6 +139,16 @@ t.test('offloaded requests over TLS go round a busy copy, and none outlives a fi
   t.same(fs.readdirSync(server.dir), ['node_modules']);
 });
 
+t.test('a port that a preloaded module opens belongs to the first copy', async (t) => {
+  const port = await freePort();
+  const dir = scratch(t, {
+    'exporter.cjs': `require('http').createServer((req, res) => res.end(process.env.PENTALOOP_WORKER_ID)).listen(${port});`,
+  });
+  const server = await start(t, OFFLOAD, 2, { NODE_OPTIONS: `--require ${dir}/exporter.cjs` });
+  t.equal((await request(server, '/reports/a')).json.copy, 1);
+  t.equal((await request({ host: '127.0.0.1', port }, '/')).text, '0');
+});
+
 const CARRIERS = {
   'header:Session-Id': (sid) => ['/', { headers: { 'session-id': sid } }],
   'cookie:sid': (sid) => ['/', { headers: { Cookie: `xsid=1; sid=${sid}; z=2` } }],
