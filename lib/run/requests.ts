@@ -3,8 +3,6 @@ import { AsyncResource, executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
 
-/** What node:http's onIncoming returns for `upgrade` and `connect`. */
-const HANDS_OVER = 2;
 const kShapes = Symbol('pentaloop');
 const kFirst = Symbol('first');
 const kSecond = Symbol('second');
@@ -124,7 +122,7 @@ export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () =
     current.request = req;
     try {
       const result = onIncoming(req, keepAlive);
-      if (result === HANDS_OVER) {
+      if ((req as IncomingMessage & { upgrade: boolean }).upgrade) {
         shapes.restore(req);
         handOver();
       }

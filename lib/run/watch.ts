@@ -1,7 +1,8 @@
 // A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers';
+import { clearTimeout, setTimeout } from 'node:timers';
 import type { Worker } from 'node:worker_threads';
 import { run } from '../bridge/run.js';
 import type { Roster } from '../observe/roster.js';
@@ -21,8 +22,9 @@ export interface WatchSpec {
   metrics: number | undefined;
 }
 
-/** A thread takes some tens of milliseconds of CPU to start, for which the first requests should not wait. */
+/** A thread takes some tens of milliseconds of CPU to start, which the end of the program's own start should not wait for. */
 const START_DELAY_MS = 30;
+const REQUEST_START = 'http.server.request.start';
 
 export const blockOf = (workerId: number): number => workerId + 1;
 
@@ -68,10 +70,14 @@ export class Watch {
     this.started = true;
     run.startHeartbeat(this.counters, this.block);
     const begin = (): void => {
+      clearTimeout(timer);
+      unsubscribe(REQUEST_START, begin);
       (require('./probe.js') as typeof Probe).installProbe(this.counters, this.block);
       this.post({ stalls: true });
     };
-    setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();
+    const timer = setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();
+    // That request may be the one that stalls, and then no timer fires.
+    subscribe(REQUEST_START, begin);
   }
 
   private post(message: ToWatcher): Worker {
