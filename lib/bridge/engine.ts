@@ -41,6 +41,7 @@ export interface NativeStage {
   block: number;
   queue: number;
   targetP90Ms: number;
+  relay: boolean;
 }
 
 export interface LoopManifest {

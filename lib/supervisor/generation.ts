@@ -128,6 +128,7 @@ export class Generation {
     const place = this.places.get(name) ?? { index: this.places.size + 1, block: this.parts.counterBlocks.lend(false) };
     this.places.set(name, place);
     const { queue, targetP90Ms } = this.stageSettings[name];
-    return { ...place, queue, targetP90Ms };
+    const relay = (this.stages.get(name) ?? this.entry).relay !== undefined;
+    return { ...place, queue, targetP90Ms, relay };
   }
 }

@@ -26,6 +26,7 @@ StageConfig toStage(Napi::Value stage) {
   config.block = toInt(field(stage, "block"));
   config.queue = toInt(field(stage, "queue"));
   config.targetP90 = toMicros(field(stage, "targetP90Ms"));
+  config.relay = toBool(field(stage, "relay"));
   return config;
 }
 

@@ -57,6 +57,7 @@ struct StageConfig {
   uint32_t block = 0;  // of counters
   uint32_t queue = 0;
   Micros targetP90 = 0;
+  bool relay = false;  // its worker only passes jobs on, so it is handed all that come
 };
 
 // The requests at which a node:http server takes the connection over. It gets the bytes, from the head on, as TCP.

@@ -15,11 +15,12 @@ void Destination::configure(const StageConfig& config) {
   counters = &context_.table[config.block];
   dropped = false;
   capacity_ = config.queue;
+  relay_ = config.relay;
   admission_.setTarget(config.targetP90);
 }
 
 bool Destination::hasRoom(const Worker& worker) const {
-  const uint32_t batch = counters ? batch_.size() : context_.limits.queue;
+  const uint32_t batch = counters ? batchSize() : context_.limits.queue;
   if (worker.queued >= batch || worker.queued + worker.running >= context_.limits.inFlight) return false;
   // A few large requests fill a ring, and a few uploads keep it full. So what clients bring may wait behind it, while
   // memory is plentiful. A stage's work has its queue to wait in.
@@ -107,7 +108,7 @@ void Destination::drain() {
   if (!counters) return;
   counters->queued.set(waiting + posted);
   counters->inFlight.set(running);
-  counters->batch.set(batch_.size());
+  counters->batch.set(batchSize());
 }
 
 void Destination::onStart(const Job& job) {

@@ -50,12 +50,14 @@ class Destination {
   bool dropped = false;  // by a reload, so it gets no new workers
 
  private:
+  uint32_t batchSize() const { return relay_ ? BatchController::kMax : batch_.size(); }
   Verdict whenFull();
   uint32_t population() const { return waiting + posted + running; }
 
   Context& context_;
   Jobs& jobs_;
   uint32_t capacity_;
+  bool relay_ = false;
   BatchController batch_;
   AdmissionController admission_;
   BurstController burst_;
