@@ -2,6 +2,7 @@
 
 export const HELLO = 'Hello, World!';
 export const LARGE = Buffer.alloc(64 * 1024, 'pentaloop ');
+export const HUGE = Buffer.alloc(1024 * 1024, 'pentaloop ');
 export const SLOW_MS = 20;
 export const STAGE_MS = 5;
 export const KNOWN_DELAY_MS = 10;
@@ -24,4 +25,15 @@ export function burn(ms) {
  */
 export function summarise({ id, items }) {
   return { id, quantity: items.reduce((sum, item) => sum + item.quantity, 0) };
+}
+
+/**
+ * The reply to an API call.
+ * @param {string} user
+ * @param {string} language
+ * @param {Parameters<typeof summarise>[0]} order
+ * @returns {object}
+ */
+export function receipt(user, language, order) {
+  return { user, language, order: summarise(order) };
 }

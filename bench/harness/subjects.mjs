@@ -62,6 +62,18 @@ export function bun(file, { args = [], ...more } = {}) {
   return { command: () => [binary, inBench(file), ...args], needs: [binary], ...more };
 }
 
+/** @type {typeof node} */
+export function deno(file, { args = [], ...more } = {}) {
+  const binary = inBench(`node_modules/@deno/linux-${process.arch}-glibc/deno`);
+  const flags = ['--no-config', '--allow-net', '--allow-env'];
+  return {
+    command: () => [binary, 'run', ...flags, inBench(file), ...args],
+    env: { DENO_NO_UPDATE_CHECK: '1' },
+    needs: [binary],
+    ...more,
+  };
+}
+
 /** @returns {Subject} a bare epoll loop with a canned reply */
 export const floor = () => ({ command: ({ port }) => [compile('floor'), `${port}`], needs: ['cc'], compiled: true });
 

@@ -9,6 +9,7 @@ Bun.serve({
   port: Number(process.env.PORT),
   development: false,
   idleTimeout: 75,
+  http2: process.env.HTTP2 === '1',
   fetch(req) {
     // Cutting the path out costs far less than `new URL`.
     const { url } = req;

@@ -1,7 +1,7 @@
 // The servers that do the job in apps/work.mjs, as subjects for any scenario.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { HELLO, LARGE } from '../apps/work.mjs';
+import { HELLO, HUGE, LARGE } from '../apps/work.mjs';
 import { inBench } from '../harness/install.mjs';
 import { bun, floor, nginx, node, pentaloop } from '../harness/subjects.mjs';
 
@@ -22,6 +22,7 @@ const servers = {
   bun: bun('peers/bun.mjs'),
   nginx: nginx(({ port, dir }) => {
     writeFileSync(join(dir, 'large'), LARGE);
+    writeFileSync(join(dir, 'huge'), HUGE);
     return `listen 127.0.0.1:${port} backlog=4096; root ${dir}; location = / { return 200 '${HELLO}'; }`;
   }),
   piscina: piscina('all'),

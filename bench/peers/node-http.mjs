@@ -31,6 +31,10 @@ listen((req, res) => {
       return respond(res, burn(SLOW_MS));
     case '/slow-async':
       return bodyOf(req).then(() => respond(res, burn(SLOW_MS)));
+    case '/upload': {
+      let sizeBytes = 0;
+      return req.on('data', (chunk) => (sizeBytes += chunk.length)).on('end', () => respond(res, String(sizeBytes)));
+    }
     case '/stage':
       return respond(res, burn(STAGE_MS));
     default:

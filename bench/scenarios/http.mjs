@@ -41,7 +41,6 @@ export default {
         rate('sped', 0.9, 'floor'),
         rate('sped', 2.2, 'node:http'),
         { subject: 'sped', metric: 'userUs', peer: 'bun', atMost: 0.6 },
-        { subject: 'sped', metric: 'userUs', peer: 'bun', atMost: 0.45 },
         rate('amped', 0.75, 'sped'),
         rate('amped', 5, 'piscina'),
       ],

@@ -1,6 +1,7 @@
 import { METHODS } from 'node:http';
 import type { NativeRoute } from '../bridge/engine.js';
 import { routes } from '../bridge/routes.js';
+import { report } from '../report.js';
 import { Request, type Params } from '../request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
@@ -108,8 +109,7 @@ export class Router {
       const twin = this.table.add(method, path);
       if (twin >= 0) throw invalidApp(`The route "${key}" cannot be used: "${keys[twin]}" matches the same requests`);
       const [, odd] = /\/(:\w+[^\w/][^/]*)/.exec(path) ?? [];
-      if (odd && warns)
-        console.error(`pentaloop: in the route "${key}", "${odd}" is no :name, and matches only itself`);
+      if (odd && warns) report('in the route "%s", "%s" is no :name, and matches only itself', key, odd);
       const compressed = typeof route === 'object' ? compressor?.adopt(route) : undefined;
       this.entries.push({ route: compressed ?? route, pattern });
       this.nativeRoutes.push({ method, path, fixed: pattern.plain && !compressed ? nativeReply(route) : undefined });

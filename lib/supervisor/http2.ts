@@ -1,5 +1,6 @@
 import { host } from '../bridge/host.js';
 import { codedError } from '../errors.js';
+import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import type { ServeOptions } from '../types/options.js';
 
@@ -14,7 +15,7 @@ export function servesHttp2({ http2, tls }: ServeOptions, problemOf = host.http2
   if (problem === '') return true;
   const reason = `HTTP/2 needs a build of Node that exports nghttp2 1.52 or a later 1.x, and this one ${problem}`;
   if (http2 ?? named) throw codedError('ERR_HTTP2_UNAVAILABLE', reason);
-  if (!warned) console.error('pentaloop: TLS offers only HTTP/1.1. %s', reason);
+  if (!warned) report('TLS offers only HTTP/1.1. %s', reason);
   warned = true;
   return false;
 }

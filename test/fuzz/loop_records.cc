@@ -1,9 +1,12 @@
 // A whole loop, between clients that send anything and workers that say anything about the jobs they were given,
 // while workers come and go and time passes. Whatever happened, the loop must not spin, must start no job twice,
 // and once everyone has behaved for a while it must hold no connection, job or buffer.
+#include <dlfcn.h>
+
 #include <set>
 
 #include "fuzz.h"
+#include "http2_client.h"
 #include "seam/rig.h"
 
 using namespace stand_in;
@@ -45,7 +48,7 @@ class Play {
  public:
   explicit Play(FuzzedDataProvider& choices) : choices_(choices), rig_(config(), manifest()) {
     addWorker(0);
-    clients_.push_back(rig_.connect());
+    clients_.push_back(connect());
   }
 
   void step() {
@@ -54,7 +57,7 @@ class Play {
     Player* player = players_.empty() ? nullptr : players_[choice / 32 % players_.size()].get();
     switch (const int action = choice % 32) {
       case 0 ... 4:
-        client.send(kPhrases[byte() % kPhrases.size()]);
+        client.send(http2_ ? frames_.next(choices_) : kPhrases[byte() % kPhrases.size()]);
         break;
       case 5 ... 11:
         actAsClient(action - 5, client);
@@ -106,6 +109,12 @@ class Play {
  private:
   uint8_t byte() { return choices_.ConsumeIntegral<uint8_t>(); }
 
+  Client connect() {
+    Client client = rig_.connect();
+    if (http2_) client.send(fuzz::Http2Frames::preface());
+    return client;
+  }
+
   Bytes filler() {
     static const std::string all(kMaxPayloadBytes, 'x');
     return Bytes(all).substr(0, choices_.PickValueInArray<size_t>({0, 1, 8, 100, 5000, 40'000, 70'000, all.size()}));
@@ -113,6 +122,10 @@ class Play {
 
   LoopConfig config() {
     LoopConfig config = loopConfig();
+    // The system's library stands in for Node's.
+    static const bool loaded = dlopen("libnghttp2.so.14", RTLD_NOW | RTLD_GLOBAL) && h2::load("1.52.0").empty();
+    REQUIRE(loaded);
+    config.http2 = http2_;
     config.limits.connections = 4;
     config.limits.queue = choices_.PickValueInArray({64, 2});
     config.limits.inFlight = choices_.PickValueInArray({64, 3});
@@ -124,7 +137,7 @@ class Play {
 
   Manifest manifest() {
     Manifest manifest;
-    manifest.tcp = choices_.ConsumeBool();
+    manifest.tcp = !http2_ && choices_.ConsumeBool();
     manifest.stateless = choices_.ConsumeBool();
     if (choices_.ConsumeBool()) manifest.framing = {"\n", true};
     manifest.routes = {{"", "/fixed", FixedReply()}, {"GET", "/:name/*", {}}};
@@ -137,11 +150,11 @@ class Play {
     if (action == 1) client.send(filler());
     if (action == 2) client.receive();
     if (action == 3 && choices_.ConsumeBool()) client.finishSending();
-    if (action == 4) client = rig_.connect();
-    if (action == 5 && clients_.size() < kMaxClients) clients_.push_back(rig_.connect());
+    if (action == 4) client = connect();
+    if (action == 5 && clients_.size() < kMaxClients) clients_.push_back(connect());
     if (action != 6) return;
     std::string pipelined;
-    for (int count = 0; count < 40; count++) pipelined += kPhrases[0];
+    for (int count = 0; count < 40; count++) pipelined += http2_ ? frames_.get() : kPhrases[0];
     client.send(pipelined);
   }
 
@@ -188,7 +201,7 @@ class Play {
   void say(Player& player) {
     const Kind kind =
         choices_.PickValueInArray({Kind::kReply, Kind::kWrite, Kind::kWant, Kind::kFinish, Kind::kSend, Kind::kPause,
-                                   Kind::kForward, Kind::kCall, Kind::kPart, Kind::kResult});
+                                   Kind::kForward, Kind::kCall, Kind::kPart, Kind::kResult, Kind::kTrailers});
     std::vector<Id>& ids = kind == Kind::kSend || kind == Kind::kPause ? player.connections : player.jobs;
     const size_t index = byte() % (ids.size() + 1);
     // Past the end stands a job that has been given up.
@@ -206,6 +219,8 @@ class Play {
   }
 
   FuzzedDataProvider& choices_;
+  const bool http2_ = choices_.ConsumeBool();
+  fuzz::Http2Frames frames_;
   Rig rig_;
   std::vector<Client> clients_;
   std::vector<std::unique_ptr<Player>> players_;
