@@ -5,9 +5,12 @@ import { join } from 'node:path';
 import { compare } from '../compare/compare.js';
 import { USAGE, invalid, parseCommandLine, type CommandLine } from '../compare/flags.js';
 import { toHtml } from '../compare/html.js';
+import type { AppSubject, ProgramSubject } from '../compare/launch.js';
 import { progressOn } from '../compare/progress.js';
 import { settingsOf } from '../compare/settings.js';
 import { toText } from '../compare/text.js';
+import { resolveEntry } from '../run/entry.js';
+import { checkRunOptions, type RunOptions } from '../run/options.js';
 import { locate } from '../supervisor/settings.js';
 import { readConfig } from './config.js';
 
@@ -15,27 +18,43 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, and the generator speaks neither TLS nor PROXY. */
 const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2'];
 
-function subjectOf({ values, positionals }: CommandLine): Parameters<typeof compare>[0] {
+function warnOfUnused(unused: string[], file: string | undefined): void {
+  if (unused.length > 0) console.error(`Measuring without these options of ${file}: ${unused.join(', ')}`);
+}
+
+function appOf({ values, positionals }: CommandLine): AppSubject {
   const config = values.config === undefined ? {} : readConfig(values.config);
   const named = [...positionals, ...(values.demo ? [join(__dirname, 'demo-app.js')] : [])];
   if (named.length > 1) throw invalid('compare takes one app, or --demo');
   const app = named[0] ?? (config.app as string | undefined);
   if (!app) throw invalid('Name an app, or try --demo');
   const unused = UNUSED_OPTIONS.filter((name) => name in config);
-  if (unused.length > 0) console.error(`Measuring without these options of ${values.config}: ${unused.join(', ')}`);
-  const options = Object.fromEntries(Object.entries(config).filter(([name]) => !unused.includes(name)));
-  return { name: values.demo ? 'the demo app' : app, options: { ...options, app: locate(app) } };
+  warnOfUnused(unused, values.config);
+  const used = Object.fromEntries(Object.entries(config).filter(([name]) => !unused.includes(name)));
+  const options = { ...used, app: locate(app) };
+  if (!values.demo) return { name: app, options };
+  return { name: 'the demo app', options, baseline: locate(join(__dirname, 'demo-baseline.js')) };
+}
+
+function programOf({ values, positionals: [name, ...args] }: CommandLine): ProgramSubject {
+  if (name === undefined) throw invalid('Name the script of the program');
+  const config: unknown = values.config === undefined ? {} : readConfig(values.config);
+  checkRunOptions(config, '');
+  const { offload = [], sticky, ...others } = config as RunOptions;
+  warnOfUnused(Object.keys(others), values.config);
+  const flags = [...offload.map((route) => `--offload=${route}`), ...(sticky ? [`--sticky=${sticky}`] : [])];
+  return { name, script: resolveEntry(name), args, flags };
 }
 
 async function run(args: string[], signal: AbortSignal): Promise<number> {
   const commandLine = parseCommandLine(args);
-  const { help, json, html } = commandLine.values;
+  const { help, json, html, program } = commandLine.values;
   if (help) {
     console.log(USAGE);
     return 0;
   }
   const report = await compare(
-    subjectOf(commandLine),
+    program ? programOf(commandLine) : appOf(commandLine),
     settingsOf(commandLine.values),
     progressOn(process.stderr),
     signal,

@@ -2,22 +2,21 @@
 // turns within each repeat, so that drift in the machine hits them alike.
 import { arch, cpus, release, totalmem, type } from 'node:os';
 import { host } from '../bridge/host.js';
-import type { Model, ServeOptions } from '../types/options.js';
 import { describePoint, labelOf } from './format.js';
+import { launchOf, type AppSubject, type ProgramSubject } from './launch.js';
 import { measure, type Sample, type Target } from './measure.js';
 import type { Progress } from './progress.js';
 import { recommend } from './recommend.js';
-import type { ModelResult, Point, Report, Run } from './report.js';
+import type { Contender, Entry, ModelResult, Point, Report, Run } from './report.js';
 import { ModelFailure, ServerProcess } from './server.js';
 import { reportedOptions, type Settings } from './settings.js';
-import { spreadOf, summarise } from './summary.js';
+import { spreadOf, turnsOf } from './statistics.js';
+import { summarise } from './summary.js';
 
 /** Latency near the peak rate is mostly queueing, under any model. Servers are run far below it. */
 const SHARE_OF_PEAK = 0.2;
 
-interface Entrant {
-  model: Model;
-  workers: number | null;
+interface Entrant extends Contender {
   runs: Run[];
   server?: ServerProcess;
   address?: Target['address'];
@@ -26,7 +25,7 @@ interface Entrant {
 class Comparison {
   private readonly entrants: Entrant[];
   private readonly peaks: Point[];
-  private readonly failures = new Map<Model, string>();
+  private readonly failures = new Map<Entry, string>();
 
   constructor(
     private readonly settings: Settings,
@@ -34,7 +33,7 @@ class Comparison {
     private readonly signal: AbortSignal,
   ) {
     this.entrants = settings.models.flatMap((model) => {
-      const counts = model === 'sped' || settings.workers.length === 0 ? [null] : settings.workers;
+      const counts = model === 'sped' || model === 'node' || settings.workers.length === 0 ? [null] : settings.workers;
       return counts.map((workers) => ({ model, workers, runs: [] }));
     });
     this.peaks =
@@ -43,12 +42,12 @@ class Comparison {
         : settings.connections.map((connections) => ({ loop: 'closed', connections, offeredRate: null }));
   }
 
-  async run(options: ServeOptions & { app: string }): Promise<ModelResult[]> {
+  async run(subject: AppSubject | ProgramSubject): Promise<ModelResult[]> {
     const { models, repeats, rates, connections } = this.settings;
     const points = this.peaks.length + connections.length * Math.max(1, rates.length);
     this.progress.start(this.entrants.length * (1 + points * repeats));
     try {
-      for (const entrant of this.entrants) await this.step(entrant, 'warming up', () => this.start(entrant, options));
+      for (const entrant of this.entrants) await this.step(entrant, 'warming up', () => this.start(entrant, subject));
       for (const peak of this.peaks) {
         await this.measureAll(peak);
         if (peak.loop === 'external') continue;
@@ -62,27 +61,14 @@ class Comparison {
     }
     return models.map((model) => {
       const failed = this.failures.get(model) ?? null;
-      return {
-        model,
-        failed,
-        runs: this.entrants.flatMap((each) => (each.model === model && !failed ? each.runs : [])),
-      };
+      const own = this.entrants.filter((each) => each.model === model && !failed);
+      return { model, sameAs: own.at(0)?.address?.sameAs, failed, runs: own.flatMap(({ runs }) => runs) };
     });
   }
 
-  private async start(
-    entrant: Entrant,
-    { isolation, accept, ...common }: ServeOptions & { app: string },
-  ): Promise<void> {
-    const { model, workers } = entrant;
-    entrant.server = new ServerProcess();
-    const options = {
-      ...common,
-      model,
-      workers: workers ?? undefined,
-      ...(model === 'symped' && { isolation, accept }),
-    };
-    entrant.address = await entrant.server.start(options, this.signal);
+  private async start(entrant: Entrant, subject: AppSubject | ProgramSubject): Promise<void> {
+    entrant.server = new ServerProcess(launchOf(subject, entrant, this.settings.timeoutMs));
+    entrant.address = await entrant.server.start(this.signal);
     const { warmUpMs } = this.settings;
     if (warmUpMs === 0) return;
     // With the most connections, so that `mp` starts all the processes that it will need.
@@ -98,9 +84,7 @@ class Comparison {
     const { entrants, settings } = this;
     const samples = entrants.map((): Sample[] => []);
     for (let repeat = 0; repeat < settings.repeats; repeat++) {
-      for (let turn = 0; turn < entrants.length; turn++) {
-        // Each repeat begins with another, so that no model is always the first.
-        const index = (repeat + turn) % entrants.length;
+      for (const index of turnsOf(entrants.length, repeat)) {
         await this.step(entrants[index], `${describePoint(point)}, repeat ${repeat + 1}`, async () => {
           samples[index].push(await measure(entrants[index] as Target, point, settings, this.signal));
         });
@@ -135,19 +119,19 @@ class Comparison {
   }
 }
 
-/** `name` is what the report calls the app. Rejects once `signal` has aborted and every process has ended. */
+/** Rejects once `signal` has aborted and every process has ended. */
 export async function compare(
-  { name, options }: { name: string; options: ServeOptions & { app: string } },
+  subject: AppSubject | ProgramSubject,
   settings: Settings,
   progress: Progress,
   signal: AbortSignal,
 ): Promise<Report> {
-  const results = await new Comparison(settings, progress, signal).run(options);
-  const recommendation = recommend(results, settings.repeats);
+  const results = await new Comparison(settings, progress, signal).run(subject);
+  const recommendation = recommend(results, settings.repeats, settings.subject);
   return {
     version: 1,
     createdAt: new Date().toISOString(),
-    app: name,
+    app: subject.name,
     machine: {
       cpu: cpus()[0]?.model.trim() ?? 'unknown',
       cpus: host.usableCpuCount(),

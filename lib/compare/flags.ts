@@ -3,8 +3,10 @@ import { parseArgs } from 'node:util';
 import { codedError } from '../errors.js';
 
 export const USAGE = `Usage: pentaloop compare <app> [options]
+       pentaloop compare --program <script> [options] [-- args...]
 
 Runs the app under each model, measures it, and recommends one. --demo stands in for <app>.
+A program starts its own HTTP server, on process.env.PORT. It is measured under node and "pentaloop run".
 
 HTTP
   --path P              a path to ask for; repeat it for a mix, as in --path 199:/ --path 1:/report (default /)
@@ -26,14 +28,15 @@ Load (a list, such as 8,64,512, makes a sweep)
   --run COMMAND         an outside client, in place of all of the above; {host}, {port} and {url} are filled in
 
 Servers
-  --models LIST         default mp,sped,symped,amped,seda
+  --models LIST         default mp,sped,symped,amped,seda; for a program node,sped,symped,amped
+                        also auto; node, the baseline without pentaloop; and all
   --workers LIST        default: each model's own
-  --config FILE         further options, as for "pentaloop serve"
+  --config FILE         further options, as for "pentaloop serve" or "pentaloop run"
 
 Method
   --duration-ms N       of one measurement (default 1500)
   --warm-up-ms N        default: the same
-  --repeats N           default 3
+  --repeats N           default 3; more tell smaller differences from noise
 
 Output
   --json FILE
@@ -63,6 +66,7 @@ const options = {
   repeats: text,
   json: text,
   html: text,
+  program: { type: 'boolean' },
   demo: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
 } as const;

@@ -1,6 +1,6 @@
 // Words and numbers that the progress lines, the tables and the recommendation share.
 import type { Model } from '../types/options.js';
-import type { Point, Report, Run } from './report.js';
+import type { Contender, Entry, Point, Report, Run } from './report.js';
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
@@ -10,7 +10,7 @@ export const showNumber = (value: number): string => (value >= 100 ? whole : sma
 export const showList = (items: string[]): string => list.format(items);
 export const plural = (count: number, noun: string): string => `${showNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-export function labelOf({ model, workers }: { model: Model; workers: number | null }): string {
+export function labelOf({ model, workers }: Contender): string {
   return workers === null ? model : `${model} (${plural(workers, 'worker')})`;
 }
 
@@ -26,10 +26,10 @@ export function describeOutcomes(outcomes: Record<string, number>): string {
     .join(', ');
 }
 
-export type ModelRun = Run & { model: Model };
+export type ModelRun = Run & { model: Entry; sameAs?: Model };
 
 export const runsOf = (results: Report['results']): ModelRun[] =>
-  results.flatMap(({ model, runs }) => runs.map((run) => ({ ...run, model })));
+  results.flatMap(({ model, sameAs, runs }) => runs.map((run) => ({ ...run, model, sameAs })));
 
 /** In the order in which they were measured. */
 export function groupBy(runs: ModelRun[], keyOf: (run: ModelRun) => string): ModelRun[][] {

@@ -21,7 +21,37 @@ th, td { padding: .25rem .5rem; border-bottom: 1px solid #dfe3e8; text-align: ri
 th:first-child, td:first-child { text-align: left; }
 pre { background: #fdf0ef; border-left: 3px solid #b42318; padding: .5rem .75rem; white-space: pre-wrap; overflow-wrap: anywhere; }`;
 
-const DRAW = `for (const canvas of document.querySelectorAll('canvas')) new Chart(canvas, JSON.parse(canvas.dataset.chart));`;
+/** A dataset's `ranges` become a band behind its line, or whiskers on its bars. */
+const DRAW = `
+const eachRange = (chart, type, draw) => chart.data.datasets.forEach((dataset, index) => {
+  if (chart.config.type !== type || !chart.isDatasetVisible(index)) return;
+  const { ctx, scales: { y } } = chart;
+  const marks = chart.getDatasetMeta(index).data;
+  ctx.save();
+  ctx.beginPath();
+  draw(ctx, dataset.ranges.map((range, at) => [marks[at].x, ...range.map((end) => y.getPixelForValue(end))]), dataset);
+  ctx.restore();
+});
+Chart.register({
+  id: 'ranges',
+  beforeDatasetsDraw: (chart) => eachRange(chart, 'line', (ctx, ranges, { borderColor }) => {
+    for (const [x, low] of ranges) ctx.lineTo(x, low);
+    for (const [x, , high] of ranges.reverse()) ctx.lineTo(x, high);
+    ctx.fillStyle = borderColor + '26';
+    ctx.fill();
+  }),
+  afterDatasetsDraw: (chart) => eachRange(chart, 'bar', (ctx, ranges) => {
+    for (const [x, low, high] of ranges) {
+      ctx.rect(x - 0.75, high, 1.5, low - high);
+      for (const end of [low, high]) ctx.rect(x - 7, end - 0.75, 14, 1.5);
+    }
+    ctx.fillStyle = '#1c2430';
+    ctx.fill();
+  }),
+});
+for (const canvas of document.querySelectorAll('canvas')) new Chart(canvas, JSON.parse(canvas.dataset.chart));`;
+
+const KEY = 'Whiskers and bands reach from the best repeat to the worst.';
 
 const escape = (text: string): string => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
@@ -57,7 +87,7 @@ ${each('title', [`pentaloop compare: ${report.app}`])}
 <style>${STYLE}</style>
 ${each('h1', [verdict])}
 ${each('p', reasons)}
-${each('p', [setting], ' class="quiet"')}
+${each('p', [`${setting} ${KEY}`], ' class="quiet"')}
 ${each('pre', failures)}
 <div class="charts">${chartsOf(report).map(figure).join('\n')}</div>
 ${tables.map(table).join('\n')}

@@ -1,13 +1,14 @@
 // One measurement of one server.
 import { spawn } from 'node:child_process';
 import { createHistogram } from 'node:perf_hooks';
+import type { Stats } from '../types/server.js';
+import { LOOPBACK, type Answers } from './answering.js';
 import { invalid } from './flags.js';
 import { describeOutcomes } from './format.js';
 import { runLoad, type Counts, type Traffic } from './load.js';
 import { ProcessGroup } from './process-group.js';
 import type { Point } from './report.js';
-import type { Answers } from './server-main.js';
-import { LOOPBACK, ModelFailure, type ServerProcess, type Usage } from './server.js';
+import { ModelFailure, type ServerProcess, type Usage } from './server.js';
 import type { Settings } from './settings.js';
 import { httpTraffic, tcpTraffic } from './traffic.js';
 import type { Workload } from './workload.js';
@@ -18,7 +19,7 @@ export interface Sample extends Counts {
   /** NaN if nothing was served. */
   cpuUs: number;
   memoryBytes: number;
-  stalls: number;
+  stalls: number | null;
 }
 
 export interface Target {
@@ -60,7 +61,7 @@ async function runCommand(command: string, { port, url }: Target['address'], sig
 }
 
 /** An outside client's own figures cannot be read, so these come from the server's counters. */
-function countsBetween({ stats: before }: Usage, { stats: after }: Usage, elapsedMs: number): Counts {
+function countsBetween(before: Stats, after: Stats, elapsedMs: number): Counts {
   const [clientErrors, serverErrors] = (['4xx', '5xx'] as const).map(
     (key) => after.statuses[key] - before.statuses[key],
   );
@@ -82,7 +83,7 @@ export async function measure(target: Target, point: Point, settings: Settings, 
   if (workload.client === 'external') {
     const elapsedMs = await runCommand(workload.command, address, signal);
     after = await server.usage(signal);
-    result = { ...countsBetween(before, after, elapsedMs), parts: [], clientBusy: null };
+    result = { ...countsBetween(before.stats as Stats, after.stats as Stats, elapsedMs), parts: [], clientBusy: null };
     if (result.served === 0) throw server.failure('no request of the --run command succeeded; does it use {port}?');
   } else {
     const traffic = trafficFor(workload, address);
@@ -101,5 +102,6 @@ export async function measure(target: Target, point: Point, settings: Settings, 
   let cpuMs = 0;
   for (const [pid, ms] of after.cpuMs) cpuMs += ms - (before.cpuMs.get(pid) ?? 0);
   const cpuUs = result.served > 0 ? (cpuMs * 1000) / result.served : NaN;
-  return { ...result, cpuUs, memoryBytes: after.memoryBytes, stalls: after.stats.stalls - before.stats.stalls };
+  const stalls = after.stats && before.stats ? after.stats.stalls - before.stats.stalls : null;
+  return { ...result, cpuUs, memoryBytes: after.memoryBytes, stalls };
 }

@@ -1,121 +1,102 @@
-// Picks a model. Each criterion in turn drops those that are clearly worse than the best of those left.
+// Picks a model. Each criterion in turn drops those that are clearly worse than another of those left.
 import type { Model } from '../types/options.js';
+import { SLOW_MS, coverageOf } from './coverage.js';
+import {
+  bestOf,
+  candidatesOf,
+  cpu,
+  failures,
+  isBeaten,
+  isBehind,
+  latency,
+  looksBehind,
+  peakRate,
+  quickestRoute,
+  showFigure,
+  unservedPercent,
+  type Candidate,
+  type Criterion,
+} from './criteria.js';
 import { groupBy, labelOf, plural, runsOf, showList, showNumber, type ModelRun } from './format.js';
-import type { ModelResult, Recommendation, Spread } from './report.js';
+import type { Contender, ModelResult, Recommendation, Subject } from './report.js';
+import { againstNode } from './standings.js';
 
-interface Candidate {
-  model: Model;
-  workers: number | null;
-  peak: ModelRun;
-  /** At the highest rate. An outside client has none. */
-  paced?: ModelRun;
+interface Step {
+  criterion: Criterion;
+  entered: Candidate[];
+  best: Candidate;
+  dropped: Candidate[];
 }
 
-interface Criterion {
-  /** Null where it was not measured. */
-  of(candidate: Candidate): Spread | null | undefined;
-  higherIsBetter?: boolean;
-  /** Whether a difference of this size is worth acting on. */
-  matters(best: number, other: number, candidate: Candidate): boolean;
-  unit: string;
-  /** Goes before the figure. `whose` is such as "its". */
-  phrase(whose: string, candidate: Candidate): string;
+interface Judgement {
+  all: Candidate[];
+  winner: Candidate;
+  /** Those that only CPU time or preference has put behind it. */
+  ties: Candidate[];
+  steps: Step[];
 }
 
 /** Among equals: the default, then the fewest moving parts. */
-const PREFERENCE: Model[] = ['symped', 'sped', 'amped', 'seda', 'mp'];
-
-function unservedPercent({ served, refusals, errors }: ModelRun, countRefusals: boolean): number {
-  return (100 * (errors + (countRefusals ? refusals : 0))) / Math.max(1, served + refusals + errors);
-}
-
-const failures: Criterion = {
-  of({ peak, paced }) {
-    // To refuse some of an unbounded load is what a stage with a latency target is asked to do.
-    const percent = Math.max(unservedPercent(peak, false), paced ? unservedPercent(paced, true) : 0);
-    return { median: percent, min: percent, max: percent };
-  },
-  matters: (best, other) => other - best >= 1,
-  unit: '%',
-  phrase: (whose) => `${whose} share of failed requests is`,
+const PREFERENCE: Record<Subject, string[]> = {
+  app: ['symped', 'sped', 'amped', 'auto', 'seda', 'mp'],
+  program: ['sped', 'symped', 'amped', 'auto', 'seda', 'mp'],
 };
 
-const latency = (key: 'p99Ms' | 'p90Ms', marginMs: number): Criterion => ({
-  of: ({ paced }) => paced?.[key],
-  matters: (best, other) => other >= 2 * best && other - best >= marginMs,
-  unit: ' ms',
-  phrase: (whose, { paced }) => `At ${showNumber(paced?.offeredRate ?? 0)} requests/s ${whose} ${key.slice(0, 3)} is`,
-});
+const NO_SLOW_REQUEST =
+  `Most repeats sampled no slow request, of ${SLOW_MS} ms or more. If the app has such requests, add them to the ` +
+  'load: the models differ most in who waits behind them.';
 
-const peakRate: Criterion = {
-  of: ({ peak }) => peak.rate,
-  higherIsBetter: true,
-  // Where the client was the limit, the server's own peak is unknown.
-  matters: (best, other, { peak }) => other <= 0.9 * best && !peak.clientLimited,
-  unit: '/s',
-  phrase: (whose) => `${whose} peak rate is`,
-};
-
-const cpu: Criterion = {
-  of: ({ peak }) => peak.cpuUs,
-  matters: (best, other) => other >= 1.1 * best,
-  unit: ' µs',
-  phrase: (whose) => `${whose} CPU time per request is`,
-};
-
-// The client shares the CPUs, so under any model one request in a hundred may wait out a time slice of about 4 ms.
-const CRITERIA = [failures, latency('p99Ms', 5), latency('p90Ms', 2), peakRate, cpu];
-
-function bestOf(candidates: Candidate[], criterion: Criterion): Candidate {
-  const sign = criterion.higherIsBetter ? -1 : 1;
-  const cost = (candidate: Candidate): number => sign * (criterion.of(candidate)?.median ?? sign * Infinity);
-  return candidates.reduce((best, each) => (cost(each) < cost(best) ? each : best));
-}
-
-function narrow(candidates: Candidate[], criterion: Criterion): Candidate[] {
-  const best = criterion.of(bestOf(candidates, criterion));
-  return candidates.filter((candidate) => {
-    const own = criterion.of(candidate);
-    if (!own || !best) return true;
-    const overlaps = own.min <= best.max && own.max >= best.min;
-    return overlaps || !criterion.matters(best.median, own.median, candidate);
+function judge(all: Candidate[], subject: Subject): Judgement {
+  const rank = ({ model }: Candidate): number => PREFERENCE[subject].indexOf(model);
+  let left = all.filter(({ model }) => model !== 'node').sort((a, b) => rank(a) - rank(b));
+  const criteria = [failures, ...quickestRoute(left), latency('p99'), latency('p90'), peakRate, cpu];
+  const steps = criteria.map((criterion): Step => {
+    const entered = left;
+    const best = bestOf(entered, criterion);
+    // One repeat proves nothing, and the verdict says so. Its figures are still the best guess.
+    const dropped = entered.filter((each) =>
+      each.repeats < 2 ? looksBehind(criterion, each, best) : isBeaten(criterion, each, entered),
+    );
+    left = entered.filter((each) => !dropped.includes(each));
+    return { criterion, entered, best, dropped };
   });
+  const [winner] = left;
+  return { all, winner, ties: steps[steps.length - 1].entered.filter((each) => each !== winner), steps };
 }
 
-function explain(criterion: Criterion, winner: Candidate, best: Candidate, dropped: Candidate[]): string {
-  const median = (candidate: Candidate): number => criterion.of(candidate)?.median ?? NaN;
-  const show = (candidate: Candidate): string => showNumber(median(candidate)) + criterion.unit;
-  const others = showList(dropped.map((other) => `${show(other)} for ${labelOf(other)}`));
-  // The winner may have stayed only because its repeats overlap the best one's. Then its own figure explains nothing.
-  const ahead = dropped.every((other) => criterion.matters(median(winner), median(other), other)) ? winner : best;
-  const phrase = criterion.phrase(ahead === winner ? 'its' : `${labelOf(ahead)}'s`, ahead).replace(/^its/, 'Its');
-  return `${phrase} ${show(ahead)}, against ${others}.`;
+function explain({ criterion, best, dropped }: Step, winner: Candidate): string {
+  const others = showList(dropped.map((other) => `${showFigure(criterion, other)} for ${labelOf(other)}`));
+  // The winner may have stayed only because it is erratic. Then its own figure explains nothing.
+  const ahead = dropped.every((other) => looksBehind(criterion, other, winner)) ? winner : best;
+  const whose = [criterion.when?.(ahead) ?? [], ahead === winner ? 'its' : `${labelOf(ahead)}'s`].flat().join(' ');
+  return `${whose.replace(/^its/, 'Its')} ${criterion.name} is ${showFigure(criterion, ahead)}, against ${others}.`;
 }
 
-function judge(runs: ModelRun[]): { winner: Candidate; ties: Candidate[]; reason: string } {
-  let left = groupBy(runs, labelOf)
-    .map(([peak, ...paced]): Candidate => ({ model: peak.model, workers: peak.workers, peak, paced: paced.at(-1) }))
-    .sort((a, b) => PREFERENCE.indexOf(a.model) - PREFERENCE.indexOf(b.model));
-  let equals = left;
-  const losses: [Criterion, best: Candidate, dropped: Candidate[]][] = [];
-  for (const criterion of CRITERIA) {
-    // CPU time only breaks a tie.
-    equals = left;
-    left = narrow(left, criterion);
-    const dropped = equals.filter((each) => !left.includes(each));
-    if (dropped.length > 0) losses.push([criterion, bestOf(left, criterion), dropped]);
-  }
-  const [winner, ...alike] = left;
-  const sentences = losses.map(([criterion, best, dropped]) => explain(criterion, winner, best, dropped));
+function reasonOf({ winner, ties, steps }: Judgement, subject: Subject): string {
+  const sentences = steps.filter(({ dropped }) => dropped.length > 0).map((step) => explain(step, winner));
+  const alike = ties.filter((each) => !steps[steps.length - 1].dropped.includes(each));
   if (alike.length > 0) {
-    const why = winner.model === 'symped' ? 'it is the default' : 'it has the fewest moving parts';
+    const why = winner.model === PREFERENCE[subject][0] ? 'it is the default' : 'it has the fewest moving parts';
     sentences.push(`Nothing measured sets it apart from ${showList(alike.map(labelOf))}, and ${why}.`);
   }
-  const reason = sentences.join(' ') || 'It is the only one that was measured.';
-  return { winner, ties: equals.filter((each) => each !== winner), reason };
+  return sentences.join(' ') || 'It is the only one that was measured.';
 }
 
-function caveats(runs: ModelRun[], { peak, paced = peak }: Candidate, repeats: number): string[] {
+/** Who may yet be well ahead of the winner, at a step that both took. A later step does not make up for that. */
+function noiseDoubts({ winner, steps }: Judgement): string[] {
+  if (winner.repeats < 2) return ['With one repeat the noise is unknown.'];
+  const doubts = steps.flatMap(({ criterion, entered }) => {
+    const rivals = entered.filter((rival) => isBehind(criterion, winner, rival) === 'maybe');
+    return rivals.length > 0 ? `${showList(rivals.map(labelOf))} in ${criterion.name}` : [];
+  });
+  if (doubts.length === 0) return [];
+  return [
+    `The repeats vary too much to rule out that ${labelOf(winner)} is well behind ${doubts.join('; or ')}. ` +
+      'Raise --repeats or --duration-ms, or use a quieter machine.',
+  ];
+}
+
+function caveats(runs: ModelRun[], { peak, paced = peak, repeats }: Candidate, doubts: string[]): string[] {
   const limited = [...new Set(runs.filter((run) => run.clientLimited).map(labelOf))];
   const unserved = Math.max(unservedPercent(peak, false), unservedPercent(paced, true));
   return [
@@ -124,26 +105,61 @@ function caveats(runs: ModelRun[], { peak, paced = peak }: Candidate, repeats: n
         'is the better guide there; with cores to spare, raise --client-threads.',
     unserved >= 1 && `Even under this model, ${showNumber(unserved)}% of the requests failed or were refused.`,
     peak.rate.min === 0 && 'Some repeats ended before any reply had come: raise --duration-ms.',
-    repeats < 2 && 'With one repeat the noise is unknown.',
+    repeats < 2 && doubts.length === 0 && 'With one repeat the noise is unknown.',
   ].filter((note) => note !== false);
 }
 
-/** Judges at the most connections and the highest rate. Null if nothing was measured. */
-export function recommend(results: ModelResult[], repeats: number): Recommendation | null {
+function remarks({ all, winner }: Judgement, subject: Subject): string[] {
+  const node = all.find(({ model }) => model === 'node');
+  const twins = all.filter(({ peak, twin }) => peak.sameAs && twin);
+  const since = subject === 'app' ? 'The app has no stages, so' : 'Under run,';
+  return [
+    ...(node ? [againstNode(winner, node)] : []),
+    ...new Set(
+      twins.map(({ model, peak }) => `${since} ${model} is ${peak.sameAs}: both are judged on the repeats of both.`),
+    ),
+    ...(subject === 'program' && winner.model !== 'sped'
+      ? [`Under ${winner.model} the program runs in several copies, and each has its own memory.`]
+      : []),
+  ];
+}
+
+const contenderOf = ({ model, workers }: Candidate): Contender => ({ model, workers });
+
+/** Judges at the most connections and the highest rate. Null if no model was measured. */
+export function recommend(results: ModelResult[], repeats: number, subject: Subject = 'app'): Recommendation | null {
   const runs = runsOf(results);
-  const verdicts = groupBy(runs, ({ connections }) => String(connections)).map(judge);
-  const heaviest = verdicts.pop();
-  if (!heaviest) return null;
-  const { winner, ties, reason } = heaviest;
+  if (runs.every(({ model }) => model === 'node')) return null;
+  const judgements = groupBy(runs, ({ connections }) => String(connections)).map((some) =>
+    judge(candidatesOf(groupBy(some, labelOf), repeats), subject),
+  );
+  const heaviest = judgements.pop() as Judgement;
+  const { all, winner, ties, steps } = heaviest;
   const on = ({ peak }: Candidate): string => plural(peak.connections ?? 0, 'connection');
-  const elsewhere = verdicts
-    .filter((verdict) => ![verdict.winner, ...verdict.ties].map(labelOf).includes(labelOf(winner)))
-    .map((verdict) => `This is for ${on(winner)}. On ${on(verdict.winner)}, ${labelOf(verdict.winner)} does better.`);
+  const elsewhere = judgements
+    .filter((other) => ![other.winner, ...other.ties].map(labelOf).includes(labelOf(winner)))
+    .map((other) => `This is for ${on(winner)}. On ${on(other.winner)}, ${labelOf(other.winner)} does better.`);
+
+  // The only one that works needs no statistics.
+  const contested = steps[1].entered.length > 1;
+  const { gaps, metSlowRequests } = coverageOf(winner, all);
+  const doubts = contested ? [...gaps, ...noiseDoubts(heaviest)] : [];
+  const undecided = ties.filter((each) => steps.some(({ criterion }) => isBehind(criterion, each, winner) === 'maybe'));
   return {
-    model: winner.model,
+    model: winner.model as Model,
     workers: winner.workers,
-    reason,
-    ties: ties.map(({ model, workers }) => ({ model, workers })),
-    notes: [...elsewhere, ...caveats(runs, winner, repeats)],
+    reason: reasonOf(heaviest, subject),
+    ties: ties.map(contenderOf),
+    notes: [
+      ...elsewhere,
+      ...caveats(runs, winner, doubts),
+      ...(contested ? [] : gaps),
+      ...(metSlowRequests === false && gaps.length === 0 ? [NO_SLOW_REQUEST] : []),
+      ...remarks(heaviest, subject),
+    ],
+    verdict: doubts.length > 0 ? 'unsure' : ties.length > undecided.length ? 'tied' : 'clear',
+    doubts,
+    undecided: undecided.map(contenderOf),
+    metSlowRequests: contested ? (metSlowRequests ?? null) : null,
   };
 }

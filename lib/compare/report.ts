@@ -2,6 +2,12 @@
 // fields may be added within a version, and none may be removed or given another meaning.
 import type { Model } from '../types/options.js';
 
+/** A model, or the baseline: the same code on node:http. */
+export type Entry = Model | 'node';
+/** An app is served by `serve`, and a program is started by `run`. */
+export type Subject = 'app' | 'program';
+
+// The optional fields are those that early reports of this version lack.
 export interface Report {
   version: 1;
   createdAt: string;
@@ -17,7 +23,8 @@ export interface Report {
 /** Header values, bodies and commands are left out, since they may hold secrets and reports get passed around. */
 export interface ReportedOptions {
   client: 'http' | 'tcp' | 'external';
-  models: Model[];
+  subject?: Subject;
+  models: Entry[];
   workers: number[];
   connections: number[];
   rates: number[];
@@ -35,7 +42,9 @@ export interface ReportedOptions {
 }
 
 export interface ModelResult {
-  model: Model;
+  model: Entry;
+  /** The model that this one comes down to, for this app. */
+  sameAs?: Model;
   failed: string | null;
   runs: Run[];
 }
@@ -45,6 +54,8 @@ export interface Spread {
   median: number;
   min: number;
   max: number;
+  /** In the order in which they were measured. */
+  values?: number[];
 }
 
 export interface Figures {
@@ -55,6 +66,7 @@ export interface Figures {
   p90Ms: Spread | null;
   p99Ms: Spread | null;
   p999Ms: Spread | null;
+  maxMs?: Spread | null;
   /** These are sums over the repeats. */
   served: number;
   refusals: number;
@@ -76,12 +88,26 @@ export interface Run extends Point, Figures {
   workers: number | null;
   cpuUs: Spread | null;
   memoryBytes: Spread;
-  stalls: number;
+  /** Null for `node`, and for a program. */
+  stalls: number | null;
   clientBusy: number | null;
   clientLimited: boolean;
+  percentiles: Percentile[];
+  paths: ({ path: string; percentiles?: Percentile[] } & Figures)[];
+}
+
+export interface Percentile {
+  percentile: number;
   /** Of all the repeats together. */
-  percentiles: { percentile: number; ms: number }[];
-  paths: ({ path: string } & Figures)[];
+  ms: number;
+  /** Of the best repeat, and of the worst. */
+  minMs?: number;
+  maxMs?: number;
+}
+
+export interface Contender {
+  model: Entry;
+  workers: number | null;
 }
 
 export interface Recommendation {
@@ -89,6 +115,13 @@ export interface Recommendation {
   workers: number | null;
   reason: string;
   /** What did as well, within the noise. */
-  ties: { model: Model; workers: number | null }[];
+  ties: Contender[];
   notes: string[];
+  /** With `unsure`, the model is only a guess, and `doubts` says why. */
+  verdict?: 'clear' | 'tied' | 'unsure';
+  doubts?: string[];
+  /** Those of `ties` that vary so much that they may be well behind. */
+  undecided?: Contender[];
+  /** Null where it is unknown, or had no bearing on the choice. */
+  metSlowRequests?: boolean | null;
 }

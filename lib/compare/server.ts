@@ -1,21 +1,20 @@
-// The app, served under one model by a process of its own.
+// One entrant, served by a process of its own.
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import pidusage from 'pidusage';
-import type { ServeOptions } from '../types/options.js';
 import type { Stats } from '../types/server.js';
+import type { Answer, Answers, Question } from './answering.js';
+import type { Launch } from './launch.js';
 import { ProcessGroup } from './process-group.js';
-import type { Answer, Answers, Question } from './server-main.js';
 
-export const LOOPBACK = '127.0.0.1';
-const PATIENCE_MS = { start: 60_000, stats: 10_000, close: 2000 };
+const PATIENCE_MS = { start: 60_000, usage: 10_000, close: 2000 };
 
 /** What went wrong with one model. The comparison goes on without it. */
 export class ModelFailure extends Error {}
 
 export interface Usage {
-  stats: Stats;
+  stats?: Stats;
   /** By process id. */
   cpuMs: Map<number, number>;
   memoryBytes: number;
@@ -27,8 +26,8 @@ export class ServerProcess {
   private readonly broken = new AbortController();
   private started = false;
 
-  constructor() {
-    this.child = fork(join(__dirname, 'server-main.js'), {
+  constructor(private readonly plan: Launch) {
+    this.child = fork(join(__dirname, `${plan.main}-main.js`), {
       detached: true,
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -40,18 +39,18 @@ export class ServerProcess {
     void this.group.ended.then((status) => this.broken.abort(`the server's process ended with ${status}`));
   }
 
-  async start(options: ServeOptions & { app: string }, signal: AbortSignal): Promise<Answers['start']> {
-    const address = await this.ask({ ask: 'start', options: { ...options, host: LOOPBACK, port: 0 } }, signal);
+  async start(signal: AbortSignal): Promise<Answers['start']> {
+    const { launch, sameAs } = this.plan;
+    const address = await this.ask({ ask: 'start', launch }, signal, 'patienceMs' in launch ? launch.patienceMs : 0);
     this.started = true;
-    return address;
+    return { sameAs, ...address };
   }
 
   async usage(signal: AbortSignal): Promise<Usage> {
-    const stats = await this.ask({ ask: 'stats' }, signal);
-    const pids = new Set([Number(this.child.pid), ...stats.workers.map(({ pid }) => pid)]);
+    const { pids, stats } = await this.ask({ ask: 'usage' }, signal);
     const usage: Usage = { stats, cpuMs: new Map(), memoryBytes: 0 };
     // A worker's process may have ended since.
-    for (const result of await Promise.allSettled([...pids].map((pid) => pidusage(pid)))) {
+    for (const result of await Promise.allSettled([...new Set(pids)].map((pid) => pidusage(pid)))) {
       if (result.status === 'rejected' || !result.value) continue;
       usage.cpuMs.set(result.value.pid, result.value.ctime);
       usage.memoryBytes += result.value.memory;
@@ -72,8 +71,8 @@ export class ServerProcess {
     pidusage.clear();
   }
 
-  private async ask<Q extends Question>(question: Q, cancel?: AbortSignal): Promise<Answers[Q['ask']]> {
-    const patienceMs = PATIENCE_MS[question.ask];
+  private async ask<Q extends Question>(question: Q, cancel?: AbortSignal, extraMs = 0): Promise<Answers[Q['ask']]> {
+    const patienceMs = PATIENCE_MS[question.ask] + extraMs;
     const timer = setTimeout(() => this.broken.abort(`the server did not answer within ${patienceMs} ms`), patienceMs);
     const onCancel = (): void => this.broken.abort('cancelled');
     cancel?.addEventListener('abort', onCancel);

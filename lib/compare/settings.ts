@@ -2,9 +2,9 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { host } from '../bridge/host.js';
-import type { Model } from '../types/options.js';
-import { invalid, itemsOf, toInteger, type Flags } from './flags.js';
-import type { ReportedOptions } from './report.js';
+import { MODELS } from '../models/index.js';
+import { invalid, itemsOf, refuseFlags, toInteger, type Flags } from './flags.js';
+import type { Entry, ReportedOptions, Subject } from './report.js';
 import { workloadOf, type Workload } from './workload.js';
 
 type Described = 'client' | 'method' | 'paths' | 'headerNames' | 'payloadBytes';
@@ -13,7 +13,11 @@ export interface Settings extends Omit<ReportedOptions, Described> {
   workload: Workload;
 }
 
-const MODELS: Model[] = ['mp', 'sped', 'symped', 'amped', 'seda'];
+const ENTRIES: Entry[] = ['node', ...MODELS];
+const DEFAULT_ENTRIES: Record<Subject, Entry[]> = {
+  app: ['mp', 'sped', 'symped', 'amped', 'seda'],
+  program: ['node', 'sped', 'symped', 'amped'],
+};
 const MAX_SWEEP = 8;
 const MAX_MS = 3_600_000;
 /** The generator keeps a copy of every request in flight. */
@@ -28,10 +32,17 @@ function toList(flag: string, values: string[] | undefined, max: number): number
   return items.map((item) => toInteger(flag, item, 1, max)).sort((a, b) => a - b);
 }
 
-function toModel(name: string): Model {
-  const model = MODELS.find((known) => known === name.toLowerCase());
-  if (!model) throw invalid(`--models: "${name}" is none of ${MODELS.join(', ')}`);
-  return model;
+function toEntries(name: string): Entry[] {
+  const named = ENTRIES.filter((known) => [known, 'all'].includes(name.toLowerCase()));
+  if (named.length === 0) throw invalid(`--models: "${name}" is none of ${ENTRIES.join(', ')}, all`);
+  return named;
+}
+
+function entriesOf(flags: Flags, subject: Subject): Entry[] {
+  const entries = flags.models ? [...new Set(itemsOf(flags.models).flatMap(toEntries))] : DEFAULT_ENTRIES[subject];
+  if (entries.every((entry) => entry === 'node')) throw invalid('--models: name a model to set against node');
+  if (entries.includes('node')) refuseFlags(flags, ['run'], 'cannot measure node, which does not count its requests');
+  return entries;
 }
 
 /** Better to hear of it now than after a minute of measuring. */
@@ -53,12 +64,15 @@ function payloadBytesOf(workload: Workload): number {
 export function settingsOf(flags: Flags): Settings {
   checkWritable('json', flags.json);
   checkWritable('html', flags.html);
+  const subject: Subject = flags.program ? 'program' : 'app';
+  if (flags.program) refuseFlags(flags, ['run', 'message', 'demo'], 'cannot be used with --program');
   const workload = workloadOf(flags);
   const durationMs = toInteger('duration-ms', flags['duration-ms'] ?? '1500', 50, MAX_MS);
   const threads = flags['client-threads'] ?? String(Math.min(256, Math.ceil(host.usableCpuCount() / 4)));
   const settings = {
     workload,
-    models: flags.models ? [...new Set(itemsOf(flags.models).map(toModel))] : MODELS,
+    subject,
+    models: entriesOf(flags, subject),
     workers: toList('workers', flags.workers, 1024),
     connections: workload.client === 'external' ? [] : toList('connections', flags.connections ?? ['64'], 50_000),
     rates: toList('rate', flags.rate, 10_000_000),

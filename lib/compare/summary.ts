@@ -2,20 +2,20 @@
 import { createHistogram, type RecordableHistogram } from 'node:perf_hooks';
 import { addOutcomes, percentileMs, type Counts } from './load.js';
 import type { Sample } from './measure.js';
-import type { Figures, Point, Run, Spread } from './report.js';
+import type { Figures, Percentile, Point, Run, Spread } from './report.js';
+import { spreadOf, tidy } from './statistics.js';
 
 const PERCENTILES = [50, 75, 90, 95, 98, 99, 99.5, 99.9];
 /** A client this busy could have sent little more, whatever the server. */
 const CLIENT_LIMIT = 0.9;
 
-const tidy = (value: number): number => Number(value.toPrecision(6));
-
-/** Null if no value is a number. */
-export function spreadOf(values: number[]): Spread | null {
-  const sorted = values.filter(Number.isFinite).sort((a, b) => a - b);
-  if (sorted.length === 0) return null;
-  const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-  return { median: tidy(median), min: tidy(sorted[0]), max: tidy(sorted[sorted.length - 1]) };
+function percentilesOf(samples: Counts[]): Percentile[] {
+  const pooled = createHistogram();
+  for (const { latency } of samples) pooled.add(latency as RecordableHistogram);
+  return (pooled.count > 0 ? PERCENTILES : []).map((percentile) => {
+    const { min, max } = spreadOf(samples.map(({ latency }) => percentileMs(latency, percentile))) as Spread;
+    return { percentile, ms: tidy(percentileMs(pooled, percentile)), minMs: min, maxMs: max };
+  });
 }
 
 function figuresOf(samples: Counts[]): Figures {
@@ -29,6 +29,7 @@ function figuresOf(samples: Counts[]): Figures {
     p90Ms: at(90),
     p99Ms: at(99),
     p999Ms: at(99.9),
+    maxMs: at(100),
     served: sum('served'),
     refusals: sum('refusals'),
     errors: sum('errors'),
@@ -39,8 +40,6 @@ function figuresOf(samples: Counts[]): Figures {
 
 /** `samples` is not empty. */
 export function summarise(point: Point, workers: number | null, samples: Sample[], paths: string[]): Run {
-  const pooled = createHistogram();
-  for (const { latency } of samples) pooled.add(latency as RecordableHistogram);
   const clientBusy = spreadOf(samples.map((sample) => sample.clientBusy ?? NaN))?.median ?? null;
   return {
     ...point,
@@ -48,13 +47,13 @@ export function summarise(point: Point, workers: number | null, samples: Sample[
     ...figuresOf(samples),
     cpuUs: spreadOf(samples.map(({ cpuUs }) => cpuUs)),
     memoryBytes: spreadOf(samples.map(({ memoryBytes }) => memoryBytes)) as Spread,
-    stalls: samples.reduce((total, { stalls }) => total + stalls, 0),
+    stalls: samples[0].stalls === null ? null : samples.reduce((total, { stalls }) => total + Number(stalls), 0),
     clientBusy,
     clientLimited: clientBusy !== null && clientBusy >= CLIENT_LIMIT,
-    percentiles: (pooled.count > 0 ? PERCENTILES : []).map((percentile) => ({
-      percentile,
-      ms: tidy(percentileMs(pooled, percentile)),
-    })),
-    paths: paths.map((path, index) => ({ path, ...figuresOf(samples.map(({ parts }) => parts[index])) })),
+    percentiles: percentilesOf(samples),
+    paths: paths.map((path, index) => {
+      const parts = samples.map((sample) => sample.parts[index]);
+      return { path, ...figuresOf(parts), percentiles: percentilesOf(parts) };
+    }),
   };
 }

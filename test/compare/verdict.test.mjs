@@ -1,0 +1,87 @@
+// What a report says of itself.
+import t from 'tap';
+import { chartsOf } from '../../dist/compare/charts.js';
+import { recommend } from '../../dist/compare/recommend.js';
+import { toText } from '../../dist/compare/text.js';
+import { simulate } from './simulation.mjs';
+
+const textOf = (servers, options) => toText(simulate(servers, options));
+
+t.test('a tie is in the headline', async (t) => {
+  const text = textOf({ symped: {}, amped: {}, mp: { rate: 3000 } });
+  t.match(text, /^Recommended: symped, tied with amped$/m);
+  t.match(text, /^Best peak rate: \w+\. Tied: \w+\. Behind: mp\.$/m);
+});
+
+t.test('too few repeats, requests, or requests for one route', async (t) => {
+  const tooShort = (why) => new RegExp(`^Too short to tell\\n.*${why}.*\\nThe best guess is amped`, 'm');
+  const pair = (common) => ({ symped: { ...common, rate: 3000 }, amped: common });
+  t.match(textOf(pair({})), /^Recommended: amped$/m);
+  t.match(textOf(pair({}), { repeats: 1 }), tooShort('one repeat'));
+  t.match(textOf(pair({ served: 30 })), tooShort('timed 30 requests.*--duration-ms to 5000'));
+  const routes = [
+    { path: '/', served: 3000, p99: 1 },
+    { path: '/report', served: 0, p99: 1 },
+  ];
+  t.match(textOf(pair({ routes })), tooShort('/report 0 times'));
+});
+
+t.test('a load without slow requests is named as one', async (t) => {
+  const quick = { p99: 1, maxMs: 3 };
+  t.match(textOf({ sped: quick, amped: { ...quick, rate: 3000 } }), /^Recommended: sped \(no slow request sampled\)$/m);
+});
+
+t.test('slow requests that the peak met, or that the other models met, must have been sampled', async (t) => {
+  const spared = /^Too short to tell\nSome requests take 25 ms or more, .* of (\w+) sampled no slow request/m;
+  const atPeakOnly = { p99: 1, maxMs: 3, peakMaxMs: 25 };
+  t.equal(spared.exec(textOf({ symped: atPeakOnly, amped: atPeakOnly }))?.[1], 'symped');
+  t.equal(spared.exec(textOf({ symped: { p99: 20 }, amped: { p99: 20 }, mp: { p99: 1, maxMs: 3 } }))?.[1], 'mp');
+});
+
+t.test('where slow requests fill the p99 of all, the quick route decides', async (t) => {
+  const server = (p99) => ({
+    p99: 22,
+    routes: [
+      { path: '/slow', served: 150, p99: 22 },
+      { path: '/', served: 2850, p99 },
+    ],
+  });
+  const text = textOf({ symped: server(18), amped: server(1) });
+  t.match(text, /^Recommended: amped\nAt 2,000 requests\/s its p99 for \/ is/m);
+  t.match(text, /^Best p99 for \/slow: \w+\. Tied: \w+\.\nBest p99 for \/: amped\. Behind: symped\.$/m);
+});
+
+t.test('the baseline is never recommended, and is given its due', async (t) => {
+  const text = textOf({ node: { rate: 30_000, p99: 40 }, sped: {} });
+  t.match(text, /^Recommended: sped$/m);
+  t.match(text, /^sped against plain node: its peak rate is worse \(.*\) and its p99 is better/m);
+  t.equal(simulate({ node: {} }).recommendation, null);
+});
+
+t.test('a program stays in one copy unless more do better', async (t) => {
+  const options = { subject: 'program' };
+  t.match(textOf({ symped: {}, sped: {} }, options), /^Recommended: sped, tied with symped$/m);
+  t.match(textOf({ symped: { rate: 20_000 }, sped: {} }, options), /^Recommended: symped$[^]*its own memory/m);
+});
+
+t.test('two names for one server are drawn as one line, whose band takes in both', async (t) => {
+  const report = simulate({ amped: {}, seda: { sameAs: 'amped' } });
+  report.results[0].runs[1].percentiles = [{ percentile: 99, ms: 5, minMs: 4, maxMs: 6 }];
+  report.results[1].runs[1].percentiles = [{ percentile: 99, ms: 16, minMs: 5, maxMs: 20 }];
+  const { datasets } = chartsOf(report)[1].config.data;
+  t.same(
+    datasets.map(({ label, ranges }) => [label, ranges]),
+    [['amped = seda', [[4, 20]]]],
+  );
+});
+
+t.test('an erratic leader does not shield a model that a steady one beats', async (t) => {
+  const { results } = simulate({ symped: { p99: 20 }, amped: {}, auto: { p99: 2 } });
+  results[1].runs[1].p99Ms = { median: 1, min: 0.5, max: 30 };
+  t.same(recommend(results, 3).ties.length, 1);
+  t.match(recommend(results, 3).reason, /ms for symped/);
+});
+
+t.test('a figure of 0 is not behind itself', async (t) => {
+  t.match(simulate({ sped: { rate: 0 } }, { repeats: 1 }).recommendation, { model: 'sped' });
+});
