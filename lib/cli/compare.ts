@@ -17,6 +17,7 @@ import { readConfig } from './config.js';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, and the generator speaks neither TLS nor PROXY. */
 const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2'];
+const MORE_ENTRIES = '\nWith --models all, it also measures the model auto, and plain node as the baseline.';
 
 function warnOfUnused(unused: string[], file: string | undefined): void {
   if (unused.length > 0) console.error(`Measuring without these options of ${file}: ${unused.join(', ')}`);
@@ -48,7 +49,7 @@ function programOf({ values, positionals: [name, ...args] }: CommandLine): Progr
 
 async function run(args: string[], signal: AbortSignal): Promise<number> {
   const commandLine = parseCommandLine(args);
-  const { help, json, html, program } = commandLine.values;
+  const { help, json, html, models, program } = commandLine.values;
   if (help) {
     console.log(USAGE);
     return 0;
@@ -60,6 +61,7 @@ async function run(args: string[], signal: AbortSignal): Promise<number> {
     signal,
   );
   process.stdout.write(toText(report));
+  if (!program && !models && report.options.client === 'http') console.error(MORE_ENTRIES);
   if (json) writeFileSync(json, `${JSON.stringify(report, null, 2)}\n`);
   if (html) writeFileSync(html, toHtml(report));
   return report.recommended ? 0 : 1;

@@ -1,5 +1,6 @@
 // A report's charts, as configurations for Chart.js. They are plain data, so the page needs little code of its own.
 import type { ChartConfiguration, ChartDataset } from 'chart.js' with { 'resolution-mode': 'import' };
+import { isRare } from './coverage.js';
 import { countOf } from './criteria.js';
 import { describePoint, groupBy, labelOf, plural, runsOf, type ModelRun } from './format.js';
 import type { Entry, Percentile, Report } from './report.js';
@@ -111,7 +112,9 @@ function latency(title: string, runs: ModelRun[], percentilesOf: (run: ModelRun)
 /** A chart for each route of a mix, since one of all requests would mostly show how common each is. */
 function latencies(runs: ModelRun[], repeats: number): Chart[] {
   const [first] = runs;
-  const routes = first.paths.flatMap((route, index) => (route.percentiles?.length ? { ...route, index } : []));
+  const routes = first.paths.flatMap((route, index) =>
+    route.percentiles && !isRare(route, repeats) ? { ...route, index } : [],
+  );
   if (first.paths.length < 2 || routes.length === 0) {
     return [latency(describePoint(first), runs, (run) => run.percentiles)];
   }

@@ -1,6 +1,7 @@
 // Whether the latency of a comparison rests on enough requests, and on the slow ones among them.
 import { REQUESTS_FOR_P99, countOf, type Candidate } from './criteria.js';
 import { labelOf, plural, showList, showNumber, type ModelRun } from './format.js';
+import type { Figures } from './report.js';
 
 export interface Coverage {
   /** Each is a reason why the comparison cannot tell. */
@@ -14,20 +15,29 @@ export const SLOW_MS = 10;
 const REQUESTS_FOR_ROUTE = 5;
 const NAMED_ROUTES = 3;
 
-function thinSamples(paced: ModelRun, repeats: number): string[] {
+export const isRare = (route: Figures, repeats: number): boolean => countOf(route) < REQUESTS_FOR_ROUTE * repeats;
+
+/** One that closes every gap. The peak has sent enough requests to show the share of all but the rarest routes. */
+function durationNeededMs(peak: ModelRun, paced: ModelRun): number {
+  const forRoutes = (peak.paths ?? []).map(
+    (route) => ((REQUESTS_FOR_ROUTE + 1) * countOf(peak)) / Math.max(1, countOf(route)),
+  );
+  return 1000 * Math.ceil(Math.max(REQUESTS_FOR_P99, ...forRoutes) / (paced.offeredRate ?? 1));
+}
+
+function thinSamples({ peak, repeats }: Candidate, paced: ModelRun): string[] {
   const inRepeat = countOf(paced) / repeats;
-  const rare = (paced.paths ?? []).filter((route) => countOf(route) < REQUESTS_FOR_ROUTE * repeats);
-  const counts = rare.map((route) => `${route.path} ${plural(countOf(route), 'time')}`);
+  const rare = paced.paths?.length > 1 ? paced.paths.filter((route) => isRare(route, repeats)) : [];
+  const counts = rare.map((route) => `${route.path} ${plural(countOf(route) / repeats, 'time')}`);
   const named = counts.length > NAMED_ROUTES ? [...counts.slice(0, NAMED_ROUTES), 'other routes as rarely'] : counts;
+  const lacks = [
+    inRepeat < REQUESTS_FOR_P99 && `timed ${plural(inRepeat, 'request')}, where a p99 takes ${REQUESTS_FOR_P99}`,
+    rare.length > 0 && `asked for ${showList(named)}, where a route takes ${REQUESTS_FOR_ROUTE}`,
+  ].filter((lack) => lack !== false);
+  if (lacks.length === 0) return [];
   return [
-    inRepeat < REQUESTS_FOR_P99 &&
-      `A repeat timed ${plural(Math.round(inRepeat), 'request')}, and a p99 takes ${REQUESTS_FOR_P99}: raise ` +
-        `--duration-ms to ${Math.ceil(REQUESTS_FOR_P99 / (paced.offeredRate ?? 1)) * 1000} or more.`,
-    rare.length > 0 &&
-      paced.paths.length > 1 &&
-      `While latency was measured, each model was asked for ${showList(named)}. A route needs ` +
-        `${REQUESTS_FOR_ROUTE} requests in each repeat: raise --duration-ms, or its weight.`,
-  ].filter((gap) => gap !== false);
+    `A repeat of the latency ${lacks.join(', and ')}. Raise --duration-ms to ${durationNeededMs(peak, paced)} or more.`,
+  ];
 }
 
 /** In every repeat, and far beyond the usual wait, so that it is neither a hiccup nor a queue. */
@@ -36,9 +46,9 @@ function hasSlowRequests(run: ModelRun | undefined): boolean {
 }
 
 export function coverageOf(winner: Candidate, all: Candidate[]): Coverage {
-  const { paced, repeats } = winner;
+  const { paced } = winner;
   if (!paced) return { gaps: [] };
-  const gaps = thinSamples(paced, repeats);
+  const gaps = thinSamples(winner, paced);
   if (!paced.maxMs) return { gaps };
   const metSlowRequests = paced.maxMs.median >= SLOW_MS;
   // A slow request takes its own time under any model. One that shows none has been spared them: the peak sends far

@@ -78,7 +78,8 @@ function settingOf({ app, machine, options }: Report): string {
     options.subject === 'program' ? `Program: ${app}, with each model under pentaloop run` : `App: ${app}`;
   return (
     `${subject}. Load: ${load}${pipeline > 1 ? `, pipelined ${pipeline} deep` : ''}. ` +
-    `${machine.cpu}, ${plural(machine.cpus, 'CPU')}, Node ${machine.node}. Medians of ${length}; ± is half the range.`
+    `${machine.cpu}, ${plural(machine.cpus, 'CPU')}, Node ${machine.node}. Medians of ${length}; ± is half the range. ` +
+    'A tie is within the noise, or within 10% in rate, and in latency within a factor of 2 or a few ms.'
   );
 }
 
@@ -87,7 +88,10 @@ function conclusionOf({ recommendation }: Report): Pick<Outline, 'verdict' | 're
   const { verdict, reason, notes, doubts = [], metSlowRequests } = recommendation;
   const name = labelOf(recommendation);
   if (verdict === 'unsure') {
-    return { verdict: 'Too short to tell', reasons: [...doubts, `The best guess is ${name}. ${reason}`, ...notes] };
+    return {
+      verdict: 'Too short to tell',
+      reasons: [...doubts, `Failing a longer run, the guess is ${name}. ${reason}`, ...notes],
+    };
   }
   const undecided = recommendation.undecided?.map(labelOf) ?? [];
   const ties = recommendation.ties.map(labelOf).filter((label) => !undecided.includes(label));

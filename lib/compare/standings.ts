@@ -1,4 +1,5 @@
 // Sentences that say which differences in a report are more than noise.
+import { isRare } from './coverage.js';
 import {
   REQUESTS_FOR_P99,
   bestOf,
@@ -42,6 +43,7 @@ export function standingsOf(runs: ModelRun[], repeats: number): string[] {
   if (loop !== 'open') return standing(peakRate, all);
   const routes = paths.length > 1 ? paths : [runs[0]];
   return routes.flatMap((route, index) => {
+    if (isRare(route, repeats)) return [];
     const percentile = countOf(route) >= REQUESTS_FOR_P99 * repeats ? 'p99' : 'p50';
     return standing(latency(percentile, 'path' in route ? { index, path: route.path } : undefined), all);
   });
@@ -49,7 +51,8 @@ export function standingsOf(runs: ModelRun[], repeats: number): string[] {
 
 /** Says so, too, where Node does better. */
 export function againstNode(winner: Candidate, node: Candidate): string {
-  const [tail = latency('p99')] = quickestRoute([winner, node]);
+  const hasTail = winner.paced && countOf(winner.paced) >= REQUESTS_FOR_P99 * winner.repeats;
+  const [tail = latency(hasTail ? 'p99' : 'p50')] = quickestRoute([winner, node]);
   const clauses = [failures, peakRate, tail].flatMap((criterion) => {
     const [own, nodes] = [isBehind(criterion, winner, node), isBehind(criterion, node, winner)];
     const level = own === 'no' && nodes === 'no';

@@ -29,7 +29,7 @@ t.test('the demo under all models and node, with each route apart', async (t) =>
     t.equal(result.sameAs, model === 'seda' ? 'amped' : undefined);
     t.equal(result.runs[0].stalls === null, model === 'node');
   }
-  t.match(stdout, /^Too short to tell\nA repeat timed 8 requests.*\n.*\/slow 2 times/m);
+  t.match(stdout, /^Too short to tell\n.* timed 8 requests.*\/slow 2 times/m);
   t.match(stdout, /against plain node/);
 });
 

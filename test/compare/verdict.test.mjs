@@ -14,7 +14,8 @@ t.test('a tie is in the headline', async (t) => {
 });
 
 t.test('too few repeats, requests, or requests for one route', async (t) => {
-  const tooShort = (why) => new RegExp(`^Too short to tell\\n.*${why}.*\\nThe best guess is amped`, 'm');
+  const tooShort = (why) =>
+    new RegExp(`^Too short to tell\\n.*${why}.*\\nFailing a longer run, the guess is amped`, 'm');
   const pair = (common) => ({ symped: { ...common, rate: 3000 }, amped: common });
   t.match(textOf(pair({})), /^Recommended: amped$/m);
   t.match(textOf(pair({}), { repeats: 1 }), tooShort('one repeat'));
