@@ -16,6 +16,8 @@ std::string findFunctions(const std::string& version) {
   if (!lib.name) return "does not export nghttp2_" #name;
   PENTALOOP_NGHTTP2_FUNCTIONS(PENTALOOP_FIND_H2)
 #undef PENTALOOP_FIND_H2
+  lib.option_set_stream_reset_rate_limit = reinterpret_cast<decltype(lib.option_set_stream_reset_rate_limit)>(
+      dlsym(RTLD_DEFAULT, "nghttp2_option_set_stream_reset_rate_limit"));
   return {};
 }
 

@@ -92,6 +92,8 @@ struct Functions {
 #define PENTALOOP_DECLARE(Result, name, ...) Result (*name)(__VA_ARGS__);
   PENTALOOP_NGHTTP2_FUNCTIONS(PENTALOOP_DECLARE)
 #undef PENTALOOP_DECLARE
+  // Null before 1.57, which has no such limit.
+  void (*option_set_stream_reset_rate_limit)(option*, uint64_t burst, uint64_t perSecond);
   int minorVersion;
 };
 
@@ -99,7 +101,15 @@ struct Functions {
 extern Functions lib;
 
 // RFC 9113's numbers.
-enum FrameType : uint8_t { kData = 0, kHeaders = 1, kPing = 6, kGoaway = 7, kContinuation = 9 };
+enum FrameType : uint8_t {
+  kData = 0,
+  kHeaders = 1,
+  kReset = 3,
+  kPing = 6,
+  kGoaway = 7,
+  kWindowUpdate = 8,
+  kContinuation = 9
+};
 inline constexpr size_t kFrameHeadBytes = 9;
 inline constexpr uint8_t kEndStream = 1;
 inline constexpr uint8_t kAck = 1;

@@ -29,6 +29,8 @@ Http2::Http2(Context& context, Connections& connections, Jobs& jobs, Requests& r
   Http2Writer::install(callbacks);
   h2::lib.option_set_no_auto_window_update(options, 1);
   h2::lib.option_set_no_closed_streams(options, 1);
+  // The library allows 33 resets a second, however many requests succeed beside them. `idleFrames` weighs the two.
+  if (const auto limitResets = h2::lib.option_set_stream_reset_rate_limit) limitResets(options, UINT32_MAX, UINT32_MAX);
   // No less than a worker can send, however many fields that is.
   h2::lib.option_set_max_send_header_block_length(options, 4 * size_t{kMaxPayloadBytes});
 }
@@ -129,6 +131,12 @@ Micros Http2::bodyDeadline(const Lane& lane) const {
   return lane.reader && !lane.reset && !lane.closed ? deadlineAfter(lane.askedAt, context_.timeouts.body) : kNever;
 }
 
+// A handler that has replied, and keeps a body without reading it, does not keep the stream for ever.
+Micros Http2::unreadDeadline(const Lane& lane) const {
+  if (!lane.job || !lane.sent || lane.reader || lane.reset || !Stream::of(*lane.job).ended) return kNever;
+  return deadlineAfter(std::max(lane.movedAt, lane.job->startedAt), context_.timeouts.idle);
+}
+
 Micros Http2::windowDeadline(const Http2Session& session, const Lane& lane) const {
   // The library sends not even the end of a reply into a closed window.
   if (lane.reset || lane.closed || lane.sent || (lane.output.empty() && !lane.written)) return kNever;
@@ -145,13 +153,27 @@ Micros Http2::deadline(const Connection& connection) const {
     deadline = std::min(deadline, deadlineAfter(session.idleAt, context_.timeouts.idle));
   }
   session.forEachLane([&](const Lane& lane) {
-    deadline = std::min({deadline, handlerDeadline(lane), bodyDeadline(lane), windowDeadline(session, lane)});
+    deadline = std::min(
+        {deadline, handlerDeadline(lane), bodyDeadline(lane), unreadDeadline(lane), windowDeadline(session, lane)});
   });
+  return deadline;
+}
+
+// The others wait for the client, whose next step may depend on what it has yet to read.
+Micros Http2::deadlineWhileBlocked(const Connection& connection) const {
+  Micros deadline = kNever;
+  connection.http2->forEachLane([&](const Lane& lane) { deadline = std::min(deadline, handlerDeadline(lane)); });
   return deadline;
 }
 
 void Http2::onTimeout(Connection& connection) {
   Http2Session& session = *connection.http2;
+  session.forEachLane([&](Lane& lane) {
+    if (handlerDeadline(lane) > context_.now) return;
+    replies_.onOverrun(Stream::of(*lane.job));
+    jobs_.abort(*lane.job);
+  });
+  if (connection.blocked) return;
   // No other frame can come until a header block has ended.
   if (session.blockAt != 0 && deadlineAfter(session.blockAt, context_.timeouts.head) <= context_.now) {
     context_.counters.timeouts.add();
@@ -159,8 +181,8 @@ void Http2::onTimeout(Connection& connection) {
   }
   if (session.laneCount == 0) announceFarewell(session);
   session.forEachLane([&](Lane& lane) {
-    if (handlerDeadline(lane) <= context_.now) {
-      replies_.onOverrun(Stream::of(*lane.job));
+    if (unreadDeadline(lane) <= context_.now) {
+      writer_.reset(session, lane, h2::kNoError);
       return jobs_.abort(*lane.job);
     }
     const bool stalled = windowDeadline(session, lane) <= context_.now;

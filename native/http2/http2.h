@@ -25,6 +25,7 @@ class Http2 final : public Protocol {
   void onFlushed(Connection& connection) override;
   Awaited awaits(const Connection& connection) const override;
   Micros deadline(const Connection& connection) const override;
+  Micros deadlineWhileBlocked(const Connection& connection) const override;
   void onTimeout(Connection& connection) override;
   void onStop(Connection& connection, bool) override { connections_.markDirty(connection); }
   void onClose(Connection& connection) override;
@@ -35,6 +36,7 @@ class Http2 final : public Protocol {
   void hangUp(Http2Session& session, h2::ErrorCode code);
   Micros handlerDeadline(const Lane& lane) const;
   Micros bodyDeadline(const Lane& lane) const;
+  Micros unreadDeadline(const Lane& lane) const;
   Micros windowDeadline(const Http2Session& session, const Lane& lane) const;
 
   Context& context_;

@@ -3,7 +3,7 @@
 namespace pentaloop {
 namespace {
 
-// While this much of a connection's replies waits for its windows, it gets no new ones.
+// While this much of a connection's replies waits in memory for its windows, it gets no new ones.
 constexpr uint32_t kMaxParkedBytes = 8 * 1024 * 1024;
 // A head may be this many times its limit and still get a 431. HPACK lets a few bytes stand for far more.
 constexpr size_t kMostHeadLimits = 4;
@@ -62,6 +62,10 @@ Micros Http2Reader::refillTime(const Http2Session& session) const {
 bool Http2Reader::onFrameStart(Http2Session& session, const h2::frame_hd& frame) {
   framedBytes_ += static_cast<int64_t>(h2::kFrameHeadBytes + frame.length);
   if (frame.type != h2::kContinuation) session.blockAt = 0;
+  if (frame.type == h2::kWindowUpdate && session.updatesDue > 0) {
+    session.updatesDue--;
+    return true;
+  }
   // A request earns back what its HEADERS cost once it has proved to be one.
   const bool carries = frame.type == h2::kData && (frame.length > 0 || (frame.flags & h2::kEndStream));
   return carries || session.idleFrames.spend(1, refillTime(session));
@@ -73,6 +77,7 @@ bool Http2Reader::onBlockStart(Http2Session& session, const h2::frame_hd& frame)
   for (std::string* part : {&block.method, &block.path, &block.authority, &block.cookies, &block.lines}) part->clear();
   block.sizeBytes = 0;
   session.blockAt = context_.now;
+  session.blockNumber = frame.stream_id;
   if (session.laneOf(frame.stream_id)) return true;
   if (!writer_.createLane(session, frame.stream_id)) {
     context_.counters.refusals.add();
@@ -188,7 +193,7 @@ bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
   Connection& connection = *session.connection;
   if (connection.parkedBytes > kMaxParkedBytes) {
     size_t outputBytes = 0;
-    session.forEachLane([&](const Lane& each) { outputBytes += each.output.size; });
+    session.forEachLane([&](const Lane& each) { outputBytes += each.ofFile ? 0 : each.output.size; });
     if (outputBytes > kMaxParkedBytes) return false;
   }
   http::Head head = requests_.newHead();

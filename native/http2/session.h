@@ -49,6 +49,7 @@ struct Lane {
   bool hasHead = false;
   bool received = false;   // the whole request
   bool written = false;    // the whole reply is in `output`
+  bool ofFile = false;     // and so takes no memory there
   bool suspended = false;  // nghttp2 waits to be told of more output
   bool sent = false;
   bool reset = false;
@@ -82,6 +83,7 @@ struct Http2Session {
 
   Block block;
   Micros blockAt = 0;  // when that began, or the connection if its first frame is yet to come; else 0
+  int32_t blockNumber = 0;
   Micros idleAt = 0;
   Micros dataSentAt = 0;
   Farewell farewell = Farewell::kNone;
@@ -90,6 +92,14 @@ struct Http2Session {
   Allowance<1000, 100> idleFrames;                // all but HEADERS and DATA, and those when empty or refused
   Allowance<256 * 1024, 64 * 1024> skippedBytes;  // of frames that nghttp2 passes over in silence
 
+  // A peer may answer each DATA frame with one for the stream and one for the connection, however far behind it is.
+  uint64_t updatesDue = 0;
+
+  // A stream has been reset, and a window's worth of its body may be on the way.
+  void expectStrayBody() {
+    constexpr int64_t kWindow = kStreamWindowBytes;
+    skippedBytes.earn(kWindow + kWindow / 8, kMaxStreams * kWindow);
+  }
   h2::session* get() const { return library.get(); }
   Lane* laneOf(int32_t number) const { return static_cast<Lane*>(h2::lib.session_get_stream_user_data(get(), number)); }
   template <typename Visit>

@@ -27,22 +27,25 @@ void Http2Writer::install(h2::session_callbacks* callbacks) {
   h2::lib.session_callbacks_set_on_frame_send_callback(
       callbacks, [](h2::session*, const h2::frame_hd* frame, void* user) {
         auto& session = *static_cast<Http2Session*>(user);
-        Lane* lane =
-            frame->type <= h2::kHeaders && (frame->flags & h2::kEndStream) ? session.laneOf(frame->stream_id) : nullptr;
-        if (!lane) return 0;
+        const bool ends = frame->type <= h2::kHeaders && (frame->flags & h2::kEndStream);
+        Lane* lane = ends || frame->type == h2::kReset ? session.laneOf(frame->stream_id) : nullptr;
+        // For a request that was refused, or that the library has found malformed.
+        if (frame->type == h2::kReset && !(lane && (lane->reset || lane->received))) session.expectStrayBody();
+        if (!lane || !ends) return 0;
         lane->sent = true;
         // Clients reset a stream that they have no more use for, and send it a priority or two.
         session.idleFrames.earn(3);
         session.writer->review(session, *lane);
         return 0;
       });
-  h2::lib.session_callbacks_set_on_stream_close_callback(callbacks,
-                                                         [](h2::session*, int32_t number, uint32_t, void* user) {
-                                                           auto& session = *static_cast<Http2Session*>(user);
-                                                           if (Lane* lane = session.laneOf(number))
-                                                             session.writer->onLaneClosed(session, *lane);
-                                                           return 0;
-                                                         });
+  const h2::OnClose onClose = [](h2::session*, int32_t number, uint32_t, void* user) {
+    auto& session = *static_cast<Http2Session*>(user);
+    // The library does not report the end of a block that it has found malformed.
+    if (number == session.blockNumber) session.blockAt = 0;
+    if (Lane* lane = session.laneOf(number)) session.writer->onLaneClosed(session, *lane);
+    return 0;
+  };
+  h2::lib.session_callbacks_set_on_stream_close_callback(callbacks, onClose);
 }
 
 Lane* Http2Writer::createLane(Http2Session& session, int32_t number) {
@@ -141,6 +144,7 @@ void Http2Writer::sendFile(Stream& stream, FileSegment segment) {
   const uint32_t size = segment.size;
   if (!context_.pool.append(lane->output, std::move(segment))) return cutShort(stream);
   stream.connection->parkedBytes += size;
+  lane->ofFile = true;
   onOutput(sessionOf(stream), *lane);
 }
 
@@ -162,8 +166,9 @@ ssize_t Http2Writer::readOutput(Http2Session& session, Lane& lane, std::span<cha
   if (count < 0) return h2::ERR_TEMPORAL_CALLBACK_FAILURE;
   unpark(session, lane.output, nullptr, count);
   lane.movedAt = session.dataSentAt = context_.now;
-  // The peer may answer with a window update for the stream, one for the connection, and a ping to time them.
-  session.idleFrames.earn(3);
+  session.updatesDue += 2;
+  // The peer may send a ping, to time its windows by.
+  session.idleFrames.earn(1);
   tellWaiter(lane);
   if (!lane.written || !lane.output.empty()) return count;
 
@@ -195,9 +200,7 @@ void Http2Writer::wantBody(Stream& stream) {
 void Http2Writer::reset(Http2Session& session, Lane& lane, h2::ErrorCode code) {
   if (std::exchange(lane.reset, true)) return;
   dropChains(session, lane);
-  // A window's worth of the body may be on its way.
-  constexpr int64_t kWindow = Http2Session::kStreamWindowBytes;
-  if (!lane.received) session.skippedBytes.earn(kWindow + kWindow / 8, Http2Session::kMaxStreams * kWindow);
+  if (!lane.received) session.expectStrayBody();
   if (!lane.closed) h2::lib.submit_rst_stream(session.get(), 0, lane.number, code);
   connections_.markDirty(*session.connection);
 }

@@ -213,7 +213,10 @@ Micros Connections::nextDeadline() const {
 Micros Connections::deadlineOf(const Connection& connection) const {
   if (connection.phase >= Phase::kDoomed) return kNever;
   if (connection.phase == Phase::kLingering) return connection.wroteAt + kLinger;
-  if (connection.blocked) return deadlineAfter(connection.wroteAt, context_.timeouts.write);
+  if (connection.blocked) {
+    const Micros deadline = connection.open() ? connection.protocol->deadlineWhileBlocked(connection) : kNever;
+    return std::min(deadline, deadlineAfter(connection.wroteAt, context_.timeouts.write));
+  }
   return connection.open() ? std::min(connection.protocol->deadline(connection), displacement_.deadline(connection))
                            : kNever;
 }
@@ -242,7 +245,8 @@ void Connections::checkDeadline(Connection& connection) {
   if (!connection.blocked && displacement_.deadline(connection) <= context_.now) {
     return displacement_.displace(connection);
   }
-  if (!connection.blocked) return connection.protocol->onTimeout(connection);
+  const bool stalled = connection.blocked && deadlineAfter(connection.wroteAt, context_.timeouts.write) <= context_.now;
+  if (!stalled) return connection.protocol->onTimeout(connection);
   context_.counters.timeouts.add();
   drop(connection, -ETIMEDOUT);
 }

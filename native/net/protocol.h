@@ -32,6 +32,8 @@ class Protocol {
 
   // Asked only now and then, so a deadline nearer than the shortest timeout needs Connections::arm().
   virtual Micros deadline(const Connection& connection) const = 0;
+  // In its place while the socket takes no more, beside the timeout for writing.
+  virtual Micros deadlineWhileBlocked(const Connection&) const { return kNever; }
   virtual void onTimeout(Connection& connection) = 0;
 
   // The loop has left Mode::kServing, or the connection's worker is about to be ended (`forced`).

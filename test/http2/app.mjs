@@ -14,6 +14,8 @@ export default defineApp({
       block(req.query.get('id'));
       return 'unblocked';
     },
+    '/file': (req) => ({ file: req.query.get('path') }),
+    '/first-piece': async (req) => (await req.body[Symbol.asyncIterator]().next()).value,
     '/hop': () => ({ headers: { Connection: 'close', 'Keep-Alive': 'timeout=5', Upgrade: 'x', 'X-Kept': ' a ' } }),
     '/page': () => ({
       headers: { 'Content-Type': 'text/html' },
