@@ -18,6 +18,8 @@ export class CompressingExchange extends Exchange {
   /** What is sent from here on goes out as it is. */
   decided = false;
   private encoder: Encoder | undefined;
+  /** They wait for the encoder's last bytes. */
+  private replyTrailers = '';
 
   constructor(
     link: Link,
@@ -85,7 +87,8 @@ export class CompressingExchange extends Exchange {
     return this.encoder ? this.encoder.write(chunk) : super.write(chunk);
   }
 
-  override end(failed = false): void {
+  override end(failed = false, trailers = ''): void {
+    this.replyTrailers = trailers;
     if (this.encoder && !failed) this.encoder.end();
     else this.endEncoded(failed);
   }
@@ -98,7 +101,7 @@ export class CompressingExchange extends Exchange {
   private endEncoded(failed: boolean): void {
     this.encoder?.destroy();
     this.encoder = undefined;
-    super.end(failed);
+    super.end(failed, failed ? '' : this.replyTrailers);
   }
 
   /** Returns the head with `Vary`, if some client would get this reply compressed. */

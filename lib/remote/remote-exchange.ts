@@ -77,10 +77,10 @@ export class RemoteExchange extends Exchange {
     return this.unsent.size < PIECE_BYTES;
   }
 
-  override end(failed = false): void {
+  override end(failed = false, trailers = ''): void {
     if (this.phase !== 'replying') return;
     this.phase = 'ending';
-    this.ending = failed ? Note.Cut : Note.End;
+    this.ending = failed ? Note.Cut : Note.End + trailers;
     void this.pump();
   }
 

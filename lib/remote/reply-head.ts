@@ -15,10 +15,19 @@ export function unpackReplyHead(packed: string): { head: ReplyHead; type: number
   const [first, ...lines] = packed.split('\r\n').slice(0, -1);
   const [, status, type, length] = (FIRST_LINE.exec(first) ?? []).map(Number);
   if (!BODY_TYPES.includes(type)) throw new Error('its head has no first line');
+  return { head: headOf(status, lines), type, length };
+}
+
+/** The same for trailers, which are whole lines. */
+export function checkedTrailers(text: string): string {
+  return headOf(200, text.split('\r\n').slice(0, -1)).text;
+}
+
+function headOf(status: number, lines: string[]): ReplyHead {
   const head = new ReplyHead(status);
   for (const line of lines) {
     const colon = line.indexOf(': ');
     head.add(line.slice(0, Math.max(0, colon)), line.slice(colon + 2));
   }
-  return { head, type, length };
+  return head;
 }

@@ -12,7 +12,7 @@ import { Note } from '../stages/origin.js';
 import { decode, encodeError, type Payload, PayloadType } from '../stages/payload.js';
 import { sendParcel } from '../stages/wire.js';
 import { HEADER_BYTES, type Message, type Received, Says } from './message.js';
-import { unpackReplyHead } from './reply-head.js';
+import { checkedTrailers, unpackReplyHead } from './reply-head.js';
 import { warn } from './warn.js';
 
 export interface SentJobEvents {
@@ -75,7 +75,10 @@ export class SentJob implements Job {
     if (this.message.kind !== Says.Forward) return this.answer({ type, data });
     if (type === PayloadType.Error) decode({ type, data: data.toString() });
     const rest = note.slice(1);
-    if (this.exchange) return this.exchange.end(note !== Note.End || this.unsentBytes > 0);
+    if (this.exchange) {
+      const failed = note[0] !== Note.End || this.unsentBytes > 0;
+      return this.exchange.end(failed, failed ? '' : checkedTrailers(rest));
+    }
     if (note[0] === Note.Reply) {
       const reply = unpackReplyHead(rest);
       return this.openExchange().send(reply.head, reply.type, data);

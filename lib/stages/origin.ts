@@ -13,7 +13,7 @@ export const Note = {
   Reply: 'R',
   /** The request goes on to a stage of the front. Its word follows. */
   Onward: '>',
-  /** A reply that has left in pieces is complete, or is cut off. */
+  /** A reply that has left in pieces is complete, and its trailers follow; or it is cut off. */
   End: '.',
   Cut: '!',
 } as const;

@@ -39,6 +39,7 @@ export default {
     '/staged': () => forward('render', 20_000),
     '/response': (req) => new Response(sized(req), { headers: plain }),
     '/stream': (req) => ({ headers: plain, body: Readable.from(pieces(sized(req), 700)) }),
+    '/trailed': (req) => ({ headers: plain, body: sized(req), trailers: { 'X-Sum': 6 } }),
     '/with': (req) => ({
       status: Number(req.query.get('status') ?? 200),
       headers: JSON.parse(req.query.get('headers')),

@@ -36,6 +36,15 @@ t.test('under one model', async (t) => {
   const { server, journal } = await startProbed(t, app, { ...options, model: 'sped' });
   const withHeaders = (headers, more = '') => `/with?headers=${encodeURIComponent(JSON.stringify(headers))}${more}`;
 
+  await t.test('trailers follow a body, compressed or not', async (t) => {
+    for (const encoding of ['gzip', 'identity']) {
+      const client = await connect(t, server);
+      client.send('/trailed', { headers: { 'Accept-Encoding': encoding, Connection: 'close' } });
+      t.equal((await client.head()).headers['content-encoding'] ?? 'identity', encoding);
+      t.match(String(await client.rest()), /\r\n0\r\nX-Sum: 6\r\n\r\n$/);
+    }
+  });
+
   await t.test("the client's weights decide, and then the server's order", async (t) => {
     const best = encodings.includes('zstd') ? 'zstd' : 'br';
     for (const [accepted, encoding] of [

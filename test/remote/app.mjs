@@ -54,6 +54,7 @@ const actions = {
   endless: (_, req) => ({ body: endless(req.signal) }),
   events: (_, req) => ({ headers: { 'Content-Type': 'text/event-stream' }, body: events(req.signal) }),
   broken: () => ({ body: broken() }),
+  trailed: () => ({ body: 'abc', trailers: { 'X-Sum': 6 } }),
   file: ({ file }) => ({ file }),
 };
 

@@ -51,6 +51,12 @@ t.test('a front and a node', { skip }, async (t) => {
     t.same([part.status, digest(part.body)], [206, digest(body.subarray(100_000, 200_000))]);
   });
 
+  t.test('and trailers', async (t) => {
+    const client = await connect(t, server);
+    client.send('/forward/trailed', { headers: { Connection: 'close' } });
+    t.match(String(await client.rest()), /\r\nabc\r\n0\r\nX-Sum: 6\r\n\r\n$/);
+  });
+
   t.test('a stream goes no faster than its client reads, and ends when that leaves', async (t) => {
     const client = await connect(t, server);
     client.socket.pause();
