@@ -60,7 +60,7 @@ export const Drained = { Empty: 0, More: 1, Held: 2 } as const;
 export interface Port {
   readonly memory: ArrayBuffer;
   /** Has the loop look at what was written: a local one empties the ring, and a remote one is woken. */
-  flush(): void;
+  flush(lent?: Uint8Array): void;
   /** A descriptor, or -errno. */
   openFile(root: string, relative: string): Promise<number>;
   close(): void;

@@ -127,6 +127,11 @@ export class Inbound extends RingView {
     this.store(Control.head, this.after);
   }
 
+  /** The 32 bits at that offset of the payload. */
+  word(offset: number): number {
+    return this.words[(this.start + offset) >> 2];
+  }
+
   /** The payload's first bytes, a character each. */
   latin1(end: number): string {
     const from = this.windowAt + HEADER_BYTES;

@@ -55,6 +55,7 @@ interface Layout {
     | 'Fail'
     | 'Hangup'
     | 'Sized'
+    | 'Lent'
     | 'Dated'
     | 'Partial'
     | 'Text'

@@ -9,11 +9,12 @@ import { Control as control, type RawBuffer, RingView, Word as word } from './ri
 const Control = control;
 const Word = word;
 const { capacity, align, wrapMark, maxPayloadBytes } = layout.channel;
+const { Lent } = layout.flags;
 const HEADER_BYTES = layout.record.bytes;
 /** Below this, a loop in JavaScript beats a call into Node. */
 const SHORT = 40;
 /** A local loop is given a record of this size at once, while it is in cache. */
-const LARGE_BYTES = 16 * 1024;
+export const LARGE_BYTES = 16 * 1024;
 
 /** A batch ends after about this long, so that replies leave and timers run. */
 export const BATCH_MS = 1;
@@ -49,7 +50,7 @@ export class Outbound extends RingView {
   private readonly spilled: Buffer[] = [];
 
   constructor(
-    private readonly port: Port,
+    protected readonly port: Port,
     private readonly inbound: Inbound,
   ) {
     super(port.memory, layout.channel.outbound, inbound.crossesThreads);
@@ -90,7 +91,7 @@ export class Outbound extends RingView {
     words[at + Word.fields + 2] = third;
     words[at + Word.fields + 3] = fourth;
     if (bytes === this.bytes) {
-      this.commit(offset, size);
+      this.commit(offset, size, type);
     } else {
       this.spilled.push(bytes.subarray(0, size));
       if (this.spilled.length === 1) this.unspill();
@@ -132,7 +133,7 @@ export class Outbound extends RingView {
     return this.crossesThreads ? -1 : 0;
   }
 
-  private commit(offset: number, sizeBytes: number): void {
+  private commit(offset: number, sizeBytes: number, type = 0): void {
     let tail = this.control[Control.tail];
     const othersWait = !this.crossesThreads && tail !== this.control[Control.head];
     const expected = tail & (capacity - 1);
@@ -145,7 +146,8 @@ export class Outbound extends RingView {
     const due = this.crossesThreads
       ? this.inbound.empty && this.load(Control.consumerAsleep) !== 0
       : sizeBytes >= LARGE_BYTES || (!this.inBatch && this.isOverdue() && othersWait);
-    if (due) this.port.flush();
+    // One whose body is lent is flushed by its lender.
+    if (due && (type & Lent) === 0) this.port.flush();
   }
 
   /** Timers and promises can run one handler after another, and a local loop has no turn until the last has ended. */

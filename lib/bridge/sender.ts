@@ -1,5 +1,5 @@
 import { Flag, Kind } from './layout.js';
-import { type Chunk, Outbound } from './outbound.js';
+import { type Chunk, LARGE_BYTES, MAX_PIECE, Outbound } from './outbound.js';
 
 /** A job, or for some kinds a connection. */
 export interface Address {
@@ -12,6 +12,11 @@ const WORD = 2 ** 32;
 
 /** Writes each kind of record from its named fields: those of native/queue/record.h, in their order. */
 export class Sender extends Outbound {
+  /** The most bytes that `output` takes at once, without a prefix. */
+  pieceBytes(kind: number): number {
+    return this.crossesThreads || kind !== Kind.Write ? MAX_PIECE : 4 * MAX_PIECE;
+  }
+
   /** A record that has only its kind and flags. */
   signal(to: Address, type: number): void {
     this.send(type, to.slot, to.generation);
@@ -27,24 +32,19 @@ export class Sender extends Outbound {
     headers: string,
     body: Chunk,
   ): void {
-    const type = Kind.Reply | flags | (length < 0 ? 0 : Flag.Sized);
+    const lends = this.lends(body);
+    const type = Kind.Reply | flags | (length < 0 ? 0 : Flag.Sized) | (lends ? Flag.Lent : 0);
+    const first = status | (bodyType << 16);
     const high = length < WORD ? 0 : Math.floor(length / WORD);
-    this.send(
-      type,
-      job.slot,
-      job.generation,
-      status | (bodyType << 16),
-      headers.length,
-      length | 0,
-      high,
-      headers,
-      body,
-    );
+    this.send(type, job.slot, job.generation, first, headers.length, length | 0, high, headers, lends ? '' : body);
+    if (lends) this.port.flush(body);
   }
 
   /** Write, Trailers or Send. */
   output(to: Address, type: number, token: number, prefix: string, body: Chunk): void {
-    this.send(type, to.slot, to.generation, token, 0, 0, 0, prefix, body);
+    const lends = this.lends(body) && (type & 0xff) === Kind.Write && prefix === '';
+    this.send(lends ? type | Flag.Lent : type, to.slot, to.generation, token, 0, 0, 0, prefix, lends ? '' : body);
+    if (lends) this.port.flush(body);
   }
 
   /** File, Keep or Forget. */
@@ -79,5 +79,9 @@ export class Sender extends Outbound {
 
   subscribe({ slot, generation }: Address, on: boolean, position: number, topic: Chunk): void {
     this.send(Kind.Subscribe, slot, generation, 0, Number(on), position | 0, (position / WORD) | 0, '', topic);
+  }
+
+  private lends(body: Chunk): body is Uint8Array {
+    return typeof body !== 'string' && body.length >= LARGE_BYTES && !this.crossesThreads;
   }
 }

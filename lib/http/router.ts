@@ -65,7 +65,9 @@ class Pattern {
     const parts = path.split(/(?<=\/):(\w+)(?=\/|$)|(\*)$/);
     for (let at = 0; at + 1 < parts.length; at += 3) {
       const skip = routes.canonicalPath(`/${parts[at]}`).length - 1;
-      this.steps.push({ name: parts[at + 1] ?? '*', skip });
+      // As a key, the name is interned, which keeps a store under it fast.
+      const [name] = Object.keys({ [parts[at + 1] ?? '*']: 0 });
+      this.steps.push({ name, skip });
     }
   }
 

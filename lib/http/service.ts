@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Inbound } from '../bridge/inbound.js';
 import { BodyType, Flag, Kind } from '../bridge/layout.js';
 import { statusOf } from '../errors.js';
+import { urlIn } from '../request/head.js';
 import { Request } from '../request/request.js';
 import type { Body } from '../request/request-body.js';
 import type { Executor } from '../runtime/executor.js';
@@ -64,7 +65,7 @@ export class HttpService {
     let body: Body = '';
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
     else if (sizeBytes > bodyAt) body = asText ? text.slice(bodyAt) : record.copy(bodyAt);
-    const request = new Request(text, bodyAt, flags, exchange, body);
+    const request = new Request(text, urlIn(record, text), bodyAt, flags, exchange, body);
     this.compressor?.bind(exchange, request);
     record.release();
     const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);

@@ -1,4 +1,5 @@
 // Cuts parts out of a request's text, where the loop's index says that they lie: see native/http/request_text.h.
+import type { Inbound } from '../bridge/inbound.js';
 import { layout } from '../bridge/layout.js';
 
 export type Fields = Record<string, string | undefined>;
@@ -35,6 +36,9 @@ export const BLANK = ((): string => {
 
 export const methodOf = (text: string): string => text.slice(offset(text, headAt), offset(text, targetAt) - 1);
 export const urlOf = (text: string): string => text.slice(offset(text, targetAt), offset(text, targetEnd));
+/** The same, where the index can be read as numbers. */
+export const urlIn = (record: Inbound, text: string): string =>
+  text.slice(record.word(targetAt), record.word(targetEnd));
 export const pathOf = (text: string): string => text.slice(offset(text, pathAt), offset(text, pathEnd));
 
 /** Such as `1.1`. */
@@ -97,14 +101,23 @@ export function byName(raw: string[]): Fields {
   return fields;
 }
 
-/** `name` is in lower case. */
+const lower = (code: number): number => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code);
+
+/** From the end, as names that are equally long tend to share their start. */
+function namesMatch(text: string, at: number, name: string): boolean {
+  let left = name.length;
+  while (left > 0 && lower(text.charCodeAt(at + left - 1)) === lower(name.charCodeAt(left - 1))) left--;
+  return left === 0;
+}
+
 export function oneField(text: string, name: string): string | undefined {
   let value: string | undefined;
   for (let span = INDEX_BYTES, last = spansEnd(text), at = firstLine(text); span < last; span += SPAN_BYTES) {
     const colon = at + name.length;
     const end = at + short(text, span + 2);
-    if (short(text, span) === name.length && text.slice(at, colon).toLowerCase() === name) {
-      value = joined(name, value, trimmedSlice(text, colon + 1, end));
+    if (short(text, span) === name.length && namesMatch(text, at, name)) {
+      const found = trimmedSlice(text, colon + 1, end);
+      value = value === undefined ? found : joined(name.toLowerCase(), value, found);
     }
     at = end + 2;
   }

@@ -48,11 +48,11 @@ export class Request implements HttpRequest {
   #headers: Fields | undefined;
 
   /** `flags` are those of the record. They only save work. */
-  constructor(text: string, bodyAt: number, flags: number, owner: HasSignal, body: Body) {
+  constructor(text: string, url: string, bodyAt: number, flags: number, owner: HasSignal, body: Body) {
     // A literal needs no copy, and compares by identity.
     this.method = flags & Get ? 'GET' : methodOf(text);
-    this.url = urlOf(text);
-    this.path = flags & Bare ? this.url : pathOf(text);
+    this.url = url;
+    this.path = flags & Bare ? url : pathOf(text);
     this.#text = text;
     this.#end = bodyAt;
     this.#owner = owner;
@@ -67,7 +67,7 @@ export class Request implements HttpRequest {
 
   static unpack(packed: string, owner: HasSignal): Request {
     const end = packed.lastIndexOf('\n') + 1;
-    const head = new StageView(packed, end, 0, owner, '');
+    const head = new StageView(packed, urlOf(packed), end, 0, owner, '');
     if (end < packed.length) head.#params = JSON.parse(decodeURIComponent(packed.slice(end))) as Params;
     return head;
   }
@@ -114,8 +114,7 @@ export class Request implements HttpRequest {
   }
 
   header(name: string): string | undefined {
-    const wanted = name.toLowerCase();
-    return this.#headers ? this.#headers[wanted] : oneField(this.#text, wanted);
+    return this.#headers ? this.#headers[name.toLowerCase()] : oneField(this.#text, name);
   }
 
   get httpVersion(): HttpRequest['httpVersion'] {

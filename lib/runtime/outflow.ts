@@ -63,7 +63,8 @@ export class Outflow extends Credit {
   /** Returns what the credit did not cover. */
   private sendSome(bytes: Uint8Array): Uint8Array {
     let at = 0;
-    for (; at < bytes.length && !this.full; at += MAX_PIECE) this.send('', bytes.subarray(at, at + MAX_PIECE));
+    const step = this.link.out.pieceBytes(this.kind);
+    for (; at < bytes.length && !this.full; at += step) this.send('', bytes.subarray(at, at + step));
     return bytes.subarray(at);
   }
 

@@ -45,8 +45,12 @@ class LocalPort final : public Port {
   }
 
   // For JavaScript, which may be in the middle of a batch.
-  void flush() {
-    withLoop([](Loop& loop) { loop.flush(); });
+  void flush(Bytes lent) {
+    withLoop([&](Loop& loop) {
+      channel_->lent = lent;
+      loop.flush();
+      channel_->lent = {};
+    });
     unsettled_ = true;
   }
 
@@ -133,7 +137,11 @@ Napi::Value openLocalPort(Info info) {
   defineMethod(object, "start", port,
                [](LocalPort& self, Info call) { self.start(toLoopConfig(call[0]), toManifest(call[1])); });
   defineMethod(object, "stop", port, [](LocalPort& self, Info call) { self.stop(toStopMode(call[0])); });
-  defineMethod(object, "flush", port, [](LocalPort& self, Info) { self.flush(); });
+  defineMethod(object, "flush", port, [](LocalPort& self, Info call) {
+    if (call.Length() == 0) return self.flush({});
+    const auto lent = call[0].As<Napi::Uint8Array>();
+    self.flush({reinterpret_cast<const char*>(lent.Data()), lent.ByteLength()});
+  });
   return object;
 }
 

@@ -68,7 +68,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   Stream& stream = Stream::of(job);
   const Kind kind = record.kind();
   const bool open = stream.connection->open();
-  Bytes bytes = record.payload();
+  Bytes bytes = record.has(kLent) ? job.worker->channel->lent : record.payload();
   if (kind == Kind::kSwitch) {
     if (open) begin(stream, {.status = 101, .dated = record.has(kDated)}, bytes);
     return stream.framing->switchProtocols(stream, record.as<fields::Switch>().ticket, record.has(kDeflated));
@@ -78,7 +78,8 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   if (stream.ended) return;
   if (kind == Kind::kReply && !stream.begun) {
     const auto reply = record.as<fields::Reply>();
-    const Bytes headers = takeFront(bytes, reply.headerBytes);
+    const Bytes headers = record.payload().substr(0, reply.headerBytes);
+    if (!record.has(kLent)) bytes.remove_prefix(headers.size());
     if (record.has(kHangup)) stream.closes = stream.connection->lingers = true;
     begin(stream,
           {.status = reply.status,

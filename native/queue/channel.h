@@ -57,6 +57,9 @@ class Channel {
 
   OpenFiles& files() { return files_; }
 
+  // A worker on the loop's thread lends it a large body for the time of one flush, which saves copying that twice.
+  Bytes lent;
+
   // Only across threads.
   const sys::Doorbell& workerBell() const { return bells_->worker; }
   const sys::Doorbell& loopBell() const { return bells_->loop; }

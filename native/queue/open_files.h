@@ -62,7 +62,7 @@ class OpenFiles {
     files_[number] = file;
   }
 
-  const sys::Fd socket_;
+  sys::Fd socket_;
   std::mutex mutex_;
   std::unordered_map<int, std::shared_ptr<const sys::Fd>> files_;
 };

@@ -69,6 +69,7 @@ namespace pentaloop {
   X(Cancellable, 17) /* a Cancel may follow this Call */                                                           \
   X(Started, 18)   /* a stage had begun the call that this Result fails */                                         \
   X(Starved, 19)   /* nothing waits in the stage that this Result or Kept comes from */                            \
+  X(Lent, 20)      /* the body of this Reply or Write is not in the ring: see Channel::lent */                     \
   X(Partial, 16)   /* the worker holds an incomplete message */
 
 #define PENTALOOP_FAULTS(X) \
