@@ -49,8 +49,8 @@ try {
   refused = 0;
   const times = [];
   while (times.length < SAVES) {
-    // For the old code to be gone, as it is before anybody saves again.
-    await sleep(500);
+    // Nobody saves again sooner.
+    await sleep(1500);
     const [word, savedAt] = [`${Math.random()}`, performance.now()];
     saveWord(word);
     await shows(word);

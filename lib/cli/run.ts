@@ -15,6 +15,7 @@ Runs a Node program as \`node\` does, with its HTTP servers on the native loop, 
   --model M                   sped: one copy; symped, mp: spreads connections; amped, seda: spreads requests
   --admin-port P              health checks and metrics, on 127.0.0.1
   --cpu-prof                  each copy writes a CPU profile to the working directory as it ends
+  --watch                     restarts the program whenever a file changes that it has loaded
   --config FILE               JSON with these options; flags beat it`;
 
 const FLAGS = {
@@ -24,6 +25,7 @@ const FLAGS = {
   model: { type: 'string' },
   'admin-port': { type: 'string' },
   'cpu-prof': { type: 'boolean' },
+  watch: { type: 'boolean' },
   config: { type: 'string' },
   help: { type: 'boolean', short: 'h' },
 } as const;
@@ -49,6 +51,7 @@ async function optionsFrom(args: string[]): Promise<RunOptions | undefined> {
     sticky: values.sticky,
     model: values.model,
     admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },
+    watch: values.watch,
     // A folder that the file names still holds.
     cpuProf: values['cpu-prof'] && (config.cpuProf || true),
   };
@@ -63,12 +66,18 @@ async function optionsFrom(args: string[]): Promise<RunOptions | undefined> {
 /** Has no exit code once the program runs, since that is the program's. */
 export async function runCommand(args: string[]): Promise<number | undefined> {
   const at = scriptAt(args);
-  const options = at === 0 ? {} : await optionsFrom(args.slice(0, at));
+  const options: RunOptions | undefined = at === 0 ? {} : await optionsFrom(args.slice(0, at));
   if (!options) {
     console.log(HELP);
     return 0;
   }
   if (at === args.length) throw invalidOption('Name a script to run');
-  await runProgram(options, args[at], args.slice(at + 1));
+  const { watch, ...others } = options;
+  const watching = watch ? await import('../watch/program.js') : undefined;
+  const watchList = watching?.joinWatcher();
+  if (watching && watchList === undefined) {
+    return watching.watchProgram(resolveEntry(args[at]), options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs);
+  }
+  await runProgram(others, args[at], args.slice(at + 1), watchList);
   return undefined;
 }

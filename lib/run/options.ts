@@ -12,6 +12,7 @@ export interface RunOptions {
   sticky?: string;
   admin?: AdminOptions;
   cpuProf?: boolean | string;
+  watch?: boolean;
   timeouts?: { stallMs?: number; graceMs?: number };
 }
 
@@ -23,6 +24,8 @@ export interface Program {
   stallMs: number;
   graceMs: number;
   profileDir: string | undefined;
+  /** Under `watch`, the file in which each copy lists what it loads. */
+  watchList: string | undefined;
   model: Model;
   /** The copies from this one on take the offloaded requests. */
   firstExtra: number;
@@ -55,6 +58,7 @@ export const checkRunOptions = group<RunOptions>({
     if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
   },
   cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
+  watch: flag,
   timeouts: group<RunOptions['timeouts'] & object>({
     stallMs: rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1)),
     graceMs: duration,

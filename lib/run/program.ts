@@ -3,6 +3,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { addCheckpoints } from '../observe/checkpoints.js';
 import type * as Profile from '../observe/profile.js';
 import { report } from '../report.js';
+import type * as Track from '../watch/track.js';
 import { resolveEntry, runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from './listen.js';
@@ -18,6 +19,7 @@ export interface Copy {
 /* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed, and at once */
 const profile = (): typeof Profile => require('../observe/profile.js') as typeof Profile;
 const firstCopy = (): typeof FirstCopy => require('./first-copy.js') as typeof FirstCopy;
+const track = (): typeof Track => require('../watch/track.js') as typeof Track;
 /* eslint-enable */
 
 function noteCluster(): void {
@@ -38,18 +40,25 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   if (program.stallMs > 0) addCheckpoints();
   const { profileDir } = program;
   if (profileDir !== undefined) profile().startProfile({ profileDir, context: { workerId, stage: undefined } });
+  if (program.watchList !== undefined) track().trackLoads(program.watchList);
   noteCluster();
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
 }
 
 /** Resolves as the program starts. How the process ends is the program's affair. */
-export async function runProgram(options: RunOptions, script: string, args: string[]): Promise<void> {
+export async function runProgram(
+  options: RunOptions,
+  script: string,
+  args: string[],
+  watchList?: string,
+): Promise<void> {
   const program: Program = {
     script: resolveEntry(script),
     args,
     ...DEFAULT_TIMEOUTS,
     ...options.timeouts,
     profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
+    watchList,
     model: options.model ?? 'sped',
     firstExtra: 1,
   };

@@ -60,6 +60,9 @@ export interface RelaySpec {
   offers: StageSettings | undefined;
 }
 
+/** A thread that is started ahead of need gets its spec as its first message. */
+export type ThreadStart = { spec: WorkerSpec } | { ahead: { app: string; watchList: string } };
+
 /** A lock-step worker holds up nobody else, so it may block. */
 export const reportsStalls = ({ lockStep, timeouts }: WorkerSpec): boolean => !lockStep && timeouts.stallMs > 0;
 

@@ -15,6 +15,7 @@ import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
+import type { SpareThreads } from './spare-threads.js';
 
 /** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
 export interface NodeSettings {
@@ -42,6 +43,7 @@ export interface Settings extends Pick<
   remote: string[];
   /** Set if it takes jobs from the broker, and has no clients. */
   node: NodeSettings | undefined;
+  spares?: SpareThreads;
 }
 
 function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {

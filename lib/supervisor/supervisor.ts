@@ -80,7 +80,11 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       plan.io === 'thread'
         ? new SharedLoop(settings, listeners, counterBlocks, named)
         : new OwnLoops(plan, listeners, counterBlocks, () => this.#current?.meetDemand());
-    const startRunner = !url ? localRunner(options.app) : plan.isolation === 'process' ? startProcess : startThread;
+    const startRunner = !url
+      ? localRunner(options.app)
+      : plan.isolation === 'process'
+        ? startProcess
+        : (settings.spares?.start ?? startThread);
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
     this.#parts = { settings, counterBlocks, loops, startRunner, named, dicts, metrics, workers: new Set(), onStall };
@@ -133,6 +137,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       const relays = settings.node ? [...workers].filter(({ context }) => context.stage === RELAY) : [];
       if (relays.length === 0) loops.stop();
       else void Promise.all(relays.map(({ ended }) => ended)).then(() => loops.stop());
+      settings.spares?.close();
       this.#closed = this.#finish();
       this.#observer.refresh();
     }
@@ -235,7 +240,10 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const settings = resolveSettings(options);
   if (!options.watch) return start(settings);
   const { watched } = await import('../watch/server.js');
-  return watched(settings.url as string, (watchList) => start({ ...settings, watchList }));
+  const { SpareThreads } = await import('./spare-threads.js');
+  return watched(settings.url as string, (watchList) =>
+    start({ ...settings, watchList, spares: new SpareThreads(watchList) }),
+  );
 }
 
 async function start(settings: Settings): Promise<Server> {

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { ports } from '../bridge/engine.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
-import type { FromWorker } from '../runtime/messages.js';
-import { LAST_RESORT_MS, type StartRunner } from './runner.js';
+import type { FromWorker, ThreadStart } from '../runtime/messages.js';
+import { LAST_RESORT_MS, type Runner, type StartRunner } from './runner.js';
 import { Watchdog } from './watchdog.js';
 
 /** A thread that outlasts its termination by this long is taken to be inside a synchronous call. */
@@ -33,13 +33,24 @@ function strand(worker: Worker): Promise<void> {
   );
 }
 
-export const startThread: StartRunner = (spec, events) => {
+export interface Thread {
+  worker: Worker;
+  line: MessagePort;
+}
+
+export function spawnThread(start: ThreadStart): Thread {
   // `parentPort` is left to the app, whose libraries may post to it.
   const { port1: line, port2: supervisor } = new MessageChannel();
   const worker = new Worker(join(__dirname, '../worker/thread-main.js'), {
-    workerData: { spec, supervisor },
+    workerData: { ...start, supervisor },
     transferList: [supervisor],
   });
+  return { worker, line };
+}
+
+export const startThread: StartRunner = (spec, events) => threadRunner(spawnThread({ spec }), spec, events);
+
+export function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<StartRunner>): Runner {
   const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
   const watchdog = new Watchdog(spec, { threadId: worker.threadId, idleMs }, (message) => events.onMessage(message));
   const timers: NodeJS.Timeout[] = [];
@@ -76,4 +87,4 @@ export const startThread: StartRunner = (spec, events) => {
     },
     activeMs: () => worker.performance.eventLoopUtilization().active,
   };
-};
+}

@@ -37,6 +37,7 @@ export const resolve: ResolveHook = (specifier, context, next) => {
 
 /** Before any other hooks are registered, so that these see what those end up reading. */
 export function trackLoads(path: string): void {
+  if (list) return;
   initialize(path);
   const [loadFile, resolveFilename] = [loaders.prototype.load, loaders._resolveFilename];
   loaders.prototype.load = function (file): void {

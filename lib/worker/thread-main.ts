@@ -1,9 +1,24 @@
 // The entry of a worker thread.
+import { fileURLToPath } from 'node:url';
 import { type MessagePort, workerData } from 'node:worker_threads';
-import type { ToWorker, WorkerSpec } from '../runtime/messages.js';
+import type { ThreadStart, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import { runWorker } from './run-worker.js';
+import { withTypeScript } from './typescript.js';
 
-const { spec, supervisor } = workerData as { spec: WorkerSpec; supervisor: MessagePort };
-const receive = runWorker(spec, 'thread', { post: (message) => supervisor.postMessage(message) });
-// An app that awaits what nothing can settle ends the thread.
-supervisor.on('message', (message: ToWorker) => void receive(message)).unref();
+const start = workerData as ThreadStart & { supervisor: MessagePort };
+const { supervisor } = start;
+
+function run(spec: WorkerSpec): void {
+  const receive = runWorker(spec, 'thread', { post: (message) => supervisor.postMessage(message) });
+  // An app that awaits what nothing can settle ends the thread.
+  supervisor.on('message', (message: ToWorker) => void receive(message)).unref();
+}
+
+async function standBy(app: string, watchList: string): Promise<void> {
+  (await import('../watch/track.js')).trackLoads(watchList);
+  await withTypeScript(fileURLToPath(app), async () => {}, false);
+  supervisor.once('message', run);
+}
+
+if ('spec' in start) run(start.spec);
+else void standBy(start.ahead.app, start.ahead.watchList);

@@ -49,17 +49,25 @@ function putPackagesFirst(): void {
   else Module.register('./package-first.js', pathToFileURL(__filename));
 }
 
+async function prepare(file: string): Promise<TsConfigResult | null> {
+  const tsconfig = await findTsconfig(file);
+  const { baseUrl, paths } = tsconfig?.config.compilerOptions ?? {};
+  await registerTsx(tsconfig?.path);
+  if (baseUrl !== undefined || paths?.['*']) putPackagesFirst();
+  return tsconfig;
+}
+
+/** A thread has one program, and may get ready for it ahead. */
+let prepared: ReturnType<typeof prepare> | undefined;
+
 /**
  * Returns what `load` does, which loads the program at the path `file`. If that is TypeScript, it is compiled by the
  * tsconfig nearest to it. Of a program's many copies, only one `warns`.
  */
 export async function withTypeScript<Loaded>(file: string, load: () => Promise<Loaded>, warns = true): Promise<Loaded> {
   if (!/\.[cm]?tsx?$/.test(file)) return load();
-  const tsconfig = await findTsconfig(file);
-  const { baseUrl, paths, emitDecoratorMetadata } = tsconfig?.config.compilerOptions ?? {};
-  await registerTsx(tsconfig?.path);
-  if (baseUrl !== undefined || paths?.['*']) putPackagesFirst();
-  if (!emitDecoratorMetadata) return load();
+  const tsconfig = await (prepared ??= prepare(file));
+  if (!tsconfig?.config.compilerOptions?.emitDecoratorMetadata) return load();
 
   // It takes the type checker. No refusal, since many programs have the option and state every type themselves.
   const advice =
