@@ -1,7 +1,8 @@
 import { parseArgs } from 'node:util';
 import { invalidOption } from '../rules.js';
+import { resolveEntry } from '../run/entry.js';
 import type { RunOptions } from '../run/options.js';
-import { runProgram } from '../run/program.js';
+import { DEFAULT_TIMEOUTS, runProgram } from '../run/program.js';
 
 const HELP = `Usage: pentaloop run [options] <script> [args...]
 

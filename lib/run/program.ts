@@ -10,7 +10,7 @@ import { type Bind, interceptListen } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
 import type { Program, RunOptions } from './options.js';
 
-const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
+export const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
 
 export interface Copy {
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void;

@@ -61,6 +61,7 @@ export const checkOptions = group<ServeOptions>({
   },
   cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
   watch: flag,
+  schedule: flag,
   compress: checkCompress,
   proxyProtocol: flag,
   http2: flag,

@@ -185,7 +185,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     let schedule: ReturnType<Scheduler['prepare']> | undefined;
     try {
       if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
-      if (next.manifest.schedule.length > 0) {
+      if (next.manifest.schedule.length > 0 && this.#parts.settings.options.schedule !== false) {
         this.#scheduler ??= new (await import('./scheduler.js')).Scheduler(this.#parts, () => this.#observer.refresh());
       }
       schedule = this.#scheduler?.prepare(next.manifest.schedule);

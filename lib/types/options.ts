@@ -61,6 +61,8 @@ export interface ServeOptions {
   cpuProf?: boolean | string;
   /** Reloads whenever a file changes that the app has loaded. Default: false. */
   watch?: boolean;
+  /** False leaves the app's `schedule` to another server. Default: true. */
+  schedule?: boolean;
 }
 
 export type Encoding = 'zstd' | 'br' | 'gzip';

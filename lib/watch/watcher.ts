@@ -8,13 +8,6 @@ import { ABSENT, type Entry, stampOf } from './list.js';
 const QUIET_MS = 15;
 /** Some editors move a file away, or empty it, before they write it. */
 const REWRITE_MS = 200;
-const EXTENSIONS = ['.js', '.mjs', '.cjs', '.ts', '.mts', '.cts', '.jsx', '.tsx', '.json'];
-
-/** The files that would mend an import of `path`. */
-function candidatesFor(path: string): string[] {
-  const stem = path.replace(/\.[cm]?jsx?$/, '');
-  return [path, ...EXTENSIONS.flatMap((extension) => [stem + extension, join(path, `index${extension}`)])];
-}
 
 /**
  * Follows the files on a list (see list.ts). It watches their folders, since an editor that saves by renaming replaces
@@ -90,15 +83,11 @@ export class Watcher {
     const bytes = Buffer.concat([this.unread, readFileSync(this.listFd)]);
     const end = bytes.lastIndexOf('\n') + 1;
     this.unread = bytes.subarray(end);
-    const note = (path: string, stamp: string): void => {
+    for (const line of new Set(bytes.toString('utf8', 0, end).split('\n').slice(0, -1))) {
+      const [path, stamp] = JSON.parse(line) as Entry;
       // Of two workers that have read different versions, the one with the older counts.
       if (!this.stamps.has(path) || stamp !== stampOf(path)) this.stamps.set(path, stamp);
       this.listedSinceChange.add(path);
-    };
-    for (const line of new Set(bytes.toString('utf8', 0, end).split('\n').slice(0, -1))) {
-      const [path, stamp] = JSON.parse(line) as Entry;
-      if (stamp !== undefined) note(path, stamp);
-      else for (const each of candidatesFor(path)) if (stampOf(each) === ABSENT) note(each, ABSENT);
     }
   }
 

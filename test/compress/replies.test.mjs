@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import http2 from 'node:http2';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { connect, eachServer, outcome, plateau, start, startProbed, until } from '../support/index.mjs';
@@ -102,10 +104,10 @@ t.test('under one model', async (t) => {
     for (const target of ['/text', '/fixed', '/stream', '/express/send', '/express/file']) {
       const client = await connect(t, server);
       const head = (await client.request(target, { method: 'HEAD', ...accepting('gzip') })).headers;
-      const get = (await client.request(target, accepting('gzip'))).headers;
-      t.has(head, { 'content-encoding': 'gzip', vary: get.vary }, target);
-      t.equal(head.etag, get.etag);
-      t.ok([undefined, get['content-length']].includes(head['content-length']));
+      const whole = (await client.request(target, accepting('gzip'))).headers;
+      t.has(head, { 'content-encoding': 'gzip', vary: whole.vary }, target);
+      t.equal(head.etag, whole.etag);
+      t.ok([undefined, whole['content-length']].includes(head['content-length']));
     }
   });
 
@@ -165,6 +167,17 @@ t.test('under one model', async (t) => {
     await server.reload();
     await t.resolves(Promise.all(streams.map(({ ended }) => ended)));
   });
+});
+
+t.test('over HTTP/2', async (t) => {
+  const { server } = await startProbed(t, app, { ...options, model: 'amped', workers: 1, http2: true });
+  const session = http2.connect(server.url);
+  t.teardown(() => session.destroy());
+  for (const target of ['/text?size=400000', '/stream?size=400000', '/fixed']) {
+    const stream = session.request({ ':path': target, 'accept-encoding': 'br' });
+    t.has((await once(stream, 'response'))[0], { 'content-encoding': 'br', vary: 'Accept-Encoding' });
+    t.ok(String(Buffer.concat(await stream.pipe(decoderOf('br')).toArray())) === text(400_000), target);
+  }
 });
 
 t.test('the options', async (t) => {

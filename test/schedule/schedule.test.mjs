@@ -135,6 +135,13 @@ t.test('a wrong entry fails the start or the reload, by name', async (t) => {
   t.equal(await figure(server, 'runs_total'), undefined);
 });
 
+t.test('the option schedule turns it off', async (t) => {
+  const off = await startProbed(t, appOf(t, 'plain'), { model: 'sped', schedule: false });
+  const on = await startProbed(t, appOf(t, 'plain'), { model: 'sped' });
+  await on.journal.seen('tick');
+  t.same(off.journal.events(), ['init']);
+});
+
 t.test('changes of daylight saving time are as the manual says', async (t) => {
   const ticks = (cron, from, count) => {
     const next = parse({ name: 'job', cron, timezone: 'Europe/Berlin' });
