@@ -19,6 +19,8 @@ export interface NodeResponse extends ServerResponse {
   _header: string;
   _headerSent: boolean;
   _closed: boolean;
+  /** Whole lines. */
+  _trailer: string;
   _storeHeader(firstLine: string, headers: unknown): void;
 }
 
@@ -84,6 +86,10 @@ const PARTS: Record<string, (req: NodeRequest, res: NodeResponse, socket: Socket
   'socket._httpMessage'(req, res, socket) {
     res.assignSocket(socket);
     return Reflect.get(socket, '_httpMessage') === res;
+  },
+  'res._trailer'(req, res) {
+    res.addTrailers({ A: 'b' });
+    return res._trailer === 'A: b\r\n';
   },
   'res._closed': (req, res) => Reflect.set(res, '_closed', true) && Reflect.get(res, 'closed') === true,
   'res[kNeedDrain]': (req, res) => needDrain in res && Reflect.set(res, needDrain, true) && res.writableNeedDrain,

@@ -26,10 +26,7 @@ export function parseHead(text: string, given: unknown): ReplyHead {
     const name = text.slice(at, colon);
     const value = text.slice(colon + 2, end);
     at = end + 2;
-    switch (name.length === 7 || name.length === 14 || name.length === 19 ? name.toLowerCase() : '') {
-      case 'trailer':
-        // No trailers will follow.
-        break;
+    switch (name.length === 14 || name.length === 19 ? name.toLowerCase() : '') {
       case 'content-length':
         // Node sends any text as a length. Without it, the loop frames the body by itself.
         if (LENGTH.test(value.trim())) head.add(name, value.trim());
@@ -81,9 +78,10 @@ export class ReplyWriter {
   }
 
   /** A reply that is shorter than it said is cut off, as the client would wait for ever. */
-  end(): void {
+  end(trailers = ''): void {
     if (this.state === 'waiting') this.write('');
-    if (this.state === 'streaming') this.exchange.end(this.leftBytes > 0 && this.leftBytes !== Infinity);
+    const unsized = this.leftBytes === Infinity;
+    if (this.state === 'streaming') this.exchange.end(this.leftBytes > 0 && !unsized, unsized ? trailers : '');
     this.state = 'ended';
   }
 

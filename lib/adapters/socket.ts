@@ -8,6 +8,7 @@ import { codedError, statusOf } from '../errors.js';
 import type { Exchange, ReplySource } from '../http/exchange.js';
 import { report } from '../http/failure.js';
 import { ReplyHead } from '../http/reply-head.js';
+import { rawTrailers } from '../request/head.js';
 import { detachSignal, drain, type NodeRequest, type NodeResponse, storeHeader } from './node-internals.js';
 import { parseHead, ReplyWriter } from './reply-writer.js';
 
@@ -247,6 +248,12 @@ export class RequestSocket extends EventEmitter implements ReplySource {
   #endBody(): void {
     this.#pieces = undefined;
     this.#req.complete = true;
+    const { trailers } = this.#exchange;
+    if (trailers) {
+      // Once a request is complete, Node takes these for trailers.
+      const raw = rawTrailers(trailers);
+      this.#req._addHeaderLines(raw, raw.length);
+    }
     this.#req.push(null);
   }
 
@@ -258,7 +265,7 @@ export class RequestSocket extends EventEmitter implements ReplySource {
 
   #endReply(): void {
     if (this.#released || this.#waiting) return;
-    this.#writer?.end();
+    this.#writer?.end(this.#res._trailer);
     this.#released = true;
   }
 

@@ -1,5 +1,5 @@
 // A stalled worker's stack, in terms of the user's own files.
-import { readFile } from 'node:fs/promises';
+import { promises } from 'node:fs';
 import { SourceMap, type SourceMapPayload } from 'node:module';
 import { isAbsolute, join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -36,12 +36,14 @@ export function mapFrame(frame: Frame, map: SourceMap): Frame {
 }
 
 async function readMap(path: string): Promise<SourceMap | undefined> {
-  const link = [...(await readFile(path, 'utf8')).matchAll(/^\/\/# sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
+  const link = [...(await promises.readFile(path, 'utf8')).matchAll(/^\/\/# sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
   if (link === undefined) return undefined;
   const inline = /^data:[^,]*;base64,/.exec(link);
   const url = inline ? pathToFileURL(path) : new URL(link, pathToFileURL(path));
   // readFile takes no other URLs than those of files.
-  const text = inline ? Buffer.from(link.slice(inline[0].length), 'base64').toString() : await readFile(url, 'utf8');
+  const text = inline
+    ? Buffer.from(link.slice(inline[0].length), 'base64').toString()
+    : await promises.readFile(url, 'utf8');
   const payload = JSON.parse(text) as SourceMapPayload;
   const root = payload.sourceRoot ? payload.sourceRoot.replace(/\/?$/, '/') : '';
   return new SourceMap({ ...payload, sources: payload.sources.map((source) => new URL(root + source, url).href) });

@@ -66,7 +66,10 @@ bool Steering::learn(Bytes opening, uint32_t copy) {
   const Bytes key = plan_.sticky.inReply(opening);
   if (key.empty()) return false;
   const std::lock_guard lock(mutex_);
-  table_.issue(hashOf(key), copy, sys::now());
+  const uint64_t hash = hashOf(key);
+  // A body may only be telling of another copy's session.
+  if (readsBodies() && table_.find(hash, sys::now())) return true;
+  table_.issue(hash, copy, sys::now());
   return true;
 }
 

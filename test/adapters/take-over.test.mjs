@@ -41,6 +41,19 @@ t.test('diagnostics_channel hears of each request', async (t) => {
   t.ok(await until(async () => /^started true, finished [1-9]/.test((await client.request('/')).text)));
 });
 
+t.test('trailers pass both ways', async (t) => {
+  const listener = (req, res) =>
+    req.resume().on('end', () => {
+      res.setHeader('Trailer', 'Sum').addTrailers({ Sum: `${req.trailers.sum} ${req.rawTrailers[0]}` });
+      res.end('body');
+    });
+  const client = await connect(t, await start(t, { listener }));
+  const head = encodeRequest('/', { method: 'PUT', headers: { 'Transfer-Encoding': 'chunked', Connection: 'close' } });
+  client.write(concat(head, '1\r\na\r\n0\r\nSUM: 7\r\n\r\n'));
+  t.equal((await client.head()).headers.trailer, 'Sum');
+  t.equal(String(await client.rest()), '4\r\nbody\r\n0\r\nSum: 7 SUM\r\n\r\n');
+});
+
 t.test("a tracer that wraps a server's emit sees a bare listener's requests", async (t) => {
   const file = appFile(
     t,

@@ -167,6 +167,8 @@ for (const [sticky, carry] of Object.entries(CARRIERS)) {
     }
     t.same(new Set(sessions.map(({ copy }) => copy)), new Set([0, 1, 2]), 'sessions are spread');
     for (const { sid, copy } of sessions.reverse()) {
+      // A reply that only speaks of a session does not move it.
+      await request(server, `/?mention=${sid}`);
       t.has((await shared.request(...carry(sid))).json, { copy, known: true });
       t.has((await request(server, ...carry(sid))).json, { copy, known: true });
     }

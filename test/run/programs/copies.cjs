@@ -19,7 +19,7 @@ const server = require(key ? 'node:https' : 'node:http').createServer({ key, cer
   if (query.has('block')) blockUntil(query.get('block'));
   if (query.has('die')) process.kill(process.pid, 'SIGKILL');
   if (query.has('echo')) return req.pipe(res.setHeader('Copy', copy));
-  let issued;
+  let issued = query.get('mention') ?? undefined;
   if (query.has('issue')) {
     sessions.add((issued = randomUUID()));
     res.writeEarlyHints({ link: '</a.css>; rel=preload' });
