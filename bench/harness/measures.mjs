@@ -120,6 +120,7 @@ export function wrk(options = {}) {
  * @property {number} [connections] Default: 128.
  * @property {number} [pipeline]
  * @property {number} [rate] Per second, for an open loop. Default: a closed loop.
+ * @property {boolean} [poisson] For an open loop with random gaps.
  * @property {number} [durationMs] Default: the run's.
  */
 

@@ -1,5 +1,6 @@
 import { host } from './host.js';
 import { type Gauge, type Histogram, layout, type Total } from './layout.js';
+import { routeBoard } from './route-board.js';
 
 const { countersPerBlock } = layout;
 const indices = { ...layout.totals, ...layout.gauges };
@@ -20,15 +21,18 @@ export interface Durations {
 
 /** A server's shared counters (native/core/counters.h). Block 0 is the server's own. */
 export class Counters {
+  /** The board of routes lies behind the blocks. */
+  readonly memory: ArrayBuffer;
   private readonly values: Float64Array;
 
   /** Returns the descriptor of a new, zeroed table. */
   static create(): number {
-    return host.createSharedMemory(MAX_BLOCKS * countersPerBlock * Float64Array.BYTES_PER_ELEMENT);
+    return host.createSharedMemory(routeBoard.tableBytes);
   }
 
   constructor(fd: number) {
-    this.values = new Float64Array(host.mapSharedMemory(fd));
+    this.memory = host.mapSharedMemory(fd);
+    this.values = new Float64Array(this.memory);
   }
 
   get(block: number, name: Total | Gauge): number {

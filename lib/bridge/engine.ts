@@ -19,6 +19,15 @@ export interface LoopConfig {
   /** The version of the library, for a loop that serves HTTP/2. */
   nghttp2?: string;
   accessLog?: LogSettings;
+  /** For a loop that shares a pool. */
+  placement?: { learns: boolean; pins: Pin[] };
+}
+
+export interface Pin {
+  /** Empty for any. */
+  method: string;
+  path: string;
+  offloaded: boolean;
 }
 
 export interface NativeRoute {
@@ -69,6 +78,10 @@ export interface Port {
 export interface LocalPort extends Port {
   start(config: LoopConfig, manifest: LoopManifest): void;
   stop(closing: boolean): void;
+  /** These are for the workers of a shared pool, one of which is for routes on `trial`. */
+  attach(block: number, trial: boolean, channel: ChannelEnd): void;
+  retire(block: number): void;
+  detach(block: number): void;
 }
 
 export interface RemotePort extends Port {

@@ -1,4 +1,5 @@
 import { layout } from './layout.js';
+import { routeBoard } from './route-board.js';
 import { Control as control, RingView, Word as word } from './ring-view.js';
 
 // V8 folds a module's own constants into the code, and loads an import each time.
@@ -6,6 +7,7 @@ const Control = control;
 const Word = word;
 const { capacity, align, wrapMark } = layout.channel;
 const { None, Queued, Started, Held } = layout.claims;
+const { routeBits } = routeBoard;
 const HEADER_BYTES = layout.record.bytes;
 /**
  * Making a string costs more than parsing a short request, so one is made for several records. It stays small,
@@ -47,7 +49,10 @@ export class Inbound extends RingView {
   // The fields of native/queue/record.h. Each means something for some kinds only, and lasts until `next()`.
 
   get route(): number {
-    return this.first;
+    return this.first >> routeBits;
+  }
+  get routeOnBoard(): number {
+    return this.first & ((1 << routeBits) - 1);
   }
   get edition(): number {
     return this.second;

@@ -20,6 +20,7 @@ interface NativePlan {
   pipeline: number;
   /** 0 for a closed loop. */
   rate: number;
+  poisson: boolean;
   durationMs: number;
   timeoutMs: number;
 }

@@ -14,7 +14,7 @@ const HELP = `Usage: pentaloop serve <app> [options]
 
 Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
 
-  --model M       mp, sped, symped (default), amped or seda
+  --model M       mp, sped, symped (default), amped, seda or auto
   --workers N     default: from the usable CPUs
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one

@@ -15,6 +15,8 @@ export interface LoadOptions {
   durationMs: number;
   /** Requests per second, for an open loop. Default: a closed loop. */
   rate?: number;
+  /** Requests then come independently of each other, and not at equal intervals. */
+  poisson?: boolean;
   pipeline?: number;
   threads?: number;
   timeoutMs?: number;
@@ -96,6 +98,7 @@ export async function runLoad(endpoint: Endpoint, traffic: Traffic, options: Loa
     connections,
     pipeline,
     rate,
+    poisson: options.poisson ?? false,
     durationMs,
     timeoutMs,
   });

@@ -27,6 +27,8 @@ export class Switch {
 export class Exchange implements Job {
   /** Stages passed so far. */
   hops = 0;
+  /** On the board. A request that has come from another worker has none here. */
+  route = -1;
   /** The client has gone. */
   gone = false;
   /** Told if the reply is complete while the body is still being read. */
@@ -197,6 +199,7 @@ export class Exchange implements Job {
     this.state = 'done';
     this.afterBody = undefined;
     if (this.held) this.link.forget(this);
+    this.link.stopwatch?.onReply(this);
     this.reader?.abandon(() => bodyUsed('the request was answered before anything read it'));
     return Flag.Done;
   }

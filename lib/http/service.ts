@@ -60,6 +60,7 @@ export class HttpService {
   private onRequest(record: Inbound): boolean {
     const { flags, sizeBytes, bodyAt } = record;
     const exchange = this.open(record.slot, record.generation);
+    exchange.route = record.routeOnBoard;
     const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - bodyAt <= MAX_TEXT_BYTES;
     const text = record.latin1(asText ? sizeBytes : bodyAt);
     let body: Body = '';
@@ -68,6 +69,7 @@ export class HttpService {
     const request = new Request(text, urlIn(record, text), bodyAt, flags, exchange, body);
     this.compressor?.bind(exchange, request);
     record.release();
+    this.link.stopwatch?.enter(exchange);
     const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);
     if (this.stages.none) {
       this.link.running = request;

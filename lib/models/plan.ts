@@ -13,6 +13,8 @@ export interface Plan {
   lockStep: boolean;
   /** Stages have workers of their own. */
   stagePools: boolean;
+  /** Workers that the loops share, for heavy requests. Where it `learns` which those are, one more takes new routes. */
+  pool?: { workers: number; learns: boolean };
 }
 
 type Wishes = Pick<ServeOptions, 'workers' | 'isolation' | 'accept'>;
@@ -22,6 +24,8 @@ interface Machine {
   /** Whether the kernel would spread connections over several listeners on this address. */
   balancesListeners: boolean;
 }
+
+export const poolSizeOf = ({ pool }: Plan): number => (pool ? pool.workers + Number(pool.learns) : 0);
 
 /** It follows the wishes that it can. Whoever asks compares the rest. */
 export type Planner = (wishes: Wishes, machine: Machine) => Plan;

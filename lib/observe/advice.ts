@@ -46,6 +46,8 @@ export function adviceFor(
   }
   if (stage !== undefined)
     return "Only this stage's work waited. If that is what the stage is for, raise timeouts.stallMs.";
+  if (model === 'auto')
+    return 'A heavy route moves to the pool, where only others like it wait. If this CPU work is expected, raise timeouts.stallMs.';
   if (model === 'seda') return 'For CPU work, forward() to a stage, which has workers of its own.';
   if (model === 'amped') {
     return 'Other workers take the requests meanwhile. If this CPU work is expected, raise timeouts.stallMs.';

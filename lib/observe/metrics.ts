@@ -4,6 +4,7 @@ import type { Gauge, Total } from '../bridge/layout.js';
 import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 import type { Roster } from './roster.js';
+import { ofRoutes } from './routes.js';
 import { ofSchedule } from './schedule-metrics.js';
 import { backlogOf, readStats, STATUS_CLASSES } from './stats.js';
 
@@ -42,16 +43,16 @@ function ofServer(counters: Counters, roster: Roster): string[] {
 function ofEach(
   counters: Counters,
   kind: string,
-  all: Series<{ block: number; restarts: number; backlog?: number }>,
+  all: Series<{ blocks: number[]; restarts: number; backlog?: number }>,
 ): string[] {
   // To the loop, the jobs that wait in a relay have begun.
   const read = (name: Gauge, sign: number): Series<number> =>
-    all.map(([labels, { block, backlog = 0 }]) => [labels, Math.max(0, counters.get(block, name) + sign * backlog)]);
+    all.map(([labels, { blocks, backlog = 0 }]) => [labels, Math.max(0, counters.sum(blocks, name) + sign * backlog)]);
   return [
     histogram(
       `${kind}_job_duration_seconds`,
       `From queueing a job for the ${kind} to its end there.`,
-      all.map(([labels, { block }]) => [labels, counters.durations([block], 'jobTimes')]),
+      all.map(([labels, { blocks }]) => [labels, counters.durations(blocks, 'jobTimes')]),
     ),
     metric(`${kind}_queue_depth`, `Jobs that wait for the ${kind}.`, read('queued', 1)),
     metric(`${kind}_in_flight`, `Jobs that the ${kind} has begun and not finished.`, read('inFlight', -1)),
@@ -92,7 +93,11 @@ function ofStages(counters: Counters, roster: Roster): string[] {
   const read = (name: Total): Series<number> => all.map(([labels, { block }]) => [labels, counters.get(block, name)]);
   const sizes: Series<number> = all.map(([labels, { workers }]) => [labels, workers]);
   return [
-    ...ofEach(counters, 'stage', all),
+    ...ofEach(
+      counters,
+      'stage',
+      all.map(([labels, stage]) => [labels, { ...stage, blocks: [stage.block] }]),
+    ),
     metric('stage_workers', 'Workers of the stage.', sizes),
     metric('stage_refusals_total', 'Jobs that the stage turned away.', read('refusals')),
     metric('stage_stalls_total', "Stalls of the stage's workers.", read('stalls')),
@@ -103,5 +108,7 @@ function ofStages(counters: Counters, roster: Roster): string[] {
 }
 
 export function toMetrics(counters: Counters, roster: Roster): string {
-  return [ofServer, ofWorkers, ofStages, ofSchedule, ofApp].flatMap((part) => part(counters, roster)).join('');
+  return [ofServer, ofWorkers, ofStages, ofRoutes, ofSchedule, ofApp]
+    .flatMap((part) => part(counters, roster))
+    .join('');
 }

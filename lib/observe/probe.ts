@@ -10,11 +10,13 @@ const MAX_ROUTE_CHARS = 200;
 
 const routeOf = ({ method, path }: RequestHead): string => `${method} ${path}`.slice(0, MAX_ROUTE_CHARS);
 
+type Probed = Pick<Link, 'running' | 'onResolved'>;
+
 class Probe {
   private settled = new Set<string>();
 
   constructor(
-    private readonly link: Link,
+    private readonly link: Probed,
     private readonly beats: Float64Array,
     private readonly routes: string[],
   ) {}
@@ -46,7 +48,7 @@ class Probe {
   }
 }
 
-export function installProbe(spec: WorkerSpec, link: Link, beats: Float64Array, routes: string[]): void {
+export function installProbe(spec: WorkerSpec, link: Probed, beats: Float64Array, routes: string[]): void {
   const key = Symbol.for(probeKey(spec.descriptors.counters));
   Object.defineProperty(globalThis, key, { value: new Probe(link, beats, routes), configurable: true });
 }

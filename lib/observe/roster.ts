@@ -11,7 +11,15 @@ export interface Roster {
   restarts: number;
   /** Those whose sums are the whole server's figures. */
   blocks: number[];
-  workers: { workerId: number; stage: string | undefined; pid: number; block: number; restarts: number }[];
+  workers: {
+    workerId: number;
+    stage: string | undefined;
+    pool?: true;
+    pid: number;
+    block: number; /** Those in which its jobs are counted. */
+    blocks: number[];
+    restarts: number;
+  }[];
   stages: { name: string; workers: number; block: number; restarts: number }[];
   /** The blocks of the workers that are connected to a broker, by their stage. */
   relays: { stage: string; blocks: number[] }[];

@@ -2,16 +2,22 @@ import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import type { StageStats, Stats, WorkerStats } from '../types/server.js';
 import type { Roster } from './roster.js';
+import { routeStats } from './routes.js';
 
 export const STATUS_CLASSES = ['2xx', '3xx', '4xx', '5xx'] as const;
 
-function workerStats(counters: Counters, ownLoops: boolean, { block, ...own }: Roster['workers'][number]): WorkerStats {
+/** A worker `answers` all the requests of its loop, or else it is known by its jobs. */
+function workerStats(
+  counters: Counters,
+  answers: boolean,
+  { block, blocks, ...own }: Roster['workers'][number],
+): WorkerStats {
   return {
     ...own,
     connections: counters.get(block, 'connections'),
-    requests: counters.get(block, ownLoops ? 'requests' : 'completed'),
-    queued: counters.get(block, 'queued'),
-    inFlight: counters.get(block, 'inFlight'),
+    requests: counters.sum(blocks, answers ? 'requests' : 'completed'),
+    queued: counters.sum(blocks, 'queued'),
+    inFlight: counters.sum(blocks, 'inFlight'),
     stalls: counters.get(block, 'stalls'),
   };
 }
@@ -42,6 +48,7 @@ function stageStats(
 
 export function readStats(counters: Counters, roster: Roster): Stats {
   const sum = (name: Total | Gauge): number => counters.sum(roster.blocks, name);
+  const answers = roster.ownLoops && !roster.workers.some(({ pool }) => pool);
   return {
     model: roster.model,
     uptimeMs: Number(process.hrtime.bigint() - roster.startedAt) / 1e6,
@@ -55,7 +62,8 @@ export function readStats(counters: Counters, roster: Roster): Stats {
     stalls: sum('stalls'),
     restarts: roster.restarts,
     bufferBytes: sum('bufferBytes'),
-    workers: roster.workers.map((worker) => workerStats(counters, roster.ownLoops, worker)),
+    workers: roster.workers.map((worker) => workerStats(counters, answers, worker)),
     stages: Object.fromEntries(roster.stages.map((stage) => [stage.name, stageStats(counters, roster, stage)])),
+    routes: routeStats(counters),
   };
 }

@@ -67,7 +67,12 @@ export class FirstCopy {
 
   private roster(): Roster {
     const copies = [{ workerId: 0, pid: process.pid, restarts: 0 }, ...(this.fronts?.copies.list() ?? [])];
-    const workers = copies.map((copy) => ({ ...copy, stage: undefined, block: blockOf(copy.workerId) }));
+    const workers = copies.map((copy) => ({
+      ...copy,
+      stage: undefined,
+      block: blockOf(copy.workerId),
+      blocks: [blockOf(copy.workerId)],
+    }));
     return {
       model: this.program.model,
       state: this.listening.size > 0 ? 'ready' : this.hasListened ? 'draining' : 'starting',

@@ -68,6 +68,7 @@ export const checkRunOptions = group<RunOptions>({
 /** Undefined for one copy. */
 export function planOf(options: RunOptions, cpus: () => number): SteeringPlan | undefined {
   const { model, workers, offload = [], sticky } = options;
+  if (model === 'auto') throw invalidOption('The model auto is only for serve. Name the slow routes with --offload');
   if (model === 'sped' && (sticky !== undefined || ((workers ?? 1) > 1 && offload.length === 0))) {
     throw invalidOption(`The model sped has one copy, so the option ${sticky ? 'sticky' : 'workers'} needs another`);
   }

@@ -1,7 +1,7 @@
 // Node gives each request an async context of its own. Here one native callback serves every client, so what a
 // handler attaches to its context would be found by the next. A context for each job costs time, which an app pays
 // only from the moment that it could tell the difference.
-import { AsyncLocalStorage, AsyncResource, createHook } from 'node:async_hooks';
+import { AsyncLocalStorage, type AsyncHook, AsyncResource, createHook } from 'node:async_hooks';
 
 const state = { watched: false };
 
@@ -15,9 +15,16 @@ function watchFirstCall(prototype: object, name: string): void {
   });
 }
 
+const hooks = Object.getPrototypeOf(createHook({})) as AsyncHook;
+// eslint-disable-next-line @typescript-eslint/unbound-method -- it is called with its hook
+const { enable } = hooks;
+
+/** For a hook that keeps no context of the app's. */
+export const enableOwnHook = (hook: AsyncHook): void => void enable.call(hook);
+
 // `run` undoes itself and `enterWith` does not. Libraries that keep contexts of their own do so through a hook.
 watchFirstCall(AsyncLocalStorage.prototype, 'enterWith');
-watchFirstCall(Object.getPrototypeOf(createHook({})) as object, 'enable');
+watchFirstCall(hooks, 'enable');
 
 /** Starts each job from the context in which this was made. */
 export class JobContexts {

@@ -51,17 +51,20 @@ export class Executor {
 
   private runBatch(): number {
     const { inbound, link } = this;
+    const { stopwatch } = link;
     let end = 0;
+    stopwatch?.lap();
     while (inbound.next()) {
       link.beat();
       const pending = link.contexts.run(this.receivers[inbound.kind], inbound);
       inbound.release();
+      stopwatch?.lap();
       if (inbound.empty) return Drained.Empty;
       // Microtasks run once this returns. Until they have, the next job stays unclaimed: a free worker can take it,
       // and its handler does not come between this one and its reply.
       if (pending) return Drained.More;
       // After every record, since no number of quick handlers says anything of the next.
-      const now = performance.now();
+      const now = stopwatch ? stopwatch.now : performance.now();
       if (end === 0) end = now + BATCH_MS;
       else if (now > end) return Drained.More;
     }

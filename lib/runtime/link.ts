@@ -2,11 +2,13 @@ import type { Inbound } from '../bridge/inbound.js';
 import type { Sender } from '../bridge/sender.js';
 import type { RequestHead } from '../types/app.js';
 import { JobContexts } from './async-context.js';
+import type { Stopwatch } from './stopwatch.js';
 
 /** A job that outlasts its record, and so can get notices. */
 export interface Job {
   readonly slot: number;
   readonly generation: number;
+  readonly route?: number;
   /** The client has gone, or if not `certain`, it may have. */
   onAbort(certain: boolean): void;
   onData?(record: Inbound): void;
@@ -31,6 +33,8 @@ export class Link {
   onResolved: ((head: RequestHead) => void) | undefined = undefined;
   /** Whatever calls the app for one client goes through this. */
   readonly contexts = new JobContexts();
+  /** Where requests are served. */
+  stopwatch: Stopwatch | undefined = undefined;
   private readonly jobs = new Map<number, Job>();
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
@@ -39,6 +43,10 @@ export class Link {
     readonly out: Sender,
     private readonly beats: Float64Array,
   ) {}
+
+  get held(): Iterable<Job> {
+    return this.jobs.values();
+  }
 
   /** Tells the watchdog that this thread has got to something new. */
   beat(): void {

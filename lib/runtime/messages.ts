@@ -5,7 +5,7 @@ import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
 import type { BrokerOptions, BrokerTlsOptions } from '../types/broker.js';
 import type { CompressOptions, Limits, Timeouts } from '../types/options.js';
-import type { Stall } from '../types/server.js';
+import type { RouteMove, Stall } from '../types/server.js';
 
 /** Threads share these by number. A process gets duplicates, under other numbers. */
 export interface Descriptors {
@@ -27,6 +27,7 @@ export interface WorkerSpec {
   timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
   accessLog: LoopConfig['accessLog'];
   compress?: Required<CompressOptions>;
+  placement: LoopConfig['placement'];
   descriptors: Descriptors;
   /** Of counters. It names this worker for as long as it lives. */
   block: number;
@@ -112,6 +113,10 @@ export type ToWorker =
   /** The listeners come no sooner, or a worker that is slow to load would keep the port of a closed server open. */
   | ({ type: 'start'; listeners: number[] } & Start)
   | Tick
+  /** To a loop and a worker of its pool, each with its end. `block` names that way between them. */
+  | { type: 'join'; block: number; trial: boolean; channel: ChannelEnd }
+  /** To the loop, that the worker is to get no new work; and to either, that the other has gone. */
+  | { type: 'retire' | 'part'; block: number }
   /** `idle` says that the supervisor has never given this worker work. */
   | { type: 'stop'; closing: boolean; idle: boolean };
 
@@ -119,6 +124,8 @@ export type FromWorker =
   /** The app has loaded. */
   | { type: 'ready'; manifest: Manifest }
   | { type: 'started' }
+  | { type: 'joined' | 'parted'; block: number }
+  | ({ type: 'route' } & RouteMove)
   | { type: 'ran'; name: string; error: PackedError | undefined }
   /** `again` says that this stall has been reported before, while it lasted. */
   | { type: 'stall'; stall: Stall; again: boolean }
@@ -136,7 +143,8 @@ export function loopConfig(
     proxyProtocol,
     http2,
     accessLog,
-  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog'>,
+    placement,
+  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'placement'>,
   { tcp }: Manifest,
   rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
@@ -145,6 +153,7 @@ export function loopConfig(
     proxyProtocol,
     nghttp2: http2 && !tcp ? process.versions.nghttp2 : undefined,
     accessLog,
+    placement: tcp ? undefined : placement,
     limits,
     timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
   };

@@ -2,9 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NativeStage } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import type { TlsSettings } from '../bridge/tls.js';
+import { poolSizeOf } from '../models/plan.js';
+import { invalidOption } from '../rules.js';
 import type { Manifest, StageSettings } from '../runtime/messages.js';
 import { RELAY } from '../stages/origin.js';
 import { readServerTls, tlsForApp } from '../tls/server.js';
+import { Mesh } from './mesh.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
 import { relayOfNode, relayOfStage, stagesToRun } from './relays.js';
@@ -23,23 +26,26 @@ export class Generation {
   manifest!: Manifest;
   /** Of the stages that the loop has. */
   private stageSettings: Record<string, StageSettings> = {};
+  private readonly parts: ServerParts;
+  private shared: Pool | undefined;
   private readonly timers: NodeJS.Timeout[] = [];
   private tls: TlsSettings | undefined;
   private running = false;
   private disbanded = false;
 
   constructor(
-    private readonly parts: ServerParts,
+    parts: ServerParts,
     private readonly places: StagePlaces,
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
+    this.parts = { ...parts, mesh: parts.settings.placement && new Mesh(parts.settings, parts.counterBlocks) };
     const relay = relayOfNode(parts.settings);
     const entryEvents = { ...events, onChange: () => this.meetDemand() };
-    this.entry = new Pool(parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);
+    this.entry = new Pool(this.parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);
   }
 
   get pools(): Pool[] {
-    return [this.entry, ...this.stages.values()];
+    return [this.entry, ...(this.shared ? [this.shared] : []), ...this.stages.values()];
   }
 
   /** Rejects if the app fails to load. No worker has had work then. */
@@ -48,6 +54,7 @@ export class Generation {
     const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
     this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined, http2);
+    if (plan.pool && !this.disbanded) await this.loadShared();
     if (!plan.stagePools || this.disbanded) return;
     this.stageSettings = stagesToRun(this.parts.settings, this.manifest.stages);
     const loads = Object.entries(this.stageSettings).map(([name, settings]) => {
@@ -74,7 +81,7 @@ export class Generation {
     const native = this.configure();
     const indices = Object.fromEntries([...native].map(([name, { index }]) => [name, index]));
     const start = { stages: indices, tls: this.parts.loops.ownLoops ? this.tls : undefined };
-    await Promise.all([...this.stages.values(), this.entry].map((pool) => pool.start(start)));
+    await Promise.all([...this.pools.slice(1), this.entry].map((pool) => pool.start(start)));
     if (this.disbanded) return;
     this.running = true;
     for (const [name, pool] of this.stages) {
@@ -97,6 +104,7 @@ export class Generation {
     this.running = false;
     this.disbanded = true;
     this.timers.forEach(clearInterval);
+    this.parts.mesh?.disband();
     for (const pool of this.pools) pool.disband();
   }
 
@@ -115,6 +123,22 @@ export class Generation {
       quietLooks = dropped.some((pool) => this.isWorking(pool)) ? 0 : quietLooks + 1;
     }
     for (const pool of dropped) void pool.leave();
+  }
+
+  /** Only requests can move, so a TCP app has no pool. */
+  private async loadShared(): Promise<void> {
+    const { plan, options } = this.parts.settings;
+    if (this.manifest.tcp && options.offload?.length) throw invalidOption('The option offload is not for a TCP app');
+    if (this.manifest.tcp) return;
+    this.shared = new Pool(
+      this.parts,
+      undefined,
+      poolSizeOf(plan),
+      { ...this.events, onChange: () => {} },
+      undefined,
+      true,
+    );
+    await this.shared.load(this.shared.max);
   }
 
   private isWorking({ stage, serving }: Pool): boolean {

@@ -30,8 +30,16 @@ export class History {
       metricTables: parts.metrics.shown,
       workers: pools
         .flatMap((pool) => pool.serving)
-        .map(({ block, context: { workerId, stage }, runner: { pid } }) => {
-          return { workerId, stage, pid, block, restarts: this.restarts.get(stage)?.get(workerId) ?? 0 };
+        .map(({ block, blocks, context: { workerId, stage, pool }, runner: { pid } }) => {
+          return {
+            workerId,
+            stage,
+            ...(pool && { pool }),
+            pid,
+            block,
+            blocks,
+            restarts: this.restarts.get(stage)?.get(workerId) ?? 0,
+          };
         }),
       relays: pools
         .filter(({ relay }) => relay)

@@ -2,6 +2,7 @@
 import { checkCompress } from '../compress/options.js';
 import { MODELS } from '../models/index.js';
 import { checkBroker } from '../remote/options.js';
+import { checkPatterns } from '../placement/pins.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import { MAX_HOPS } from '../stages/wire.js';
 import { checkServerTls } from '../tls/options.js';
@@ -42,6 +43,8 @@ export const checkOptions = group<ServeOptions>({
   ),
   model: oneOf(MODELS),
   workers: integer(1, 1024),
+  offload: checkPatterns,
+  inline: checkPatterns,
   host: text,
   port: integer(0, 65_535),
   path: text,

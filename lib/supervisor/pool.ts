@@ -44,6 +44,8 @@ export class Pool {
     readonly max: number,
     private readonly events: PoolEvents,
     readonly relay?: RelaySpec,
+    /** It is the one that the loops share. Its workers are numbered after theirs. */
+    private readonly shared = false,
   ) {}
 
   get size(): number {
@@ -108,7 +110,7 @@ export class Pool {
   }
 
   private addSlot(): WorkerSlot {
-    let workerId = 0;
+    let workerId = this.shared ? this.parts.settings.plan.workers : 0;
     while (this.slots.has(workerId)) workerId++;
     const slot = { workerId, worker: undefined, youngDeaths: 0, strikes: 0, failing: false, timer: undefined };
     this.slots.set(workerId, slot);
@@ -116,9 +118,10 @@ export class Pool {
   }
 
   private fill(slot: WorkerSlot): SupervisedWorker {
-    const { model, options } = this.parts.settings;
+    const { model, options, plan } = this.parts.settings;
     const context = { workerId: slot.workerId, workerCount: this.max, model, stage: this.stage, data: options.data };
-    return (slot.worker = new SupervisedWorker(this.parts, context, this.relay));
+    const role = this.shared ? { workerCount: plan.workers, pool: true as const } : {};
+    return (slot.worker = new SupervisedWorker(this.parts, { ...context, ...role }, this.relay));
   }
 
   private async serve(slot: WorkerSlot, start: Start): Promise<void> {

@@ -42,11 +42,11 @@ processes.holdLifeline(LIFELINE_FD);
 let receive: (message: ToWorker) => Promise<void>;
 const socket = new Socket({ fd: MAIN_LINE_FD });
 const line = new Line<FromWorker, ToProcess>(socket, (sent) => {
-  const message = mapDescriptors(sent, () => processes.takeDescriptor());
+  const taken: number[] = [];
+  const message = mapDescriptors(sent, () => (taken[taken.length] = processes.takeDescriptor()));
   if (message.type === 'spawn') return void (receive = begin(message.spec));
-  // The loop makes its own duplicates, and these would keep the port open after it has stopped.
-  const listeners = message.type === 'start' ? message.listeners : [];
-  void receive(message).then(() => listeners.forEach((fd) => host.close(fd)));
+  // Loops and ports make their own duplicates, and listeners would keep the port open after it has stopped.
+  void receive(message).then(() => taken.forEach((fd) => host.close(fd)));
 });
 
 // A terminal and a service manager signal the whole group. What follows is for the supervisor to decide.

@@ -19,6 +19,7 @@ function mapValues<Values extends object>(values: Values, map: (fd: number) => n
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
 export function mapDescriptors(message: ToProcess, map: (fd: number) => number): ToProcess {
   if (message.type === 'start') return { ...message, listeners: message.listeners.map(map) };
+  if (message.type === 'join') return { ...message, channel: mapValues(message.channel, map) };
   if (message.type !== 'spawn') return message;
   const { counters, inbox, channel, named } = message.spec.descriptors;
   const descriptors: Descriptors = {

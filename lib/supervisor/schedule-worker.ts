@@ -1,5 +1,6 @@
 import { codedError, stackOf, unpackError } from '../errors.js';
 import { report } from '../report.js';
+import { poolSizeOf } from '../models/plan.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { type ServerParts, SupervisedWorker } from './supervised-worker.js';
 
@@ -54,7 +55,8 @@ export class ScheduleWorker {
   /** One that has died is replaced only when a tick needs it, which paces a crash loop. */
   private async ready(): Promise<SupervisedWorker> {
     const { model, options, plan } = this.parts.settings;
-    const context = { workerId: plan.workers, workerCount: plan.workers, model, stage: undefined, data: options.data };
+    const workerId = plan.workers + poolSizeOf(plan);
+    const context = { workerId, workerCount: plan.workers, model, stage: undefined, data: options.data };
     const worker = this.worker ?? this.adopt(new SupervisedWorker(this.parts, { ...context, schedule: true }));
     await worker.ready;
     if (worker.dismissed) throw codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');

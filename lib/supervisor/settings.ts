@@ -7,6 +7,7 @@ import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
 import { profileDirOf } from '../observe/profile.js';
 import { resolveBroker } from '../remote/options.js';
+import { pinsOf } from '../placement/pins.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
@@ -26,7 +27,7 @@ export interface NodeSettings {
 /** Options that have been checked, also against each other, with their defaults filled in. */
 export interface Settings extends Pick<
   WorkerSpec,
-  'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'compress'
+  'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'compress' | 'placement'
 > {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
@@ -67,6 +68,16 @@ export function locate(app: string | URL): string {
   return pathToFileURL(file).href;
 }
 
+/** Gives the plan a pool, if only `offload` asks for one. */
+function placementOf(options: ServeOptions, model: Model, plan: Plan, cpus: number): Settings['placement'] {
+  const pins = pinsOf(options);
+  if (pins.length > 0 && (plan.io !== 'worker' || plan.lockStep)) {
+    throw invalidOption(`The options offload and inline are for the models auto, symped and sped, not for ${model}`);
+  }
+  if (pins.some(({ offloaded }) => offloaded)) plan.pool ??= { workers: cpus, learns: false };
+  return plan.pool && { learns: plan.pool.learns, pins };
+}
+
 export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
@@ -82,6 +93,8 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
   if (!url && model !== 'sped') {
     throw invalidOption(`The model ${model} loads the app in each worker, so the option app must be a module's path`);
   }
+  if (!url && options.offload?.length)
+    throw invalidOption("The option offload needs the option app to be a module's path");
   if (!url && options.watch) throw invalidOption("The option watch needs the option app to be a module's path");
   if (path !== undefined && (options.host !== undefined || options.port !== undefined)) {
     throw invalidOption('The option path stands in place of host and port');
@@ -89,7 +102,8 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
   if (pin && !host.canPin) throw invalidOption('The option pin is not available on this system');
 
   const balancesListeners = host.balancesListeners && path === undefined;
-  const plan = planners[model](options, { cpus: host.usableCpuCount(), balancesListeners });
+  const cpus = host.usableCpuCount();
+  const plan = planners[model](options, { cpus, balancesListeners });
   for (const name of ['workers', 'isolation', 'accept'] as const) {
     if (options[name] === undefined || options[name] === plan[name]) continue;
     throw invalidOption(`The option ${name} cannot be ${options[name]}: here, the model ${model} has ${plan[name]}`);
@@ -107,6 +121,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     timeouts,
     accessLog,
     compress: compressSettings(options.compress),
+    placement: placementOf(options, model, plan, cpus),
     proxyProtocol,
     http2: servesHttp2(options),
     broker,

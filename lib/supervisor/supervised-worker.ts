@@ -3,9 +3,10 @@ import type { AttachedDicts } from '../io/shared-dict.js';
 import { report } from '../report.js';
 import type { FromWorker, Manifest, RelaySpec, Start, WorkerSpec } from '../runtime/messages.js';
 import type { InitContext } from '../types/app.js';
-import type { Stall } from '../types/server.js';
+import type { RouteMove, Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Loops } from './loops.js';
+import type { Mesh } from './mesh.js';
 import type { MetricTables } from './metric-tables.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
@@ -25,7 +26,10 @@ export interface ServerParts {
   metrics: MetricTables;
   /** Every worker that has not ended. */
   workers: Set<SupervisedWorker>;
+  /** Of one version of the app, if its loops share a pool. */
+  mesh?: Mesh;
   onStall(stall: Stall, again: boolean): void;
+  onMove(move: RouteMove): void;
 }
 
 interface Deferred<Value> {
@@ -72,20 +76,21 @@ export class SupervisedWorker {
     const { settings, counterBlocks, loops, named } = parts;
     const { url = '', limits, timeouts, plan, cpus } = settings;
     const block = (this.block = counterBlocks.lend(true));
-    const cpu =
-      cpus.length > 0 && context.stage === undefined && !context.schedule ? cpus[context.workerId % cpus.length] : -1;
+    const aside = context.schedule || context.pool;
+    const cpu = cpus.length > 0 && context.stage === undefined && !aside ? cpus[context.workerId % cpus.length] : -1;
     let opened = false;
     try {
-      // The schedule's worker is never started, so it does not matter whose listeners it has.
-      const { listeners, ...ends } = loops.open(block, context.schedule ? 0 : context.workerId);
+      // A worker of the schedule or the pool starts no loop, so it does not matter whose listeners it has.
+      const { listeners, ...ends } = loops.open(block, aside ? 0 : context.workerId);
       opened = true;
-      this.listeners = listeners;
+      this.listeners = aside ? [] : listeners;
       const spec: WorkerSpec = {
         app: url,
         context,
         limits,
         timeouts,
         accessLog: settings.accessLog,
+        placement: settings.placement,
         descriptors: { ...ends, counters: counterBlocks.fd, named },
         block,
         lockStep: plan.lockStep,
@@ -126,18 +131,24 @@ export class SupervisedWorker {
   get hasHadWork(): boolean {
     const { counters } = this.parts.counterBlocks;
     return (['completed', 'inFlight', 'queued', 'requests'] as const).some(
-      (name) => counters.get(this.block, name) > 0,
+      (name) => counters.sum(this.blocks, name) > 0,
     );
+  }
+
+  /** Those in which its jobs are counted. */
+  get blocks(): number[] {
+    return [this.block, ...(this.parts.mesh?.blocksOf(this) ?? [])];
   }
 
   async start({ stages, tls }: Start): Promise<void> {
     this.runner.send({ type: 'start', stages, tls, listeners: this.listeners });
     const settled = (): void => void (this.starting = undefined);
     this.starting = this.started.promise.then(settled, settled);
+    this.parts.mesh?.add(this);
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;
-    this.parts.loops.attach(this.block, stage === undefined ? 0 : stages[stage]);
+    if (!this.context.pool) this.parts.loops.attach(this.block, stage === undefined ? 0 : stages[stage]);
     this.state = 'serving';
     this.startedAt = performance.now();
   }
@@ -150,6 +161,7 @@ export class SupervisedWorker {
     this.state = 'leaving';
     // A shared loop that closes still needs its workers, and retires them itself.
     if (wasAttached && (loops.ownLoops || !closing)) loops.retire(this.block);
+    this.parts.mesh?.retire(this);
     if (!closing) counterBlocks.counters.cell(this.block, 'replaced')[0] = 1;
     this.runner.send({ type: 'stop', closing, idle: !wasAttached });
     if (performance.now() + graceMs >= this.deadline) return;
@@ -167,6 +179,7 @@ export class SupervisedWorker {
     this.state = 'leaving';
     // A thread inside a synchronous call ends only when that returns, and its clients should not wait for it.
     this.parts.loops.detach(this.block);
+    this.parts.mesh?.remove(this);
     this.runner.terminate();
   }
 
@@ -181,6 +194,10 @@ export class SupervisedWorker {
       this.onRan?.(message.name, message.error);
     } else if (message.type === 'failed') {
       this.failure ??= unpackError(message.error);
+    } else if (message.type === 'route') {
+      this.parts.onMove({ route: message.route, place: message.place });
+    } else if ('block' in message) {
+      this.parts.mesh?.onMessage(this, message);
     } else {
       if (this.state === 'serving') this.lose(unpackError(message.error));
       if (message.stuck) this.terminate();
@@ -202,6 +219,7 @@ export class SupervisedWorker {
     this.parts.metrics.retire(this.block);
     loops.detach(this.block);
     loops.release(this.block);
+    this.parts.mesh?.remove(this);
     workers.delete(this);
     const idled = was === 'loading' && code === 0 && !this.context.schedule;
     const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;

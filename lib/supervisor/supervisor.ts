@@ -11,7 +11,7 @@ import type { Manifest } from '../runtime/messages.js';
 import { borrowStderr, outputDrained } from '../runtime/output.js';
 import { RELAY } from '../stages/origin.js';
 import type { Model, ServeOptions } from '../types/options.js';
-import type { Server, ServerEvents, Stall, Stats } from '../types/server.js';
+import type { RouteMove, Server, ServerEvents, Stall, Stats } from '../types/server.js';
 import { openBus, type ServerBus } from './bus.js';
 import { CounterBlocks } from './counter-blocks.js';
 import { openDicts } from './dicts.js';
@@ -87,7 +87,19 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
         : (settings.spares?.start ?? startThread);
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
-    this.#parts = { settings, counterBlocks, loops, startRunner, named, dicts, metrics, workers: new Set(), onStall };
+    const onMove = this.#onMove.bind(this);
+    this.#parts = {
+      settings,
+      counterBlocks,
+      loops,
+      startRunner,
+      named,
+      dicts,
+      metrics,
+      workers: new Set(),
+      onStall,
+      onMove,
+    };
   }
 
   static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
@@ -219,6 +231,12 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     const place = stall.stage === undefined ? undefined : this.#places.get(stall.stage);
     if (place && !again) this.#parts.counterBlocks.counters.cell(place.block, 'stalls')[0]++;
     this.#observer.onStall(stall);
+  }
+
+  #onMove(move: RouteMove): void {
+    if (move.place === 'pool') report('%s holds its thread, and moves to the pool', move.route);
+    else report('%s has proved cheap, and moves to the loops', move.route);
+    this.emit('route', move);
   }
 
   #onRestart(workerId: number, stage: string | undefined, error: Error): void {

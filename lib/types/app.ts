@@ -57,8 +57,10 @@ export interface InitContext {
   model: Model;
   /** The stage that this worker runs under `seda`. Undefined for workers that take requests. */
   stage: string | undefined;
-  /** Set in the worker that runs the app's `schedule`. It takes no requests, and its `workerId` is `workerCount`. */
+  /** Set in the worker that runs the app's `schedule`. It takes no requests, and its `workerId` comes after all others. */
   schedule?: true;
+  /** Set in a worker of the pool that the loops share. `workerCount` counts the loops, and these are numbered after them. */
+  pool?: true;
   /** The server's `data` option. */
   data: unknown;
 }

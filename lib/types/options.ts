@@ -3,7 +3,7 @@ import type { BrokerOptions } from './broker.js';
 import type { DictOptions, LoggerOptions } from './io.js';
 import type { TlsOptions } from './tls.js';
 
-export type Model = 'mp' | 'sped' | 'symped' | 'amped' | 'seda';
+export type Model = 'mp' | 'sped' | 'symped' | 'amped' | 'seda' | 'auto';
 
 export interface ServeOptions {
   /**
@@ -15,9 +15,14 @@ export interface ServeOptions {
   model?: Model;
   /**
    * Default: one per usable CPU under `symped`; the same but at least two under `amped` and for the entry
-   * stage of `seda`; one under `sped`. Under `mp` it caps the processes: eight per CPU, at least 16.
+   * stage of `seda`; one under `sped`. Under `mp` it caps the processes: eight per CPU, at least 16. Under
+   * `auto` there are as many loops as under `symped`, and a pool as under `amped` with one more for new routes.
    */
   workers?: number;
+  /** Requests that always run in a pool beside the loops, written like the keys of `routes`. For `auto`, `symped` and `sped`. */
+  offload?: string[];
+  /** Requests that always run on the loops. Where patterns overlap, the narrower one holds. */
+  inline?: string[];
   /** Default: `localhost`, on both IP families. */
   host?: string;
   /** 0 picks a free port. Default: 3000. */

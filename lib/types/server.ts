@@ -25,9 +25,17 @@ export interface ServerEvents {
   restart: [{ workerId: number; stage: string | undefined; error: Error }];
   /** A worker did not yield for `timeouts.stallMs`. The log leaves repeats out, but each one is emitted. */
   stall: [Stall];
+  /** Under `auto`, a route has moved. */
+  route: [RouteMove];
   /** Workers keep dying (`ERR_CRASH_LOOP`), and the server is closing. Without a listener: exit code 1. */
   error: [Error];
   close: [];
+}
+
+export interface RouteMove {
+  /** As in `stats().routes`. */
+  route: string;
+  place: 'loop' | 'pool';
 }
 
 export interface Stall {
@@ -68,11 +76,28 @@ export interface Stats {
   workers: WorkerStats[];
   /** Empty except under `seda`. */
   stages: Record<string, StageStats>;
+  /** Those that have had a reply: at most 512. */
+  routes: RouteStats[];
+}
+
+export interface RouteStats {
+  /** A key of the app's `routes`, a pattern of `offload` or `inline`, a shape such as `GET /users/:id`, or `other`. */
+  route: string;
+  /** Where its next request runs. Only under `auto`, or with `offload`. */
+  place?: 'loop' | 'pool';
+  requests: number;
+  statuses: Record<'2xx' | '3xx' | '4xx' | '5xx', number>;
+  /** From reading the head to the start of the reply, summed over its requests. */
+  durationMs: number;
+  /** For how long they have held a worker's thread, summed likewise. */
+  heldMs: number;
 }
 
 export interface WorkerStats {
   workerId: number;
   stage: string | undefined;
+  /** Set for a worker of the pool that the loops share. */
+  pool?: true;
   pid: number;
   /** 0 when the worker's loop runs on another thread. */
   connections: number;

@@ -11,6 +11,7 @@ import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
 import { installProbe } from '../observe/probe.js';
+import { openInquiry } from '../placement/inquiry.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
 import { RemoteExchange } from '../remote/remote-exchange.js';
@@ -24,6 +25,7 @@ import {
   type ToWorker,
   type WorkerSpec,
 } from '../runtime/messages.js';
+import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Runs } from '../schedule/runs.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
@@ -31,6 +33,7 @@ import { TcpService } from '../tcp/service.js';
 import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../websocket/deflate.js';
 import { WebSocketService } from '../websocket/service.js';
+import { LoopPorts } from './loop-ports.js';
 
 export interface WorkerEvents {
   post(message: FromWorker): void;
@@ -56,6 +59,8 @@ export async function loadCompressors({ compress, limits }: WorkerSpec): Promise
 export class AppWorker {
   private readonly port: LocalPort | RemotePort;
   private readonly executor: Executor;
+  /** In a worker of a shared pool, whose own port stays unused. */
+  private readonly loops: LoopPorts | undefined;
   private started = false;
   private ended = false;
 
@@ -97,12 +102,20 @@ export class AppWorker {
     this.port = channel
       ? ports.openRemote(drain, counters, spec.block, channel)
       : ports.openLocal(drain, counters, spec.block);
-    const beats = new Counters(counters).cell(spec.block, 'beat');
+    const table = new Counters(counters);
+    const beats = table.cell(spec.block, 'beat');
     const executor = new Executor(this.port, channel !== undefined, beats);
-    installProbe(spec, executor.link, beats, Object.keys(app.routes ?? {}));
     this.executor = executor;
-    const files = lazyFileServer(app, new ChannelFiles(this.port, executor.link), baseOf(spec.app), replies);
-    const http = new HttpService(app, router, stages, files, executor, replies);
+    const stopwatch = app.tcp ? undefined : new Stopwatch(table, spec.block);
+    if (stopwatch && spec.placement?.learns) stopwatch.inquiry = openInquiry(table, executor.link, events.post);
+    const serveHttp = (port: LocalPort | RemotePort, through: Executor): HttpService => {
+      through.link.stopwatch = stopwatch;
+      const files = lazyFileServer(app, new ChannelFiles(port, through.link), baseOf(spec.app), replies);
+      return new HttpService(app, router, stages, files, through, replies);
+    };
+    const http = serveHttp(this.port, executor);
+    if (spec.context.pool) this.loops = new LoopPorts(spec, beats, serveHttp);
+    installProbe(spec, this.loops ?? executor.link, beats, Object.keys(app.routes ?? {}));
     stages.receiveFrom(executor, (task) =>
       http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
     );
@@ -123,7 +136,9 @@ export class AppWorker {
     if (this.ended) return;
     if (message.type === 'start') return this.start(message);
     if (message.type === 'tick') return this.tick(message);
+    if (message.type !== 'stop') return this.rewire(message);
     void this.runs?.stop();
+    if (this.loops) return message.idle ? void this.end() : this.loops.stop(message.closing, () => void this.end());
     // A loop of its own accepts by itself, and retires the worker when it has finished.
     if (!this.started || (message.idle && !('stop' in this.port))) return void this.end();
     if ('stop' in this.port) this.port.stop(message.closing);
@@ -141,12 +156,25 @@ export class AppWorker {
   private start({ stages, tls, listeners }: Start & { listeners: number[] }): void {
     this.started = true;
     this.stages.setRemote(stages);
-    if ('start' in this.port) {
+    if ('start' in this.port && !this.loops) {
       const { block, lockStep, descriptors } = this.spec;
       const config = loopConfig(this.spec, this.manifest, { ...descriptors, listeners, block, lockStep });
       this.port.start(config, { ...this.manifest, stages: [], tls });
     }
     this.events.post({ type: 'started' });
+  }
+
+  /** Follows the coming and going of this loop's pool, or of this worker's loops. */
+  private rewire(message: Extract<ToWorker, { block: number }>): void {
+    const { block } = message;
+    const port = this.port as LocalPort;
+    if (message.type === 'retire') return port.retire(block);
+    if (message.type === 'join') {
+      if (this.loops) this.loops.open(block, message.channel);
+      else port.attach(block, message.trial, message.channel);
+    } else if (this.loops) this.loops.close(block);
+    else port.detach(block);
+    this.events.post({ type: message.type === 'join' ? 'joined' : 'parted', block });
   }
 
   private tick(tick: Tick): void {

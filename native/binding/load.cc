@@ -43,6 +43,7 @@ load::Plan toPlan(Napi::Object object) {
   plan.threads = std::max(0, toInt(object.Get("threads")));
   plan.connections = std::max(0, toInt(object.Get("connections")));
   plan.pipeline = std::max(0, toInt(object.Get("pipeline")));
+  plan.poisson = toBool(object.Get("poisson"));
   plan.rate = toDouble(object.Get("rate"));
   plan.duration = toInt64(object.Get("durationMs")) * 1'000'000;
   plan.timeout = toInt64(object.Get("timeoutMs")) * 1'000'000;

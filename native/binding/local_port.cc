@@ -37,6 +37,8 @@ class LocalPort final : public Port {
   void start(const LoopConfig& config, Manifest manifest) {
     loop_ = std::make_unique<Loop>(config, table_, std::move(manifest));
     loop_->dispatcher().attach(block_, 0, channel_);
+    sharesPool_ = config.placing != Placing::kNothing;
+    unsettled_ = true;
     uv_timer_init(uvLoop(), &timer_);
     own(timer_);
     watch_.start(*this, loop_->poller(), [this] { turn(); });
@@ -59,6 +61,13 @@ class LocalPort final : public Port {
     unsettled_ = true;
   }
 
+  // For what the supervisor says of the pool's workers.
+  template <typename Use>
+  void withDispatcher(Use use) {
+    withLoop([&](Loop& loop) { use(loop.dispatcher()); });
+    unsettled_ = true;
+  }
+
   // From any thread. The loop is not destroyed, as libuv still watches its poller.
   void abandon() {
     withLoop([this](Loop& loop) {
@@ -74,24 +83,34 @@ class LocalPort final : public Port {
     if (loop_ && !abandoned_) use(*loop_);
   }
 
+  // The time that this takes is not the app's, which lib/runtime/stopwatch.ts has to know.
+  template <typename Use>
+  void runLoop(Use use) {
+    const int64_t startNanos = sys::nowNanos();
+    withLoop(use);
+    table_[block_].loopMs.add(static_cast<double>(sys::nowNanos() - startNanos) / 1e6);
+  }
+
   void turn() override {
     bool hasWork = false;
-    withLoop([&](Loop& loop) {
+    runLoop([&](Loop& loop) {
       loop.poll(0);
       loop.work();
       hasWork = !inbound_.empty();
     });
     if (!hasWork) return;
     drain();
-    withLoop([](Loop& loop) { loop.work(); });
+    runLoop([](Loop& loop) { loop.work(); });
   }
 
   bool maySleep() override {
     Micros deadline = kNever;
+    // Replies from timers and promises, outside any batch.
+    if (std::exchange(unsettled_, false) || !outbound_.empty()) runLoop([](Loop& loop) { loop.work(); });
     withLoop([&](Loop& loop) {
-      // Replies from timers and promises, outside any batch.
-      if (std::exchange(unsettled_, false) || !outbound_.empty()) loop.work();
       deadline = inbound_.empty() ? loop.nextDeadline() : 0;
+      // Its bell stays asked for while the app's timers run, which costs a pool worker one ring at most.
+      if (sharesPool_ && deadline != 0) deadline = std::min(deadline, loop.dispatcher().sleep());
     });
     if (deadline == 0) return false;
     if (deadline < timerAt_) {
@@ -126,7 +145,8 @@ class LocalPort final : public Port {
   PollerWatch watch_;
   uv_timer_t timer_{};
   Micros timerAt_ = kNever;
-  bool unsettled_ = true;
+  bool unsettled_ = false;
+  bool sharesPool_ = false;
 };
 
 }  // namespace
@@ -141,6 +161,19 @@ Napi::Value openLocalPort(Info info) {
     if (call.Length() == 0) return self.flush({});
     const auto lent = call[0].As<Napi::Uint8Array>();
     self.flush({reinterpret_cast<const char*>(lent.Data()), lent.ByteLength()});
+  });
+  defineMethod(object, "attach", port, [](LocalPort& self, Info call) {
+    const auto channel = std::make_shared<Channel>(Channel::Side::kLoop, toChannelEnd(call[2]));
+    self.withDispatcher([&](Dispatcher& dispatcher) {
+      SharedPool& pool = dispatcher.pool();
+      dispatcher.attach(toInt(call[0]), toBool(call[1]) ? pool.trial() : pool.heavy(), channel);
+    });
+  });
+  defineMethod(object, "retire", port, [](LocalPort& self, Info call) {
+    self.withDispatcher([&](Dispatcher& dispatcher) { dispatcher.retire(toInt(call[0])); });
+  });
+  defineMethod(object, "detach", port, [](LocalPort& self, Info call) {
+    self.withDispatcher([&](Dispatcher& dispatcher) { dispatcher.detach(toInt(call[0])); });
   });
   return object;
 }

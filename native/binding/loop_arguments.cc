@@ -20,6 +20,10 @@ Route toRoute(Napi::Value value) {
   return route;
 }
 
+Pin toPin(Napi::Value pin) {
+  return {toString(field(pin, "method")), toString(field(pin, "path")), toBool(field(pin, "offloaded"))};
+}
+
 StageConfig toStage(Napi::Value stage) {
   StageConfig config;
   config.index = toInt(field(stage, "index"));
@@ -66,6 +70,10 @@ LoopConfig toLoopConfig(Napi::Value value) {
     config.http2 = h2::load(toString(version)).empty();
   config.proxyProtocol = toBool(field(value, "proxyProtocol"));
   if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
+  if (const Napi::Value placement = field(value, "placement"); placement.IsObject()) {
+    config.placing = toBool(field(placement, "learns")) ? Placing::kLearning : Placing::kPins;
+    config.pins = toVector(field(placement, "pins"), toPin);
+  }
   return config;
 }
 

@@ -5,6 +5,14 @@
 namespace pentaloop::binding {
 namespace {
 
+class RemotePort;
+
+// A worker of a shared pool has one for each loop.
+std::vector<RemotePort*>& portsOfThread() {
+  thread_local std::vector<RemotePort*> all;
+  return all;
+}
+
 class RemotePort final : public Port {
  public:
   using Port::Port;
@@ -12,6 +20,7 @@ class RemotePort final : public Port {
   void start() {
     sys::require(uv_poll_init(uvLoop(), &bell_, channel_->workerBell().fd()), "uv_poll_init");
     own(bell_);
+    portsOfThread().push_back(this);
     uv_poll_start(&bell_, UV_READABLE, [](uv_poll_t* handle, int, int) {
       auto& self = ownerOf<RemotePort>(handle);
       self.channel_->workerBell().clear();
@@ -33,12 +42,19 @@ class RemotePort final : public Port {
   void turn() override {
     // Something in this process has written where it must not. Its end is how the supervisor comes to replace it.
     PENTALOOP_ASSERT(!inbound_.foundBroken() && !outbound_.foundBroken());
+    // To the other loops too, this worker is busy.
+    for (RemotePort* port : portsOfThread()) port->inbound_.wake();
     drain();
   }
 
   bool maySleep() override {
     if (!outbound_.empty() || inbound_.takeWaitingProducer()) wakeLoop();
     return inbound_.empty() && inbound_.sleep();
+  }
+
+  void onClose() override {
+    std::erase(portsOfThread(), this);
+    Port::onClose();
   }
 
   uv_poll_t bell_{};

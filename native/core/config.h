@@ -52,6 +52,16 @@ struct Route {
   std::optional<FixedReply> fixed;  // which the loop sends by itself
 };
 
+// Requests that an option has given their place.
+struct Pin {
+  std::string method;  // empty for any
+  std::string path;
+  bool offloaded = false;
+};
+
+// What decides where a request runs.
+enum class Placing : uint32_t { kNothing, kPins, kLearning };
+
 struct StageConfig {
   uint32_t index = 0;  // from 1: stage 0 takes what connections bring
   uint32_t block = 0;  // of counters
@@ -89,6 +99,8 @@ struct LoopConfig {
   bool proxyProtocol = false;
   bool http2 = false;
   std::optional<io::LogOptions> accessLog;
+  Placing placing = Placing::kNothing;
+  std::vector<Pin> pins;
 };
 
 }  // namespace pentaloop

@@ -4,8 +4,7 @@
 
 namespace pentaloop {
 
-void Dispatcher::attach(uint32_t block, uint16_t stage, std::shared_ptr<Channel> channel) {
-  Destination& destination = stages_.all.at(stage);
+void Dispatcher::attach(uint32_t block, Destination& destination, std::shared_ptr<Channel> channel) {
   if (channel->crossesThreads()) {
     const int bell = channel->loopBell().fd();
     sys::require(context_.poller.add(bell, sys::kReadable, tokenOf(Source::kBell, bell)), "poll");
@@ -60,6 +59,7 @@ void Dispatcher::detachAll() {
   for (Destination& destination : stages_.all) {
     while (Job* job = destination.queue.first()) jobs_.release(*job, Fault::kOverloaded);
   }
+  pool_.releaseWaiting();
 }
 
 void Dispatcher::collect() {
@@ -125,6 +125,7 @@ void Dispatcher::dispatch() {
     if (destination.posted > 0 && destination.workers.size() > 1) rebalance(jobs_, destination, context_.now);
     destination.drain();
   }
+  pool_.dispatch();
   for (const auto& worker : workers_) publish(*worker);
 }
 

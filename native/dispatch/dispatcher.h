@@ -1,6 +1,7 @@
 // A loop's workers: their coming and going, what they say, and their wake-ups. It knows nothing of sockets or HTTP.
 #pragma once
 
+#include "dispatch/shared_pool.h"
 #include "dispatch/stages.h"
 
 namespace pentaloop {
@@ -23,9 +24,13 @@ class Dispatcher {
   Jobs& jobs() { return jobs_; }
   // Takes what clients bring.
   Destination& front() { return stages_.all.front(); }
+  SharedPool& pool() { return pool_; }
   void configure(const std::vector<StageConfig>& stages) { stages_.configure(stages); }
 
-  void attach(uint32_t block, uint16_t stage, std::shared_ptr<Channel> channel);
+  void attach(uint32_t block, Destination& destination, std::shared_ptr<Channel> channel);
+  void attach(uint32_t block, uint16_t stage, std::shared_ptr<Channel> channel) {
+    attach(block, stages_.all.at(stage), std::move(channel));
+  }
   // Its jobs go to others if they have not started, and fail if they have.
   void detach(uint32_t block);
   // Also fails all that waits in the queues.
@@ -52,6 +57,7 @@ class Dispatcher {
   Groups& groups_;
   Jobs jobs_{context_};
   Stages stages_{context_, jobs_};
+  SharedPool pool_{context_, jobs_};
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

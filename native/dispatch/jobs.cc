@@ -92,6 +92,17 @@ void Jobs::takeBack(Job& job, const Record& record) {
   context_.counters.revoked.add();
 }
 
+void Jobs::redirect(Job& job, Destination& destination) {
+  move(job, State::kReleased);
+  job.destination = &destination;
+  wait(job);
+}
+
+void Jobs::leaveOrder(Job& job) {
+  if (job.ordered && job.worker) job.group->jobsAtWorker--;
+  job.ordered = false;
+}
+
 void Jobs::lose(Job& job) {
   if (job.state == State::kPosted) job.startedAt = 0;
   move(job, State::kLost);

@@ -29,6 +29,10 @@ class Jobs {
   void start(Job& job);
   // It waits again. The caller puts it into the queue, where its place is at the front.
   void takeBack(Job& job, const Record& record);
+  // It goes on waiting, at the end of another queue.
+  void redirect(Job& job, Destination& destination);
+  // The later jobs of its group need not follow it. Only for one that has started or ended.
+  static void leaveOrder(Job& job);
   void lose(Job& job);
   // Its worker has done its part. It is released, but the caller decides whether it goes on or its owner is told.
   void complete(Job& job);

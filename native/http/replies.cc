@@ -16,6 +16,7 @@ void Replies::begin(Stream& stream, http::ReplyHead head, Bytes headers) {
   Counters& counters = context_.counters;
   counters.requests.add();
   if (log_) log_->onReply(stream, head, context_.now);
+  tally_.onReply(stream.job, head.status, context_.now - stream.arrivedAt);
   if (head.status == 101) return;
   Counter& good = head.status < 300 ? counters.status2xx : counters.status3xx;
   (head.status < 400 ? good : head.status < 500 ? counters.status4xx : counters.status5xx).add();

@@ -4,13 +4,14 @@
 
 #include "dispatch/worker.h"
 #include "http/reply_log.h"
+#include "http/route_tally.h"
 
 namespace pentaloop {
 
 // It owns the jobs of requests.
 class Replies final : public JobOwner {
  public:
-  explicit Replies(Context& context) : context_(context) {}
+  Replies(Context& context, RouteTally& tally) : context_(context), tally_(tally) {}
 
   void logTo(const io::LogOptions& options) { log_ = std::make_unique<ReplyLog>(options, context_); }
   // This request is about to get a job, or a reply without one.
@@ -40,6 +41,7 @@ class Replies final : public JobOwner {
   static void fail(Stream& stream);
 
   Context& context_;
+  RouteTally& tally_;
   std::unique_ptr<ReplyLog> log_;
 };
 

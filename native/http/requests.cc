@@ -15,12 +15,15 @@ bool isAscii(Bytes bytes) {
   return (bits & 0x8080808080808080) == 0;
 }
 
+bool isSafe(const http::Head& head) { return head.method == "GET" || head.method == "HEAD"; }
+
 }  // namespace
 
 void Requests::setRoutes(std::vector<Route> routes) {
   routes_ = std::move(routes);
   table_ = {};
   for (const Route& route : routes_) table_.add(route.method, route.path);
+  tally_.setRoutes(routes_);
 }
 
 Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) {
@@ -36,10 +39,16 @@ Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) 
     plan.path = path.text;
     if (!head.asksWebSocket) plan.route = table_.find(head.method, path);
     if (plan.route != http::RouteTable::kNone && routes_[plan.route].fixed) plan.fixed = &*routes_[plan.route].fixed;
-    if (!plan.fixed && dispatcher_.jobs().hasRoom()) plan.admission = dispatcher_.front().admit(order);
+    const uint32_t onBoard = tally_.identify(head.method, path, plan.route);
+    if (!plan.fixed && dispatcher_.jobs().hasRoom()) {
+      // A WebSocket stays with the worker that has accepted it.
+      plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(onBoard, isSafe(head), order);
+      plan.admission = plan.destination ? plan.destination->admit(order) : Admission{Verdict::kWait};
+    }
   }
   if (plan.admission.verdict == Verdict::kRefuse && !plan.fixed) context_.counters.refusals.add();
   if (plan.admission.verdict != Verdict::kWait) replies_.onRequest(head);
+  if (plan.admission.verdict == Verdict::kWait) tally_.onJob(nullptr);
   return plan;
 }
 
@@ -47,6 +56,7 @@ Stream* Requests::keep(const Stream& stream) {
   Jobs& jobs = dispatcher_.jobs();
   Job* job = jobs.hasRoom() ? &jobs.create(&replies_, stream.connection) : nullptr;
   replies_.onJob(job);
+  tally_.onJob(job);
   if (!job) return nullptr;
   Stream* kept = new (job->attached) Stream(stream);
   kept->job = job;
@@ -58,13 +68,14 @@ void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, 
   if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
   const Bytes prefix =
       prefix_.complete(connection, head, message.data(), plan.path, plan.path.data() == respelled_.data());
-  const fields::Request request{plan.route, table_.edition(), static_cast<uint32_t>(prefix.size() + head.size)};
+  const int32_t routes = plan.route << RouteBoard::kRouteBits | stream.job->route;
+  const fields::Request request{routes, table_.edition(), static_cast<uint32_t>(prefix.size() + head.size)};
   Record record = Record::of(Kind::kRequest, {}, request);
   record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
   record.with(kGet, head.method == "GET");
   record.with(kBare, plan.path.data() == head.target.data() && plan.path.size() == head.target.size());
-  stream.job->route = plan.route + 1;
-  dispatcher_.front().submit(*stream.job, plan.admission.worker, record, prefix, message);
+  stream.safe = isSafe(head);
+  plan.destination->submit(*stream.job, plan.admission.worker, record, prefix, message);
 }
 
 void Requests::passTrailers(Stream& stream, Bytes lines) {

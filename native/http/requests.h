@@ -3,6 +3,7 @@
 
 #include "codec/routes.h"
 #include "dispatch/dispatcher.h"
+#include "http/placement.h"
 #include "http/replies.h"
 #include "http/request_text.h"
 
@@ -17,10 +18,17 @@ class Requests {
     const FixedReply* fixed = nullptr;
     int route = http::RouteTable::kNone;
     Bytes path;
+    Destination* destination = nullptr;
   };
 
-  Requests(Context& context, Connections& connections, Dispatcher& dispatcher, Replies& replies)
-      : context_(context), connections_(connections), dispatcher_(dispatcher), replies_(replies) {}
+  Requests(Context& context, Connections& connections, Dispatcher& dispatcher, Replies& replies, RouteTally& tally,
+           Placement& placement)
+      : context_(context),
+        connections_(connections),
+        dispatcher_(dispatcher),
+        replies_(replies),
+        tally_(tally),
+        placement_(placement) {}
 
   void setRoutes(std::vector<Route> routes);
 
@@ -42,6 +50,8 @@ class Requests {
   Connections& connections_;
   Dispatcher& dispatcher_;
   Replies& replies_;
+  RouteTally& tally_;
+  Placement& placement_;
   std::vector<Route> routes_;
   http::RouteTable table_;
   RequestPrefix prefix_;

@@ -20,6 +20,7 @@ struct Stream {
   Chain parked{};        // output that its framing cannot send yet
 
   bool headOnly : 1 = false;
+  bool safe : 1 = false;   // its method is
   bool begun : 1 = false;  // its reply
   bool ended : 1 = false;
   bool bodyless : 1 = false;

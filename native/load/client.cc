@@ -41,6 +41,7 @@ Client::Client(const Plan& plan, uint32_t index)
     : plan_(plan),
       phase_(static_cast<double>(index) / plan.threads),
       orderOffset_(plan.order.size() * index / plan.threads),
+      random_(index),
       input_(kInputBytes),
       events_(sys::Poller::kMaxEvents),
       tallies_(plan.requests.size()),
@@ -51,6 +52,18 @@ Client::Client(const Plan& plan, uint32_t index)
   if (plan.rate > 0) {
     interval_ = 1e9 * plan.threads / plan.rate;
     dueInAll_ = static_cast<uint64_t>(std::ceil(static_cast<double>(plan.duration) / interval_ - phase_));
+    scheduleNext();
+  }
+}
+
+// Given their number, Poisson arrivals are uniform over the time that is left. The next is the earliest of them.
+void Client::scheduleNext() {
+  if (!plan_.poisson) {
+    nextDue_ = (static_cast<double>(issued_) + phase_) * interval_;
+  } else if (issued_ < dueInAll_) {
+    const double draw = std::uniform_real_distribution<double>()(random_);
+    const double share = 1 - std::pow(draw, 1 / static_cast<double>(dueInAll_ - issued_));
+    nextDue_ += (static_cast<double>(plan_.duration) - nextDue_) * share;
   }
 }
 
@@ -146,6 +159,7 @@ void Client::sendDue() {
 
 void Client::enqueue(Connection& connection, Nanos dueAt) {
   const uint32_t index = requestAt(issued_++);
+  scheduleNext();
   connection.awaited.push_back({.dueAt = dueAt, .sentAt = now_, .index = index, .resent = false});
   connection.output += plan_.requests[index];
   inFlight_++;

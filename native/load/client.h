@@ -9,6 +9,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <random>
 
 #include "io/outbound.h"
 #include "load/plan.h"
@@ -70,7 +71,8 @@ class Client {
 
   bool isOpenLoop() const { return interval_ > 0; }
   bool hasMoreToSend() const;
-  Nanos nextDueAt() const { return start_ + static_cast<Nanos>((static_cast<double>(issued_) + phase_) * interval_); }
+  Nanos nextDueAt() const { return start_ + static_cast<Nanos>(nextDue_); }
+  void scheduleNext();
   uint32_t requestAt(uint64_t sequence) const { return plan_.order[(orderOffset_ + sequence) % plan_.order.size()]; }
   uint64_t tokenOf(const Connection& connection) const { return &connection - connections_.data(); }
 
@@ -80,6 +82,8 @@ class Client {
   const uint64_t orderOffset_;
   double interval_ = 0;
   uint64_t dueInAll_ = 0;
+  double nextDue_ = 0;  // from the start
+  std::mt19937_64 random_;
 
   sys::Poller poller_;
   std::vector<Connection> connections_;

@@ -22,7 +22,8 @@ struct Plan {
   uint32_t threads = 1;
   uint32_t connections = 1;
   uint32_t pipeline = 1;
-  double rate = 0;  // requests per second; 0 for a closed loop
+  double rate = 0;       // requests per second; 0 for a closed loop
+  bool poisson = false;  // they come independently of each other, and not at equal intervals
   Nanos duration = 0;
   Nanos timeout = 0;
 };

@@ -11,7 +11,9 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       connections_(context_),
       dispatcher_(context_, *this),
       listeners_(config.listeners, context_.poller, context_.table.server()),
-      websocket_(context_, connections_, dispatcher_, config.bus) {
+      websocket_(context_, connections_, dispatcher_, config.bus),
+      tally_(context_, config),
+      placement_(context_, dispatcher_, config.placing) {
   if (context_.inbox)
     sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
   if (config.http2) http_.setHttp2(http2_.emplace(context_, connections_, dispatcher_.jobs(), requests_, replies_));
@@ -159,6 +161,7 @@ void Loop::stop(Mode mode) {
   readClocks();
   if (mode != Mode::kYielding) {
     listeners_.close();
+    dispatcher_.pool().disband();
     if (context_.inbox) readInbox();
   }
   context_.mode = mode;

@@ -59,8 +59,10 @@ class Loop final : Dispatcher::Groups {
   Dispatcher dispatcher_;
   Listeners listeners_;
   WebSocket websocket_;
-  Replies replies_{context_};
-  Requests requests_{context_, connections_, dispatcher_, replies_};
+  RouteTally tally_;
+  Placement placement_;
+  Replies replies_{context_, tally_};
+  Requests requests_{context_, connections_, dispatcher_, replies_, tally_, placement_};
   Http1 http_{context_, connections_, dispatcher_.jobs(), requests_, replies_, websocket_};
   std::optional<Http2> http2_;
   std::optional<Tcp> tcp_;

@@ -8,11 +8,21 @@
 #include "sys/fd.h"
 
 #ifdef __linux__
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif
 
 namespace pentaloop::sys {
+namespace {
+
+Micros cpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec / 1000;
+}
+
+}  // namespace
 
 #ifdef __linux__
 
@@ -43,6 +53,13 @@ std::optional<ThreadTimes> threadTimes(int id) {
   return ThreadTimes{.ran = ranNanos / 1000, .waited = waitedNanos / 1000};
 }
 
+// What /proc says that a running thread has run is as old as the last tick.
+OwnTimes ownTimes() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return {{.ran = cpuTime(), .waited = threadTimes(threadId()).value_or(ThreadTimes()).waited}, usage.ru_nvcsw};
+}
+
 // proc(5): the state follows the thread's name, which stands in parentheses and may hold some.
 bool isRunnable(int id) {
   const auto text = readThreadFile(id, "stat");
@@ -54,6 +71,7 @@ bool isRunnable(int id) {
 
 int threadId() { return 0; }
 std::optional<ThreadTimes> threadTimes(int) { return std::nullopt; }
+OwnTimes ownTimes() { return {{.ran = cpuTime()}, std::nullopt}; }
 bool isRunnable(int) { return false; }
 
 #endif

@@ -9,7 +9,7 @@ eachServer(t, hooksApp, { data: { map: new Map([['key', 'cloned']]) } }, async (
   t.test('init is awaited before traffic', async (t) => {
     const workerCount = variant.options.workers ?? 1;
     t.has((await client.request('/context')).json, { model: variant.model, workerCount, kept: 'cloned' });
-    const ids = readyAtStart.map(({ workerId }) => workerId).sort((a, b) => a - b);
+    const ids = readyAtStart.flatMap(({ workerId, pool }) => (pool ? [] : workerId)).sort((a, b) => a - b);
     if (variant.model === 'mp') t.ok(ids.length > 0 && new Set(ids).size === ids.length && ids.at(-1) < workerCount);
     else t.same(ids, [0, 1].slice(0, workerCount));
     t.same(

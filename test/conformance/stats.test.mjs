@@ -8,7 +8,7 @@ eachServer(t, httpApp, {}, async (t, { server, journal, variant }) => {
   t.hasStrict(first, { model: variant.model, ...zeros, statuses: { '2xx': 0, '3xx': 0, '4xx': 0, '5xx': 0 } });
   t.equal(server.model, variant.model);
   if (variant.model !== 'seda') t.strictSame(first.stages, {});
-  if (variant.model !== 'mp') t.equal(first.workers.length, variant.options.workers ?? 1);
+  if (variant.model !== 'mp') t.equal(first.workers.filter(({ pool }) => !pool).length, variant.options.workers ?? 1);
   t.same(new Set(first.workers.map(({ pid }) => pid !== process.pid)), new Set([variant.processes]));
 
   const [one, two] = [await connect(t, server), await connect(t, server)];

@@ -16,7 +16,7 @@ inline constexpr uint32_t kFirstWorkerBlock = 4;
 inline constexpr uint32_t kBlocks = 64;
 
 inline CounterTable counterTable() {
-  CounterTable table{sys::Mapping(kBlocks * sizeof(Counters))};
+  CounterTable table{sys::Mapping(RouteBoard::tableBytes())};
   table.server().blocks.set(kLoopBlock + 1);
   return table;
 }

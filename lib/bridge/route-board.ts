@@ -1,0 +1,38 @@
+// A server's routes, in the memory of its counters: see native/core/route_board.h.
+import { nativePart } from './addon.js';
+
+/** What the calling thread has had of the CPU. `sleeps` counts how often it gave that up, where the system tells. */
+export interface OwnTimes {
+  ranMs: number;
+  waitedMs: number;
+  sleeps?: number;
+}
+
+interface RouteBoard {
+  /** Of the counters with the board. */
+  readonly tableBytes: number;
+  readonly routeBits: number;
+  nameOf(memory: ArrayBuffer, route: number): string;
+  offsets(memory: ArrayBuffer, block: number): { verdicts: number; heldMs: number };
+  /** `sums` has the time held, four classes of status, and a histogram. The first route has no name. */
+  read(memory: ArrayBuffer): { name: string; place?: 'loop' | 'pool'; sums: Float64Array }[];
+  ownTimes(): OwnTimes;
+}
+
+export const routeBoard = nativePart<RouteBoard>('routeBoard');
+
+export const MAX_ROUTES = 1 << routeBoard.routeBits;
+/** The route of whatever has none of its own. */
+export const OTHER_ROUTE = 0;
+/** Each begins with the place, and whether that is pinned. */
+export const VERDICT_WORDS = 16;
+export const Place = { OnTrial: 0, Loop: 1, Pool: 2 } as const;
+
+export function verdictsIn(memory: ArrayBuffer): Int32Array {
+  return new Int32Array(memory, routeBoard.offsets(memory, 0).verdicts, MAX_ROUTES * VERDICT_WORDS);
+}
+
+/** By route, for the worker that has this block. */
+export function heldMsIn(memory: ArrayBuffer, block: number): Float64Array {
+  return new Float64Array(memory, routeBoard.offsets(memory, block).heldMs, MAX_ROUTES);
+}

@@ -1,0 +1,65 @@
+import { constants, getPriority, setPriority } from 'node:os';
+import { isMainThread } from 'node:worker_threads';
+import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
+import { Kind } from '../bridge/layout.js';
+import { Executor } from '../runtime/executor.js';
+import type { Link } from '../runtime/link.js';
+import type { WorkerSpec } from '../runtime/messages.js';
+import type { RequestHead } from '../types/app.js';
+
+/** Against a loop that wants the same core, a worker of the pool then gets a quarter of it. */
+const NICENESS = 5;
+
+/** The ports of a pool's worker: one to each loop that it serves. To a stall's probe, they look like one link. */
+export class LoopPorts {
+  private readonly all = new Map<number, { port: RemotePort; link: Link }>();
+  private onEmpty: (() => void) | undefined;
+
+  constructor(
+    private readonly spec: WorkerSpec,
+    private readonly beats: Float64Array,
+    private readonly serve: (port: RemotePort, executor: Executor) => void,
+  ) {
+    // Only on Linux has each thread a priority of its own.
+    if (process.platform === 'linux' || isMainThread) {
+      setPriority(Math.min(constants.priority.PRIORITY_LOW, getPriority() + NICENESS));
+    }
+  }
+
+  get running(): RequestHead | undefined {
+    return [...this.all.values()].find(({ link }) => link.running)?.link.running;
+  }
+
+  set onResolved(listener: Link['onResolved']) {
+    for (const { link } of this.all.values()) link.onResolved = listener;
+  }
+
+  open(name: number, channel: ChannelEnd): void {
+    const { descriptors, block } = this.spec;
+    const port = ports.openRemote((): number => executor.drain(), descriptors.counters, block, channel);
+    const executor = new Executor(port, true, this.beats);
+    executor.on(Kind.Retire, (record) => {
+      record.release();
+      this.close(name);
+      return true;
+    });
+    this.serve(port, executor);
+    this.all.set(name, { port, link: executor.link });
+  }
+
+  /** Its loop has nothing more for it, or has gone. */
+  close(name: number): void {
+    const closed = this.all.get(name);
+    this.all.delete(name);
+    closed?.port.close();
+    closed?.link.abortAll();
+    if (this.all.size === 0) this.onEmpty?.();
+  }
+
+  /** `onEmpty` is called once no loop is left. */
+  stop(closing: boolean, onEmpty: () => void): void {
+    this.onEmpty = onEmpty;
+    for (const { link } of this.all.values()) link.stop(closing);
+    if (this.all.size === 0) onEmpty();
+  }
+}

@@ -1,0 +1,88 @@
+// The board of routes, for those who report on it and for the workers that judge routes.
+#include "core/route_board.h"
+
+#include "binding/support.h"
+#include "sys/thread_times.h"
+
+namespace pentaloop::binding {
+namespace {
+
+// From the memory of a server's counters.
+Counters* blocksIn(Napi::Value memory) {
+  auto buffer = memory.As<Napi::ArrayBuffer>();
+  PENTALOOP_ASSERT(buffer.ByteLength() >= RouteBoard::tableBytes());
+  return static_cast<Counters*>(buffer.Data());
+}
+
+RouteBoard& boardIn(Napi::Value memory) {
+  return *reinterpret_cast<RouteBoard*>(blocksIn(memory) + RouteBoard::kBlocksBefore);
+}
+
+Napi::String routeName(Napi::Env env, const RouteBoard& board, uint32_t route) {
+  const RouteBoard::Name& name = board.names.at(route);
+  return Napi::String::New(env, name.text.data(), std::min<size_t>(name.size, name.text.size()));
+}
+
+Napi::Value nameOfRoute(Info info) { return routeName(info.Env(), boardIn(info[0]), toInt(info[1])); }
+
+Napi::Value offsetsOnBoard(Info info) {
+  RouteBoard& board = boardIn(info[0]);
+  const auto offsetOf = [&](const void* part) {
+    return static_cast<double>(static_cast<const char*>(part) - reinterpret_cast<const char*>(blocksIn(info[0])));
+  };
+  Napi::Object offsets = Napi::Object::New(info.Env());
+  offsets.Set("verdicts", offsetOf(&board.verdicts));
+  offsets.Set("heldMs", offsetOf(&board.rowOf(toInt(info[1])).heldMs));
+  return offsets;
+}
+
+Napi::Object readRoute(Napi::Env env, const RouteBoard& board, uint32_t route, uint32_t rows) {
+  constexpr size_t kCells = sizeof(RouteBoard::Figures) / sizeof(Counter);
+  auto sums = Napi::Float64Array::New(env, 1 + kCells);
+  for (uint32_t row = 0; row < rows; row++) {
+    sums[0] += board.rows[row].heldMs[route].get();
+    const auto* cells = reinterpret_cast<const Counter*>(&board.rows[row].figures[route]);
+    for (size_t cell = 0; cell < kCells; cell++) sums[1 + cell] += cells[cell].get();
+  }
+  Napi::Object object = Napi::Object::New(env);
+  object.Set("name", routeName(env, board, route));
+  object.Set("sums", sums);
+  const Placing placing = board.placing;
+  const Place place = board.verdicts[route].place;
+  const bool pooled = place == Place::kPool || (place == Place::kOnTrial && placing == Placing::kLearning);
+  if (placing != Placing::kNothing) object.Set("place", pooled ? "pool" : "loop");
+  return object;
+}
+
+Napi::Value readBoard(Info info) {
+  const RouteBoard& board = boardIn(info[0]);
+  const uint32_t rows = std::min(RouteBoard::kRows, static_cast<uint32_t>(blocksIn(info[0])->blocks.get()));
+  Napi::Array all = Napi::Array::New(info.Env());
+  for (uint32_t route = 0; route < RouteBoard::kRoutes && route <= board.routeCount; route++) {
+    if (route != RouteBoard::kOther && board.names[route].size == 0) continue;
+    all.Set(all.Length(), readRoute(info.Env(), board, route, rows));
+  }
+  return all;
+}
+
+Napi::Value readOwnTimes(Info info) {
+  const sys::OwnTimes times = sys::ownTimes();
+  Napi::Object object = Napi::Object::New(info.Env());
+  object.Set("ranMs", static_cast<double>(times.ran) / kMillisecond);
+  object.Set("waitedMs", static_cast<double>(times.waited) / kMillisecond);
+  if (times.sleeps) object.Set("sleeps", static_cast<double>(*times.sleeps));
+  return object;
+}
+
+}  // namespace
+
+void exportRouteBoard(Napi::Object exports) {
+  exports.Set("tableBytes", static_cast<double>(RouteBoard::tableBytes()));
+  exports.Set("routeBits", RouteBoard::kRouteBits);
+  define(exports, "nameOf", nameOfRoute);
+  define(exports, "offsets", offsetsOnBoard);
+  define(exports, "read", readBoard);
+  define(exports, "ownTimes", readOwnTimes);
+}
+
+}  // namespace pentaloop::binding

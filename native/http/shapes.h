@@ -1,0 +1,43 @@
+// The routes of an app whose router cannot be seen. Such a route is a method and a path's shape: the path with `:id`
+// for each segment that looks like a value, or that stands where many others have stood.
+//
+// Only a reply teaches a shape, so paths that the app does not have take no room. A word that has been learned stays,
+// so no flood of paths changes the route of another.
+#pragma once
+
+#include <string>
+
+#include "core/route_board.h"
+
+namespace pentaloop {
+
+class Shapes {
+ public:
+  // A request of no known shape, as far as that matters.
+  struct Stranger {
+    Bytes method;  // empty for an unusual one
+    std::string path;
+    uint64_t frequent = 0;  // the hash of a prefix that ends in a word which keeps coming
+  };
+
+  explicit Shapes(RouteBoard& board) : board_(board) {}
+
+  // RouteBoard::kOther if the shape is not known. Then `stranger` is filled.
+  uint32_t find(Bytes method, Bytes path, Stranger& stranger);
+  // kOther if there is no room.
+  uint32_t learn(const Stranger& stranger);
+
+ private:
+  struct Candidate {
+    uint64_t hash = 0;
+    uint32_t votes = 0;
+  };
+
+  bool hasRoomAfter(uint32_t prefix, bool frequent) const;
+  bool isFrequent(TextHash word);
+
+  RouteBoard& board_;
+  std::array<Candidate, 64> candidates_;
+};
+
+}  // namespace pentaloop

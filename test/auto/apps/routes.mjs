@@ -1,0 +1,30 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { afterAwait, betweenAwaits, init, inPieces, work } from './work.mjs';
+
+let ballast;
+
+export default {
+  init,
+  routes: {
+    'GET /cheap': ({ url }) => work(url),
+    'GET /waiting': ({ url }) => afterAwait(url),
+    '/sync': ({ url }) => work(url),
+    'GET /after': ({ url }) => afterAwait(url),
+    'GET /between': ({ url }) => betweenAwaits(url),
+    'GET /pieces': ({ url }) => inPieces(url),
+    'GET /reports/:name': ({ url }) => work(url),
+    'GET /fixed': 'fixed',
+    'GET /ballast': () => {
+      setFlagsFromString('--expose-gc');
+      ballast = { collect: runInNewContext('gc'), objects: Array.from({ length: 300_000 }, (_, n) => ({ n })) };
+      return '';
+    },
+    'GET /collect': ({ url }) => {
+      if (url.includes('?')) ballast.collect();
+      return work('/');
+    },
+  },
+  // An app with a router of its own.
+  http: ({ path, url }) => (path.startsWith('/missing') ? { status: 404 } : work(url)),
+};
