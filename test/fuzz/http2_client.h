@@ -17,7 +17,7 @@ class Http2Frames {
   std::string get() { return open(kEndStream, "\x82\x84"); }
 
   std::string next(FuzzedDataProvider& choices) {
-    const auto pick = [&](std::initializer_list<uint32_t> values) { return choices.PickValueInArray(values); };
+    const auto pick = [&](std::initializer_list<const uint32_t> values) { return choices.PickValueInArray(values); };
     const uint32_t recent = latest_ - std::min(latest_ - 1, pick({0, 0, 2, 4}));
     switch (choices.ConsumeIntegralInRange(0, 13)) {
       case 0 ... 1:
