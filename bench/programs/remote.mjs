@@ -15,6 +15,8 @@ import { usageOf } from '../harness/usage.mjs';
 /** How many jobs a node that waits runs at a time. */
 const AT_ONCE = 4;
 const WARM_UP_MS = 2000;
+/** Before this many calls, the CPU time is mostly that of V8's compilers, in each thread on the way. */
+const WARM_CALLS = 20_000;
 const [subject, callers, ...waits] = process.argv.slice(2);
 
 /**
@@ -64,6 +66,9 @@ async function nats() {
 }
 
 const run = await { pentaloop, nats }[subject]();
+for (let calls = 0; waits[0] === '0' && calls < WARM_CALLS;) {
+  calls += (await run({ callers: 32, durationMs: WARM_UP_MS })).count;
+}
 await run({ callers: Number(callers), durationMs: WARM_UP_MS });
 const before = usageOf(process.pid).runMs;
 const { count, ...figures } = await run({ callers: Number(callers), durationMs: Number(process.env.DURATION_MS) });
