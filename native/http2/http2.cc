@@ -133,7 +133,9 @@ Micros Http2::bodyDeadline(const Lane& lane) const {
 
 // A handler that has replied, and keeps a body without reading it, does not keep the stream for ever.
 Micros Http2::unreadDeadline(const Lane& lane) const {
-  if (!lane.job || !lane.sent || lane.reader || lane.reset || !Stream::of(*lane.job).ended) return kNever;
+  if (!lane.sent || lane.reader || lane.reset) return kNever;
+  if (!lane.job) return lane.stopAt;
+  if (!Stream::of(*lane.job).ended) return kNever;
   return deadlineAfter(std::max(lane.movedAt, lane.job->startedAt), context_.timeouts.idle);
 }
 
@@ -183,7 +185,8 @@ void Http2::onTimeout(Connection& connection) {
   session.forEachLane([&](Lane& lane) {
     if (unreadDeadline(lane) <= context_.now) {
       writer_.reset(session, lane, h2::kNoError);
-      return jobs_.abort(*lane.job);
+      if (lane.job) jobs_.abort(*lane.job);
+      return;
     }
     const bool stalled = windowDeadline(session, lane) <= context_.now;
     if (!stalled && bodyDeadline(lane) > context_.now) return;

@@ -159,8 +159,9 @@ void Http2Reader::onData(Http2Session& session, Lane& lane, Bytes data) {
     failBody(session, lane, Fault::kBodyTooLarge);
   }
   if (&lane == latest_) return void(message_.append(data));
-  const bool wanted = (lane.job || !lane.head.empty()) && lane.fault == Fault::kNone && !lane.reset;
-  if (wanted) writer_.park(session, lane, lane.input, data);
+  if (lane.fault != Fault::kNone || lane.reset) return;
+  if (!lane.job && lane.head.empty()) return writer_.discard(session, lane, data.size());
+  writer_.park(session, lane, lane.input, data);
 }
 
 void Http2Reader::startLatest(Http2Session& session) {

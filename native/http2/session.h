@@ -44,7 +44,8 @@ struct Lane {
   Fault fault = Fault::kNone;      // of the request's body
   const Worker* reader = nullptr;  // has asked for more of it. Only to compare.
   Micros askedAt = 0;
-  Micros movedAt = 0;  // its output
+  Micros movedAt = 0;      // its output
+  Micros stopAt = kNever;  // a body that nobody wants
 
   bool hasHead = false;
   bool received = false;   // the whole request

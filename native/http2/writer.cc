@@ -8,6 +8,10 @@
 namespace pentaloop {
 namespace {
 
+// RFC 9113, 8.1: once the reply is whole, a reset stops a body that nobody wants. But some clients, such as curl 7,
+// lose a reply that the reset follows closely. So the body is read and dropped for this long first.
+constexpr Micros kDiscardFor = kSecond;
+
 h2::nv fieldOf(Bytes name, Bytes value, uint8_t flags = h2::NV_FLAG_NO_COPY_NAME) {
   return {name.data(), value.data(), name.size(), value.size(), flags};
 }
@@ -240,9 +244,17 @@ void Http2Writer::onReleased(Stream& stream) {
 void Http2Writer::review(Http2Session& session, Lane& lane) {
   if (lane.job) return;
   if (lane.closed) return destroy(session, lane);
+  discard(session, lane, lane.input.size);
   unpark(session, lane.input, nullptr, lane.input.size);
-  // RFC 9113, 8.1: the reply is whole, and nobody wants the rest of the request.
-  if (lane.sent && !lane.received && session.connection->open()) reset(session, lane, h2::kNoError);
+  if (!lane.sent || lane.received || lane.stopAt != kNever || !session.connection->open()) return;
+  lane.stopAt = context_.now + kDiscardFor;
+  connections_.arm(*session.connection, lane.stopAt);
+}
+
+void Http2Writer::discard(Http2Session& session, const Lane& lane, size_t count) {
+  if (count == 0 || lane.received || lane.reset || !session.connection->open()) return;
+  h2::lib.session_consume_stream(session.get(), lane.number, count);
+  connections_.markDirty(*session.connection);
 }
 
 void Http2Writer::dropChains(Http2Session& session, Lane& lane) {

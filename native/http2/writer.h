@@ -23,6 +23,8 @@ class Http2Writer final : public HttpFraming {
   bool park(Http2Session& session, Lane& lane, Chain& chain, Bytes bytes);
   // Moves bytes out of one of a lane's chains, or drops them.
   void unpark(Http2Session& session, Chain& chain, char* into, size_t count);
+  // Opens the window again for body that no handler will ask for.
+  void discard(Http2Session& session, const Lane& lane, size_t count);
   void sendContinue(Http2Session& session, const Lane& lane);
   void reset(Http2Session& session, Lane& lane, h2::ErrorCode code);
   // Moves frames to the connection's output, until that has enough for a write.

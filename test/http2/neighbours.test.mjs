@@ -10,6 +10,8 @@ const times = (count, make) => Buffer.concat(range(count).map(make));
 const post = (stream, path, ...fields) => frame(Type.headers, END_HEADERS, stream, block(path, 'POST', ...fields));
 const streamWindows = (sizeBytes) => Buffer.concat([Buffer.from([0, 4]), word(sizeBytes)]);
 const nextText = async (client) => String((await client.next(Type.data)).payload);
+const minorVersion = Number(process.versions.nghttp2.split('.')[1]);
+const skip = minorVersion >= 67 && 'this nghttp2 ends the connection for a malformed request';
 const malformed = field('connection', 'keep-alive');
 
 underModels(t, ['sped', 'amped'], async (t, variant) => {
@@ -26,7 +28,7 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
     t.equal(await nextText(client), 'hello');
   });
 
-  await t.test('a malformed head is not taken for one that never ends', async (t) => {
+  await t.test('a malformed head is not taken for one that never ends', { skip }, async (t) => {
     const client = await rawSession(t, server);
     client.write(Buffer.concat([get(1, '/held?id=beside'), get(3, '/', malformed)]));
     t.equal((await client.next(Type.reset)).stream, 3);
@@ -35,7 +37,7 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
     t.equal(await nextText(client), 'released');
   });
 
-  await t.test('nor is the body that was on its way a flood', async (t) => {
+  await t.test('nor is the body that was on its way a flood', { skip }, async (t) => {
     const client = await rawSession(t, server);
     for (const stream of [1, 3]) {
       client.write(post(stream, '/echo', malformed));
@@ -44,6 +46,14 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
     }
     client.write(get(5, '/'));
     t.equal(await nextText(client), 'hello');
+  });
+
+  await t.test('an upload that has been answered may still end in good order', async (t) => {
+    const client = await rawSession(t, server);
+    client.write(post(1, '/say/early'));
+    t.equal(await nextText(client), 'early');
+    client.write(times(16, () => frame(Type.data, 0, 1, Buffer.alloc(16 * KiB))));
+    t.equal((await client.next(Type.window)).stream, 1);
   });
 
   await t.test('a client may reset every stream that it is done with', async (t) => {
