@@ -15,7 +15,7 @@ async function protocolOf(url: string): Promise<TcpProtocol> {
 
 answerWith<Launches['model']>({
   async start(options) {
-    server = await serve({ ...options, host: LOOPBACK, port: 0 });
+    server = await serve({ ...options, host: LOOPBACK, port: 0, schedule: false });
     server.on('error', fail);
     const { port, url } = server;
     const tcp = url.startsWith('tcp:') ? await protocolOf(options.app) : undefined;
