@@ -20,8 +20,9 @@ function withCheckpoint(name: string, original: Callable): Callable {
     checkpoint();
     return result;
   };
-  Object.defineProperties(wrapper, { name: { value: name }, length: { value: original.length } });
-  return Object.assign(wrapper, original);
+  // Defined and not assigned, since an addon may have made `name` or `length` enumerable.
+  const members = Object.getOwnPropertyDescriptors({ ...original });
+  return Object.defineProperties(wrapper, { ...members, name: { value: name }, length: { value: original.length } });
 }
 
 /** `seen` keeps a class that is exported twice from getting two. */
