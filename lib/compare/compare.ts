@@ -92,7 +92,7 @@ class Comparison {
     }
     const paths = settings.workload.client === 'http' ? settings.workload.paths.map(({ path }) => path) : [];
     for (const [index, { model, workers, runs }] of entrants.entries()) {
-      if (!this.failures.has(model)) runs.push(summarise(point, workers, samples[index], paths));
+      if (!this.failures.has(model)) runs.push(summarise(point, workers, samples[index], paths, settings.durationMs));
     }
   }
 

@@ -28,8 +28,11 @@ export function describeOutcomes(outcomes: Record<string, number>): string {
 
 export type ModelRun = Run & { model: Entry; sameAs?: Model };
 
+/** What is judged and shown of a mix is the rate that it can keep up. */
 export const runsOf = (results: Report['results']): ModelRun[] =>
-  results.flatMap(({ model, sameAs, runs }) => runs.map((run) => ({ ...run, model, sameAs })));
+  results.flatMap(({ model, sameAs, runs }) =>
+    runs.map((run) => ({ ...run, rate: run.mixRate ?? run.rate, model, sameAs })),
+  );
 
 /** In the order in which they were measured. */
 export function groupBy(runs: ModelRun[], keyOf: (run: ModelRun) => string): ModelRun[][] {

@@ -57,6 +57,14 @@ function tableOf(runs: ModelRun[], failed: string[], repeats: number): Table {
     return unserved.length > 0 ? [`${labelOf(run)}: ${describeOutcomes(Object.fromEntries(unserved))}`] : [];
   });
   if (runs.some((run) => run.clientLimited)) notes.unshift('* The client was the limit.');
+  const lagging = runs.filter(
+    ({ mixRate, paths }) => mixRate && mixRate.median < 0.9 * paths.reduce((sum, { rate }) => sum + rate.median, 0),
+  );
+  if (lagging.length > 0) {
+    notes.push(
+      `Under ${showList(lagging.map(labelOf))} a route fell behind, so the rate of the mix is less than that of its routes.`,
+    );
+  }
   const head = ['model', ...FIGURES, ...COSTS];
   return {
     title: describePoint(runs[0]).replace(/^./, (first) => first.toUpperCase()),

@@ -86,6 +86,8 @@ export interface Point {
 export interface Run extends Point, Figures {
   /** Null for the model's default. */
   workers: number | null;
+  /** The peak rate at which all routes of a mix kept up. Null for any other load. */
+  mixRate?: Spread | null;
   cpuUs: Spread | null;
   memoryBytes: Spread;
   /** Null for `node`, and for a program. */

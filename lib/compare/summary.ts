@@ -38,13 +38,32 @@ function figuresOf(samples: Counts[]): Figures {
   };
 }
 
+/**
+ * A model that lets quick requests pass slow ones serves the quick share of the mix at once, while the slow share piles
+ * up on the connections and is answered after the end. That cannot last, so the route that lags most sets the rate.
+ */
+export function mixRateOf({ rate, served, parts }: Sample, durationMs: number): number {
+  const seconds = durationMs / 1000;
+  // One more, since any route may have a request under way at the end.
+  const shares = parts.filter((part) => part.served > 0).map((part) => (part.rate * seconds + 1) / part.served);
+  return Math.min(rate, ...shares.map((inTime) => (inTime * served) / seconds));
+}
+
 /** `samples` is not empty. */
-export function summarise(point: Point, workers: number | null, samples: Sample[], paths: string[]): Run {
+export function summarise(
+  point: Point,
+  workers: number | null,
+  samples: Sample[],
+  paths: string[],
+  durationMs: number,
+): Run {
   const clientBusy = spreadOf(samples.map((sample) => sample.clientBusy ?? NaN))?.median ?? null;
   return {
     ...point,
     workers,
     ...figuresOf(samples),
+    mixRate:
+      point.loop === 'closed' && paths.length > 1 ? spreadOf(samples.map((each) => mixRateOf(each, durationMs))) : null,
     cpuUs: spreadOf(samples.map(({ cpuUs }) => cpuUs)),
     memoryBytes: spreadOf(samples.map(({ memoryBytes }) => memoryBytes)) as Spread,
     stalls: samples[0].stalls === null ? null : samples.reduce((total, { stalls }) => total + Number(stalls), 0),

@@ -2,6 +2,7 @@
 import t from 'tap';
 import { chartsOf } from '../../dist/compare/charts.js';
 import { recommend } from '../../dist/compare/recommend.js';
+import { mixRateOf } from '../../dist/compare/summary.js';
 import { toText } from '../../dist/compare/text.js';
 import { simulate } from './simulation.mjs';
 
@@ -85,4 +86,20 @@ t.test('an erratic leader does not shield a model that a steady one beats', asyn
 
 t.test('a figure of 0 is not behind itself', async (t) => {
   t.match(simulate({ sped: { rate: 0 } }, { repeats: 1 }).recommendation, { model: 'sped' });
+});
+
+t.test('slow requests that pile up until after the end earn no rate', async (t) => {
+  const withSlowInTime = (count) => {
+    const parts = [
+      { served: 19_900, rate: 19_900 },
+      { served: 100, rate: count },
+    ];
+    return mixRateOf({ served: 20_000, rate: 19_900 + count, parts }, 1000);
+  };
+  t.equal(withSlowInTime(99), 19_999);
+  t.equal(withSlowInTime(49), 10_000);
+  const { results } = simulate({ symped: {}, auto: { rate: 20_000 } });
+  t.equal(recommend(results, 3).model, 'auto');
+  results[1].runs[0].mixRate = results[0].runs[0].rate;
+  t.match(recommend(results, 3), { model: 'symped', verdict: 'tied' });
 });
