@@ -1,11 +1,18 @@
 // A server's routes, in the memory of its counters: see native/core/route_board.h.
 import { nativePart } from './addon.js';
+import type { Pin } from './engine.js';
 
 /** What the calling thread has had of the CPU. `sleeps` counts how often it gave that up, where the system tells. */
 export interface OwnTimes {
   ranMs: number;
   waitedMs: number;
   sleeps?: number;
+}
+
+/** What a loop does for each request, for a thread that has none. */
+export interface RouteTally {
+  identify(method: string, url: string): number;
+  count(method: string, url: string, status: number, durationUs: number): void;
 }
 
 interface RouteBoard {
@@ -16,6 +23,7 @@ interface RouteBoard {
   offsets(memory: ArrayBuffer, block: number): { verdicts: number; heldMs: number };
   /** `sums` has the time held, four classes of status, and a histogram. The first route has no name. */
   read(memory: ArrayBuffer): { name: string; place?: 'loop' | 'pool'; sums: Float64Array }[];
+  openTally(counters: number, block: number, pins: Pin[]): RouteTally;
   ownTimes(): OwnTimes;
 }
 

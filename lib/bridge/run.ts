@@ -57,6 +57,8 @@ export interface SteeringPlan {
   offload: { method: string; path: string }[];
   stickyKind: number;
   stickyName: string;
+  /** Under `auto`, their descriptor. */
+  counters?: number;
 }
 
 export interface FrontConfig extends Pick<PortConfig, 'listener' | 'tls' | 'handshakeMs'> {

@@ -13,7 +13,8 @@ Runs a Node program as \`node\` does, with its HTTP servers on the native loop, 
   --workers N                 copies in all; default: 1, or from the usable CPUs if another option needs more
   --sticky KEY                spreads all traffic, and keeps each client with its copy:
                               header:NAME, cookie:NAME, query:NAME or ip
-  --model M                   sped: one copy; symped, mp: spreads connections; amped, seda: spreads requests
+  --model M                   sped: one copy; symped, mp: spreads connections; amped, seda: spreads requests;
+                              auto: finds the slow routes and offloads them, if the program keeps no state in memory
   --admin-port P              health checks and metrics, on 127.0.0.1
   --cpu-prof                  each copy writes a CPU profile to the working directory as it ends
   --watch                     restarts the program whenever a file changes that it has loaded

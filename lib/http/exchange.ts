@@ -154,6 +154,7 @@ export class Exchange implements Job {
   }
 
   onData(record: Inbound): void {
+    this.link.stopwatch?.resume(this);
     this.reader?.onData(record);
   }
 

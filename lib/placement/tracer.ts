@@ -6,7 +6,6 @@ import { performance, PerformanceObserver, type PerformanceEntry } from 'node:pe
 import { clearInterval, setImmediate, setInterval } from 'node:timers';
 import { MAX_ROUTES, type OwnTimes, routeBoard } from '../bridge/route-board.js';
 import { enableOwnHook } from '../runtime/async-context.js';
-import type { Link } from '../runtime/link.js';
 import { type Inquiry, LONG_MS, type Timed } from '../runtime/stopwatch.js';
 import type { Judge } from './judge.js';
 
@@ -18,12 +17,15 @@ const SAME_READING_MS = 0.5;
 
 const TRACE = Symbol('pentaloop.trace');
 
+/** The requests that have begun on this thread and have not ended, if it is a loop's. */
+export type Waiting = () => Iterable<{ readonly route?: number }>;
+
 type Reading = OwnTimes & { at: number };
 type Resource = { [TRACE]?: Trace };
 
 interface Trace {
   /** Until there is a verdict on it. */
-  request: Timed | undefined;
+  open: boolean;
   beganAt: number;
   /** Its present stretch: in which callback of the event loop, from which reading, and how long so far. */
   turn: number;
@@ -57,7 +59,7 @@ export class Tracer implements Inquiry {
   /** By route. The first request on a thread compiles its code and loads its modules, so it is no evidence. */
   private readonly warm = new Uint8Array(MAX_ROUTES);
   private readonly outer: (Trace | undefined)[] = [];
-  private traces: Trace[] = [];
+  private readonly traces = new Map<Timed, Trace>();
   private collections: PerformanceEntry[] = [];
   private current: Trace | undefined = undefined;
   private since = 0;
@@ -66,10 +68,9 @@ export class Tracer implements Inquiry {
   private sweeper: NodeJS.Timeout | undefined;
   private verdictDue = false;
 
-  /** `link` has the requests that wait on this thread, if it is a loop's. */
   constructor(
     private readonly judge: Judge,
-    private readonly link: Link,
+    private readonly waiting: Waiting,
   ) {}
 
   begin(request: Timed): void {
@@ -77,9 +78,22 @@ export class Tracer implements Inquiry {
     if (this.warm[route] === 0) return void (this.warm[route] = 1);
     if (!this.judge.wants(route)) return;
     if (!this.sweeper) this.start();
-    const trace = { request, beganAt: performance.now(), turn: -1, reading: this.reading, heldMs: 0, stretches: [] };
-    this.traces.push(trace);
+    const trace = { open: true, beganAt: performance.now(), turn: -1, reading: this.reading, heldMs: 0, stretches: [] };
+    this.traces.set(request, trace);
     this.switchTo(trace);
+  }
+
+  resume(request: Timed): void {
+    if (this.sweeper) this.switchTo(this.traces.get(request));
+  }
+
+  /** A callback that has lost its request's context, as in a pool of connections, is known by its reply. */
+  onReply(request: Timed): void {
+    const trace = this.sweeper && !this.current ? this.traces.get(request) : undefined;
+    if (!trace) return;
+    this.beginStretch(trace);
+    this.current = trace;
+    this.switchTo(undefined);
   }
 
   end(): void {
@@ -88,7 +102,7 @@ export class Tracer implements Inquiry {
 
   onLong(route: number, certain: boolean): void {
     const suspects = new Set([route]);
-    if (!certain) for (const job of this.link.held) suspects.add(job.route ?? route);
+    if (!certain) for (const job of this.waiting()) suspects.add(job.route ?? route);
     for (const suspect of suspects) if (suspect >= 0) this.judge.suspect(suspect);
   }
 
@@ -104,7 +118,8 @@ export class Tracer implements Inquiry {
     if (this.outer.length === 0 && !(resource instanceof Promise)) this.turn++;
     const own = resource[TRACE];
     this.outer.push(this.current);
-    this.switchTo(own?.request ? own : this.current);
+    this.switchTo(own?.open ? own : this.current);
+    if (!this.current) this.since = performance.now();
   }
 
   private switchTo(next: Trace | undefined): void {
@@ -115,12 +130,16 @@ export class Tracer implements Inquiry {
     if (current && (current.heldMs += now - this.since) > LONG_MS) now = this.examine(current);
     if (next && next.turn !== this.turn) {
       if (now - this.reading.at > SAME_READING_MS) now = (this.reading = readTimes()).at;
-      next.turn = this.turn;
-      next.reading = this.reading;
-      next.heldMs = 0;
+      this.beginStretch(next);
     }
     this.since = now;
     this.current = next;
+  }
+
+  private beginStretch(trace: Trace): void {
+    trace.turn = this.turn;
+    trace.reading = this.reading;
+    trace.heldMs = 0;
   }
 
   /** Returns the time. */
@@ -143,17 +162,17 @@ export class Tracer implements Inquiry {
     const isLong = ({ from, to, ms }: Trace['stretches'][number]): boolean =>
       collections.reduce((rest, collection) => rest - overlapMs(from, to, collection), ms) > LONG_MS;
     const now = performance.now();
-    for (const trace of this.traces) {
-      const { route, done } = trace.request as Timed;
+    for (const [request, trace] of this.traces) {
+      const { route, done } = request;
       if (trace.stretches.splice(0).some(isLong)) this.judge.onHeavy(route);
       else if (done || now - trace.beganAt > LONGEST_TRACE_MS) this.judge.onQuick(route);
       else continue;
-      trace.request = undefined;
+      trace.open = false;
+      this.traces.delete(request);
     }
-    this.traces = this.traces.filter(({ request }) => request);
     this.collections = [];
     this.verdictDue = false;
-    if (this.traces.length > 0) return;
+    if (this.traces.size > 0) return;
     this.hook.disable();
     this.collector.disconnect();
     clearInterval(this.sweeper);

@@ -43,6 +43,7 @@ function prepare(spec: CopySpec): Program {
   else process.env.NODE_OPTIONS = spec.nodeOptions;
   const [places, watch] = [new Places(spec.folder), new Watch(spec)];
   watch.followFirstCopy(LIFELINE_FD, spec.folder);
+  watch.followRoutes();
   guardHandOvers();
   prepareCopy(spec.program, spec.workerId, () => ({ listen: (...args) => listen(places, watch, ...args) }));
   return spec.program;

@@ -31,14 +31,19 @@ export class FirstCopy {
     if (options.admin) watch.count((await import('../metrics/place.js')).createTable());
     const plan = (await import('./options.js')).planOf(options, () => host.usableCpuCount());
     if (plan) {
-      if (plan.spread > 1 && options.sticky === undefined) {
+      if (options.model === 'auto') {
+        plan.counters = watch.counters;
+        report('each of %d copies has its own memory, and routes move between them', plan.spread + plan.extra);
+      } else if (plan.spread > 1 && options.sticky === undefined) {
         report('each of %d copies has its own memory. --sticky keeps a client with one', plan.spread);
       }
       if (plan.spread > 1 && !options.model) program.model = 'symped';
       program.firstExtra = plan.spread;
+      program.pins = plan.offload.map((route) => ({ ...route, offloaded: true }));
       const { Fronts } = await import('./fronts.js');
       this.fronts = new Fronts(program, plan, watch, () => this.refresh());
     }
+    watch.followRoutes();
     if (options.admin) report('admin on %s', await watch.openAdmin(options.admin, this.roster()));
   }
 

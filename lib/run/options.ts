@@ -1,4 +1,5 @@
 // The options of `pentaloop run`, and the copies of the program that they ask for.
+import type { Pin } from '../bridge/engine.js';
 import type { SteeringPlan } from '../bridge/run.js';
 import { MODELS } from '../models/index.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
@@ -29,6 +30,7 @@ export interface Program {
   model: Model;
   /** The copies from this one on take the offloaded requests. */
   firstExtra: number;
+  pins: Pin[];
 }
 
 const ROUTE = /^(?:([A-Z-]+) +)?(\/[!-)+->@-~]*\*?)$/;
@@ -68,18 +70,22 @@ export const checkRunOptions = group<RunOptions>({
 /** Undefined for one copy. */
 export function planOf(options: RunOptions, cpus: () => number): SteeringPlan | undefined {
   const { model, workers, offload = [], sticky } = options;
-  if (model === 'auto') throw invalidOption('The model auto is only for serve. Name the slow routes with --offload');
+  if (model === 'auto' && sticky !== undefined) {
+    throw invalidOption('The model auto moves routes between copies, so the option sticky needs another');
+  }
   if (model === 'sped' && (sticky !== undefined || ((workers ?? 1) > 1 && offload.length === 0))) {
     throw invalidOption(`The model sped has one copy, so the option ${sticky ? 'sticky' : 'workers'} needs another`);
   }
   const spreads = sticky !== undefined || (model !== undefined && model !== 'sped') || offload.length === 0;
   const spread = spreads ? (workers ?? (sticky !== undefined || (model ?? 'sped') !== 'sped' ? cpus() : 1)) : 1;
   const extra = offload.length === 0 ? 0 : Math.max(1, ((spreads ? undefined : workers) ?? cpus()) - 1);
-  if (spread + extra === 1) return undefined;
+  // As under serve: a pool, and one more copy for routes on trial.
+  const pooled = model === 'auto' ? (workers ?? Math.max(2, cpus())) + 1 : extra;
+  if (spread + pooled === 1) return undefined;
   const [, kind = sticky ?? 'none', name = ''] = STICKY.exec(sticky ?? '') ?? [];
   return {
     spread,
-    extra,
+    extra: pooled,
     byRequest: model === 'amped' || model === 'seda',
     offload: offload.map((key) => {
       const [, method = '', path] = ROUTE.exec(key) as string[];

@@ -61,6 +61,7 @@ export async function runProgram(
     watchList,
     model: options.model ?? 'sped',
     firstExtra: 1,
+    pins: [],
   };
   let copy: FirstCopy.FirstCopy | undefined;
   const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));

@@ -11,8 +11,12 @@ type Keyed = Record<symbol, unknown>;
 type Initializer = (this: object, first: unknown, second: unknown) => void;
 
 /** For stall reports: the request whose listeners are running, and who wants to hear of each write of a reply. */
-export const current: { request: IncomingMessage | undefined; onReply: ((req: IncomingMessage) => void) | undefined } =
-  { request: undefined, onReply: undefined };
+export const current: {
+  request: IncomingMessage | undefined;
+  onReply: ((req: IncomingMessage) => void) | undefined;
+  /** For routes.ts, likewise: the listeners have returned, and a reply is written. */
+  routes?: { onCalled(): void; onReply(req: IncomingMessage): void };
+} = { request: undefined, onReply: undefined };
 
 function constructorOf(base: object, prototype: object, loose: boolean): Initializer {
   function Made(this: Keyed, first: unknown, second: unknown): void {
@@ -90,6 +94,7 @@ export class Shapes {
 
 export function onReply(server: NodeServer, res: ServerResponse): void {
   current.onReply?.(res.req);
+  current.routes?.onReply(res.req);
   ((server as NodeServer & Keyed)[kShapes] as Shapes | undefined)?.see(res);
 }
 
@@ -129,6 +134,7 @@ export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () =
       return result;
     } finally {
       current.request = undefined;
+      current.routes?.onCalled();
     }
   };
 }

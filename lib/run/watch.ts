@@ -10,6 +10,7 @@ import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import type { Program } from './options.js';
 import type * as Probe from './probe.js';
+import type * as Routes from './routes.js';
 import type * as Tally from './tally.js';
 import type { ToWatcher } from './watcher-main.js';
 
@@ -44,6 +45,13 @@ export class Watch {
   count(metrics: number): void {
     this.spec.metrics = metrics;
     (require('./tally.js') as typeof Tally).count(this.counters, metrics, this.block);
+  }
+
+  /** Once the program's plan is known. */
+  followRoutes(): void {
+    const { program, workerId, metrics } = this.spec;
+    if (metrics === undefined && program.model !== 'auto') return;
+    (require('./routes.js') as typeof Routes).followRoutes(program, workerId, this.counters, this.block);
   }
 
   /** Resolves with its URL. */

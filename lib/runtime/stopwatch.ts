@@ -20,7 +20,11 @@ export interface Timed {
 export interface Inquiry {
   /** Around the call of a request's handler. */
   begin(request: Timed): void;
+  /** Likewise around a later call for it. */
+  resume(request: Timed): void;
   end(): void;
+  /** The request is answered outside such a call. */
+  onReply(request: Timed): void;
   /** The thread has been held: by this route for `certain`, or else by anything, and this is the likeliest. */
   onLong(route: number, certain: boolean): void;
 }
@@ -29,7 +33,7 @@ export class Stopwatch {
   inquiry: Inquiry | undefined = undefined;
   private readonly heldMs: Float64Array;
   private readonly loopMs: Float64Array;
-  private readonly timing = performance.nodeTiming;
+  private readonly nodeTiming = performance.nodeTiming;
   private running = NOBODY;
   private last = NOBODY;
   /** Fields would be boxed. The time of the last reading, the idle time and when that was read, and the app's time. */
@@ -45,10 +49,22 @@ export class Stopwatch {
     return this.readings[0];
   }
 
+  /** Whether a call for a request is under way. */
+  get timing(): boolean {
+    return this.running !== NOBODY;
+  }
+
   /** The request's handler is about to be called. That lasts until the next lap. */
   enter(request: Timed): void {
     this.running = this.last = request.route;
     this.inquiry?.begin(request);
+  }
+
+  /** More of its body has come, which may call the app. */
+  resume(request: Timed): void {
+    if (this.running !== NOBODY || request.route === NOBODY) return;
+    this.running = this.last = request.route;
+    this.inquiry?.resume(request);
   }
 
   /** Before a batch, and after each of its records. */
@@ -64,10 +80,12 @@ export class Stopwatch {
   }
 
   /** A request that has outlasted its handler's call is answered. */
-  onReply({ route }: Timed): void {
+  onReply(request: Timed): void {
+    const { route } = request;
     if (this.running !== NOBODY || route === NOBODY) return;
     const ms = this.read();
     this.heldMs[(this.last = route)] += ms;
+    this.inquiry?.onReply(request);
     if (ms > LONG_MS) this.inquiry?.onLong(route, false);
   }
 
@@ -76,7 +94,7 @@ export class Stopwatch {
     const { readings } = this;
     const now = (readings[0] = performance.now());
     if (now - readings[2] > IDLE_READ_MS) {
-      readings[1] = this.timing.idleTime;
+      readings[1] = this.nodeTiming.idleTime;
       readings[2] = now;
     }
     const appMs = now - readings[1] - this.loopMs[0];

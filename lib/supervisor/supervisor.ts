@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
 import type { Roster } from '../observe/roster.js';
 import { readStats } from '../observe/stats.js';
+import { reportMove } from '../placement/inquiry.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
@@ -234,8 +235,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   #onMove(move: RouteMove): void {
-    if (move.place === 'pool') report('%s holds its thread, and moves to the pool', move.route);
-    else report('%s has proved cheap, and moves to the loops', move.route);
+    reportMove(move);
     this.emit('route', move);
   }
 

@@ -107,7 +107,13 @@ export class AppWorker {
     const executor = new Executor(this.port, channel !== undefined, beats);
     this.executor = executor;
     const stopwatch = app.tcp ? undefined : new Stopwatch(table, spec.block);
-    if (stopwatch && spec.placement?.learns) stopwatch.inquiry = openInquiry(table, executor.link, events.post);
+    if (stopwatch && spec.placement?.learns) {
+      stopwatch.inquiry = openInquiry(
+        table,
+        () => executor.link.held,
+        (move) => events.post({ type: 'route', ...move }),
+      );
+    }
     const serveHttp = (port: LocalPort | RemotePort, through: Executor): HttpService => {
       through.link.stopwatch = stopwatch;
       const files = lazyFileServer(app, new ChannelFiles(port, through.link), baseOf(spec.app), replies);

@@ -1,14 +1,10 @@
-import { constants, getPriority, setPriority } from 'node:os';
-import { isMainThread } from 'node:worker_threads';
 import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
 import { Kind } from '../bridge/layout.js';
+import { giveWayToLoops } from '../placement/inquiry.js';
 import { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import type { RequestHead } from '../types/app.js';
-
-/** Against a loop that wants the same core, a worker of the pool then gets a quarter of it. */
-const NICENESS = 5;
 
 /** The ports of a pool's worker: one to each loop that it serves. To a stall's probe, they look like one link. */
 export class LoopPorts {
@@ -20,10 +16,7 @@ export class LoopPorts {
     private readonly beats: Float64Array,
     private readonly serve: (port: RemotePort, executor: Executor) => void,
   ) {
-    // Only on Linux has each thread a priority of its own.
-    if (process.platform === 'linux' || isMainThread) {
-      setPriority(Math.min(constants.priority.PRIORITY_LOW, getPriority() + NICENESS));
-    }
+    giveWayToLoops();
   }
 
   get running(): RequestHead | undefined {

@@ -20,10 +20,6 @@ Route toRoute(Napi::Value value) {
   return route;
 }
 
-Pin toPin(Napi::Value pin) {
-  return {toString(field(pin, "method")), toString(field(pin, "path")), toBool(field(pin, "offloaded"))};
-}
-
 StageConfig toStage(Napi::Value stage) {
   StageConfig config;
   config.index = toInt(field(stage, "index"));
@@ -37,6 +33,10 @@ StageConfig toStage(Napi::Value stage) {
 }  // namespace
 
 std::vector<int> toDescriptors(Napi::Value value) { return toVector(value, toInt); }
+
+Pin toPin(Napi::Value pin) {
+  return {toString(field(pin, "method")), toString(field(pin, "path")), toBool(field(pin, "offloaded"))};
+}
 
 BusDescriptors toBusDescriptors(Napi::Value named) {
   return {toInt(field(named, "busMemory")), toInt(field(named, "busBell")), toInt(field(named, "busRope"))};

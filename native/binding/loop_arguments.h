@@ -26,6 +26,7 @@ auto toVector(Napi::Value value, Convert convert) {
 }
 
 std::vector<int> toDescriptors(Napi::Value value);
+Pin toPin(Napi::Value pin);
 BusDescriptors toBusDescriptors(Napi::Value named);
 LoopConfig toLoopConfig(Napi::Value value);
 Manifest toManifest(Napi::Value value);

@@ -1,7 +1,8 @@
 // The board of routes, for those who report on it and for the workers that judge routes.
 #include "core/route_board.h"
 
-#include "binding/support.h"
+#include "binding/loop_arguments.h"
+#include "http/route_tally.h"
 #include "sys/thread_times.h"
 
 namespace pentaloop::binding {
@@ -65,6 +66,39 @@ Napi::Value readBoard(Info info) {
   return all;
 }
 
+// For a thread whose requests pass through no loop of ours.
+Napi::Value openTally(Info info) {
+  struct Open {
+    Open(CounterTable counters, uint32_t block, const std::vector<Pin>& pins)
+        : table(std::move(counters)), tally(RouteBoard::of(table), block, pins) {}
+
+    uint32_t identify(Info call) {
+      const std::string target = toString(call[1]);
+      tally.onJob(nullptr);
+      // Node takes targets that the loop's parser would refuse.
+      if (!target.starts_with('/')) return RouteBoard::kOther;
+      return tally.identify(toString(call[0]), http::canonicalPath(target, scratch), http::RouteTable::kNone);
+    }
+
+    CounterTable table;
+    RouteTally tally;
+    std::string scratch;
+  };
+  const auto open = std::make_shared<Open>(toCounters(info[0]), toInt(info[1]), toVector(info[2], toPin));
+  // No supervisor lends this block, and readers sum only the rows of those that have been in use.
+  Counter& blocks = open->table.server().blocks;
+  for (double seen = blocks.get(); seen <= toInt(info[1]) && !blocks.replace(seen, toInt(info[1]) + 1);) {
+    seen = blocks.get();
+  }
+  Napi::Object object = Napi::Object::New(info.Env());
+  defineMethod(object, "identify", open, [](Open& self, Info call) { return numberFor(call, self.identify(call)); });
+  defineMethod(object, "count", open, [](Open& self, Info call) {
+    self.identify(call);
+    self.tally.onReply(nullptr, toInt(call[2]), toInt64(call[3]));
+  });
+  return object;
+}
+
 Napi::Value readOwnTimes(Info info) {
   const sys::OwnTimes times = sys::ownTimes();
   Napi::Object object = Napi::Object::New(info.Env());
@@ -82,6 +116,7 @@ void exportRouteBoard(Napi::Object exports) {
   define(exports, "nameOf", nameOfRoute);
   define(exports, "offsets", offsetsOnBoard);
   define(exports, "read", readBoard);
+  define(exports, "openTally", openTally);
   define(exports, "ownTimes", readOwnTimes);
 }
 

@@ -19,6 +19,7 @@ run::Steering::Plan toSteeringPlan(Napi::Value value) {
   for (const Napi::Value route : toVector(field(value, "offload"), [](Napi::Value each) { return each; })) {
     plan.offload.add(toString(field(route, "method")), toString(field(route, "path")));
   }
+  if (const Napi::Value counters = field(value, "counters"); counters.IsNumber()) plan.counters = toCounters(counters);
   return plan;
 }
 

@@ -10,9 +10,9 @@ bool showsPathExists(int status) { return status != 400 && status != 404 && stat
 
 }  // namespace
 
-RouteTally::RouteTally(Context& context, const LoopConfig& config)
-    : board_(RouteBoard::of(context.table)), row_(board_.rowOf(config.block)) {
-  for (const Pin& pin : config.pins) {
+RouteTally::RouteTally(RouteBoard& board, uint32_t block, const std::vector<Pin>& pins)
+    : board_(board), row_(board.rowOf(block)) {
+  for (const Pin& pin : pins) {
     pinTable_.add(pin.method, pin.path);
     pins_.push_back({pin.method, pin.path, pin.offloaded ? Place::kPool : Place::kLoop});
   }
@@ -65,10 +65,11 @@ void RouteTally::onJob(Job* job) {
 
 void RouteTally::onReply(const Job* job, int status, Micros duration) {
   uint32_t route = job ? job->route : latest_;
-  if (!job) onJob(nullptr);
-  if (job && route == RouteBoard::kOther && showsPathExists(status) && !strangers_[job->id.slot].path.empty()) {
-    route = shapes_.learn(strangers_[job->id.slot]);
+  if (route == RouteBoard::kOther && showsPathExists(status)) {
+    const Shapes::Stranger& stranger = job ? strangers_[job->id.slot] : latestStranger_;
+    if (!stranger.path.empty()) route = shapes_.learn(stranger);
   }
+  if (!job) onJob(nullptr);
   if (status == 101) return;
   RouteBoard::Figures& figures = row_.figures[route];
   figures.statuses[std::clamp(status / 100, 2, 5) - 2].add();

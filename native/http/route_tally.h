@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "codec/routes.h"
-#include "core/context.h"
 #include "dispatch/job.h"
 #include "http/shapes.h"
 
@@ -12,7 +11,7 @@ namespace pentaloop {
 
 class RouteTally {
  public:
-  RouteTally(Context& context, const LoopConfig& config);
+  RouteTally(RouteBoard& board, uint32_t block, const std::vector<Pin>& pins);
 
   void setRoutes(const std::vector<Route>& routes);
 

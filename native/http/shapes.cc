@@ -12,7 +12,8 @@ constexpr uint32_t kMaxShapesOfWords = 192;
 // How many different words may follow a prefix: the first that come, and then only those that keep coming.
 constexpr uint32_t kFirstWords = 16;
 constexpr uint32_t kMostWords = 48;
-constexpr uint32_t kVotesOfFrequent = 8;
+// Odd, because `run` asks twice for each request, and learns from the second.
+constexpr uint32_t kVotesOfFrequent = 9;
 constexpr uint32_t kMaxDepth = 8;
 constexpr size_t kMaxWordBytes = 32;
 

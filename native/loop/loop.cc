@@ -12,7 +12,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       dispatcher_(context_, *this),
       listeners_(config.listeners, context_.poller, context_.table.server()),
       websocket_(context_, connections_, dispatcher_, config.bus),
-      tally_(context_, config),
+      tally_(RouteBoard::of(context_.table), config.block, config.pins),
       placement_(context_, dispatcher_, config.placing) {
   if (context_.inbox)
     sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");

@@ -24,15 +24,21 @@ Steering::Steering(Plan plan)
     : plan_(std::move(plan)),
       secret_(newSecret()),
       table_(kStickyKeys, kStickyLifetime),
-      busy_(plan_.spread + plan_.extra) {}
+      busy_(plan_.spread + plan_.extra) {
+  if (!plan_.counters) return;
+  shapes_.emplace(RouteBoard::of(*plan_.counters));
+  RouteBoard::of(*plan_.counters).placing = Placing::kLearning;
+}
 
 void Steering::choose(const http::Head& head, Bytes text, const sys::Peer& peer, uint32_t home, uint32_t linked,
                       Choice& into) {
   const std::lock_guard lock(mutex_);
   into.copies.clear();
   into.learns = false;
-  into.offloaded = plan_.extra > 0 && offloads(head);
-  if (into.offloaded) return rank(plan_.spread, plan_.extra, linked, into.copies);
+  const Place place = plan_.extra > 0 ? placeOf(head) : Place::kLoop;
+  into.offloaded = place != Place::kLoop;
+  if (place == Place::kOnTrial) return rankForTrial(linked, into.copies);
+  if (into.offloaded) return rank(plan_.spread, plan_.extra - shapes_.has_value(), linked, into.copies);
   if (plan_.spread == 1) return into.copies.push_back(0);
 
   const StickyKey& sticky = plan_.sticky;
@@ -49,9 +55,20 @@ void Steering::choose(const http::Head& head, Bytes text, const sys::Peer& peer,
   if (home != kNoCopy && !plan_.byRequest) std::iter_swap(into.copies.begin(), std::ranges::find(into.copies, home));
 }
 
-bool Steering::offloads(const http::Head& head) {
-  if (head.target.empty()) return false;
-  return plan_.offload.find(head.method, http::canonicalPath(head.target, path_)) != http::RouteTable::kNone;
+Place Steering::placeOf(const http::Head& head) {
+  if (head.target.empty()) return Place::kLoop;
+  const http::Path path = http::canonicalPath(head.target, path_);
+  if (plan_.offload.find(head.method, path) != http::RouteTable::kNone) return Place::kPool;
+  // A connection that the program takes over stays where it is, so it must not begin in the pool.
+  if (!shapes_ || head.asksUpgrade || head.method == "CONNECT") return Place::kLoop;
+  return RouteBoard::of(*plan_.counters).verdicts[shapes_->find(head.method, path.text, stranger_)].place;
+}
+
+// The copy for trials leads, unless that is busy and another is free.
+void Steering::rankForTrial(uint32_t preferred, std::vector<uint32_t>& into) {
+  const uint32_t own = plan_.spread + plan_.extra - 1;
+  rank(plan_.spread, plan_.extra - 1, preferred, into);
+  into.insert(busy_[own] > 0 && busy_[into.front()] == 0 ? into.end() : into.begin(), own);
 }
 
 // The least busy first. Among equals `preferred` leads, which saves a new link; failing that, they take turns.

@@ -6,6 +6,7 @@
 
 #include "codec/http_head.h"
 #include "codec/routes.h"
+#include "http/shapes.h"
 #include "run/sticky.h"
 #include "sys/address.h"
 
@@ -22,6 +23,8 @@ class Steering {
     bool byRequest = false;  // otherwise a connection stays with its copy
     http::RouteTable offload;
     StickyKey sticky;
+    // Under `auto`: where the copies say which routes are heavy. The last extra copy is then for routes on trial.
+    std::optional<CounterTable> counters;
   };
 
   struct Choice {
@@ -43,7 +46,8 @@ class Steering {
   bool readsBodies() const { return plan_.sticky.kind == StickyKey::Kind::kQuery; }
 
  private:
-  bool offloads(const http::Head& head);
+  Place placeOf(const http::Head& head);
+  void rankForTrial(uint32_t preferred, std::vector<uint32_t>& into);
   void rank(uint32_t first, uint32_t count, uint32_t preferred, std::vector<uint32_t>& into);
   uint64_t hashOf(Bytes key) const;
 
@@ -54,6 +58,8 @@ class Steering {
   std::vector<int> busy_;            // by copy
   std::array<uint32_t, 2> turns_{};  // whose turn it is among equals: of the spread copies, and of the extra ones
   std::string path_;
+  std::optional<Shapes> shapes_;
+  Shapes::Stranger stranger_;
 };
 
 }  // namespace pentaloop::run

@@ -1,0 +1,65 @@
+// A copy's part in the figures by route and, under `auto`, in learning where routes belong.
+import { subscribe } from 'node:diagnostics_channel';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { performance } from 'node:perf_hooks';
+import { Counters } from '../bridge/counters.js';
+import { routeBoard } from '../bridge/route-board.js';
+import { giveWayToLoops, openInquiry, reportMove } from '../placement/inquiry.js';
+import { Stopwatch } from '../runtime/stopwatch.js';
+import type { Program } from './options.js';
+import { current } from './requests.js';
+
+interface Served {
+  route: number;
+  done: boolean;
+}
+
+/** Node calls the listeners of a request's body in the context of its connection. */
+function timeBodyListeners(request: IncomingMessage, served: Served, stopwatch: Stopwatch): void {
+  function emit(this: IncomingMessage, ...args: Parameters<IncomingMessage['emit']>): boolean {
+    const timed = !stopwatch.timing;
+    if (timed) stopwatch.lap();
+    stopwatch.resume(served);
+    try {
+      return (Object.getPrototypeOf(this) as IncomingMessage).emit.apply(this, args);
+    } finally {
+      if (timed) stopwatch.lap();
+    }
+  }
+  Object.defineProperty(request, 'emit', { value: emit, writable: true, configurable: true });
+}
+
+export function followRoutes(program: Program, workerId: number, fd: number, block: number): void {
+  const counters = new Counters(fd);
+  const tally = routeBoard.openTally(fd, block, program.pins);
+  const stopwatch = new Stopwatch(counters, block);
+  const waiting = new Map<IncomingMessage, Served>();
+  if (program.model === 'auto') stopwatch.inquiry = openInquiry(counters, () => waiting.values(), reportMove);
+  if (program.model === 'auto' && workerId >= program.firstExtra) giveWayToLoops();
+
+  subscribe('http.server.request.start', (message) => {
+    const { request, response } = message as { request: IncomingMessage; response: ServerResponse };
+    // Of a server that is left to Node, nothing says when the listeners have returned.
+    if (request !== current.request) return;
+    // Routers rewrite these.
+    const { method = '', url = '', headers } = request;
+    const served = { route: tally.identify(method, url), done: false };
+    if (headers['content-length'] ?? headers['transfer-encoding']) timeBodyListeners(request, served, stopwatch);
+    stopwatch.lap();
+    const startedAt = stopwatch.now;
+    waiting.set(request, served);
+    response.on('close', () => {
+      served.done = true;
+      waiting.delete(request);
+      if (response.headersSent) tally.count(method, url, response.statusCode, (performance.now() - startedAt) * 1000);
+    });
+    stopwatch.enter(served);
+  });
+  current.routes = {
+    onCalled: () => stopwatch.lap(),
+    onReply(request): void {
+      const served = waiting.get(request);
+      if (served) stopwatch.onReply(served);
+    },
+  };
+}
