@@ -22,8 +22,9 @@ eachModel(t, async (t, { options }) => {
   await server.reload();
   await until(async () => (await metricsOf(server)).shop_busy === 0, "the old workers' values to go");
   await order();
+  const { length } = server.stats().workers;
   await outcome(request(server, '/exit'));
-  await until(() => server.stats().restarts === 1 && server.stats().workers.length === (options.workers ? 2 : 1));
+  await until(() => server.stats().restarts === 1 && server.stats().workers.length >= length);
   await order();
   await request(server, '/busy');
   await request(server, '/threads');

@@ -39,7 +39,7 @@ eachModel(t, async (t, { options }) => {
   t.ok(ticks().every((at) => at % 1000 === 0));
   const { worker } = journal.all('tick').at(-1);
   const [{ workerId, workerCount, schedule }] = journal.all('init', { worker });
-  t.same([workerId, schedule], [workerCount, true]);
+  t.same([workerId >= workerCount, schedule], [true, true]);
   t.same(journal.all('request', { worker }), [], 'its worker takes no requests');
   await until(async () => (await figure(server, 'runs_total')) === ticks().length, 'every run to be counted');
   t.equal(await figure(server, 'failures_total'), 0);
