@@ -16,7 +16,6 @@ function watchFirstCall(prototype: object, name: string): void {
 }
 
 const hooks = Object.getPrototypeOf(createHook({})) as AsyncHook;
-// eslint-disable-next-line @typescript-eslint/unbound-method -- it is called with its hook
 const { enable } = hooks;
 
 /** For a hook that keeps no context of the app's. */

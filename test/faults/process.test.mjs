@@ -45,7 +45,7 @@ t.test('children exit when the master is killed, busy or not', (t) =>
 t.test('64 descriptors and 200 clients', (t) =>
   underModels(
     t,
-    namesOf(({ model }) => model !== 'mp'),
+    namesOf(({ model }) => model !== 'mp' && model !== 'auto'),
     async (t, { options }) => {
       const { server } = await startProbedCli(t, app, options, { descriptors: 64 });
       const early = await connect(t, server);

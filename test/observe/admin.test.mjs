@@ -46,7 +46,7 @@ async function listening(t) {
   return other;
 }
 
-await eachModel(t, async (t, { model, options, asymmetric }) => {
+await eachModel(t, async (t, { model, options, asymmetric, pooled }) => {
   const workers = model === 'sped' ? 1 : 2;
   const { server, journal } = await startWatched(t, app, { ...options, workers, admin, timeouts: { stallMs: 0 } });
   t.match(server.adminUrl, /^http:\/\/127\.0\.0\.1:\d+$/);
@@ -76,7 +76,11 @@ await eachModel(t, async (t, { model, options, asymmetric }) => {
   });
   t.match(await get(server, '/healthz'), { status: 200, text: 'ok' });
   t.match(await get(server, '/readyz?from=probe'), { status: 200, text: 'ready' });
-  t.match(JSON.parse((await get(server, '/stats')).text), { model, requests: 4, workers: { length: workers } });
+  t.match(JSON.parse((await get(server, '/stats')).text), {
+    model,
+    requests: 4,
+    workers: { length: workers + pooled },
+  });
   t.ok((await metricsOf(server)).connections >= workers, 'all of that while every worker is stuck');
 
   const closed = server.close();

@@ -7,6 +7,7 @@ const table = {
   'amped-process': { model: 'amped', workers: 2, isolation: 'process' },
   seda: { model: 'seda', workers: 2 },
   'seda-process': { model: 'seda', workers: 2, isolation: 'process' },
+  auto: { model: 'auto', workers: 2 },
   mp: { model: 'mp', workers: 16 },
 };
 
@@ -22,6 +23,8 @@ export const variants = Object.entries(table).map(([name, options]) => ({
   options,
   /** Workers are processes, not threads. */
   processes: options.model === 'mp' || options.isolation === 'process',
+  /** How many workers there are beside `options.workers`, in a pool that the loops share. */
+  pooled: options.model === 'auto' ? options.workers + 1 : 0,
   /** The loop has a thread of its own, so it runs while a handler blocks. */
   asymmetric: options.model === 'amped' || options.model === 'seda',
 }));
