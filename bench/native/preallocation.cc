@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "loop/job.h"
+#include "dispatch/job.h"
 #include "sys/error.h"
 
 using namespace pentaloop;

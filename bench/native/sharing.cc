@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "loop/inbox.h"
+#include "net/inbox.h"
 #include "stand_in.h"
 
 using namespace stand_in;

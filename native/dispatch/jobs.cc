@@ -122,7 +122,7 @@ void Jobs::release(Job& job, Fault fault) {
 }
 
 void Jobs::refuse(Job& job) {
-  if (job.destination && job.destination->counters) job.destination->counters->refusals.add();
+  if (job.destination->counters) job.destination->counters->refusals.add();
   context_.counters.refusals.add();
   release(job, Fault::kOverloaded);
 }

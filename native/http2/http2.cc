@@ -5,7 +5,6 @@ namespace {
 
 using Farewell = Http2Session::Farewell;
 
-constexpr int32_t kConnectionWindowBytes = 4 * 1024 * 1024;
 // How long a client has to acknowledge that no new stream is wanted.
 constexpr Micros kFarewellWithin = kSecond;
 
@@ -57,7 +56,7 @@ void Http2::onOpen(Connection& connection) {
   // From 1.65 on the library has only the priorities of RFC 9218, and heeds them only after this last setting.
   const bool hasOldPriorities = h2::lib.minorVersion < 65;
   h2::lib.submit_settings(library, 0, settings.data(), settings.size() - hasOldPriorities);
-  h2::lib.session_set_local_window_size(library, 0, 0, kConnectionWindowBytes);
+  h2::lib.session_set_local_window_size(library, 0, 0, Http2Session::kWideOpenBytes);
   writer_.pump(*session);
 }
 

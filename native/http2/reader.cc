@@ -114,7 +114,7 @@ bool Http2Reader::onBlockEnd(Http2Session& session, Lane& lane) {
   const Http2Session::Block& block = session.block;
   const bool isTrailers = std::exchange(lane.hasHead, true);
   if (block.sizeBytes > context_.limits.headerBytes) {
-    isTrailers ? failBody(session, lane, Fault::kBadBody) : refuse(session, lane, 431);
+    isTrailers ? failBody(session, lane, Fault::kBadBody) : refuse(session, lane, 431, block.method);
     return session.idleFrames.spend(kOversizedCost, refillTime(session));
   }
   session.idleFrames.earn(1);
@@ -199,7 +199,7 @@ bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
   }
   http::Head head = requests_.newHead();
   if (const int status = http::parseHead(Bytes(message_).substr(0, headBytes), context_.limits.headerBytes, head)) {
-    refuse(session, lane, status);
+    refuse(session, lane, status, head.method);
     return true;
   }
   head.http2 = true;
@@ -226,8 +226,8 @@ bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
   return true;
 }
 
-void Http2Reader::refuse(Http2Session& session, Lane& lane, int status) {
-  Stream stream = streamFor(session, lane, session.block.method == "HEAD");
+void Http2Reader::refuse(Http2Session& session, Lane& lane, int status, Bytes method) {
+  Stream stream = streamFor(session, lane, method == "HEAD");
   replies_.answer(stream, status);
 }
 

@@ -36,7 +36,7 @@ class Http2Reader {
 
   void startLatest(Http2Session& session);
   bool start(Http2Session& session, Lane& lane, size_t headBytes);
-  void refuse(Http2Session& session, Lane& lane, int status);
+  void refuse(Http2Session& session, Lane& lane, int status, Bytes method);
   Stream streamFor(Http2Session& session, Lane& lane, bool headOnly);
 
   Context& context_;

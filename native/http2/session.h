@@ -54,11 +54,13 @@ struct Lane {
   bool suspended = false;  // nghttp2 waits to be told of more output
   bool sent = false;
   bool reset = false;
+  bool unbounded = false;  // the rest of its body is discarded, so its window is wide open
   bool closed = false;
 };
 
 struct Http2Session {
   static constexpr uint32_t kMaxStreams = 128;
+  static constexpr int32_t kWideOpenBytes = 1 << 30;
   static constexpr uint32_t kStreamWindowBytes = 256 * 1024;
 
   // The header block that is being read.

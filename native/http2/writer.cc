@@ -129,6 +129,7 @@ void Http2Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) 
                               lane->written ? nullptr : &body) != 0) {
     reset(session, *lane, h2::kInternalError);
   }
+  if (!stream.job) review(session, *lane);
   connections_.markDirty(*stream.connection);
 }
 
@@ -246,6 +247,10 @@ void Http2Writer::review(Http2Session& session, Lane& lane) {
   if (lane.closed) return destroy(session, lane);
   discard(session, lane, lane.input.size);
   unpark(session, lane.input, nullptr, lane.input.size);
+  // curl 7.88 reads no window update once it has the whole reply, and would wait for one for ever.
+  if (!lane.received && !lane.reset && session.connection->open() && !std::exchange(lane.unbounded, true)) {
+    h2::lib.session_set_local_window_size(session.get(), 0, lane.number, Http2Session::kWideOpenBytes);
+  }
   if (!lane.sent || lane.received || lane.stopAt != kNever || !session.connection->open()) return;
   lane.stopAt = context_.now + kDiscardFor;
   connections_.arm(*session.connection, lane.stopAt);

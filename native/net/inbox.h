@@ -34,7 +34,7 @@ inline int sendNote(int socket, Note note, int passed = -1, const sys::Peer& pee
 
 // Gives the acceptor a connection, which the loop with these counters may then close. 0 or -errno.
 inline int passBack(int socket, const Counters& counters, Note note, int passed, const sys::Peer& peer = {}) {
-  const double before = counters.passedBack.get();
+  [[maybe_unused]] const double before = counters.passedBack.get();
   const int result = sendNote(socket, note, passed, peer);
   if (result != 0 || !sys::kLosesDescriptorsInTransit) return result;
   // The acceptor's thread does nothing that takes long.

@@ -59,6 +59,17 @@ await t.test('curl and h2load', { skip: lacking('curl') || lacking('h2load') }, 
   const caFile = path.join(scratch(t, { ca }), 'ca');
   const curl = await run('curl', ['-sS', '--cacert', caFile, '-w', ' %{http_version}', `${server.url}/version`]);
   t.equal(curl.stdout, '2.0 2');
+  const upload = path.join(scratch(t, { upload: 'x'.repeat(6 * MiB) }), 'upload');
+  const early = await run('curl', [
+    '-sS',
+    '-m30',
+    '--cacert',
+    caFile,
+    '--data-binary',
+    `@${upload}`,
+    `${server.url}/say/early`,
+  ]);
+  t.equal(early.stdout, 'early', 'a reply that comes before the upload has ended');
   const load = await run('h2load', ['-n5000', '-c4', '-m200', `${server.url}/`]);
   t.match(load.stdout, '5000 succeeded');
 });
