@@ -16,7 +16,7 @@ export interface Chart {
 }
 
 /** Okabe and Ito's, which stay apart for colour-blind readers, and grey for the baseline. */
-const COLOURS: Record<Entry, string> = {
+const COLOURS: Record<Entry | 'auto', string> = {
   node: '#7a828e',
   mp: '#cc79a7',
   sped: '#e69f00',

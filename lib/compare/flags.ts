@@ -29,7 +29,7 @@ Load (a list, such as 8,64,512, makes a sweep)
 
 Servers
   --models LIST         default mp,sped,symped,amped,seda; for a program node,sped,symped,amped
-                        also auto, for an app; node, the baseline without pentaloop; and all
+                        also auto; node, the baseline without pentaloop; and all
   --workers LIST        default: each model's own
   --config FILE         further options, as for "pentaloop serve" or "pentaloop run"
 

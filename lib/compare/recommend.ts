@@ -18,7 +18,7 @@ import {
   type Criterion,
 } from './criteria.js';
 import { groupBy, labelOf, plural, runsOf, showList, showNumber, type ModelRun } from './format.js';
-import type { Contender, Entry, ModelResult, Recommendation, Subject } from './report.js';
+import type { Contender, ModelResult, Recommendation, Subject } from './report.js';
 import { againstNode } from './standings.js';
 
 interface Step {
@@ -37,9 +37,9 @@ interface Judgement {
 }
 
 /** Among equals: the default, then the fewest moving parts. */
-const PREFERENCE: Record<Subject, Entry[]> = {
+const PREFERENCE: Record<Subject, string[]> = {
   app: ['symped', 'sped', 'amped', 'auto', 'seda', 'mp'],
-  program: ['sped', 'symped', 'amped', 'seda', 'mp'],
+  program: ['sped', 'symped', 'amped', 'auto', 'seda', 'mp'],
 };
 
 const NO_SLOW_REQUEST =

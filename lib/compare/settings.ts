@@ -13,10 +13,7 @@ export interface Settings extends Omit<ReportedOptions, Described> {
   workload: Workload;
 }
 
-const ENTRIES: Record<Subject, Entry[]> = {
-  app: ['node', ...MODELS],
-  program: ['node', ...MODELS.filter((model) => model !== 'auto')],
-};
+const ENTRIES: Entry[] = ['node', ...MODELS];
 const DEFAULT_ENTRIES: Record<Subject, Entry[]> = {
   app: ['mp', 'sped', 'symped', 'amped', 'seda'],
   program: ['node', 'sped', 'symped', 'amped'],
@@ -35,15 +32,14 @@ function toList(flag: string, values: string[] | undefined, max: number): number
   return items.map((item) => toInteger(flag, item, 1, max)).sort((a, b) => a - b);
 }
 
-function toEntries(name: string, entries: Entry[]): Entry[] {
-  const named = entries.filter((known) => [known, 'all'].includes(name.toLowerCase()));
-  if (named.length === 0) throw invalid(`--models: "${name}" is none of ${entries.join(', ')}, all`);
+function toEntries(name: string): Entry[] {
+  const named = ENTRIES.filter((known) => [known, 'all'].includes(name.toLowerCase()));
+  if (named.length === 0) throw invalid(`--models: "${name}" is none of ${ENTRIES.join(', ')}, all`);
   return named;
 }
 
 function entriesOf(flags: Flags, subject: Subject): Entry[] {
-  const named = itemsOf(flags.models).flatMap((name) => toEntries(name, ENTRIES[subject]));
-  const entries = flags.models ? [...new Set(named)] : DEFAULT_ENTRIES[subject];
+  const entries = flags.models ? [...new Set(itemsOf(flags.models).flatMap(toEntries))] : DEFAULT_ENTRIES[subject];
   if (entries.every((entry) => entry === 'node')) throw invalid('--models: name a model to set against node');
   if (entries.includes('node')) refuseFlags(flags, ['run'], 'cannot measure node, which does not count its requests');
   return entries;

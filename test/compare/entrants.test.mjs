@@ -121,7 +121,6 @@ t.test('what cannot be measured is refused', async (t) => {
   for (const [args, stderr] of [
     [['--demo', '--models', 'node'], /name a model to set against node/],
     [['--demo', '--models', 'all', '--run', 'true'], /--run cannot measure node/],
-    [['--program', 'package.json', '--models', 'auto'], /"auto" is none of/],
     [['--program'], /Name the script/],
     [['--program', './none.js'], /no script/],
     [['--program', 'package.json', '--message', 'PING'], /--message cannot be used with --program/],

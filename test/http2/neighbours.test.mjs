@@ -51,9 +51,11 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
   await t.test('an upload that has been answered may still end in good order', async (t) => {
     const client = await rawSession(t, server);
     client.write(post(1, '/say/early'));
+    let update;
+    do update = await client.next(Type.window);
+    while (update.stream !== 1);
+    t.ok(update.payload.readUInt32BE() > 1_000_000 * KiB, 'its window opens before the reply ends');
     t.equal(await nextText(client), 'early');
-    client.write(times(16, () => frame(Type.data, 0, 1, Buffer.alloc(16 * KiB))));
-    t.equal((await client.next(Type.window)).stream, 1);
   });
 
   await t.test('a client may reset every stream that it is done with', async (t) => {
