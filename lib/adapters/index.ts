@@ -1,11 +1,12 @@
 // Turns an app that was written for another server into one with an `http` handler.
 import type { Server } from 'node:http';
 import { Server as NetServer } from 'node:net';
+import type { LoopManifest } from '../bridge/engine.js';
 import { report } from '../report.js';
 import type { App, Listener } from '../types/app.js';
 import { isObject } from '../values.js';
 import type * as FetchAdapter from './fetch.js';
-import { listenerHandler } from './listener.js';
+import { checksContinue, listenerHandler } from './listener.js';
 import { type TakeOver, takeOver } from './take-over.js';
 
 interface Fastify {
@@ -21,7 +22,7 @@ export function isHttpServer(value: unknown): value is Server {
 
 /** The server that a listener stands for. */
 const servers = new WeakMap<Listener, Server>();
-const UNHEARD = ['connection', 'secureConnection', 'clientError', 'checkContinue', 'checkExpectation'];
+const UNHEARD = ['connection', 'secureConnection', 'clientError', 'checkExpectation'];
 
 function listenerOf(server: Server): Listener {
   const listener: Listener = (req, res) => server.emit('request', req, res);
@@ -59,6 +60,15 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
     adapted.http = fetchHandler(fetch.bind(adapted), data, ownWorker && app.replaceGlobals !== false);
   }
   return adapted;
+}
+
+/** What a listener needs of the loop, which holds from then on. */
+export function settleNeeds({ listener }: App): LoopManifest['listener'] {
+  if (!listener) return undefined;
+  const server = servers.get(listener);
+  if (!server?.listenerCount('checkContinue')) return { checksContinue: false };
+  checksContinue.add(server);
+  return { checksContinue: true };
 }
 
 /** Of an app that is a node:http server: what it needs for `upgrade` and `connect`. One worker `warns` for all. */

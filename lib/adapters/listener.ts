@@ -51,6 +51,17 @@ function publish(request: NodeRequest, response: NodeResponse, server: Server): 
   starts.publish(message);
 }
 
+/** The servers for which the loop leaves 100 Continue to the app. */
+export const checksContinue = new WeakSet<Server>();
+
+/** The event for a request that expects 100 Continue. The loop refuses any other expectation. */
+function expectingEvent(server: Server, socket: RequestSocket, res: NodeResponse): string {
+  socket.owesContinue = checksContinue.has(server);
+  if (server.listenerCount('checkContinue') > 0) return 'checkContinue';
+  if (socket.owesContinue) res.writeContinue();
+  return 'request';
+}
+
 /** `given` is the app's server, if it has one. Tracers hook into a server's `emit`, so any other app is lent one. */
 export function listenerHandler(listener: Listener, app: object, given: Server | undefined): Handler {
   checkNodeInternals();
@@ -80,9 +91,10 @@ export function listenerHandler(listener: Listener, app: object, given: Server |
       report(request, error);
       return taken;
     };
+    const expects = given && req.httpVersion !== '1.0' && request.header('expect') !== undefined;
     result = undefined;
     try {
-      server.emit('request', req, res);
+      server.emit(expects ? expectingEvent(server, socket, res) : 'request', req, res);
     } catch (error) {
       return fail(error);
     }

@@ -1,9 +1,12 @@
 import { BodyType } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import { codedError } from '../errors.js';
 import type { Exchange, ReplySource } from '../http/exchange.js';
 import { ReplyHead } from '../http/reply-head.js';
 
 const STATUS_AT = 'HTTP/1.1 '.length;
+const PHRASE_AT = 'HTTP/1.1 200 '.length;
+const INTERIM = /^HTTP\/1\.1 (?!101)1\d\d [^\r\n]*\r\n(?:[^\r\n:]+: [^\r\n]*\r\n)*\r\n$/;
 const LENGTH = /^\d{1,15}$/;
 
 /**
@@ -20,6 +23,7 @@ function givenDisposition(stored: string, given: unknown): string {
 /** Reads the head that a ServerResponse has made of the `given` headers. */
 export function parseHead(text: string, given: unknown): ReplyHead {
   const head = new ReplyHead(Number(text.slice(STATUS_AT, STATUS_AT + 3)));
+  if (!text.startsWith('HTTP/1.1 200 OK\r')) head.setPhrase(text.slice(PHRASE_AT, text.indexOf('\r')));
   for (let at = text.indexOf('\n') + 1; at < text.length - 2;) {
     const colon = text.indexOf(':', at);
     const end = text.indexOf('\r', colon);
@@ -39,6 +43,17 @@ export function parseHead(text: string, given: unknown): ReplyHead {
     }
   }
   return head;
+}
+
+/** The checked head of an interim reply. node:http leaves some of its headers unchecked. */
+export function parseInterim(text: string): ReplyHead {
+  if (INTERIM.test(text)) return parseHead(text, {});
+  throw codedError('ERR_INVALID_HEADER', 'Before its reply, the app has written what is no interim reply');
+}
+
+/** Whether this is how node:http writes an interim reply to its socket. */
+export function isInterim(data: Chunk, encoding: unknown): data is string {
+  return encoding === 'ascii' && typeof data === 'string' && data.startsWith('HTTP/1.1 1') && data.endsWith('\r\n\r\n');
 }
 
 /** Sends what a ServerResponse writes, and holds it to the length that it has stated. */

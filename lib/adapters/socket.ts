@@ -1,16 +1,15 @@
-import { EventEmitter } from 'node:events';
 import { type Server, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { BodyType } from '../bridge/layout.js';
+import { BodyType, Flag } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { peerAddress, peerIsSecure, peerPort } from '../bridge/peer.js';
 import { codedError, statusOf } from '../errors.js';
 import type { Exchange, ReplySource } from '../http/exchange.js';
 import { report } from '../http/failure.js';
 import { ReplyHead } from '../http/reply-head.js';
 import { rawTrailers } from '../request/head.js';
 import { detachSignal, drain, type NodeRequest, type NodeResponse, storeHeader } from './node-internals.js';
-import { parseHead, ReplyWriter } from './reply-writer.js';
+import { isInterim, parseHead, parseInterim, ReplyWriter } from './reply-writer.js';
+import { SocketFacts } from './socket-facts.js';
 
 type Callback = () => void;
 
@@ -18,11 +17,12 @@ type Callback = () => void;
  * Stands where node:http has a net.Socket, for the length of one request: the next one of the connection may go to
  * another worker. It carries bodies only, since the loop does the framing.
  */
-export class RequestSocket extends EventEmitter implements ReplySource {
+export class RequestSocket extends SocketFacts implements ReplySource {
   readable = true;
   writable = true;
   destroyed = false;
-  encrypted: true | undefined;
+  /** The client has been left waiting for a 100 Continue. */
+  owesContinue = false;
   server: Server | undefined;
   /** What has been written since the client stopped keeping up. */
   writableLength = 0;
@@ -30,7 +30,6 @@ export class RequestSocket extends EventEmitter implements ReplySource {
   _httpMessage: NodeResponse | null = null;
   readonly _writableState = { corked: 0 };
   readonly #exchange: Exchange;
-  readonly #peer: string;
   #req!: NodeRequest;
   #res!: NodeResponse;
   #pieces: AsyncIterator<Buffer> | undefined;
@@ -42,24 +41,9 @@ export class RequestSocket extends EventEmitter implements ReplySource {
   #released = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(exchange: Exchange, peer: string) {
-    super();
+  constructor(exchange: Exchange, text: string) {
+    super(text);
     this.#exchange = exchange;
-    this.#peer = peer;
-    this.encrypted = peerIsSecure(peer) || undefined;
-  }
-
-  get remoteAddress(): string | undefined {
-    return peerAddress(this.#peer) || undefined;
-  }
-
-  get remotePort(): number | undefined {
-    return this.remoteAddress === undefined ? undefined : peerPort(this.#peer);
-  }
-
-  get remoteFamily(): string | undefined {
-    const address = this.remoteAddress;
-    return address && (address.includes(':') ? 'IPv6' : 'IPv4');
   }
 
   get readableHighWaterMark(): number {
@@ -124,8 +108,8 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     this.#timer?.refresh();
     const chunk =
       typeof data === 'string' && data && encoding && encoding !== 'utf8' ? Buffer.from(data, encoding) : data;
-    // What comes before the head is an interim reply, and those are the loop's.
-    if (!this.#released && this.#writer?.write(chunk) === false) this.#waiting ??= [];
+    if (!this.#writer || isInterim(data, encoding)) this.#sendInterim(data);
+    else if (!this.#released && this.#writer.write(chunk) === false) this.#waiting ??= [];
     if (this.#waiting) this.writableLength += chunk.length;
     if (callback && this.#waiting) this.#waiting.push(callback);
     else if (callback) process.nextTick(callback);
@@ -211,10 +195,6 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     return this;
   }
 
-  address(): object {
-    return {};
-  }
-
   /** Nothing has been sent, and the exchange is still this socket's to answer. */
   get #unanswered(): boolean {
     return !this.#released && (this.#writer?.state ?? 'waiting') === 'waiting';
@@ -222,12 +202,30 @@ export class RequestSocket extends EventEmitter implements ReplySource {
 
   #takeHead(given: unknown, headOnly: boolean): void {
     try {
-      this.#writer = new ReplyWriter(this.#exchange, this, parseHead(this.#res._header, given), headOnly);
+      const head = parseHead(this.#res._header, given);
+      // The client may or may not send its body now, so nothing after it can be trusted.
+      if (this.owesContinue) head.flags |= Flag.Hangup;
+      this.#writer = new ReplyWriter(this.#exchange, this, head, headOnly);
     } catch (error) {
-      // Node has accepted this head, so the app expects no exception, and one from a callback would end the worker.
-      report({ method: String(this.#req.method), path: String(this.#req.url).split('?')[0] }, error);
+      this.#report(error);
       this.#answer(500);
     }
+  }
+
+  #sendInterim(data: Chunk): void {
+    if (!this.#unanswered || data.length === 0) return;
+    try {
+      const { status, text } = parseInterim(typeof data === 'string' ? data : Buffer.from(data).toString('latin1'));
+      this.#exchange.sendInterim(`${text}\r\n`);
+      if (status === 100) this.owesContinue = false;
+    } catch (error) {
+      this.#report(error);
+    }
+  }
+
+  /** Node has accepted the head, so the app expects no exception, and one from a callback would end the worker. */
+  #report(error: unknown): void {
+    report({ method: String(this.#req.method), path: String(this.#req.url).split('?')[0] }, error);
   }
 
   /** Answers in the app's place, if nothing has been sent. What the app writes from then on is dropped. */
@@ -284,6 +282,8 @@ export class RequestSocket extends EventEmitter implements ReplySource {
     if (res._closed) return;
     res.destroyed = res._closed = true;
     res.emit('close');
+    // A body that was never invited would be waited for until its timeout.
+    if (this.owesContinue && !this.#req.complete) this.#exchange.dropBody();
     // Apps that keep a list of sockets would never let go of this one.
     if (this.listenerCount('close') === 0) return;
     if (this.#req.closed) this.destroy();

@@ -59,6 +59,8 @@ export interface LoopManifest {
   websocket: boolean;
   /** See native/core/config.h. */
   takeOver?: { upgrade: boolean; connect: boolean };
+  /** Only of a node:http listener. */
+  listener?: { checksContinue: boolean };
   stages: NativeStage[];
   tls?: TlsSettings;
 }

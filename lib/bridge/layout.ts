@@ -6,7 +6,18 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Trailers' | 'Result';
 type ReplyKind =
-  'Reply' | 'Write' | 'File' | 'Keep' | 'Forget' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
+  | 'Reply'
+  | 'Interim'
+  | 'Write'
+  | 'File'
+  | 'Keep'
+  | 'Forget'
+  | 'Want'
+  | 'Finish'
+  | 'Send'
+  | 'Pause'
+  | 'Forward'
+  | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
 type RelayKind = 'Cancel' | 'Kept' | 'Refuse';
@@ -57,6 +68,7 @@ interface Layout {
     | 'Sized'
     | 'Lent'
     | 'Dated'
+    | 'Phrased'
     | 'Partial'
     | 'Text'
   >;

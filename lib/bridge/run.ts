@@ -163,7 +163,7 @@ const endpointOf = (address: string, port: string): Endpoint | undefined =>
   address ? { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: Number(port) } : undefined;
 const fromHex = (hex: string): string => Buffer.from(hex, 'hex').toString('latin1');
 
-/** Reads the line that native/run/description.h defines. */
+/** Reads the line that native/net/description.h defines. */
 export function parseDescription(line: string): Description {
   const [remoteHost, remotePort, localHost, localPort, version, cipher, standardCipher, resumed, protocol, name] =
     line.split(' ');

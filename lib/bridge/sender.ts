@@ -40,7 +40,7 @@ export class Sender extends Outbound {
     if (lends) this.port.flush(body);
   }
 
-  /** Write, Trailers or Send. */
+  /** Interim, Write, Trailers or Send. */
   output(to: Address, type: number, token: number, prefix: string, body: Chunk): void {
     const lends = this.lends(body) && (type & 0xff) === Kind.Write && prefix === '';
     this.send(lends ? type | Flag.Lent : type, to.slot, to.generation, token, 0, 0, 0, prefix, lends ? '' : body);

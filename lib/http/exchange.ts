@@ -93,8 +93,13 @@ export class Exchange implements Job {
   /** Closes the connection in place of the reply, or of its rest. */
   hangUp(): void {
     if (this.state !== 'open' && this.state !== 'replying') return;
-    this.reader?.fail(clientGone());
+    this.dropBody();
     this.finish(Flag.Fail);
+  }
+
+  /** Stops waiting for the rest of the body. */
+  dropBody(): void {
+    this.reader?.fail(clientGone());
   }
 
   openBody(): BodyReader {
@@ -105,6 +110,11 @@ export class Exchange implements Job {
       this.afterBody?.();
     };
     return (this.reader = new BodyReader(() => this.link.out.signal(this, Kind.Want), onIdle));
+  }
+
+  /** Sends a whole head with a 1xx status, unless the reply has begun. */
+  sendInterim(head: string): void {
+    if (this.open) this.link.out.output(this, Kind.Interim, 0, head, '');
   }
 
   /** Sends a whole reply. */

@@ -53,8 +53,18 @@ export class ReplyHead {
     const text = typeof value === 'number' ? String(value) : value;
     if (typeof text !== 'string') throw invalid(`The header ${name} must be a string, not ${describe(value)}`);
     if (NOT_IN_A_VALUE.test(text)) throw invalid(`The header ${name} has a control character, or one beyond Latin-1`);
-    if (!this.note(lower, text)) return;
-    this.text += `${name}: ${text}\r\n`;
+    if (this.note(lower, text)) this.append(`${name}: ${text}\r\n`);
+  }
+
+  /** Before any header. */
+  setPhrase(phrase: string): void {
+    if (NOT_IN_A_VALUE.test(phrase)) throw invalid('The status message has a control character, or one beyond Latin-1');
+    this.flags |= Flag.Phrased;
+    this.append(`HTTP/1.1 ${this.status} ${phrase}\r\n`);
+  }
+
+  private append(line: string): void {
+    this.text += line;
     if (this.text.length > MAX_PIECE) throw invalid(`A reply's headers may take ${MAX_PIECE} bytes`);
   }
 

@@ -52,6 +52,11 @@ export function certificateOf(text: string): string {
   return text.slice(offset(text, certificateAt), offset(text, certificateEnd));
 }
 
+/** The line of native/net/description.h. Empty unless the app is a node:http listener. */
+export function descriptionOf(text: string): string {
+  return text.slice(offset(text, certificateEnd), Math.min(offset(text, pathAt), offset(text, headAt)));
+}
+
 export function queryOf(url: string): URLSearchParams {
   const start = url.indexOf('?');
   // Some clients leave UTF-8 unescaped.

@@ -13,7 +13,7 @@ import { invalidApp } from '../runtime/check-app.js';
 import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
-import { describe } from '../values.js';
+import { describe, isObject } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import type { SpareThreads } from './spare-threads.js';
@@ -79,6 +79,11 @@ function placementOf(options: ServeOptions, model: Model, plan: Plan, cpus: numb
 }
 
 export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
+  if (isObject(options) && options.sticky !== undefined) {
+    throw invalidOption(
+      'serve has no option sticky. `pentaloop run --workers N --sticky KEY <script>` keeps each client with one copy',
+    );
+  }
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');

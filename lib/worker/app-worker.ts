@@ -1,4 +1,4 @@
-import { adapt, fromFramework, takeOverOf } from '../adapters/index.js';
+import { adapt, fromFramework, settleNeeds, takeOverOf } from '../adapters/index.js';
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
@@ -83,6 +83,7 @@ export class AppWorker {
     await stages.outsideRequests(() => app.init?.(spec.context));
     // A plugin may add its listener in `init`.
     manifest.takeOver = takeOverOf(app, spec.context.workerId === 0 && spec.context.stage === undefined)?.events;
+    manifest.listener = settleNeeds(app);
     checkDirectories(app, baseOf(spec.app));
     return new AppWorker(spec, app, manifest, router, compressors, stages, runs, events);
   }

@@ -85,6 +85,9 @@ Manifest toManifest(Napi::Value value) {
   if (const Napi::Value events = field(value, "takeOver"); events.IsObject()) {
     manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect"))};
   }
+  if (const Napi::Value needs = field(value, "listener"); needs.IsObject()) {
+    manifest.listener = {.description = true, .checksContinue = toBool(field(needs, "checksContinue"))};
+  }
   if (const Napi::Value tls = field(value, "tls"); !tls.IsUndefined()) manifest.tls = toTlsContext(tls);
   const Napi::Value tcp = field(value, "tcp");
   if (tcp.IsUndefined()) return manifest;

@@ -5,7 +5,7 @@
 #include "binding/loop_arguments.h"
 #include "binding/poller_watch.h"
 #include "binding/tls.h"
-#include "run/description.h"
+#include "net/description.h"
 #include "run/passthrough.h"
 #include "sys/thread_times.h"
 
@@ -159,7 +159,7 @@ void defineConnectionMethods(Napi::Object object, const std::shared_ptr<RunPort>
     return Napi::Value();
   });
   defineOnConnection(object, "describe", port, [](Loop&, Connection& connection, Info call) {
-    return Napi::String::New(call.Env(), run::describe(connection));
+    return Napi::String::New(call.Env(), describe(connection));
   });
   defineOnConnection(object, "descriptor", port, [](Loop&, Connection& connection, Info call) {
     return Napi::Number::New(call.Env(), connection.fd.get());

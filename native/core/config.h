@@ -76,12 +76,19 @@ struct TakeOver {
   bool connect = false;
 };
 
+// What a node:http listener needs of its requests, and no other app pays for.
+struct ListenerNeeds {
+  bool description = false;     // of the connection
+  bool checksContinue = false;  // it sends 100 Continue itself, or does not
+};
+
 // What the loop has to know of the app. A reload brings a new one, with the same `tcp` and framing.
 struct Manifest {
   bool tcp = false;
   bool stateless = false;
   bool websocket = false;
   TakeOver takeOver;
+  ListenerNeeds listener;
   Framing framing;
   std::vector<Route> routes;
   std::vector<StageConfig> stages;

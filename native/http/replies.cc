@@ -81,6 +81,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
     const auto reply = record.as<fields::Reply>();
     const Bytes headers = record.payload().substr(0, reply.headerBytes);
     if (!record.has(kLent)) bytes.remove_prefix(headers.size());
+    stream.phrased = record.has(kPhrased);
     if (record.has(kHangup)) stream.closes = stream.connection->lingers = true;
     begin(stream,
           {.status = reply.status,
@@ -91,7 +92,11 @@ void Replies::onJobRecord(Job& job, const Record& record) {
           headers);
   }
   if (record.has(kFail)) return fail(stream);
-  if (!stream.begun) return;
+  if (!stream.begun) {
+    if (kind == Kind::kInterim) stream.framing->sendInterim(stream, bytes);
+    return;
+  }
+  if (kind == Kind::kInterim) return;
   if (kind == Kind::kTrailers) {
     if (!stream.unsized) return write(stream, {}, true);
     stream.ended = true;

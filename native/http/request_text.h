@@ -1,8 +1,9 @@
 // A request as its worker gets it, with what the parser has found, so that JavaScript searches for nothing:
 //
-//     RequestIndex | a FieldSpan for each header | the client's certificate | a respelled path | head | body
+//     RequestIndex | each header's FieldSpan | the client's certificate | description | respelled path | head | body
 //
-// The head is as the client sent it, and a certificate is DER in hex. lib/request/head.ts reads this.
+// The head is as the client sent it, and a certificate is DER in hex. Only a node:http listener gets the
+// connection's description (net/description.h). lib/request/head.ts reads this.
 #pragma once
 
 #include "codec/http_head.h"
@@ -29,15 +30,17 @@ class RequestPrefix {
   http::FieldSpan* fields() const { return reinterpret_cast<http::FieldSpan*>(memory_.data() + sizeof(RequestIndex)); }
 
   // `text` is where the head starts. The result lasts until the next head is parsed.
-  Bytes complete(const Connection& connection, const http::Head& head, const char* text, Bytes path, bool respelled) {
+  Bytes complete(const Connection& connection, Bytes description, const http::Head& head, const char* text, Bytes path,
+                 bool respelled) {
     RequestIndex& index = *reinterpret_cast<RequestIndex*>(memory_.data());
     char* const start = reinterpret_cast<char*>(memory_.data());
     const auto append = [&](uint32_t at, Bytes bytes) { return at + bytes.copy(start + at, kBytes - at); };
     index.peer = connection.peer;
     index.certificateEnd = index.certificateAt = sizeof index + head.fieldCount * sizeof(http::FieldSpan);
     if (connection.encrypted) index.certificateEnd = append(index.certificateAt, connection.tls->certificate);
-    index.headAt = respelled ? append(index.certificateEnd, path) : index.certificateEnd;
-    index.pathAt = respelled ? index.certificateEnd : index.headAt + (path.data() - text);
+    const uint32_t described = description.empty() ? index.certificateEnd : append(index.certificateEnd, description);
+    index.headAt = respelled ? append(described, path) : described;
+    index.pathAt = respelled ? described : index.headAt + (path.data() - text);
     index.pathEnd = index.pathAt + path.size();
     index.targetAt = index.headAt + (head.target.data() - text);
     index.targetEnd = index.targetAt + head.target.size();

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "net/description.h"
+
 namespace pentaloop {
 namespace {
 
@@ -63,11 +65,20 @@ Stream* Requests::keep(const Stream& stream) {
   return kept;
 }
 
+Bytes Requests::descriptionOf(const Connection& connection) {
+  const auto [slot, generation] = connection.id;
+  if (slot >= described_.size()) described_.resize(slot + 1);
+  Described& known = described_[slot];
+  if (known.line.empty() || known.generation != generation) known = {generation, describe(connection)};
+  return known.line;
+}
+
 void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole) {
   Connection& connection = *stream.connection;
   if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
+  const Bytes description = needs_.description ? descriptionOf(connection) : Bytes();
   const Bytes prefix =
-      prefix_.complete(connection, head, message.data(), plan.path, plan.path.data() == respelled_.data());
+      prefix_.complete(connection, description, head, message.data(), plan.path, plan.path.data() == respelled_.data());
   const int32_t routes = plan.route << RouteBoard::kRouteBits | stream.job->route;
   const fields::Request request{routes, table_.edition(), static_cast<uint32_t>(prefix.size() + head.size)};
   Record record = Record::of(Kind::kRequest, {}, request);

@@ -31,6 +31,9 @@ class Requests {
         placement_(placement) {}
 
   void setRoutes(std::vector<Route> routes);
+  void setNeeds(ListenerNeeds needs) { needs_ = needs; }
+  // Whether the loop is to send 100 Continue.
+  bool continues(const http::Head& head) const { return head.expectsContinue && !needs_.checksContinue; }
 
   // One for the parser to fill.
   http::Head newHead() const { return {.fields = prefix_.fields()}; }
@@ -46,6 +49,13 @@ class Requests {
   void passTrailers(Stream& stream, Bytes lines);
 
  private:
+  struct Described {
+    uint32_t generation = 0;
+    std::string line;
+  };
+
+  Bytes descriptionOf(const Connection& connection);
+
   Context& context_;
   Connections& connections_;
   Dispatcher& dispatcher_;
@@ -56,6 +66,8 @@ class Requests {
   http::RouteTable table_;
   RequestPrefix prefix_;
   std::string respelled_;
+  ListenerNeeds needs_;
+  std::vector<Described> described_;  // by a connection's slot, since making one takes system calls
 };
 
 }  // namespace pentaloop

@@ -27,13 +27,18 @@ struct Stream {
   bool unsized : 1 = false;  // the reply has a body, whose length was not known
   bool closes : 1 = false;   // the client or the app wants the connection to end with it
   bool legacy : 1 = false;   // HTTP/1.0
+  bool phrased : 1 = false;  // the reply's headers begin with its status line
 };
+
+inline Bytes takeLine(Bytes& lines) { return takeFront(lines, lines.find('\n') + 1); }
 
 // Puts replies on the wire, in one version of HTTP. Limits, deadlines, the log and the counters are not its concern.
 class HttpFraming {
  public:
   virtual ~HttpFraming() = default;
 
+  // Before the reply. `head` is whole, as HTTP/1.1 has it.
+  virtual void sendInterim(Stream& stream, Bytes head) = 0;
   // `headers` are whole lines. `head.delimiting` is kChunked for a length that is not known.
   virtual void sendHead(Stream& stream, http::ReplyHead head, Bytes headers) = 0;
   virtual void sendBody(Stream& stream, Bytes bytes, bool last) = 0;

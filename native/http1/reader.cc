@@ -117,7 +117,7 @@ bool Http1Reader::takeRequest(Connection& connection, Bytes& input) {
   Stream& stream = *requests_.keep(streamFor(connection, head));
   const bool whole = !head.chunked && head.contentLength <= input.size() - head.size;
   if (!whole) expectBody(state, head, Body::kWaiting);
-  if (!whole && head.expectsContinue) writer_.emit(stream, "HTTP/1.1 100 Continue\r\n\r\n");
+  if (!whole && requests_.continues(head)) writer_.emit(stream, "HTTP/1.1 100 Continue\r\n\r\n");
   if (connection.peerEnded && stream.job == connection.jobs.first()) writer_.probe(connection);
   requests_.submit(stream, plan, head, takeFront(input, head.size + (whole ? head.contentLength : 0)), whole);
   return true;

@@ -16,6 +16,11 @@ void Http1Writer::emit(Stream& stream, Bytes bytes) {
   connections_.send(connection, bytes);
 }
 
+// RFC 9110, 15.2: an HTTP/1.0 client must get none.
+void Http1Writer::sendInterim(Stream& stream, Bytes head) {
+  if (!stream.legacy) emit(stream, head);
+}
+
 void Http1Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) {
   Connection& connection = *stream.connection;
   if (stream.legacy && head.delimiting == http::Delimiting::kChunked) head.delimiting = http::Delimiting::kUnstated;
@@ -27,8 +32,13 @@ void Http1Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) 
                        : stream.legacy ? http::Persistence::kKeepAlive
                                        : http::Persistence::kUnstated;
   }
-  emit(stream, lines_.lines(head, headers.empty()));
-  if (headers.empty()) return;
+  Bytes lines = lines_.lines(head, headers.empty());
+  if (headers.empty()) return emit(stream, lines);
+  if (stream.phrased) {
+    takeLine(lines);
+    emit(stream, takeLine(headers));
+  }
+  emit(stream, lines);
   emit(stream, headers);
   emit(stream, "\r\n");
 }

@@ -24,6 +24,7 @@ class Http1Writer final : public HttpFraming {
   // For a connection that has closed.
   void abandon(Connection& connection);
 
+  void sendInterim(Stream& stream, Bytes head) override;
   void sendHead(Stream& stream, http::ReplyHead head, Bytes headers) override;
   void sendBody(Stream& stream, Bytes bytes, bool last) override;
   void sendFile(Stream& stream, FileSegment segment) override;

@@ -221,7 +221,7 @@ bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
   const size_t versionAt = head.target.data() + head.target.size() - message_.data() + Bytes(" HTTP/").size();
   Bytes("2.0").copy(&message_[versionAt], 3);
   const bool whole = lane.received && lane.input.empty() && lane.trailersIn.empty() && lane.fault == Fault::kNone;
-  if (!lane.received && head.expectsContinue) writer_.sendContinue(session, lane);
+  if (!lane.received && requests_.continues(head)) writer_.sendContinue(session, lane);
   requests_.submit(kept, plan, head, message_, whole);
   return true;
 }

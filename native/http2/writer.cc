@@ -103,6 +103,18 @@ void Http2Writer::sendContinue(Http2Session& session, const Lane& lane) {
   h2::lib.submit_headers(session.get(), 0, lane.number, nullptr, &status, 1, nullptr);
 }
 
+void Http2Writer::sendInterim(Stream& stream, Bytes head) {
+  const Lane* lane = liveLane(stream);
+  if (!lane || !head.ends_with("\r\n\r\n")) return;
+  head.remove_suffix(2);
+  Bytes statusLine = takeLine(head);
+  takeFront(statusLine, Bytes("HTTP/1.1 ").size());
+  fields_.assign({fieldOf(":status", takeFront(statusLine, 3))});
+  addFields(head);
+  h2::lib.submit_headers(sessionOf(stream).get(), 0, lane->number, nullptr, fields_.data(), fields_.size(), nullptr);
+  connections_.markDirty(*stream.connection);
+}
+
 void Http2Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) {
   Lane* lane = liveLane(stream);
   if (!lane) return;
@@ -115,6 +127,8 @@ void Http2Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) 
     fields_.push_back(fieldOf("content-type", type, h2::NV_FLAG_NO_COPY_NAME | h2::NV_FLAG_NO_COPY_VALUE));
   }
   if (sized) fields_.push_back(fieldOf("content-length", digitsOf(head.length, length)));
+  // RFC 9113, 8.3.2: there is no place for a phrase.
+  if (stream.phrased) takeLine(headers);
   addFields(headers);
 
   const h2::data_provider body{

@@ -27,6 +27,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
 
 void Loop::reconfigure(Manifest manifest) {
   requests_.setRoutes(std::move(manifest.routes));
+  requests_.setNeeds(manifest.listener);
   http_.setUpgrades(manifest.websocket);
   http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);

@@ -35,6 +35,7 @@ namespace pentaloop {
   X(Result)    /* Result. What a call returns. On its way to the caller it has no id. */                           \
   /* To the loop. */                                                                                               \
   X(Reply)     /* Reply. Headers, then body. */                                                                    \
+  X(Interim)   /* A whole head with a 1xx status, as HTTP/1.1 has it. It goes before the Reply. */                 \
   X(Write)     /* Output. More of a reply. */                                                                      \
   X(File)      /* File. More of a reply: its size, in 32 bits. */                                                  \
   X(Keep)      /* File: one that has been passed. A Drain says whether it has come. No id. */                      \
@@ -60,6 +61,7 @@ namespace pentaloop {
   X(Hangup, 12)    /* close the connection after this reply */                                                      \
   X(Sized, 13)     /* the reply's length is stated, not taken from this record */                                   \
   X(Dated, 14)     /* the reply's headers include Date */                                                           \
+  X(Phrased, 28)   /* the reply's headers begin with a status line, which has the app's own phrase */               \
   X(Ascii, 15)     /* the request's body, or a text message, is ASCII */                                            \
   X(Upgrade, 24)   /* the request asks for a WebSocket */                                                          \
   X(Get, 26)       /* the request's method is GET */                                                               \

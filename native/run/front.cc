@@ -1,6 +1,6 @@
 #include "run/front.h"
 
-#include "run/description.h"
+#include "net/description.h"
 #include "sys/error.h"
 
 namespace pentaloop::run {

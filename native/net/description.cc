@@ -1,10 +1,10 @@
-#include "run/description.h"
+#include "net/description.h"
 
 #include <netdb.h>
 
 #include <array>
 
-namespace pentaloop::run {
+namespace pentaloop {
 namespace {
 
 std::string endpointOf(const sys::Address& address) {
@@ -31,4 +31,4 @@ std::string describe(const Connection& connection) {
   return line + " " + hexOf(session.protocol()) + " " + hexOf(terms.serverName);
 }
 
-}  // namespace pentaloop::run
+}  // namespace pentaloop

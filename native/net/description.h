@@ -4,7 +4,7 @@
 
 #include "net/connection.h"
 
-namespace pentaloop::run {
+namespace pentaloop {
 
 // What a net.Socket tells of its connection, as one line of fields with a space after each but the last. Empty fields
 // are unknown. lib/bridge/run.ts reads it.
@@ -13,4 +13,4 @@ namespace pentaloop::run {
 //   and over TLS: version, cipher, its standard name, resumed (0 or 1), ALPN protocol and server name (both in hex)
 std::string describe(const Connection& connection);
 
-}  // namespace pentaloop::run
+}  // namespace pentaloop
