@@ -6,6 +6,7 @@ import { isMainThread } from 'node:worker_threads';
 
 interface Answer {
   result?: { value?: unknown };
+  exceptionDetails?: unknown;
 }
 type Params = Inspector.Runtime.EvaluateParameterType;
 
@@ -38,7 +39,7 @@ function askWorker(
   });
 }
 
-/** `threadId` is Node's, 0 for the main thread. Resolves with undefined if the thread ends first. */
+/** `threadId` is Node's, 0 for the main thread. Resolves with undefined if it throws, or the thread ends first. */
 export async function evaluateIn(threadId: number, expression: string): Promise<unknown> {
   const session = newSession();
   // Only the main thread's inspector knows the workers.
@@ -52,5 +53,6 @@ export async function evaluateIn(threadId: number, expression: string): Promise<
   // The session must not be destroyed from inside its own callback.
   await nextTurn();
   session.disconnect();
-  return answer?.result?.value;
+  // What was thrown comes as the result.
+  return answer?.exceptionDetails ? undefined : answer?.result?.value;
 }
