@@ -7,7 +7,7 @@ import { report } from '../report.js';
 const HELP = `Usage: pentaloop <command> [options]
 
   run <script>    run any Node server as it is, faster and watched
-  serve <app>     serve an app under one of five models
+  serve <app>     serve an app under one of six models
   stage <app>     run stages of an app for servers on other machines
   compare <app>   measure which model suits an app
 
