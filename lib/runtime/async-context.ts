@@ -30,10 +30,6 @@ export class JobContexts {
   /** No job runs in it, so it stays as it is. */
   private readonly origin = new AsyncResource('pentaloop');
 
-  get separate(): boolean {
-    return state.watched;
-  }
-
   run<Argument, Result>(job: (argument: Argument) => Result, argument: Argument): Result {
     if (!state.watched) return job(argument);
     return this.origin.runInAsyncScope(newContext).runInAsyncScope(job, undefined, argument);

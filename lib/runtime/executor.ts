@@ -6,13 +6,6 @@ import { BATCH_MS } from '../bridge/outbound.js';
 import { Sender } from '../bridge/sender.js';
 import { Link, type Receiver } from './link.js';
 
-/**
- * What Node calls between two timers. It costs a fraction of a return to the addon and a new call. It is no public API,
- * so it is not relied on, and is left alone where its use would be warned of.
- */
-const runTicks = (({ _tickCallback: run }: NodeJS.Process & { _tickCallback?: () => void }) =>
-  run?.name === 'runNextTicks' ? run : undefined)(process);
-
 /** Drains a channel and hands each record to its receiver. It is the same wherever the loop runs. */
 export class Executor {
   readonly link: Link;
@@ -67,15 +60,9 @@ export class Executor {
       inbound.release();
       stopwatch?.lap();
       if (inbound.empty) return Drained.Empty;
-      // Until its microtasks have run, the next job stays unclaimed: a free worker can take it, and its handler does
-      // not come between this one and its reply. They run by themselves once this returns.
-      if (pending) {
-        if (!runTicks || link.contexts.separate) return Drained.More;
-        link.out.inBatch = false;
-        runTicks();
-        link.out.inBatch = true;
-        stopwatch?.lap();
-      }
+      // Microtasks run once this returns. Until they have, the next job stays unclaimed: a free worker can take it,
+      // and its handler does not come between this one and its reply.
+      if (pending) return Drained.More;
       // After every record, since no number of quick handlers says anything of the next.
       const now = stopwatch ? stopwatch.now : performance.now();
       if (end === 0) end = now + BATCH_MS;
