@@ -75,7 +75,7 @@ void takeBack(Jobs& jobs, Worker& worker, bool dying) {
   });
   while (Job* job = taken.last()) {
     taken.remove(*job);
-    worker.destination.queue.pushFront(*job);
+    job->destination->queue.pushFront(*job);
   }
   worker.queuedSince = worker.context.now;
 }

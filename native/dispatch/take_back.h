@@ -6,7 +6,7 @@
 
 namespace pentaloop {
 
-// All that can go, to the front of the worker's destination. A `dying` worker starts nothing from here on.
+// All that can go, to the front of their queues. A `dying` worker starts nothing from here on.
 void takeBack(Jobs& jobs, Worker& worker, bool dying);
 // From each worker whose jobs would start sooner at another.
 void rebalance(Jobs& jobs, Destination& destination, Micros now);

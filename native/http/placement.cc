@@ -34,6 +34,10 @@ Destination& Placement::destinationOf(uint32_t route) {
 // Pipelined requests start in order, also across places. Their replies are put in order by the framing.
 Destination* Placement::chooseAmongAll(uint32_t route, bool safe, const OrderGroup* order) {
   Destination* const own = &destinationOf(route);
+  // A safe request may have gone on beside one in the pool, which this one must not overtake.
+  for (Job* job = order && !safe ? order->jobs.first() : nullptr; job; job = Siblings::after(*job)) {
+    if (!job->ordered && job->worker && job->destination != &dispatcher_.front()) return nullptr;
+  }
   Job* const last = order ? lastInOrder(*order) : nullptr;
   if (!last || last->destination == own) return own;
   if (last->destination != &dispatcher_.front()) {

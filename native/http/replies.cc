@@ -77,6 +77,8 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   if (!open) return;
   if (kind == Kind::kWant) return stream.framing->wantBody(stream);
   if (stream.ended) return;
+  // Its worker has been ended between the record and the loan.
+  if (record.has(kLent) && bytes.empty()) return fail(stream);
   if (kind == Kind::kReply && !stream.begun) {
     const auto reply = record.as<fields::Reply>();
     const Bytes headers = record.payload().substr(0, reply.headerBytes);

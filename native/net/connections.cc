@@ -210,12 +210,16 @@ Micros Connections::nextDeadline() const {
   return deferred_.empty() ? timers_.nextDeadline() : context_.now + kMillisecond;
 }
 
+Micros Connections::writeDeadlineOf(const Connection& connection) const {
+  return deadlineAfter(connection.wroteAt, connection.protocol->writeTimeout(connection, context_.timeouts.write));
+}
+
 Micros Connections::deadlineOf(const Connection& connection) const {
   if (connection.phase >= Phase::kDoomed) return kNever;
   if (connection.phase == Phase::kLingering) return connection.wroteAt + kLinger;
   if (connection.blocked) {
     const Micros deadline = connection.open() ? connection.protocol->deadlineWhileBlocked(connection) : kNever;
-    return std::min(deadline, deadlineAfter(connection.wroteAt, context_.timeouts.write));
+    return std::min(deadline, writeDeadlineOf(connection));
   }
   return connection.open() ? std::min(connection.protocol->deadline(connection), displacement_.deadline(connection))
                            : kNever;
@@ -245,7 +249,7 @@ void Connections::checkDeadline(Connection& connection) {
   if (!connection.blocked && displacement_.deadline(connection) <= context_.now) {
     return displacement_.displace(connection);
   }
-  const bool stalled = connection.blocked && deadlineAfter(connection.wroteAt, context_.timeouts.write) <= context_.now;
+  const bool stalled = connection.blocked && writeDeadlineOf(connection) <= context_.now;
   if (!stalled) return connection.protocol->onTimeout(connection);
   context_.counters.timeouts.add();
   drop(connection, -ETIMEDOUT);

@@ -101,6 +101,7 @@ class Connections {
   void close(Connection& connection);
   void trackHolder(Connection& connection, bool progressed);
   void evictHolders();
+  Micros writeDeadlineOf(const Connection& connection) const;
   Micros deadlineOf(const Connection& connection) const;
   void checkDeadline(Connection& connection);
 

@@ -34,6 +34,8 @@ class Protocol {
   virtual Micros deadline(const Connection& connection) const = 0;
   // In its place while the socket takes no more, beside the timeout for writing.
   virtual Micros deadlineWhileBlocked(const Connection&) const { return kNever; }
+  // How long its peer may take none of the output. 0 is for ever.
+  virtual Micros writeTimeout(const Connection&, Micros usual) const { return usual; }
   virtual void onTimeout(Connection& connection) = 0;
 
   // The loop has left Mode::kServing, or the connection's worker is about to be ended (`forced`).

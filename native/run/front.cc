@@ -227,6 +227,12 @@ Micros Front::deadline(const Connection& client) const {
   return passage.headAt == 0 ? kNever : deadlineAfter(passage.headAt, timeouts_.head);
 }
 
+// The link does not tell whether the program has ended its socket or destroyed it, which would close it at once.
+Micros Front::writeTimeout(const Connection& client, Micros usual) const {
+  const Passage* passage = passageOf(client);
+  return !client.open() || (passage && passage->link && passage->link->peerEnded) ? 30 * kSecond : usual;
+}
+
 void Front::onTimeout(Connection& client) {
   Passage& passage = *passageOf(client);
   if (passage.waitingAt == 0) return answer(passage, "408 Request Timeout");

@@ -67,6 +67,7 @@ class Front final : public Carrier {
   void onInputEnd(Connection& client) override;
   void onFlushed(Connection& client) override;
   Micros deadline(const Connection& client) const override;
+  Micros writeTimeout(const Connection& client, Micros usual) const override;
   void onTimeout(Connection& client) override;
   void onClose(Connection& client) override;
 

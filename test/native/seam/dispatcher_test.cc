@@ -125,6 +125,18 @@ TEST(requestsThatWaitForADyingWorkerRunElsewhereThoughItHasAWebSocket) {
   CHECK(replies.starts_with("HTTP/1.1 500") && replies.find("503") == std::string::npos);
 }
 
+TEST(replyWhoseLentBodyNeverCameDoesNotPassForAnEmptyOne) {
+  Rig rig;
+  WorkerEnd worker(false);
+  const uint32_t block = rig.attach(worker);
+  Client client = rig.connect();
+  client.send(get("/"));
+  rig.turn();
+  worker.trySend(replyTo(worker.next()->record.id).with(kLent));
+  rig.loop->dispatcher().detach(block);
+  CHECK(rig.runDry() && client.receive().empty() && client.closed);
+}
+
 TEST(fullQueuesRefuseOnlyOnceTheyHaveStoppedMoving) {
   LoopConfig config = loopConfig();
   config.limits.queue = 1;
