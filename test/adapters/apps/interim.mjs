@@ -6,7 +6,7 @@ const routes = {
   '/streamed': (req, res) => res.writeHead(299, 'Fine').write('bo', () => res.end('dy')),
   '/hints': (req, res) => {
     res.writeProcessing();
-    res.writeHead(200).writeEarlyHints({ link, 'X-Hint': 'a' }, () => res.end('body'));
+    res.writeEarlyHints({ link, 'X-Hint': 'a' }, () => res.end('body'));
   },
   '/hold': (req, res) => {
     res.writeEarlyHints({ link });
