@@ -19,7 +19,8 @@ const CLEARED_S = 60;
 /** One long stretch could be the hypervisor's doing. */
 const STRIKES = 2;
 
-const [PLACE, PINNED, WATCH, LAST_WATCH, SUSPECTED_AT, STRUCK, QUICK, PROOF, MOVED_AT] = Array(VERDICT_WORDS).keys();
+const [PLACE, PINNED, WATCH, LAST_WATCH, SUSPECTED_AT, STRUCK, QUICK, PROOF, MOVED_AT, DIVERTED] =
+  Array(VERDICT_WORDS).keys();
 
 export class Judge {
   constructor(
@@ -57,15 +58,35 @@ export class Judge {
     const record = this.recordOf(route);
     const place = record[PLACE];
     if (place === Place.Loop || ++record[QUICK] < Math.max(FIRST_PROOF, record[PROOF])) return;
-    record[STRUCK] = record[WATCH] = record[LAST_WATCH] = 0;
+    record[STRUCK] = record[WATCH] = record[LAST_WATCH] = record[DIVERTED] = 0;
     record[MOVED_AT] = this.seconds();
     if (Atomics.compareExchange(record, PLACE, place, Place.Loop) === place) this.onMove(route, 'loop');
+  }
+
+  /**
+   * So many traced requests seem to have held their thread, and the collector has yet to be heard. If they would move
+   * the route, it goes to the pool meanwhile, because its client's next request can come before the verdict. Returns
+   * whether `endDiversion` has to follow the verdicts.
+   */
+  divert(route: number, strikes: number): boolean {
+    const record = this.recordOf(route);
+    if (record[STRUCK] + strikes < STRIKES || record[PLACE] !== Place.Loop) return false;
+    record[QUICK] = 0;
+    if (Atomics.compareExchange(record, PLACE, Place.Loop, Place.Pool) !== Place.Loop) return false;
+    Atomics.store(record, DIVERTED, 1);
+    return true;
+  }
+
+  /** A route that the verdicts have not moved comes back, without a word. */
+  endDiversion(route: number): void {
+    const record = this.recordOf(route);
+    if (Atomics.exchange(record, DIVERTED, 0) !== 0) Atomics.store(record, PLACE, Place.Loop);
   }
 
   /** A traced request has held its thread for long. */
   onHeavy(route: number): void {
     const record = this.recordOf(route);
-    if (record[PLACE] !== Place.Loop) {
+    if (record[PLACE] !== Place.Loop && record[DIVERTED] === 0) {
       record[PROOF] = Math.min(LONGEST_PROOF, Math.max(record[PROOF], record[QUICK] * DISTRUST));
       record[QUICK] = 0;
       return void Atomics.compareExchange(record, PLACE, Place.OnTrial, Place.Pool);
@@ -73,7 +94,8 @@ export class Judge {
     record[WATCH] = LONGEST_WATCH;
     if (Atomics.add(record, STRUCK, 1) + 1 < STRIKES) return;
     record[QUICK] = 0;
-    if (Atomics.compareExchange(record, PLACE, Place.Loop, Place.Pool) !== Place.Loop) return;
+    const diverted = Atomics.exchange(record, DIVERTED, 0) !== 0;
+    if (!diverted && Atomics.compareExchange(record, PLACE, Place.Loop, Place.Pool) !== Place.Loop) return;
     const proof = this.seconds() - record[MOVED_AT] > FORGIVEN_S ? 0 : record[PROOF];
     record[PROOF] = Math.min(LONGEST_PROOF, Math.max(FIRST_PROOF, proof) * DISTRUST);
     this.onMove(route, 'pool');

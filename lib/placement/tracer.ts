@@ -24,6 +24,7 @@ type Reading = OwnTimes & { at: number };
 type Resource = { [TRACE]?: Trace };
 
 interface Trace {
+  readonly route: number;
   /** Until there is a verdict on it. */
   open: boolean;
   beganAt: number;
@@ -60,13 +61,15 @@ export class Tracer implements Inquiry {
   private readonly warm = new Uint8Array(MAX_ROUTES);
   private readonly outer: (Trace | undefined)[] = [];
   private readonly traces = new Map<Timed, Trace>();
+  /** Those with a long stretch since the last sweep, and the routes that have left the loops over them. */
+  private readonly accused = new Set<Trace>();
+  private readonly diverted: number[] = [];
   private collections: PerformanceEntry[] = [];
   private current: Trace | undefined = undefined;
   private since = 0;
   private turn = 0;
   private reading = readTimes();
   private sweeper: NodeJS.Timeout | undefined;
-  private verdictDue = false;
 
   constructor(
     private readonly judge: Judge,
@@ -78,7 +81,8 @@ export class Tracer implements Inquiry {
     if (this.warm[route] === 0) return void (this.warm[route] = 1);
     if (!this.judge.wants(route)) return;
     if (!this.sweeper) this.start();
-    const trace = { open: true, beganAt: performance.now(), turn: -1, reading: this.reading, heldMs: 0, stretches: [] };
+    const { reading } = this;
+    const trace = { route, open: true, beganAt: performance.now(), turn: -1, reading, heldMs: 0, stretches: [] };
     this.traces.set(request, trace);
     this.switchTo(trace);
   }
@@ -109,7 +113,7 @@ export class Tracer implements Inquiry {
   private start(): void {
     this.outer.length = 0;
     this.collector.observe({ type: 'gc' });
-    this.sweeper = setInterval(() => this.verdictDue || this.sweep(), SWEEP_MS).unref();
+    this.sweeper = setInterval(() => this.accused.size > 0 || this.sweep(), SWEEP_MS).unref();
     enableOwnHook(this.hook);
   }
 
@@ -150,10 +154,15 @@ export class Tracer implements Inquiry {
     if (trace.heldMs <= LONG_MS) return to.at;
     trace.stretches.push({ from: from.at, to: to.at, ms: trace.heldMs });
     trace.heldMs = 0;
-    // Node tells of a collection just before its next immediates.
-    if (!this.verdictDue) setImmediate(() => this.sweep());
-    this.verdictDue = true;
+    this.accuse(trace);
     return to.at;
+  }
+
+  private accuse(trace: Trace): void {
+    // Node tells of a collection just before its next immediates.
+    if (this.accused.size === 0) setImmediate(() => this.sweep());
+    const strikes = [...this.accused.add(trace)].filter(({ route }) => route === trace.route).length;
+    if (trace.open && this.judge.divert(trace.route, strikes)) this.diverted.push(trace.route);
   }
 
   /** Gives the judge what has become known, in the order of the requests. */
@@ -171,7 +180,8 @@ export class Tracer implements Inquiry {
       this.traces.delete(request);
     }
     this.collections = [];
-    this.verdictDue = false;
+    this.accused.clear();
+    for (const route of this.diverted.splice(0)) this.judge.endDiversion(route);
     if (this.traces.size > 0) return;
     this.hook.disable();
     this.collector.disconnect();
