@@ -21,6 +21,14 @@ export interface LoopConfig {
   accessLog?: LogSettings;
   /** For a loop that shares a pool. */
   placement?: { learns: boolean; pins: Pin[] };
+  /** For a loop with several workers. */
+  sticky?: StickyKey;
+}
+
+/** See native/codec/sticky_key.h. */
+export interface StickyKey {
+  kind: number;
+  name: string;
 }
 
 export interface Pin {

@@ -1,6 +1,7 @@
 // The native side of `pentaloop run`: see native/binding/run_port.cc.
 import type { SocketOptions } from '../types/options.js';
 import { nativePart } from './addon.js';
+import type { StickyKey } from './engine.js';
 import type { TlsContext } from './tls.js';
 
 /** As in native/run/passthrough.h. */
@@ -55,8 +56,7 @@ export interface SteeringPlan {
   byRequest: boolean;
   /** An empty method is any. */
   offload: { method: string; path: string }[];
-  stickyKind: number;
-  stickyName: string;
+  sticky: StickyKey | undefined;
   /** Under `auto`, their descriptor. */
   counters?: number;
 }

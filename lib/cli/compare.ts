@@ -15,8 +15,8 @@ import { locate } from '../supervisor/settings.js';
 import { readConfig } from './config.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-/** The servers run side by side on loopback, and the generator speaks neither TLS nor PROXY. */
-const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2'];
+/** The servers run side by side on loopback, the generator speaks neither TLS nor PROXY, and few models are sticky. */
+const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2', 'sticky'];
 const MORE_ENTRIES = '\nWith --models all, it also measures the model auto, and plain node as the baseline.';
 
 function warnOfUnused(unused: string[], file: string | undefined): void {

@@ -16,6 +16,7 @@ Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
 
   --model M       mp, sped, symped (default), amped, seda or auto
   --workers N     default: from the usable CPUs
+  --sticky KEY    keeps each client with its worker: header:NAME, cookie:NAME, query:NAME or ip
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one
   --admin-port P  health checks and metrics, on 127.0.0.1
@@ -32,6 +33,7 @@ SIGHUP reloads the app. SIGTERM and SIGINT let requests finish; a second one doe
 const FLAGS = {
   model: { type: 'string' },
   workers: { type: 'string' },
+  sticky: { type: 'string' },
   host: { type: 'string' },
   port: { type: 'string' },
   'admin-port': { type: 'string' },
@@ -69,6 +71,7 @@ function optionsFrom(args: string[]): ServeOptions | undefined {
     app: apps[0] as string | undefined,
     model: values.model,
     workers: numeric(values.workers),
+    sticky: values.sticky,
     host: values.host ?? (env.HOST?.trim() || undefined),
     port: numeric(values.port ?? (env.PORT?.trim() || undefined)),
     admin: values['admin-port'] === undefined ? undefined : { ...config.admin, port: numeric(values['admin-port']) },

@@ -2,6 +2,7 @@
 import type { Pin } from '../bridge/engine.js';
 import type { SteeringPlan } from '../bridge/run.js';
 import { MODELS } from '../models/index.js';
+import { checkSticky, stickyKeyOf } from '../models/sticky.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import type { AdminOptions, Model } from '../types/options.js';
 import { isIntegerIn } from '../values.js';
@@ -34,9 +35,6 @@ export interface Program {
 }
 
 const ROUTE = /^(?:([A-Z-]+) +)?(\/[!-)+->@-~]*\*?)$/;
-const STICKY = /^(?:ip|(header|cookie|query):([\w!#$%'*+.^`|~-]+))$/;
-/** As in native/run/sticky.h. */
-const STICKY_KINDS = ['none', 'header', 'cookie', 'query', 'ip'];
 
 const route = rule('like "GET /path/:name/*" or "/path", with the path in URL encoding', (value) => {
   const found = typeof value === 'string' ? ROUTE.exec(value) : null;
@@ -51,10 +49,7 @@ export const checkRunOptions = group<RunOptions>({
     rule('a list', Array.isArray)(value, name);
     for (const each of value as unknown[]) route(each, name);
   },
-  sticky: rule(
-    'header:NAME, cookie:NAME, query:NAME or ip',
-    (value) => typeof value === 'string' && STICKY.test(value),
-  ),
+  sticky: checkSticky,
   admin: (value, name) => {
     group<AdminOptions>({ port: integer(0, 65_535), host: text })(value, name);
     if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
@@ -82,7 +77,6 @@ export function planOf(options: RunOptions, cpus: () => number): SteeringPlan | 
   // As under serve: a pool, and one more copy for routes on trial.
   const pooled = model === 'auto' ? (workers ?? Math.max(2, cpus())) + 1 : extra;
   if (spread + pooled === 1) return undefined;
-  const [, kind = sticky ?? 'none', name = ''] = STICKY.exec(sticky ?? '') ?? [];
   return {
     spread,
     extra: pooled,
@@ -91,7 +85,6 @@ export function planOf(options: RunOptions, cpus: () => number): SteeringPlan | 
       const [, method = '', path] = ROUTE.exec(key) as string[];
       return { method, path };
     }),
-    stickyKind: STICKY_KINDS.indexOf(kind),
-    stickyName: kind === 'header' ? name.toLowerCase() : name,
+    sticky: sticky === undefined ? undefined : stickyKeyOf(sticky),
   };
 }

@@ -1,6 +1,7 @@
 // Every option of serve(): its rule and its default.
 import { checkCompress } from '../compress/options.js';
 import { MODELS } from '../models/index.js';
+import { checkSticky } from '../models/sticky.js';
 import { checkBroker } from '../remote/options.js';
 import { checkPatterns } from '../placement/pins.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
@@ -45,6 +46,7 @@ export const checkOptions = group<ServeOptions>({
   workers: integer(1, 1024),
   offload: checkPatterns,
   inline: checkPatterns,
+  sticky: checkSticky,
   host: text,
   port: integer(0, 65_535),
   path: text,

@@ -1,10 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { StickyKey } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import { compressSettings } from '../compress/options.js';
 import { logSettingsOf } from '../io/log-settings.js';
 import { planners } from '../models/index.js';
 import type { Plan } from '../models/plan.js';
+import { stickyKeyOfLoop, stickyModel } from '../models/sticky.js';
 import { profileDirOf } from '../observe/profile.js';
 import { resolveBroker } from '../remote/options.js';
 import { pinsOf } from '../placement/pins.js';
@@ -13,7 +15,7 @@ import { invalidApp } from '../runtime/check-app.js';
 import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
-import { describe, isObject } from '../values.js';
+import { describe } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
 import type { SpareThreads } from './spare-threads.js';
@@ -34,6 +36,8 @@ export interface Settings extends Pick<
   url: string | undefined;
   model: Model;
   plan: Plan;
+  /** Set if the loop has to choose among workers by it. */
+  sticky: StickyKey | undefined;
   tls: ServeOptions['tls'];
   /** To pin to, in turn. Empty without `pin`. */
   cpus: number[];
@@ -79,16 +83,11 @@ function placementOf(options: ServeOptions, model: Model, plan: Plan, cpus: numb
 }
 
 export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
-  if (isObject(options) && options.sticky !== undefined) {
-    throw invalidOption(
-      'serve has no option sticky. `pentaloop run --workers N --sticky KEY <script>` keeps each client with one copy',
-    );
-  }
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');
   const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;
-  const model = options.model ?? (options.broker ? 'seda' : url ? 'symped' : 'sped');
+  const model = options.model ?? (options.broker ? 'seda' : url ? (stickyModel(options) ?? 'symped') : 'sped');
   const broker = options.broker && resolveBroker(options.broker);
   const remote = node ? [] : (options.broker?.stages ?? []);
   if (broker && model !== 'seda') throw invalidOption(`The option broker needs the model seda, not ${model}`);
@@ -122,6 +121,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     url,
     model,
     plan,
+    sticky: stickyKeyOfLoop(options, model, plan),
     limits,
     timeouts,
     accessLog,

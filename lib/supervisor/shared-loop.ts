@@ -33,7 +33,7 @@ export class SharedLoop implements Loops {
   configure(manifest: Manifest, stages: NativeStage[]): void {
     if (this.loop) return this.loop.reconfigure({ ...manifest, stages });
     const own = { block: this.counterBlocks.lend(true), listeners: this.listeners.sets[0], inbox: -1, lockStep: false };
-    const config = loopConfig(this.settings, manifest, { ...own, named: this.named });
+    const config = loopConfig(this.settings, manifest, { ...own, named: this.named, sticky: this.settings.sticky });
     // Workers take the CPUs from the first on.
     this.loop = threads.startLoop(
       config,

@@ -218,7 +218,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.#current = next;
     schedule?.(next.entry.serving[0]);
     if (old) dismiss(old, next);
-    else if (next.manifest.adapted && settings.plan.workers > 1) {
+    else if (next.manifest.adapted && settings.plan.workers > 1 && !settings.sticky) {
       report('the app runs in several copies, each with its own memory. If it keeps state there, use `pentaloop run`');
     }
   }

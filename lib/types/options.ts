@@ -11,7 +11,7 @@ export interface ServeOptions {
    * directly runs as `sped` on the calling thread, and cannot be reloaded.
    */
   app: string | URL | App | Listener;
-  /** Default: `symped`, or with `broker`, `seda`. */
+  /** Default: `symped`; with `sticky`, `amped`; with `broker`, `seda`. */
   model?: Model;
   /**
    * Default: one per usable CPU under `symped`; the same but at least two under `amped` and for the entry
@@ -23,6 +23,11 @@ export interface ServeOptions {
   offload?: string[];
   /** Requests that always run on the loops. Where patterns overlap, the narrower one holds. */
   inline?: string[];
+  /**
+   * Keeps each HTTP client with one worker, by `header:NAME`, `cookie:NAME`, `query:NAME` or `ip`. A key that a reply
+   * issues belongs to that reply's worker. With several workers, only under `amped` and `seda`.
+   */
+  sticky?: string;
   /** Default: `localhost`, on both IP families. */
   host?: string;
   /** 0 picks a free port. Default: 3000. */

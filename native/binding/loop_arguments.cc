@@ -38,6 +38,11 @@ Pin toPin(Napi::Value pin) {
   return {toString(field(pin, "method")), toString(field(pin, "path")), toBool(field(pin, "offloaded"))};
 }
 
+http::StickyKey toStickyKey(Napi::Value key) {
+  if (key.IsUndefined()) return {};
+  return {static_cast<http::StickyKey::Kind>(toInt(field(key, "kind"))), toString(field(key, "name"))};
+}
+
 BusDescriptors toBusDescriptors(Napi::Value named) {
   return {toInt(field(named, "busMemory")), toInt(field(named, "busBell")), toInt(field(named, "busRope"))};
 }
@@ -70,6 +75,7 @@ LoopConfig toLoopConfig(Napi::Value value) {
     config.http2 = h2::load(toString(version)).empty();
   config.proxyProtocol = toBool(field(value, "proxyProtocol"));
   if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
+  config.sticky = toStickyKey(field(value, "sticky"));
   if (const Napi::Value placement = field(value, "placement"); placement.IsObject()) {
     config.placing = toBool(field(placement, "learns")) ? Placing::kLearning : Placing::kPins;
     config.pins = toVector(field(placement, "pins"), toPin);

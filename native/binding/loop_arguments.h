@@ -27,6 +27,8 @@ auto toVector(Napi::Value value, Convert convert) {
 
 std::vector<int> toDescriptors(Napi::Value value);
 Pin toPin(Napi::Value pin);
+// Undefined gives one of no kind.
+http::StickyKey toStickyKey(Napi::Value key);
 BusDescriptors toBusDescriptors(Napi::Value named);
 LoopConfig toLoopConfig(Napi::Value value);
 Manifest toManifest(Napi::Value value);

@@ -14,8 +14,7 @@ run::Steering::Plan toSteeringPlan(Napi::Value value) {
   plan.spread = toInt(field(value, "spread"));
   plan.extra = toInt(field(value, "extra"));
   plan.byRequest = toBool(field(value, "byRequest"));
-  plan.sticky = {static_cast<run::StickyKey::Kind>(toInt(field(value, "stickyKind"))),
-                 toString(field(value, "stickyName"))};
+  plan.sticky = toStickyKey(field(value, "sticky"));
   for (const Napi::Value route : toVector(field(value, "offload"), [](Napi::Value each) { return each; })) {
     plan.offload.add(toString(field(route, "method")), toString(field(route, "path")));
   }

@@ -9,6 +9,7 @@
 
 #include "codec/framing.h"
 #include "codec/http_reply.h"
+#include "codec/sticky_key.h"
 #include "io/log_writer.h"
 #include "queue/bus.h"
 #include "sys/clock.h"
@@ -108,6 +109,7 @@ struct LoopConfig {
   std::optional<io::LogOptions> accessLog;
   Placing placing = Placing::kNothing;
   std::vector<Pin> pins;
+  http::StickyKey sticky;
 };
 
 }  // namespace pentaloop

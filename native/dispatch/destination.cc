@@ -56,6 +56,12 @@ Admission Destination::admit(const OrderGroup* group, bool bound) {
   return {worker ? Verdict::kAdmit : whenFull(), worker};
 }
 
+Admission Destination::admitAt(Worker& worker) {
+  if (hasRoom(worker)) return {Verdict::kAdmit, &worker, true};
+  const bool hasQueue = worker.queued > 0 || worker.mailbox.backedUp();
+  return {hasQueue && burst_.mayWait(worker.progressAt, context_.now) ? Verdict::kWait : Verdict::kRefuse};
+}
+
 Verdict Destination::whenFull() {
   bool anyLive = false;
   Micros progressAt = 0;

@@ -15,6 +15,7 @@ enum class Verdict : uint8_t { kAdmit, kWait, kRefuse };
 struct Admission {
   Verdict verdict;
   Worker* worker = nullptr;  // null: the job will wait in the queue
+  bool bound = false;        // to that worker
 };
 
 class Destination {
@@ -26,6 +27,8 @@ class Destination {
 
   // For work that can be left with its client: whether a job can be taken now. `group` is given for an ordered one.
   Admission admit(const OrderGroup* group, bool bound = false);
+  // The same for a job that only this worker may have.
+  Admission admitAt(Worker& worker);
   // For work that cannot, as it comes from another stage.
   bool admitsTask() const { return waiting + posted < capacity_ && admission_.admits(population(), workers.size()); }
   // Sends a job on its way, with these bytes behind any in its `payload`. Without the memory, it is refused at once.

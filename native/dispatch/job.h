@@ -46,13 +46,14 @@ struct Job {
   Id id;
   State state = State::kReleased;
   bool ordered = false;  // it starts after those of its group before it, and where they run
-  bool bound = false;    // and there also if they have ended
+  bool bound = false;    // it is for one worker, and no other may have it. If ordered, that is its group's
   bool inParts = false;  // sent as several records, so it cannot be taken back
   bool aborted = false;
   bool isCall = false;
   bool cancellable = false;
-  bool forwarded = false;  // a stage or a handler has had its turn
-  uint16_t route = 0;      // its owner's number for the kind of work
+  bool forwarded = false;    // a stage or a handler has had its turn
+  uint16_t route = 0;        // its owner's number for the kind of work
+  uint32_t forwardedBy = 0;  // the block of the first worker that has had its turn
 
   JobOwner* owner = nullptr;
   OrderGroup* group = nullptr;

@@ -55,7 +55,8 @@ void Stages::onCancel(Worker& from, fields::Cancel cancel) {
 void Stages::onForward(Job& job, const Record& record) {
   Worker& from = *job.worker;
   jobs_.complete(job);
-  job.ordered = job.inParts = false;
+  job.ordered = job.bound = job.inParts = false;
+  if (!job.forwarded) job.forwardedBy = from.block;
   job.forwarded = true;
   enter(job, from, record);
 }

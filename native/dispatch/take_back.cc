@@ -26,7 +26,7 @@ bool afford(const Job& job, size_t& spareBytes) {
 // Ordered jobs start in order, on one worker. So such a job goes only with those before it.
 bool canGo(const Job& job, bool dying) {
   if (job.inParts || job.aborted) return false;
-  if (!job.ordered) return true;
+  if (!job.ordered) return !job.bound;
   for (const Job* earlier = Siblings::before(job); earlier; earlier = Siblings::before(*earlier)) {
     if (!earlier->ordered || earlier->state == State::kReleased) continue;
     if (earlier->state == State::kWaiting) return true;

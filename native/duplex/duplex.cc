@@ -29,9 +29,10 @@ void Duplex::announce(Job& job, const Record& record, Bytes payload) {
   destination_.submit(job, worker, record, payload);
 }
 
-void Duplex::announce(Connection& connection, Kind kind) {
-  Job& job = createJob(connection, connection.stateful && kind != Kind::kOpen);
-  Bytes peer = job.bound ? Bytes() : bytesOf(connection.peer);
+void Duplex::announce(Connection& connection, Kind kind, bool placed) {
+  const bool known = connection.stateful && kind != Kind::kOpen;
+  Job& job = createJob(connection, known || placed);
+  Bytes peer = known ? Bytes() : bytesOf(connection.peer);
   std::string withTls;
   if (kind == Kind::kOpen && connection.encrypted) {
     const TlsLink& link = *connection.tls;
@@ -53,8 +54,8 @@ void Duplex::onInput(Connection& connection, Bytes& input) {
 }
 
 std::pair<Job*, Worker*> Duplex::admitMessage(Connection& connection, bool bound) {
-  const auto [verdict, worker] = destination_.admit(&connection, bound);
-  if (verdict == Verdict::kAdmit && jobs_.hasRoom()) return {&createJob(connection, bound), worker};
+  const Admission admission = destination_.admit(&connection, bound);
+  if (admission.verdict == Verdict::kAdmit && jobs_.hasRoom()) return {&createJob(connection, bound), admission.worker};
   connections_.defer(connection);
   return {};
 }

@@ -32,7 +32,8 @@ class Duplex : public Protocol, public JobOwner {
   Job& createJob(Connection& connection, bool bound);
   // Sends a job that is not refused, since a connection has only three such.
   void announce(Job& job, const Record& record, Bytes payload = {});
-  void announce(Connection& connection, Kind kind);
+  // An Open goes to any worker, unless the connection has been `placed` with one.
+  void announce(Connection& connection, Kind kind, bool placed = false);
   // A job for the next message, and its worker. Without a job, the connection has been deferred.
   std::pair<Job*, Worker*> admitMessage(Connection& connection, bool bound);
   void submitMessage(Job& job, Worker* worker, const Record& record, Bytes peer, Bytes data);

@@ -11,8 +11,10 @@ Tcp::Tcp(Context& context, Connections& connections, Dispatcher& dispatcher, con
 void Tcp::onOpen(Connection& connection) {
   new (&connection.tcp) TcpState;
   connection.tcp.opened = true;
-  connection.stateful = !stateless_;
-  announce(connection, Kind::kOpen);
+  // One that is taken over from HTTP may come with a worker: that of its last request, or the one that it must have.
+  const bool placed = connection.stateful;
+  connection.setStateful(!stateless_);
+  announce(connection, Kind::kOpen, placed);
   // It was on its way from the acceptor when the loop began to close.
   onStop(connection, false);
 }

@@ -28,7 +28,18 @@ void Requests::setRoutes(std::vector<Route> routes) {
   tally_.setRoutes(routes_);
 }
 
-Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) {
+void Requests::stickBy(const http::StickyKey& key) {
+  stickiness_ = std::make_unique<Stickiness>(context_, dispatcher_.front(), replies_, key);
+  owner_ = stickiness_.get();
+}
+
+bool Requests::placeTakenOver(Connection& connection, Bytes target, Bytes input) {
+  if (!stickiness_ || stickiness_->place(connection, target, input)) return true;
+  connections_.defer(connection);
+  return false;
+}
+
+Requests::Plan Requests::judge(const http::Head& head, const Connection& connection, const OrderGroup* order) {
   Plan plan;
   if (head.contentLength > context_.limits.bodyBytes) {
     plan.status = 413;
@@ -45,7 +56,9 @@ Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) 
     if (!plan.fixed && dispatcher_.jobs().hasRoom()) {
       // A WebSocket stays with the worker that has accepted it.
       plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(onBoard, isSafe(head), order);
-      plan.admission = plan.destination ? plan.destination->admit(order) : Admission{Verdict::kWait};
+      plan.admission = stickiness_        ? stickiness_->admit(head, connection, order)
+                       : plan.destination ? plan.destination->admit(order)
+                                          : Admission{Verdict::kWait};
     }
   }
   if (plan.admission.verdict == Verdict::kRefuse && !plan.fixed) context_.counters.refusals.add();
@@ -56,7 +69,7 @@ Requests::Plan Requests::judge(const http::Head& head, const OrderGroup* order) 
 
 Stream* Requests::keep(const Stream& stream) {
   Jobs& jobs = dispatcher_.jobs();
-  Job* job = jobs.hasRoom() ? &jobs.create(&replies_, stream.connection) : nullptr;
+  Job* job = jobs.hasRoom() ? &jobs.create(owner_, stream.connection) : nullptr;
   replies_.onJob(job);
   tally_.onJob(job);
   if (!job) return nullptr;
@@ -86,6 +99,7 @@ void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, 
   record.with(kGet, head.method == "GET");
   record.with(kBare, plan.path.data() == head.target.data() && plan.path.size() == head.target.size());
   stream.safe = isSafe(head);
+  stream.job->bound = plan.admission.bound;
   plan.destination->submit(*stream.job, plan.admission.worker, record, prefix, message);
 }
 

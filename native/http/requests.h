@@ -6,6 +6,7 @@
 #include "http/placement.h"
 #include "http/replies.h"
 #include "http/request_text.h"
+#include "http/stickiness.h"
 
 namespace pentaloop {
 
@@ -31,6 +32,7 @@ class Requests {
         placement_(placement) {}
 
   void setRoutes(std::vector<Route> routes);
+  void stickBy(const http::StickyKey& key);
   void setNeeds(ListenerNeeds needs) { needs_ = needs; }
   // Whether the loop is to send 100 Continue.
   bool continues(const http::Head& head) const { return head.expectsContinue && !needs_.checksContinue; }
@@ -38,7 +40,9 @@ class Requests {
   // One for the parser to fill.
   http::Head newHead() const { return {.fields = prefix_.fields()}; }
   // `order` is the group in which the request has to keep its place, if any.
-  Plan judge(const http::Head& head, const OrderGroup* order);
+  Plan judge(const http::Head& head, const Connection& connection, const OrderGroup* order);
+  // For a connection that leaves HTTP with the head at the front of `input`. False if it has been deferred.
+  bool placeTakenOver(Connection& connection, Bytes target, Bytes input);
   // Moves the stream into a job of its connection. Null if there are too many, which cannot be for one just admitted.
   Stream* keep(const Stream& stream);
   // `message` is the head, and the body if that is `whole`. Any other is read only as fast as the handler asks for it.
@@ -62,6 +66,8 @@ class Requests {
   Replies& replies_;
   RouteTally& tally_;
   Placement& placement_;
+  std::unique_ptr<Stickiness> stickiness_;
+  JobOwner* owner_ = &replies_;
   std::vector<Route> routes_;
   http::RouteTable table_;
   RequestPrefix prefix_;

@@ -70,7 +70,7 @@ bool Http1Reader::findHead(Connection& connection, Bytes& input, http::Head& hea
   const bool connects = status == 501 && head.method == "CONNECT";
   if ((connects && takeOver_.connect) || (status == http::kParsed && head.asksUpgrade && takeOver_.upgrade)) {
     state.upgradeWaits = !connection.jobs.empty();
-    takenOver_ = !state.upgradeWaits;
+    takenOver_ = !state.upgradeWaits && requests_.placeTakenOver(connection, head.target, input);
     return false;
   }
   if (status == http::kIncomplete) {
@@ -95,7 +95,7 @@ bool Http1Reader::takeRequest(Connection& connection, Bytes& input) {
     head.keepAlive = false;
   }
 
-  const Requests::Plan plan = requests_.judge(head, &connection);
+  const Requests::Plan plan = requests_.judge(head, connection, &connection);
   if (plan.admission.verdict == Verdict::kWait) {
     connections_.defer(connection);
     return false;

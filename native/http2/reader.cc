@@ -203,7 +203,7 @@ bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
     return true;
   }
   head.http2 = true;
-  const Requests::Plan plan = requests_.judge(head, nullptr);
+  const Requests::Plan plan = requests_.judge(head, connection, nullptr);
   if (plan.admission.verdict == Verdict::kWait) {
     connections_.defer(connection);
     return false;

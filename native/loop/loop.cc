@@ -21,6 +21,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
   if (manifest.tcp) protocol_ = &*tcp_;
   if (manifest.tls) protocol_ = &tls_.emplace(context_, connections_, *protocol_);
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_);
+  if (config.sticky.kind != http::StickyKey::Kind::kNone) requests_.stickBy(config.sticky);
   if (config.accessLog) replies_.logTo(*config.accessLog);
   reconfigure(std::move(manifest));
 }

@@ -10,8 +10,6 @@ using Request = Passage::Request;
 
 // Enough for a large program to start again.
 constexpr Micros kCopyWait = 30 * kSecond;
-// How far into a reply a key is looked for.
-constexpr size_t kOpeningBytes = size_t{16} * 1024;
 
 const load::ReplyFormat kAnyReply;
 const load::ReplyFormat kReplyToHead{.kind = load::ReplyFormat::Kind::kHttpHead, .delimiter = {}, .refusal = {}};
@@ -95,7 +93,7 @@ bool Front::begin(Passage& passage, Bytes& input) {
   passage.owesError = passage.copy != 0 && !mayCross;
   passage.headAt = passage.waitingAt = 0;
   passage.learns = choice_.learns;
-  passage.upgrades = headerIn(text, "upgrade").has_value();
+  passage.upgrades = http::headerIn(text, "upgrade").has_value();
   passage.tunnel = head.method == "CONNECT";
   passage.reply = load::ReplyReader(head.method == "HEAD" ? kReplyToHead : kAnyReply);
   passage.chunks = {};
@@ -188,6 +186,7 @@ void Front::onReplyBytes(Passage& passage, Bytes bytes) {
 }
 
 void Front::learnFrom(Passage& passage, Bytes bytes) {
+  constexpr size_t kOpeningBytes = http::StickyKey::kOpeningBytes;
   std::string& opening = passage.opening;
   opening += bytes.substr(0, kOpeningBytes - opening.size());
   const bool issued = steering_->learn(opening, passage.copy);

@@ -1,30 +1,12 @@
 #include "run/steering.h"
 
 #include <algorithm>
-#include <random>
 
 #include "codec/path.h"
-#include "memory/siphash.h"
 
 namespace pentaloop::run {
-namespace {
 
-constexpr size_t kStickyKeys = 250'000;
-constexpr Micros kStickyLifetime = 24 * 3600 * kSecond;
-
-std::array<uint64_t, 2> newSecret() {
-  std::random_device device;
-  std::uniform_int_distribution<uint64_t> any;
-  return {any(device), any(device)};
-}
-
-}  // namespace
-
-Steering::Steering(Plan plan)
-    : plan_(std::move(plan)),
-      secret_(newSecret()),
-      table_(kStickyKeys, kStickyLifetime),
-      busy_(plan_.spread + plan_.extra) {
+Steering::Steering(Plan plan) : plan_(std::move(plan)), busy_(plan_.spread + plan_.extra) {
   if (!plan_.counters) return;
   shapes_.emplace(RouteBoard::of(*plan_.counters));
   RouteBoard::of(*plan_.counters).placing = Placing::kLearning;
@@ -41,14 +23,10 @@ void Steering::choose(const http::Head& head, Bytes text, const sys::Peer& peer,
   if (into.offloaded) return rank(plan_.spread, plan_.extra - shapes_.has_value(), linked, into.copies);
   if (plan_.spread == 1) return into.copies.push_back(0);
 
-  const StickyKey& sticky = plan_.sticky;
-  const bool byIp = sticky.kind == StickyKey::Kind::kIp;
-  const Bytes address(reinterpret_cast<const char*>(peer.address), peer.version == 6 ? 16 : 4);
-  const Bytes key = byIp ? address : sticky.inRequest(head.target, text);
-  // A cookie or a header may be replaced at any time, as at a login. A body may name other clients' keys.
-  into.learns = sticky.kind != StickyKey::Kind::kNone && !byIp && (key.empty() || !readsBodies());
+  const Bytes key = plan_.sticky.inRequest(head.target, text, peer.addressBytes());
+  into.learns = plan_.sticky.mayBeIssued(!key.empty());
   if (!key.empty()) {
-    const uint64_t hash = hashOf(key);
+    const uint64_t hash = table_.hashOf(key);
     return into.copies.push_back(table_.find(hash, sys::now()).value_or(hash % plan_.spread));
   }
   rank(0, plan_.spread, home, into.copies);
@@ -83,7 +61,7 @@ bool Steering::learn(Bytes opening, uint32_t copy) {
   const Bytes key = plan_.sticky.inReply(opening);
   if (key.empty()) return false;
   const std::lock_guard lock(mutex_);
-  const uint64_t hash = hashOf(key);
+  const uint64_t hash = table_.hashOf(key);
   // A body may only be telling of another copy's session.
   if (readsBodies() && table_.find(hash, sys::now())) return true;
   table_.issue(hash, copy, sys::now());
@@ -94,7 +72,5 @@ void Steering::count(uint32_t copy, int change) {
   const std::lock_guard lock(mutex_);
   busy_[copy] += change;
 }
-
-uint64_t Steering::hashOf(Bytes key) const { return sipHash(secret_[0], secret_[1], key); }
 
 }  // namespace pentaloop::run

@@ -6,8 +6,9 @@
 
 #include "codec/http_head.h"
 #include "codec/routes.h"
+#include "codec/sticky_key.h"
 #include "http/shapes.h"
-#include "run/sticky.h"
+#include "memory/sticky_table.h"
 #include "sys/address.h"
 
 namespace pentaloop::run {
@@ -22,7 +23,7 @@ class Steering {
     uint32_t extra = 0;
     bool byRequest = false;  // otherwise a connection stays with its copy
     http::RouteTable offload;
-    StickyKey sticky;
+    http::StickyKey sticky;
     // Under `auto`: where the copies say which routes are heavy. The last extra copy is then for routes on trial.
     std::optional<CounterTable> counters;
   };
@@ -43,16 +44,14 @@ class Steering {
   // `change` more requests are under way at `copy`.
   void count(uint32_t copy, int change);
 
-  bool readsBodies() const { return plan_.sticky.kind == StickyKey::Kind::kQuery; }
+  bool readsBodies() const { return plan_.sticky.isInBodies(); }
 
  private:
   Place placeOf(const http::Head& head);
   void rankForTrial(uint32_t preferred, std::vector<uint32_t>& into);
   void rank(uint32_t first, uint32_t count, uint32_t preferred, std::vector<uint32_t>& into);
-  uint64_t hashOf(Bytes key) const;
 
   const Plan plan_;
-  const std::array<uint64_t, 2> secret_;
   std::mutex mutex_;
   StickyTable table_;
   std::vector<int> busy_;            // by copy

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace pentaloop::sys {
 
@@ -13,6 +14,8 @@ struct Peer {
   uint8_t port[2];      // big-endian
   uint8_t version;      // 4, 6, or 0 for a Unix socket
   uint8_t secure;       // 1 when the connection runs over TLS
+
+  std::string_view addressBytes() const { return {reinterpret_cast<const char*>(address), version == 6 ? 16U : 4U}; }
 };
 
 struct Address {

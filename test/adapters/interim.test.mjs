@@ -101,8 +101,3 @@ t.test('both ends of an IPv4 connection are plain on a dual-stack server', async
   const client = await connect(t, { host: '127.0.0.1', port });
   t.equal((await client.request('/')).text, '127.0.0.1 IPv4 127.0.0.1');
 });
-
-t.test('serve sends whoever asks for sticky to run', async (t) => {
-  const refusal = { code: 'ERR_INVALID_OPTION', message: /pentaloop run --workers N --sticky/ };
-  await t.rejects(start(t, app, { sticky: 'cookie:sid' }), refusal);
-});

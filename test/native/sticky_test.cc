@@ -1,9 +1,9 @@
-#include "run/sticky.h"
-
 #include "check.h"
+#include "codec/sticky_key.h"
+#include "memory/sticky_table.h"
 
-using pentaloop::run::StickyKey;
-using pentaloop::run::StickyTable;
+using pentaloop::StickyTable;
+using pentaloop::http::StickyKey;
 
 TEST(stickyKeysThatCameBackOutlastAFlood) {
   StickyTable table(100, 1000);

@@ -1,20 +1,16 @@
-#include "run/sticky.h"
-
-#include <utility>
+#include "codec/sticky_key.h"
 
 #include "codec/http_syntax.h"
 
-namespace pentaloop::run {
+namespace pentaloop::http {
 namespace {
-
-using http::trimmed;
 
 // Consumes `head` up to the next header called `lowerName`. Only whole lines count, and none past the empty one.
 std::optional<Bytes> takeHeader(Bytes& head, Bytes lowerName) {
   for (size_t end = head.find("\r\n"); end != Bytes::npos && end > 0; end = head.find("\r\n")) {
     const Bytes line = takeFront(head, end + 2).substr(0, end);
     const size_t colon = lowerName.size();
-    if (line.size() > colon && line[colon] == ':' && http::equalsLower(line.substr(0, colon), lowerName)) {
+    if (line.size() > colon && line[colon] == ':' && equalsLower(line.substr(0, colon), lowerName)) {
       return trimmed(line.substr(colon + 1));
     }
   }
@@ -52,7 +48,8 @@ Bytes afterInterim(Bytes reply) {
 
 std::optional<Bytes> headerIn(Bytes head, Bytes lowerName) { return takeHeader(head, lowerName); }
 
-Bytes StickyKey::inRequest(Bytes target, Bytes head) const {
+Bytes StickyKey::inRequest(Bytes target, Bytes head, Bytes address) const {
+  if (kind == Kind::kIp) return address;
   if (kind == Kind::kHeader) return headerIn(head, name).value_or("");
   if (kind == Kind::kQuery) {
     const size_t mark = target.find('?');
@@ -82,32 +79,4 @@ Bytes StickyKey::inReply(Bytes opening) const {
   return last;
 }
 
-void StickyTable::issue(uint64_t key, uint32_t copy, Micros now) {
-  if (const auto known = index_.find(key); known != index_.end()) {
-    known->second->copy = copy;
-    return;
-  }
-  index_[key] = lists_[0].insert(lists_[0].end(), {.key = key, .usedAt = now, .copy = copy, .returned = false});
-  trim(now);
-}
-
-std::optional<uint32_t> StickyTable::find(uint64_t key, Micros now) {
-  trim(now);
-  const auto known = index_.find(key);
-  if (known == index_.end()) return std::nullopt;
-  Entry& entry = *known->second;
-  lists_[1].splice(lists_[1].end(), lists_[std::exchange(entry.returned, true)], known->second);
-  entry.usedAt = now;
-  return entry.copy;
-}
-
-void StickyTable::trim(Micros now) {
-  for (Entries& entries : lists_) {
-    while (!entries.empty() && (entries.size() > capacity_ || now - entries.front().usedAt > lifetime_)) {
-      index_.erase(entries.front().key);
-      entries.pop_front();
-    }
-  }
-}
-
-}  // namespace pentaloop::run
+}  // namespace pentaloop::http
