@@ -37,7 +37,8 @@ function ofApp({ options: all, baseline }: AppSubject, { model, workers }: Conte
     ...common,
     model,
     workers: workers ?? undefined,
-    ...(model === 'symped' && { isolation, accept }),
+    ...(model !== 'sped' && model !== 'mp' && { isolation }),
+    ...((model === 'symped' || model === 'auto') && { accept }),
     ...(hasLoops && offload && { offload }),
     ...(hasLoops && inline && { inline }),
   };

@@ -40,6 +40,18 @@ t.test('seda with a stage is a model of its own, and node cannot serve such an a
   t.match(results.node.failed, /node:http cannot serve this app's stages, http/);
 });
 
+t.test("a config's isolation holds under each model that has the choice", async (t) => {
+  const files = {
+    'app.mjs': `import { isMainThread } from 'node:worker_threads';
+      export default { http: () => ({ status: isMainThread ? 201 : 200 }) };`,
+    'config.json': '{ "app": "app.mjs", "isolation": "process", "accept": "acceptor" }',
+  };
+  const args = ['--config', 'config.json', '--models', 'sped,amped,auto', '--workers', '1'];
+  const { results } = await compare(t, files, args);
+  const statusesOf = ({ failed, runs }) => failed ?? Object.keys(runs[1].outcomes).filter(Number);
+  t.same([results.sped, results.amped, results.auto].map(statusesOf), [['200'], ['201'], ['201']]);
+});
+
 t.test("the baseline is Node's own server", async (t) => {
   // Only node:http has a parser on the socket.
   const from = (name) => JSON.stringify(import.meta.resolve(name));
