@@ -1,4 +1,4 @@
-// The result of a comparison. `--json` writes it as it is, so a change here is a change to docs/compare.md:
+// The result of a comparison. `--json` writes it as it is, and docs/compare.md refers users to these types:
 // fields may be added within a version, and none may be removed or given another meaning.
 import type { Model } from '../types/options.js';
 
@@ -10,12 +10,14 @@ export type Subject = 'app' | 'program';
 // The optional fields are those that early reports of this version lack.
 export interface Report {
   version: 1;
+  /** An ISO time. */
   createdAt: string;
+  /** As it was named. */
   app: string;
   machine: { cpu: string; cpus: number; memoryBytes: number; os: string; arch: string; node: string };
   options: ReportedOptions;
   results: ModelResult[];
-  /** Null if every model failed. */
+  /** Null if every model failed. Only a guess if the `verdict` is `unsure`. */
   recommended: Model | null;
   recommendation: Recommendation | null;
 }
@@ -45,6 +47,7 @@ export interface ModelResult {
   model: Entry;
   /** The model that this one comes down to, for this app. */
   sameAs?: Model;
+  /** The reason. */
   failed: string | null;
   runs: Run[];
 }
@@ -67,11 +70,13 @@ export interface Figures {
   p99Ms: Spread | null;
   p999Ms: Spread | null;
   maxMs?: Spread | null;
-  /** These are sums over the repeats. */
+  /** Counts are sums over the repeats. */
   served: number;
   refusals: number;
   errors: number;
+  /** Sent again because the server closed an idle connection. */
   resent: number;
+  /** Counts by status, or by kind of error. */
   outcomes: Record<string, number>;
 }
 
@@ -86,13 +91,16 @@ export interface Point {
 export interface Run extends Point, Figures {
   /** Null for the model's default. */
   workers: number | null;
-  /** The peak rate at which all routes of a mix kept up. Null for any other load. */
+  /** The peak rate at which all routes of a mix kept up, which is judged in place of `rate`. Null for other loads. */
   mixRate?: Spread | null;
+  /** For each request served. */
   cpuUs: Spread | null;
   memoryBytes: Spread;
   /** Null for `node`, and for a program. */
   stalls: number | null;
+  /** From 0 to 1. */
   clientBusy: number | null;
+  /** Whether `clientBusy` is 0.9 or more. */
   clientLimited: boolean;
   percentiles: Percentile[];
   paths: ({ path: string; percentiles?: Percentile[] } & Figures)[];

@@ -61,7 +61,7 @@ export interface Stats {
   /** Open now. */
   connections: number;
   accepted: number;
-  /** HTTP requests answered, and TCP messages handled. */
+  /** HTTP requests answered, and TCP and WebSocket messages handled. */
   requests: number;
   statuses: Record<'2xx' | '3xx' | '4xx' | '5xx', number>;
   /** Requests and connections turned away by a limit or by a stage. */
@@ -73,6 +73,7 @@ export interface Stats {
   restarts: number;
   /** Buffer memory in use. */
   bufferBytes: number;
+  /** Those that are serving. */
   workers: WorkerStats[];
   /** Empty except under `seda`. */
   stages: Record<string, StageStats>;
@@ -94,15 +95,20 @@ export interface RouteStats {
 }
 
 export interface WorkerStats {
+  /** From 0, within its stage. */
   workerId: number;
+  /** Undefined for a worker that takes requests. */
   stage: string | undefined;
   /** Set for a worker of the pool that the loops share. */
   pool?: true;
   pid: number;
   /** 0 when the worker's loop runs on another thread. */
   connections: number;
+  /** Since this worker started, as with `stalls`. */
   requests: number;
+  /** Work that waits for it. */
   queued: number;
+  /** Work that it has begun. */
   inFlight: number;
   stalls: number;
   /** Of the workers that had this `workerId` before it. */
@@ -117,7 +123,7 @@ export interface StageStats {
   refusals: number;
   stalls: number;
   restarts: number;
-  /** Recent means. */
+  /** Recent means, of the wait and of the work. */
   waitMs: number;
   serviceMs: number;
   /** How much work a worker is handed at once. */

@@ -26,7 +26,7 @@ export interface TlsOptions extends TlsIdentity {
   requestCert?: boolean;
   /** False also admits clients whose certificate is missing or fails verification. Default: true. */
   rejectUnauthorized?: boolean;
-  /** Protocol names, the preferred first. Default: `http/1.1` and `http/1.0`; none for a TCP app. */
+  /** Protocol names, the preferred first. Default: `h2` (see `http2`), `http/1.1`, `http/1.0`; none for TCP. */
   alpn?: readonly string[];
   /** Default: `TLSv1.2`. */
   minVersion?: 'TLSv1.2' | 'TLSv1.3';
