@@ -43,7 +43,10 @@ export interface ServeOptions {
   http2?: boolean;
   /** Copied to every worker by structured clone, and given to `init`. */
   data?: unknown;
-  /** What a worker of `symped`, `amped` or `seda` is. In a process, the app has the main thread. Default: `thread`. */
+  /**
+   * What a worker of `symped`, `amped`, `seda` or `auto` is. In a process, the app has the main thread.
+   * Default: `thread`.
+   */
   isolation?: 'thread' | 'process';
   /**
    * How connections reach the `symped` loops: by a listener each, or from one acceptor that picks the least
