@@ -3,10 +3,12 @@ import type { Server } from 'node:http';
 import { Server as NetServer } from 'node:net';
 import type { LoopManifest } from '../bridge/engine.js';
 import { report } from '../report.js';
+import type { Executor } from '../runtime/executor.js';
 import type { App, Listener } from '../types/app.js';
 import { isObject } from '../values.js';
+import { blankLike, Clients } from './clients.js';
 import type * as FetchAdapter from './fetch.js';
-import { checksContinue, listenerHandler } from './listener.js';
+import { adaptListener, checksContinue } from './listener.js';
 import { type TakeOver, takeOver } from './take-over.js';
 
 interface Fastify {
@@ -22,7 +24,9 @@ export function isHttpServer(value: unknown): value is Server {
 
 /** The server that a listener stands for. */
 const servers = new WeakMap<Listener, Server>();
-const UNHEARD = ['connection', 'secureConnection', 'clientError', 'checkExpectation'];
+const clientsOf = new WeakMap<App, Clients>();
+/** What these tell of happens in the loop. */
+const UNHEARD = ['drop', 'dropRequest', 'tlsClientError', 'keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
 
 function listenerOf(server: Server): Listener {
   const listener: Listener = (req, res) => server.emit('request', req, res);
@@ -53,7 +57,11 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
   const { fetch, listener } = app;
   if (!fetch && !listener) return app;
   const adapted = { ...app };
-  if (listener) adapted.http = listenerHandler(listener, adapted, servers.get(listener));
+  if (listener) {
+    const [handler, clients] = adaptListener(listener, adapted, servers.get(listener));
+    adapted.http = handler;
+    clientsOf.set(adapted, clients);
+  }
   if (fetch) {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- it loads all of fetch, which others do not need
     const { fetchHandler } = require('./fetch.js') as typeof FetchAdapter;
@@ -62,27 +70,39 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
   return adapted;
 }
 
-/** What a listener needs of the loop, which holds from then on. */
-export function settleNeeds({ listener }: App): LoopManifest['listener'] {
-  if (!listener) return undefined;
-  const server = servers.get(listener);
-  if (!server?.listenerCount('checkContinue')) return { checksContinue: false };
-  checksContinue.add(server);
-  return { checksContinue: true };
+/** Has a listener's sockets follow the connections of that executor's loop. */
+export function followConnections(app: App, executor: Executor): void {
+  Clients.receive(executor, clientsOf.get(app));
 }
 
-/** Of an app that is a node:http server: what it needs for `upgrade` and `connect`. One worker `warns` for all. */
-export function takeOverOf({ listener, init }: App, warns: boolean): TakeOver | undefined {
-  const server = listener && servers.get(listener);
-  if (!server) return undefined;
-  // Node has a listener of its own for connections. Fastify has its own for errors, which answer as the loop does.
-  const own = (event: string): number => Number(/onnection$/.test(event) || (event === 'clientError' && Boolean(init)));
-  const unheard = UNHEARD.filter((event) => server.listenerCount(event) > own(event));
+/** What a listener needs of the loop, which holds from then on. One worker `warns` for all. */
+export function settleNeeds({ listener }: App, warns: boolean): LoopManifest['listener'] {
+  if (!listener) return undefined;
+  const server = servers.get(listener);
+  const blank = server && blankLike(server);
+  const hears = (event: string): boolean => (server?.listenerCount(event) ?? 0) > (blank?.listenerCount(event) ?? 0);
+  const needs = {
+    checksContinue: hears('checkContinue'),
+    checksExpectation: hears('checkExpectation'),
+    hearsConnections: hears('connection') || hears('secureConnection'),
+    hearsErrors: hears('clientError'),
+  };
+  if (server && needs.checksContinue) checksContinue.add(server);
+  const unheard = UNHEARD.filter(hears);
   if (warns && unheard.length > 0) {
+    report('under serve, the app gets no %s event. Under `pentaloop run` it does', unheard.join(' or '));
+  }
+  if (warns && needs.hearsConnections) {
     report(
-      'under serve, the app gets no %s event for ordinary requests. Under `pentaloop run` it does',
-      unheard.join(' or '),
+      "under serve, a connection event's socket carries no raw bytes, and each worker that serves the connection has " +
+        "one of its own. Under `pentaloop run` it is Node's",
     );
   }
-  return takeOver(server);
+  return needs;
+}
+
+/** Of an app that is a node:http server: what it needs for `upgrade` and `connect`. */
+export function takeOverOf({ listener }: App): TakeOver | undefined {
+  const server = listener && servers.get(listener);
+  return server && takeOver(server);
 }

@@ -7,9 +7,10 @@ import { TAKEN } from '../http/reply.js';
 import { rawFields } from '../request/head.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
+import { Clients } from './clients.js';
 import { exchangeOf, hasBody, piecesOf, textOf } from './incoming.js';
 import { checkNodeInternals, type NodeRequest, type NodeResponse } from './node-internals.js';
-import { RequestSocket } from './socket.js';
+import { Transaction } from './transaction.js';
 
 type Constructor<Instance, Argument> = new (argument: Argument) => Instance;
 
@@ -54,51 +55,69 @@ function publish(request: NodeRequest, response: NodeResponse, server: Server): 
 /** The servers for which the loop leaves 100 Continue to the app. */
 export const checksContinue = new WeakSet<Server>();
 
-/** The event for a request that expects 100 Continue. The loop refuses any other expectation. */
-function expectingEvent(server: Server, socket: RequestSocket, res: NodeResponse): string {
-  socket.owesContinue = checksContinue.has(server);
-  if (server.listenerCount('checkContinue') > 0) return 'checkContinue';
-  if (socket.owesContinue) res.writeContinue();
-  return 'request';
+const CONTINUE = /^100-continue(, 100-continue)*$/i;
+
+/** The loop lets another expectation than 100 Continue through only to a server that listens for it. */
+function emitExpecting(server: Server, expected: string, transaction: Transaction, req: NodeRequest): void {
+  const { res } = transaction;
+  if (!CONTINUE.test(expected)) {
+    if (!server.emit('checkExpectation', req, res)) res.writeHead(417).end();
+    return;
+  }
+  transaction.owesContinue = checksContinue.has(server);
+  if (server.listenerCount('checkContinue') > 0) return void server.emit('checkContinue', req, res);
+  if (transaction.owesContinue) res.writeContinue();
+  server.emit('request', req, res);
 }
 
 /** `given` is the app's server, if it has one. Tracers hook into a server's `emit`, so any other app is lent one. */
-export function listenerHandler(listener: Listener, app: object, given: Server | undefined): Handler {
+export function adaptListener(listener: Listener, app: object, given: Server | undefined): [Handler, Clients] {
   checkNodeInternals();
   let result: unknown;
   const hear: Listener = (req, res) => (result = listener.call(app, req, res));
   const server = given ?? new Server(hear);
+  const clients = new Clients(server);
   const prototypes = listener as { request?: unknown; response?: unknown };
   const Req = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request);
   const Res = constructorFor<NodeResponse, NodeRequest>(ServerResponse, prototypes.response);
   const taken = TAKEN as unknown as Reply;
 
-  return (request) => {
+  const handler: Handler = (request) => {
     const text = textOf(request);
-    const socket = new RequestSocket(exchangeOf(request), text);
+    const exchange = exchangeOf(request);
+    const known = clients.of(exchange, text);
+    const client = known ?? clients.makeLone(text);
+    const { socket } = client;
+    // The app has closed the socket, and the loop has yet to hear.
+    if (!socket.writable) {
+      exchange.hangUp();
+      return taken;
+    }
     const req = new Req(socket as unknown as Socket);
     describeRequest(req, request, text);
     const res = new Res(req);
     // Not sooner, as `res` would take the minor version for that of HTTP/1.0.
     if (req.httpVersion === '2.0') [req.httpVersionMajor, req.httpVersionMinor] = [2, 0];
-    socket.server = server;
     if (starts.hasSubscribers || finishes.hasSubscribers) publish(req, res, server);
-    socket.attach(req, res, hasBody(request) ? piecesOf(request) : undefined);
+    const pieces = hasBody(request) ? piecesOf(request) : undefined;
+    const transaction = new Transaction(exchange, client, !known, req, res, pieces);
 
     // Until the reply has begun, a failure goes the way of any handler's.
     const fail = (error: unknown): Reply => {
-      if (socket.giveUp()) throw error;
+      if (transaction.giveUp()) throw error;
       report(request, error);
       return taken;
     };
-    const expects = given && req.httpVersion !== '1.0' && request.header('expect') !== undefined;
+    const expected = given && req.httpVersion !== '1.0' ? request.header('expect') : undefined;
     result = undefined;
     try {
-      server.emit(expects ? expectingEvent(server, socket, res) : 'request', req, res);
+      if (expected === undefined) server.emit('request', req, res);
+      else emitExpecting(server, expected, transaction, req);
     } catch (error) {
       return fail(error);
     }
     const returned: unknown = result;
     return isThenable(returned) ? returned.then(() => taken, fail) : taken;
   };
+  return [handler, clients];
 }

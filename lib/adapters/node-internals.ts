@@ -1,5 +1,6 @@
 // The parts of node:http's objects that its own server uses, and that have no public form.
-import { IncomingMessage, ServerResponse } from 'node:http';
+import { EventEmitter } from 'node:events';
+import { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import { codedError } from '../errors.js';
@@ -44,6 +45,28 @@ export function detachSignal(req: NodeRequest): void {
   if (detachAbortSignal) (Reflect.get(req, detachAbortSignal) as () => void).call(req);
 }
 
+let judge: Server | undefined;
+
+/** What node:http's parser has against a request that starts with these bytes. Without any, it has ended too soon. */
+export function parserError(bytes: Buffer): Error | undefined {
+  let found: Error | undefined;
+  // The loop has its own limit, and tracers hook into the `emit` that servers inherit.
+  judge ??= Object.assign(new Server({ maxHeaderSize: 2 ** 20 }), { emit: EventEmitter.prototype.emit });
+  const socket = new PassThrough() as PassThrough & { parser: { onIncoming(req: NodeRequest): number } };
+  const hear = (error: Error): unknown => (found = error);
+  judge.on('clientError', hear).emit('connection', socket);
+  // A head that it accepts must not become a request.
+  socket.parser.onIncoming = (req) => {
+    req.upgrade = false;
+    return 0;
+  };
+  socket.emit('data', bytes.length > 0 ? bytes : Buffer.from('GET /'));
+  if (bytes.length === 0) socket.emit('end');
+  judge.off('clientError', hear);
+  socket.destroy();
+  return found;
+}
+
 /** Each is tried on objects of its own, as the adapter uses it: a name can outlive its meaning. */
 const PARTS: Record<string, (req: NodeRequest, res: NodeResponse, socket: Socket) => boolean> = {
   'constructors that can be called on another object'(req, res, socket) {
@@ -86,6 +109,10 @@ const PARTS: Record<string, (req: NodeRequest, res: NodeResponse, socket: Socket
   'socket._httpMessage'(req, res, socket) {
     res.assignSocket(socket);
     return Reflect.get(socket, '_httpMessage') === res;
+  },
+  'socket.parser'() {
+    const error = parserError(Buffer.from('GET / HTTP/1.1\r\nHost: a\r\n\r\n?'));
+    return (error as NodeJS.ErrnoException).code === 'HPE_INVALID_METHOD';
   },
   'res._trailer'(req, res) {
     res.addTrailers({ A: 'b' });

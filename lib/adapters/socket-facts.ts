@@ -1,12 +1,14 @@
 import type { X509Certificate } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import type { CipherNameAndProtocol } from 'node:tls';
-import { peerAddress, peerIsSecure, peerPort } from '../bridge/peer.js';
+import { PEER_BYTES, peerAddress, peerIsSecure, peerPort } from '../bridge/peer.js';
 import { type Description, parseDescription } from '../bridge/run.js';
-import { certificateOf, descriptionOf } from '../request/head.js';
 import { peerCertificate } from '../tls/peer.js';
 
-/** What a net.Socket or a TLSSocket tells of its connection, read from a request's text when it is asked for. */
+/**
+ * What a net.Socket or a TLSSocket tells of its connection, read when it is asked for. The text is a Peer and two
+ * lines: the client's certificate in hex, and the connection's description.
+ */
 export class SocketFacts extends EventEmitter {
   encrypted: true | undefined;
   readonly #text: string;
@@ -54,7 +56,7 @@ export class SocketFacts extends EventEmitter {
 
   /** The loop passes on only a certificate that it has verified. */
   get authorized(): boolean | undefined {
-    return this.encrypted && certificateOf(this.#text) !== '';
+    return this.encrypted && this.#lines[0] !== '';
   }
 
   address(): object {
@@ -75,7 +77,7 @@ export class SocketFacts extends EventEmitter {
   }
 
   getPeerX509Certificate(): X509Certificate | undefined {
-    return peerCertificate(certificateOf(this.#text));
+    return peerCertificate(this.#lines[0]);
   }
 
   getPeerCertificate(): object {
@@ -89,7 +91,11 @@ export class SocketFacts extends EventEmitter {
     return mapped ? { ...local, address: mapped[1], family: 'IPv4' } : local;
   }
 
+  get #lines(): string[] {
+    return this.#text.slice(PEER_BYTES).split('\n');
+  }
+
   get #description(): Description {
-    return parseDescription(descriptionOf(this.#text));
+    return parseDescription(this.#lines[1]);
   }
 }

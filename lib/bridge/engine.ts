@@ -68,7 +68,7 @@ export interface LoopManifest {
   /** See native/core/config.h. */
   takeOver?: { upgrade: boolean; connect: boolean };
   /** Only of a node:http listener. */
-  listener?: { checksContinue: boolean };
+  listener?: Record<'checksContinue' | 'checksExpectation' | 'hearsConnections' | 'hearsErrors', boolean>;
   stages: NativeStage[];
   tls?: TlsSettings;
 }

@@ -19,6 +19,7 @@ type ReplyKind =
   | 'Forward'
   | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
+type ListenerKind = 'Malformed' | 'Connected' | 'Disconnected' | 'Raw' | 'Watch' | 'Disconnect';
 type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
 type RelayKind = 'Cancel' | 'Kept' | 'Refuse';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
@@ -54,7 +55,7 @@ export type Gauge =
 export type Histogram = 'replyTimes' | 'jobTimes';
 
 interface Layout {
-  kinds: Numbers<JobKind | RelayKind | NoticeKind | ReplyKind | WebSocketKind>;
+  kinds: Numbers<JobKind | RelayKind | NoticeKind | ReplyKind | WebSocketKind | ListenerKind>;
   flags: Numbers<
     | InboundFlag
     | 'Cancellable'

@@ -52,7 +52,7 @@ export function certificateOf(text: string): string {
   return text.slice(offset(text, certificateAt), offset(text, certificateEnd));
 }
 
-/** The line of native/net/description.h. Empty unless the app is a node:http listener. */
+/** The connection's id, and the line of native/net/description.h. Empty unless the app is a node:http listener. */
 export function descriptionOf(text: string): string {
   return text.slice(offset(text, certificateEnd), Math.min(offset(text, pathAt), offset(text, headAt)));
 }

@@ -35,6 +35,8 @@ export class Link {
   readonly contexts = new JobContexts();
   /** Where requests are served. */
   stopwatch: Stopwatch | undefined = undefined;
+  /** Told once the loop's connections are no longer this worker's concern. */
+  onEnd: (() => void) | undefined = undefined;
   private readonly jobs = new Map<number, Job>();
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
@@ -85,6 +87,7 @@ export class Link {
 
   /** The loop has gone, and can send no more notices. */
   abortAll(): void {
+    this.onEnd?.();
     for (const job of [...this.jobs.values()]) this.contexts.run((certain) => job.onAbort(certain), true);
   }
 

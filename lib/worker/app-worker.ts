@@ -1,4 +1,4 @@
-import { adapt, fromFramework, settleNeeds, takeOverOf } from '../adapters/index.js';
+import { adapt, followConnections, fromFramework, settleNeeds, takeOverOf } from '../adapters/index.js';
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
@@ -82,8 +82,8 @@ export class AppWorker {
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
     // A plugin may add its listener in `init`.
-    manifest.takeOver = takeOverOf(app, spec.context.workerId === 0 && spec.context.stage === undefined)?.events;
-    manifest.listener = settleNeeds(app);
+    manifest.takeOver = takeOverOf(app)?.events;
+    manifest.listener = settleNeeds(app, spec.context.workerId === 0 && spec.context.stage === undefined);
     checkDirectories(app, baseOf(spec.app));
     return new AppWorker(spec, app, manifest, router, compressors, stages, runs, events);
   }
@@ -117,6 +117,7 @@ export class AppWorker {
     }
     const serveHttp = (port: LocalPort | RemotePort, through: Executor): HttpService => {
       through.link.stopwatch = stopwatch;
+      followConnections(app, through);
       const files = lazyFileServer(app, new ChannelFiles(port, through.link), baseOf(spec.app), replies);
       return new HttpService(app, router, stages, files, through, replies);
     };
@@ -127,7 +128,7 @@ export class AppWorker {
       http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
     );
     if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
-    const taker = takeOverOf(app, false)?.handlers;
+    const taker = takeOverOf(app)?.handlers;
     if (taker) new TcpService(taker, prepareTcp(taker), stages, spec.limits.frameBytes, executor);
     if (app.websocket)
       http.upgrade = new WebSocketService(app.websocket, stages, executor, messages).upgrade as Handler;
@@ -194,6 +195,8 @@ export class AppWorker {
     if (this.ended) return;
     this.ended = true;
     this.stages.setRemote({});
+    // Before `dispose`, in which an app would close connections that other workers go on serving.
+    this.executor.link.onEnd?.();
     if (this.runs) await this.runs.stop();
     try {
       await this.stages.outsideRequests(() => this.app.dispose?.());

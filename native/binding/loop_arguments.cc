@@ -92,7 +92,11 @@ Manifest toManifest(Napi::Value value) {
     manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect"))};
   }
   if (const Napi::Value needs = field(value, "listener"); needs.IsObject()) {
-    manifest.listener = {.description = true, .checksContinue = toBool(field(needs, "checksContinue"))};
+    manifest.listener = {.description = true,
+                         .checksContinue = toBool(field(needs, "checksContinue")),
+                         .checksExpectation = toBool(field(needs, "checksExpectation")),
+                         .hearsConnections = toBool(field(needs, "hearsConnections")),
+                         .hearsErrors = toBool(field(needs, "hearsErrors"))};
   }
   if (const Napi::Value tls = field(value, "tls"); !tls.IsUndefined()) manifest.tls = toTlsContext(tls);
   const Napi::Value tcp = field(value, "tcp");

@@ -86,7 +86,7 @@ class Fields {
     if (equalsLower(name, "upgrade")) addProtocols(value);
     // RFC 9110, 10.1.1: an HTTP/1.0 client's expectation is ignored.
     if (equalsLower(name, "expect") && !head_.legacy) {
-      if (!equalsLower(trimmed(value), "100-continue")) return 417;
+      if (!equalsLower(trimmed(value), "100-continue")) return head_.mayExpectAny ? kParsed : 417;
       head_.expectsContinue = true;
     }
     return kParsed;

@@ -26,6 +26,7 @@ struct Head {
   bool http2 = false;   // for a head that was made of its frames
   bool keepAlive = false;
   bool expectsContinue = false;
+  bool mayExpectAny = false;  // for the caller to set, if the app judges other expectations
   bool asksUpgrade = false;
   bool asksWebSocket = false;
 };

@@ -79,8 +79,11 @@ struct TakeOver {
 
 // What a node:http listener needs of its requests, and no other app pays for.
 struct ListenerNeeds {
-  bool description = false;     // of the connection
-  bool checksContinue = false;  // it sends 100 Continue itself, or does not
+  bool description = false;        // of the connection
+  bool checksContinue = false;     // it sends 100 Continue itself, or does not
+  bool checksExpectation = false;  // any other
+  bool hearsConnections = false;   // before their first request
+  bool hearsErrors = false;        // it answers malformed heads
 };
 
 // What the loop has to know of the app. A reload brings a new one, with the same `tcp` and framing.

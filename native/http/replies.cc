@@ -4,7 +4,7 @@ namespace pentaloop {
 
 using http::Delimiting;
 
-// Every reply starts here.
+// Every reply starts here, unless it is raw.
 void Replies::begin(Stream& stream, http::ReplyHead head, Bytes headers) {
   const bool neverHasBody = head.status == 101 || head.status == 204 || head.status == 304;
   if (neverHasBody) head.delimiting = Delimiting::kUnstated;
@@ -12,7 +12,10 @@ void Replies::begin(Stream& stream, http::ReplyHead head, Bytes headers) {
   stream.bodyless = neverHasBody || stream.headOnly;
   stream.unsized = head.delimiting == Delimiting::kChunked && !stream.bodyless;
   stream.framing->sendHead(stream, head, headers);
+  count(stream, head);
+}
 
+inline void Replies::count(const Stream& stream, const http::ReplyHead& head) {
   Counters& counters = context_.counters;
   counters.requests.add();
   if (log_) log_->onReply(stream, head, context_.now);
@@ -26,6 +29,14 @@ void Replies::begin(Stream& stream, http::ReplyHead head, Bytes headers) {
 void Replies::write(Stream& stream, Bytes bytes, bool last) {
   stream.ended = last;
   stream.framing->sendBody(stream, stream.bodyless ? Bytes() : bytes, last);
+}
+
+void Replies::writeRaw(Stream& stream, const Record& record) {
+  if (!stream.raw) count(stream, {.status = static_cast<int>(record.as<fields::Output>().token)});
+  stream.raw = true;
+  // An interim reply is the same to the framing: bytes that go out in their turn, as they are.
+  stream.legacy = false;
+  stream.framing->sendInterim(stream, record.payload());
 }
 
 void Replies::writeFile(Stream& stream, const Record& record) {
@@ -55,7 +66,7 @@ void Replies::answer(Stream& stream, const FixedReply& reply) {
 
 Micros Replies::handlerDeadline(const Stream& stream) const {
   const Job& job = *stream.job;
-  if (stream.begun) return kNever;
+  if (stream.begun || stream.raw) return kNever;
   return deadlineAfter(job.state == Job::State::kStarted ? job.startedAt : context_.now, context_.timeouts.handler);
 }
 
@@ -96,6 +107,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   if (record.has(kFail)) return fail(stream);
   if (!stream.begun) {
     if (kind == Kind::kInterim) stream.framing->sendInterim(stream, bytes);
+    if (kind == Kind::kRaw) writeRaw(stream, record);
     return;
   }
   if (kind == Kind::kInterim) return;
@@ -116,7 +128,7 @@ void Replies::onReleased(Job& job, Fault fault) {
   job.waiter = nullptr;
   if (!stream.ended && stream.connection->phase != Connection::Phase::kClosed) {
     const bool overran = context_.now >= deadlineAfter(job.startedAt, context_.timeouts.handler);
-    stream.begun ? fail(stream) : answer(stream, fault == Fault::kOverloaded ? 503 : overran ? 504 : 500);
+    stream.begun || stream.raw ? fail(stream) : answer(stream, fault == Fault::kOverloaded ? 503 : overran ? 504 : 500);
   }
   stream.framing->onReleased(stream);
 }

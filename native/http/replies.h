@@ -36,6 +36,8 @@ class Replies final : public JobOwner {
 
  private:
   void begin(Stream& stream, http::ReplyHead head, Bytes headers);
+  void count(const Stream& stream, const http::ReplyHead& head);
+  void writeRaw(Stream& stream, const Record& record);
   static void write(Stream& stream, Bytes bytes, bool last);
   static void writeFile(Stream& stream, const Record& record);
   static void fail(Stream& stream);

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "net/description.h"
-
 namespace pentaloop {
 namespace {
 
@@ -78,18 +76,10 @@ Stream* Requests::keep(const Stream& stream) {
   return kept;
 }
 
-Bytes Requests::descriptionOf(const Connection& connection) {
-  const auto [slot, generation] = connection.id;
-  if (slot >= described_.size()) described_.resize(slot + 1);
-  Described& known = described_[slot];
-  if (known.line.empty() || known.generation != generation) known = {generation, describe(connection)};
-  return known.line;
-}
-
 void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole) {
   Connection& connection = *stream.connection;
   if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
-  const Bytes description = needs_.description ? descriptionOf(connection) : Bytes();
+  const Bytes description = needs_.description ? sockets_.descriptionOf(connection) : Bytes();
   const Bytes prefix =
       prefix_.complete(connection, description, head, message.data(), plan.path, plan.path.data() == respelled_.data());
   const int32_t routes = plan.route << RouteBoard::kRouteBits | stream.job->route;

@@ -3,6 +3,7 @@
 
 #include "codec/routes.h"
 #include "dispatch/dispatcher.h"
+#include "http/listener_sockets.h"
 #include "http/placement.h"
 #include "http/replies.h"
 #include "http/request_text.h"
@@ -34,11 +35,13 @@ class Requests {
   void setRoutes(std::vector<Route> routes);
   void stickBy(const http::StickyKey& key);
   void setNeeds(ListenerNeeds needs) { needs_ = needs; }
+  const ListenerNeeds& needs() const { return needs_; }
+  ListenerSockets& sockets() { return sockets_; }
   // Whether the loop is to send 100 Continue.
   bool continues(const http::Head& head) const { return head.expectsContinue && !needs_.checksContinue; }
 
   // One for the parser to fill.
-  http::Head newHead() const { return {.fields = prefix_.fields()}; }
+  http::Head newHead() const { return {.fields = prefix_.fields(), .mayExpectAny = needs_.checksExpectation}; }
   // `order` is the group in which the request has to keep its place, if any.
   Plan judge(const http::Head& head, const Connection& connection, const OrderGroup* order);
   // For a connection that leaves HTTP with the head at the front of `input`. False if it has been deferred.
@@ -53,13 +56,6 @@ class Requests {
   void passTrailers(Stream& stream, Bytes lines);
 
  private:
-  struct Described {
-    uint32_t generation = 0;
-    std::string line;
-  };
-
-  Bytes descriptionOf(const Connection& connection);
-
   Context& context_;
   Connections& connections_;
   Dispatcher& dispatcher_;
@@ -73,7 +69,7 @@ class Requests {
   RequestPrefix prefix_;
   std::string respelled_;
   ListenerNeeds needs_;
-  std::vector<Described> described_;  // by a connection's slot, since making one takes system calls
+  ListenerSockets sockets_{dispatcher_.front()};
 };
 
 }  // namespace pentaloop

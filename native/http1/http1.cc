@@ -6,6 +6,7 @@ using Body = HttpState::Body;
 
 void Http1::onOpen(Connection& connection) {
   connection.http = {.headAt = context_.now};
+  if (requests_.needs().hearsConnections && connection.counted) requests_.sockets().announce(connection);
   if (http2_ && connection.encrypted && connection.tls->session->protocol() == "h2") http2_->onOpen(connection);
 }
 
@@ -23,7 +24,19 @@ void Http1::onRefused(Connection& connection) {
 
 void Http1::onInputEnd(Connection& connection) {
   if (connection.http.body != Body::kNone) reader_.endBody(connection, {}, Fault::kClientGone);
+  if (requests_.needs().hearsErrors && connection.http.headBytes > 0 && !connection.http.finished) {
+    // If that has to wait, the end is reported again.
+    connection.endReported = reader_.rejectHead(connection, 400, {});
+    return;
+  }
   connection.http.finished = true;
+  writer_.advance(connection);
+}
+
+// It can only be Disconnect.
+void Http1::onConnectionRecord(Connection& connection, Worker&, const Record&) {
+  connection.http.finished = connection.lingers = true;
+  if (Job* job = connection.jobs.last()) Stream::of(*job).closes = true;
   writer_.advance(connection);
 }
 
@@ -68,7 +81,8 @@ void Http1::onTimeout(Connection& connection) {
   if (connection.http.body == Body::kWanted || connection.http.body == Body::kDiscarded) {
     reader_.endBody(connection, {}, Fault::kBodyTimeout);
   } else if (connection.http.headAt != 0) {
-    reader_.reject(connection, 408);
+    // A deadline cannot wait for the app.
+    if (!connection.jobs.empty() || !reader_.rejectHead(connection, 408, {})) reader_.reject(connection, 408);
   } else {
     return connections_.end(connection, connection.http.body != Body::kNone);
   }

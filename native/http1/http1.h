@@ -12,6 +12,7 @@ class Http1 final : public Protocol {
       : context_(context),
         connections_(connections),
         jobs_(jobs),
+        requests_(requests),
         replies_(replies),
         writer_(context, connections, jobs, websocket),
         reader_(context, connections, requests, replies, writer_) {}
@@ -35,6 +36,7 @@ class Http1 final : public Protocol {
   Micros deadline(const Connection& connection) const override;
   void onTimeout(Connection& connection) override;
   void onClose(Connection& connection) override { writer_.abandon(connection); }
+  void onConnectionRecord(Connection& connection, Worker&, const Record&) override;
 
  private:
   Micros handlerDeadline(const Connection& connection) const;
@@ -42,6 +44,7 @@ class Http1 final : public Protocol {
   Context& context_;
   Connections& connections_;
   Jobs& jobs_;
+  Requests& requests_;
   Replies& replies_;
   Protocol* http2_ = nullptr;
   Http1Writer writer_;

@@ -25,7 +25,7 @@ bool Http1Reader::wantsInput(const Connection& connection) {
   const HttpState& state = connection.http;
   if (!connection.open()) return false;
   if (state.body != Body::kNone) return state.body != Body::kWaiting;
-  if (state.upgradeWaits && !connection.jobs.empty()) return false;
+  if (state.headWaits && !connection.jobs.empty()) return false;
   return !state.finished && connection.jobCount < kMaxPipelined &&
          connection.output.size + connection.parkedBytes < Connections::kHighWaterBytes;
 }
@@ -41,6 +41,7 @@ void Http1Reader::read(Connection& connection, Bytes& input) {
   }
   connection.http.reading = false;
   if (std::exchange(takenOver_, false)) {
+    requests_.sockets().onEnd(connection);
     connection.protocol = taker_;
     return taker_->onOpen(connection);
   }
@@ -69,14 +70,14 @@ bool Http1Reader::findHead(Connection& connection, Bytes& input, http::Head& hea
   state.headBytes = status == http::kIncomplete ? input.size() : 0;
   const bool connects = status == 501 && head.method == "CONNECT";
   if ((connects && takeOver_.connect) || (status == http::kParsed && head.asksUpgrade && takeOver_.upgrade)) {
-    state.upgradeWaits = !connection.jobs.empty();
-    takenOver_ = !state.upgradeWaits && requests_.placeTakenOver(connection, head.target, input);
+    state.headWaits = !connection.jobs.empty();
+    takenOver_ = !state.headWaits && requests_.placeTakenOver(connection, head.target, input);
     return false;
   }
   if (status == http::kIncomplete) {
     if (state.headAt == 0) state.headAt = context_.now;
-  } else if (status != http::kParsed) {
-    reject(connection, status, head);
+  } else if (status != http::kParsed && rejectHead(connection, status, input, head)) {
+    input = {};
   }
   return status == http::kParsed;
 }
@@ -89,8 +90,8 @@ bool Http1Reader::takeRequest(Connection& connection, Bytes& input) {
   state.headAt = 0;
   head.asksWebSocket &= upgrades_ && !hasBody(head);
   if (head.asksWebSocket) {
-    state.upgradeWaits = !connection.jobs.empty();
-    if (state.upgradeWaits) return false;
+    state.headWaits = !connection.jobs.empty();
+    if (state.headWaits) return false;
     // Whatever the reply, what follows may be frames.
     head.keepAlive = false;
   }
@@ -136,6 +137,28 @@ void Http1Reader::reject(Connection& connection, int status, const http::Head& h
   Stream stream = streamFor(connection, head);
   stream.closes = connection.lingers = true;
   answerAlone(stream, status);
+}
+
+bool Http1Reader::rejectHead(Connection& connection, int status, Bytes bytes, const http::Head& head) {
+  Admission admission{Verdict::kRefuse};
+  if (requests_.needs().hearsErrors && status != 417) {
+    // The listener closes the socket, which must not cut the replies before this one.
+    connection.http.headWaits = !connection.jobs.empty();
+    if (connection.http.headWaits) return false;
+    admission = requests_.sockets().admitMalformed();
+  }
+  if (admission.verdict == Verdict::kWait) {
+    connections_.defer(connection);
+    return false;
+  }
+  Stream* stream = admission.verdict == Verdict::kAdmit ? requests_.keep(streamFor(connection, head)) : nullptr;
+  if (!stream) {
+    reject(connection, status, head);
+    return true;
+  }
+  stream->malformed = stream->closes = connection.lingers = connection.http.finished = true;
+  requests_.sockets().submitMalformed(*stream->job, admission.worker, status, bytes);
+  return true;
 }
 
 Job* Http1Reader::readerOf(const Connection& connection) {

@@ -22,6 +22,9 @@ class Http1Reader {
   void endBody(Connection& connection, Bytes data, Fault fault);
   // Refuses a request whose end cannot be found, and with it the rest of the connection.
   void reject(Connection& connection, int status, const http::Head& head = {});
+  // The same for a head that is at fault, except that the app answers if it asks to. `bytes` are what has come of it.
+  // False if that has to wait.
+  bool rejectHead(Connection& connection, int status, Bytes bytes, const http::Head& head = {});
   // The job whose worker has asked for more of the body, and has not forwarded the request since.
   static Job* readerOf(const Connection& connection);
 

@@ -87,7 +87,7 @@ void Http1Writer::wantBody(Stream& stream) {
 // A client that has gone answers any byte with a reset. Every reply starts with an H, so that one can go ahead.
 void Http1Writer::probe(Connection& connection) {
   Job* job = connection.jobs.first();
-  if (!job || Stream::of(*job).ended) return;
+  if (!job || Stream::of(*job).ended || Stream::of(*job).malformed) return;
   if (!Stream::of(*job).begun && !connection.http.probed) {
     connections_.write(connection, "H");
     connection.http.probed = true;

@@ -29,6 +29,10 @@ class Http2 final : public Protocol {
   void onTimeout(Connection& connection) override;
   void onStop(Connection& connection, bool) override { connections_.markDirty(connection); }
   void onClose(Connection& connection) override;
+  // It can only be Disconnect.
+  void onConnectionRecord(Connection& connection, Worker&, const Record&) override {
+    announceFarewell(*connection.http2);
+  }
 
  private:
   void announceFarewell(Http2Session& session);

@@ -23,6 +23,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_);
   if (config.sticky.kind != http::StickyKey::Kind::kNone) requests_.stickBy(config.sticky);
   if (config.accessLog) replies_.logTo(*config.accessLog);
+  connections_.onClosed = [this](const Connection& connection) { requests_.sockets().onEnd(connection); };
   reconfigure(std::move(manifest));
 }
 
@@ -107,7 +108,10 @@ void Loop::readInbox() {
 
 void Loop::onGroupRecord(Worker& worker, const Record& record) {
   Connection* connection = connections_.find(record.id);
-  if (connection && connection->phase < Connection::Phase::kDoomed) {
+  if (record.kind() == Kind::kWatch) {
+    const bool lasts = connection && connection->phase != Connection::Phase::kClosed && connection->protocol != &*tcp_;
+    requests_.sockets().watch(worker, record.id, lasts ? connection : nullptr);
+  } else if (connection && connection->phase < Connection::Phase::kDoomed) {
     connection->protocol->onConnectionRecord(*connection, worker, record);
   } else if (record.has(kWantDrain)) {
     worker.tellDrained(record.as<fields::Output>().token, true);
@@ -115,6 +119,7 @@ void Loop::onGroupRecord(Worker& worker, const Record& record) {
 }
 
 void Loop::onWorkerLost(Worker& worker) {
+  requests_.sockets().onWorkerLost(worker);
   connections_.forEach([&](Connection& connection) {
     if (connection.worker != &worker) return;
     connection.stayWith(nullptr);

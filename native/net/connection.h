@@ -22,10 +22,10 @@ struct HttpState {
   uint32_t headBytes = 0;  // of the incomplete head
   Body body = Body::kNone;
   bool chunked = false;
-  bool probed = false;            // the next reply's first byte has been sent
-  bool finished : 1 = false;      // no further request is taken
-  bool reading : 1 = false;       // its input is in the scratch buffer, so it only looks idle
-  bool upgradeWaits : 1 = false;  // for the replies to the requests before it
+  bool probed = false;         // the next reply's first byte has been sent
+  bool finished : 1 = false;   // no further request is taken
+  bool reading : 1 = false;    // its input is in the scratch buffer, so it only looks idle
+  bool headWaits : 1 = false;  // for the replies to the requests before it
 };
 
 // Also a WebSocket's.

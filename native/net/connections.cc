@@ -168,6 +168,7 @@ void Connections::close(Connection& connection) {
   if (holders_.contains(connection)) holders_.remove(connection);
   if (connection.counted) context_.counters.connections.add(-1);
   displacement_.onActivity();
+  if (onClosed) onClosed(connection);
   connection.protocol->onClose(connection);
 }
 

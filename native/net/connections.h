@@ -1,6 +1,8 @@
 // The one connection state machine: reading, writing, timing out and closing, for every protocol and model.
 #pragma once
 
+#include <functional>
+
 #include "core/context.h"
 #include "net/displacement.h"
 #include "net/timer_wheel.h"
@@ -53,6 +55,9 @@ class Connections {
   Displacement& displacement() { return displacement_; }
 
   // For the loop.
+
+  // Told of each connection that has closed, before its protocol.
+  std::function<void(const Connection&)> onClosed;
 
   // Null if it has been refused.
   Connection* adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol);

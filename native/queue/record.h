@@ -22,6 +22,7 @@ namespace pentaloop {
   X(Message)   /* Event. Peer, then a message; without Last, a piece of one. */                                    \
   X(End)       /* Event. Peer, or a WebSocket's reason. */                                                         \
   X(Close)     /* Event. Peer, if the connection is stateless. */                                                  \
+  X(Malformed) /* Event. As for Connected, then a head that the parser refuses. See Raw. */                        \
   X(Task)      /* Task. The payload of a Forward or Call. */                                                       \
   /* To a worker: notices. */                                                                                      \
   X(Data)      /* Data. A piece of the body, after Want. Last ends it. */                                          \
@@ -29,6 +30,8 @@ namespace pentaloop {
   X(Drain)     /* Drain. No id. */                                                                                 \
   X(Retire)    /* Nothing more will come. */                                                                       \
   X(Kept)      /* Output. The call with that token has started, so a Cancel has not taken it back. No id. */       \
+  X(Connected) /* Event. Peer, then a line each for the certificate and the description. No id. */                 \
+  X(Disconnected) /* Event. After Watch. Last says that the client has sent its FIN. No id. */                     \
   /* Both ways. */                                                                                                 \
   X(Part)      /* Bytes that go before those of the next Task, Forward, Call, Result or Frame. */                  \
   X(Trailers)  /* Lines, or a part of them: a request's before its last Data, a reply's as its end. */              \
@@ -36,6 +39,7 @@ namespace pentaloop {
   /* To the loop. */                                                                                               \
   X(Reply)     /* Reply. Headers, then body. */                                                                    \
   X(Interim)   /* A whole head with a 1xx status, as HTTP/1.1 has it. It goes before the Reply. */                 \
+  X(Raw)       /* Output, with a status for its token. Bytes in place of a Reply, which Fail ends. HTTP/1 only. */ \
   X(Write)     /* Output. More of a reply. */                                                                      \
   X(File)      /* File. More of a reply: its size, in 32 bits. */                                                  \
   X(Keep)      /* File: one that has been passed. A Drain says whether it has come. No id. */                      \
@@ -50,6 +54,8 @@ namespace pentaloop {
   /* To the loop, with a connection's id. */                                                                       \
   X(Send)      /* Output. Last ends the connection, and Fail resets it. */                                         \
   X(Pause)     /* Toggle: on stops reading. */                                                                     \
+  X(Watch)     /* Asks for Disconnected. */                                                                        \
+  X(Disconnect) /* Ends an HTTP connection, after the requests that have begun. */                                 \
   X(Frame)     /* Frame. A WebSocket's message; or with Last, a close and its reason. */                           \
   X(Subscribe) /* Subscribe. The topic. */
 
@@ -109,6 +115,7 @@ namespace fields {
 // clang-format off
 // `routes`: in the low bits its number on the board; above, that in this edition of the app's routes, or -1.
 struct Request   { int32_t routes; uint32_t edition, bodyAt; };
+// `detail` is also a status in Malformed, and an error in Disconnected.
 struct Event     { Id connection; int32_t detail = 0; };        // Open: a ticket; End: a close code; Close: an error
 struct Task      { uint32_t unused = 0, isCall, parcel; };
 struct Data      { uint32_t unused = 0; Fault fault; };

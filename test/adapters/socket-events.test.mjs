@@ -1,0 +1,221 @@
+// These servers are given directly, so that the tests can see their objects, and set them beside node:http.
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import t from 'tap';
+import { ask, session } from '../http2/support.mjs';
+import { concat, connect, encodeRequest, outcome, request, start, until } from '../support/index.mjs';
+import { certificates, secureClient } from '../tls/support.mjs';
+
+const quiet = { timeouts: { stallMs: 0 } };
+const HEAD = 'PUT / HTTP/1.1\r\nHost: a\r\n';
+const CHUNKED = `${HEAD}Transfer-Encoding: chunked\r\n\r\n`;
+
+/** Runs `scenario(client, log, server)` against what `make(log)` gives, under Node and here. Both must see the same. */
+async function compare(t, name, make, scenario, options) {
+  const results = [];
+  for (const listens of [true, false]) {
+    const log = [];
+    const server = make(log);
+    if (listens) await once(server.listen(0, '127.0.0.1'), 'listening');
+    const served = listens ? undefined : await start(t, server, { ...quiet, ...options });
+    const client = await connect(t, served ?? { host: '127.0.0.1', port: server.address().port });
+    const seen = await scenario(client, log, server);
+    await until(() => log.includes('close'), `the socket to close: ${name}`);
+    client.destroy();
+    await (served ?? server).close();
+    results.push({ seen, log });
+  }
+  t.strictSame(results[1], results[0], name);
+}
+
+function logging(log, listener, options = {}) {
+  return http.createServer(options, listener).on('connection', (socket) => {
+    log.push('connection');
+    socket.on('close', () => log.push('close'));
+  });
+}
+
+await t.test("a socket's life is as under node:http", async (t) => {
+  const make = (log) =>
+    logging(log, (req, res) => {
+      const { socket } = req;
+      socket.served = (socket.served ?? 0) + 1;
+      log.push([socket.served, res.socket === socket, socket._httpMessage === res, socket.listenerCount('close') < 5]);
+      if (req.url === '/end') res.on('finish', () => socket.end());
+      if (req.url === '/timeout') return socket.setTimeout(1, () => log.push('timeout'));
+      if (req.url === '/hold') return res.on('close', () => log.push(['gone', socket.destroyed]));
+      res.end('ok');
+    });
+  const twice = async (client) => [(await client.request('/')).text, (await client.request('/')).text];
+  const scenarios = {
+    'a client that leaves': async (client) => [await twice(client), client.end(), await client.closed()],
+    'one that never sends': async (client, log) => [await until(() => log[0]), client.destroy()],
+    'end()': async (client) => [(await client.request('/end')).text, await client.closed()],
+    'a timeout': (client) => outcome(client.request('/timeout')),
+    'closeIdleConnections()': async (client, log, server) => {
+      await twice(client);
+      const count = await new Promise((resolve) => server.getConnections((error, count) => resolve(count)));
+      server.closeIdleConnections();
+      return [count, await client.closed()];
+    },
+    'closeAllConnections()': async (client, log, server) => {
+      const reply = outcome(client.request('/hold'));
+      await until(() => log[1]);
+      server.closeAllConnections();
+      return reply;
+    },
+  };
+  for (const [name, scenario] of Object.entries(scenarios)) await compare(t, name, make, scenario);
+  const refusing = (log) => make(log).on('connection', (socket) => socket.destroy());
+  await compare(t, 'a refused connection', refusing, (client) => client.closed());
+});
+
+await t.test('clientError is as under node:http', async (t) => {
+  const make = (options) => (log) =>
+    logging(log, (req, res) => req.resume().on('end', () => res.end()), options).on('clientError', (error, socket) => {
+      // Node goes on parsing what it has refused, and may find more.
+      if (log.length === 1) log.push([error.code, error.message.split(':')[0], socket.writable]);
+      if (!socket.writable) return;
+      socket.write('HTTP/1.1 418 Tea\r\n');
+      setImmediate(() => socket.end(Buffer.from(`\r\n${error.code}`)));
+    });
+  const faults = [
+    '\0nonsense',
+    'GET /\x7f HTTP/1.1\r\n\r\n',
+    'GET / HTTP/3.0\r\n\r\n',
+    'GET / HTTP/1.0\r\nA b: c\r\n\r\n',
+    `${HEAD}Content-Length: x\r\n\r\n`,
+    `${HEAD}Content-Length: 1\r\nContent-Length: 1\r\n\r\n`,
+    `${HEAD}Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n`,
+    `${HEAD}A: ${'a'.repeat(33_000)}\r\n\r\n`,
+    `${CHUNKED}x\r\n`,
+  ];
+  for (const bytes of faults) {
+    const send = (client) => client.write(bytes).then(() => client.closed());
+    await compare(t, JSON.stringify(bytes.slice(0, 80)), make(), send);
+  }
+  for (const bytes of [HEAD, `${CHUNKED}2\r\na`]) {
+    await compare(t, 'an early end', make(), (client) => (client.end(bytes), client.closed()));
+  }
+  await compare(t, 'a reset', make(), async (client) => [(await client.request('/')).status, client.reset()]);
+  const hasty = make({ headersTimeout: 50, requestTimeout: 50, connectionsCheckingInterval: 20 });
+  const stall = (client) => client.write(HEAD).then(() => client.closed());
+  await compare(t, 'a slow head', hasty, stall, { timeouts: { stallMs: 0, headMs: 50 } });
+});
+
+await t.test('what the listener leaves undone, the loop does', async (t) => {
+  const logged = t.capture(console, 'error');
+  const codes = [];
+  const app = http.createServer().on('clientError', ({ code }, socket) => {
+    codes.push(code);
+    if (code === 'HPE_INVALID_VERSION') throw new Error('on purpose');
+    if (code === 'HPE_INVALID_CONTENT_LENGTH') socket.end('HTTP/1.1 302 Found\r\n\r\n');
+  });
+  const server = await start(t, app, quiet);
+  const statusFor = async (bytes) => {
+    const client = await connect(t, server);
+    client.write(bytes);
+    return (await client.closed()).slice(9, 12);
+  };
+  t.equal(await statusFor('\0'), '400', 'a listener that only logs');
+  t.equal(await statusFor('GET / HTTP/3.0\r\n\r\n'), '505', 'one that throws');
+  t.equal(logged().length, 1);
+  t.equal(await statusFor(`${HEAD}Host: b\r\n\r\n`), '400', 'a request that Node would serve');
+  t.equal(await statusFor(`${HEAD}Expect: much\r\n\r\n`), '417');
+  t.equal(await statusFor(`${HEAD}Content-Length: x\r\n\r\n`), '302');
+  t.equal(codes.length, 3);
+  await until(() => server.stats().requests === 5 && server.stats().connections === 0);
+});
+
+await t.test('a bad body waits for the replies before it', async (t) => {
+  const seen = [];
+  const app = http.createServer((req, res) => seen.push({ req, res }));
+  const heard = once(app, 'clientError').then(([, socket]) => {
+    socket.destroy();
+    return seen[0].res.writableFinished;
+  });
+  const client = await connect(t, await start(t, app, quiet));
+  client.write(concat(encodeRequest('/'), `${CHUNKED}x\r\n`));
+  await until(() => seen[1]?.req.destroyed);
+  seen[0].res.end('first');
+  t.equal((await client.reply()).text, 'first');
+  t.equal(await heard, true);
+  await client.closed();
+});
+
+await t.test('the end of one request is not that of its socket', async (t) => {
+  t.capture(console, 'error');
+  const sockets = new Set();
+  const listener = (req, res) => {
+    sockets.add(req.socket);
+    if (req.url === '/throw') throw new Error('on purpose');
+    if (req.url === '/destroy') return req.destroy();
+    if (req.url === '/timeout') return req.setTimeout(1);
+    if (req.url === '/watch') return [req.socket.on('close', () => sockets.clear()), res.flushHeaders()];
+    res.end('ok');
+  };
+  const server = await start(t, listener, { ...quiet, http2: true });
+  const client = await connect(t, server);
+  t.same([(await client.request('/throw')).status, (await client.request('/')).status], [500, 200]);
+  const multiplexed = await session(t, server);
+  for (const path of ['/destroy', '/timeout']) await t.rejects(ask(multiplexed, path), /NGHTTP2_INTERNAL_ERROR/);
+  t.equal((await ask(multiplexed, '/')).text, 'ok');
+  t.equal(sockets.size, 2);
+
+  const watched = multiplexed.request({ ':path': '/watch' }).on('error', () => {});
+  await once(watched, 'response');
+  watched.close(8);
+  await until(() => sockets.size === 0, 'the socket to close for an app that waits for that');
+});
+
+await t.test('a connection that closes with its reply spoils neither that nor the body', async (t) => {
+  const seen = [];
+  const server = await start(t, (req, res) => seen.push({ req, res }), quiet);
+  const body = 'x'.repeat(30_000);
+  const reply = request(server, '/', { body, headers: { Connection: 'close' } });
+  const { req, res } = await until(() => seen[0]);
+  const first = req.read(1);
+  res.setHeader('Content-Length', 2).write('ok');
+  t.equal((await reply).text, 'ok');
+  await until(() => server.stats().connections === 0);
+  if (req.socket.destroyed) return t.pass('the machine has outlasted the wait', { skip: true });
+  await Promise.all([once(res.end(), 'finish'), text(req).then((rest) => t.equal(`${first}${rest}`, body))]);
+  await until(() => req.socket.destroyed);
+});
+
+await t.test('an https.Server hears of a connection twice', async (t) => {
+  const { ca, own } = certificates(t);
+  const events = [];
+  const app = https.createServer((req, res) => res.end(String(events.every(([, socket]) => socket === req.socket))));
+  for (const event of ['connection', 'secureConnection']) app.on(event, (socket) => events.push([event, socket]));
+  const server = await start(t, app, { ...quiet, tls: own.identity });
+  const client = await secureClient(t, server, { ca, servername: 'localhost' });
+  t.equal((await client.request('/')).text, 'true');
+  t.same(
+    events.map(([event, { servername }]) => `${event} ${servername}`),
+    ['connection localhost', 'secureConnection localhost'],
+  );
+});
+
+await t.test('nothing keeps a socket that has closed, nor a request on one that is open', async (t) => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const held = [];
+  const listener = (req, res) => {
+    held.push(new WeakRef(req.url === '/open' ? req : req.socket));
+    res.end();
+  };
+  const server = await start(t, listener, { ...quiet, http2: true });
+  await (await connect(t, server)).request('/open');
+  await ask(await session(t, server), '/open');
+  for (const Connection of ['close', 'keep-alive']) await request(server, '/', { headers: { Connection } });
+  const multiplexed = await session(t, server);
+  await ask(multiplexed, '/');
+  multiplexed.destroy();
+  await until(() => (collect(), held.every((each) => !each.deref())));
+  t.equal(held.length, 5);
+});
