@@ -1,4 +1,4 @@
-import { performance } from 'node:perf_hooks';
+import { nowMs } from './clock.js';
 import type { Port } from './engine.js';
 import { noteDropped } from './garbage.js';
 import type { Inbound } from './inbound.js';
@@ -152,7 +152,7 @@ export class Outbound extends RingView {
 
   /** Timers and promises can run one handler after another, and a local loop has no turn until the last has ended. */
   private isOverdue(): boolean {
-    const now = performance.now();
+    const now = nowMs();
     if (now < this.dueAt) return false;
     this.dueAt = now + BATCH_MS;
     return true;

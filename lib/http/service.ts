@@ -37,7 +37,7 @@ export class HttpService {
     private readonly router: Router,
     private readonly stages: Stages,
     private readonly files: () => FileSender,
-    executor: Executor,
+    private readonly executor: Executor,
     private readonly compressor?: Compressor,
   ) {
     this.link = executor.link;
@@ -128,7 +128,13 @@ export class HttpService {
       (value) => {
         this.link.onResolved?.(head);
         this.link.beat();
-        this.attempt(exchange, head, () => value, rescuing);
+        try {
+          this.respond(exchange, head, value, rescuing);
+        } catch (error) {
+          this.fail(exchange, head, error, rescuing);
+        }
+        // node:http's ticks have to come before its promises, which they do not in a microtask.
+        if (exchange.done && this.stages.none && !this.app.listener) this.executor.goOnAfter(exchange);
       },
       (error) => this.fail(exchange, head, error, rescuing),
     );

@@ -76,6 +76,10 @@ export class Tracer implements Inquiry {
     private readonly waiting: Waiting,
   ) {}
 
+  get tracing(): boolean {
+    return this.sweeper !== undefined;
+  }
+
   begin(request: Timed): void {
     const { route } = request;
     if (this.warm[route] === 0) return void (this.warm[route] = 1);

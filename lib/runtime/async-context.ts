@@ -30,6 +30,11 @@ export class JobContexts {
   /** No job runs in it, so it stays as it is. */
   private readonly origin = new AsyncResource('pentaloop');
 
+  /** Whether all jobs have the same one, as nothing could tell. */
+  get shared(): boolean {
+    return !state.watched;
+  }
+
   run<Argument, Result>(job: (argument: Argument) => Result, argument: Argument): Result {
     if (!state.watched) return job(argument);
     return this.origin.runInAsyncScope(newContext).runInAsyncScope(job, undefined, argument);

@@ -37,7 +37,8 @@ export class Link {
   stopwatch: Stopwatch | undefined = undefined;
   /** Told once the loop's connections are no longer this worker's concern. */
   onEnd: (() => void) | undefined = undefined;
-  private readonly jobs = new Map<number, Job>();
+  /** By slot. A Map would be rebuilt again and again, as jobs come and go. */
+  private readonly jobs: (Job | undefined)[] = [];
   private readonly drains = new Map<number, DrainWaiter>();
   private lastToken = 0;
 
@@ -46,8 +47,8 @@ export class Link {
     private readonly beats: Float64Array,
   ) {}
 
-  get held(): Iterable<Job> {
-    return this.jobs.values();
+  get held(): Job[] {
+    return this.jobs.filter((job) => job !== undefined);
   }
 
   /** Tells the watchdog that this thread has got to something new. */
@@ -60,15 +61,15 @@ export class Link {
   }
 
   hold(job: Job): void {
-    this.jobs.set(job.slot, job);
+    this.jobs[job.slot] = job;
   }
 
   forget(job: Job): void {
-    if (this.jobs.get(job.slot) === job) this.jobs.delete(job.slot);
+    if (this.jobs[job.slot] === job) this.jobs[job.slot] = undefined;
   }
 
   find({ slot, generation }: Inbound): Job | undefined {
-    const job = this.jobs.get(slot);
+    const job = this.jobs[slot];
     return job?.generation === generation ? job : undefined;
   }
 
@@ -88,11 +89,11 @@ export class Link {
   /** The loop has gone, and can send no more notices. */
   abortAll(): void {
     this.onEnd?.();
-    for (const job of [...this.jobs.values()]) this.contexts.run((certain) => job.onAbort(certain), true);
+    for (const job of this.held) this.contexts.run((certain) => job.onAbort(certain), true);
   }
 
   stop(closing: boolean): void {
     this.stopping = { closing };
-    for (const job of [...this.jobs.values()]) this.contexts.run((why) => job.onStop?.(why), closing);
+    for (const job of this.held) this.contexts.run((why) => job.onStop?.(why), closing);
   }
 }

@@ -1,6 +1,7 @@
 // Charges a thread's time to routes. A handler's call is its route's. So is the time before a reply that comes later,
 // back to when the thread was last known to work for another.
 import { performance } from 'node:perf_hooks';
+import { nowMs } from '../bridge/clock.js';
 import type { Counters } from '../bridge/counters.js';
 import { heldMsIn } from '../bridge/route-board.js';
 
@@ -18,6 +19,8 @@ export interface Timed {
 
 /** Finds out who is to blame for long stretches. */
 export interface Inquiry {
+  /** Whether it follows some request's callbacks just now. */
+  readonly tracing: boolean;
   /** Around the call of a request's handler. */
   begin(request: Timed): void;
   /** Likewise around a later call for it. */
@@ -92,7 +95,7 @@ export class Stopwatch {
   /** The time since the last reading, less that in which the thread slept or ran its loop. */
   private read(): number {
     const { readings } = this;
-    const now = (readings[0] = performance.now());
+    const now = (readings[0] = nowMs());
     if (now - readings[2] > IDLE_READ_MS) {
       readings[1] = this.nodeTiming.idleTime;
       readings[2] = now;
