@@ -7,21 +7,33 @@ import { describe, isObject } from '../values.js';
 export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_IN_A_VALUE = /[^\t\x20-\x7e\x80-\xff]/;
 
-/** Names that have passed the check, in lower case. Apps use few, unless they echo a client's. */
-const checkedNames = new Map<string, string>();
+/**
+ * A name that has passed the check, and its last use. Most replies repeat the one before, and then get the very string
+ * that it had, which needs no check, no joining and no flattening.
+ */
+interface Checked {
+  readonly lower: string;
+  value: string;
+  /** The head's text without that line, and with it. */
+  before: string | undefined;
+  after: string;
+}
+
+/** Apps use few, unless they echo a client's. */
+const checkedNames = new Map<string, Checked>();
 const MAX_CHECKED_NAMES = 512;
 
 function invalid(message: string): Error {
   return codedError('ERR_INVALID_HEADER', message);
 }
 
-function lowerName(name: string): string {
-  let lower = checkedNames.get(name);
-  if (lower !== undefined) return lower;
+function checkName(name: string): Checked {
   if (!HEADER_NAME.test(name)) throw invalid(`${describe(name)} is not a valid name for a header`);
-  lower = name.toLowerCase();
-  if (checkedNames.size < MAX_CHECKED_NAMES) checkedNames.set(name, lower);
-  return lower;
+  // As a key it is interned, and so compares by identity.
+  const [lower] = Object.keys({ [name.toLowerCase()]: 0 });
+  const checked = { lower, value: '', before: undefined, after: '' };
+  if (checkedNames.size < MAX_CHECKED_NAMES) checkedNames.set(name, checked);
+  return checked;
 }
 
 /** A reply's status and checked headers. Those about framing and the connection are the loop's to write. */
@@ -49,11 +61,20 @@ export class ReplyHead {
   add(name: string, value: unknown): void {
     if (value === undefined) return;
     if (Array.isArray(value)) return value.forEach((each) => this.add(name, each));
-    const lower = lowerName(name);
+    const checked = checkedNames.get(name) ?? checkName(name);
     const text = typeof value === 'number' ? String(value) : value;
     if (typeof text !== 'string') throw invalid(`The header ${name} must be a string, not ${describe(value)}`);
-    if (NOT_IN_A_VALUE.test(text)) throw invalid(`The header ${name} has a control character, or one beyond Latin-1`);
-    if (this.note(lower, text)) this.append(`${name}: ${text}\r\n`);
+    const before = this.text;
+    const repeats = text === checked.value;
+    if (!repeats && NOT_IN_A_VALUE.test(text)) {
+      throw invalid(`The header ${name} has a control character, or one beyond Latin-1`);
+    }
+    if (!this.note(checked.lower, text)) return;
+    if (repeats && before === checked.before) return void (this.text = checked.after);
+    this.append(`${name}: ${text}\r\n`);
+    checked.value = text;
+    checked.before = before;
+    checked.after = this.text;
   }
 
   /** Before any header. */
