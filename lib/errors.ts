@@ -18,6 +18,10 @@ export function codedError(code: string, message: string, extra?: { status?: num
   return error;
 }
 
+export function invalidReply(message: string, cause?: unknown): Error {
+  return codedError('ERR_INVALID_REPLY', message, cause === undefined ? undefined : { cause });
+}
+
 /** The status that answers a request which ends with this error. An app's own errors stay opaque. */
 export function statusOf(error: unknown): number {
   const { code, status } = (error ?? {}) as Partial<CodedError>;

@@ -2,9 +2,9 @@
 import { Readable } from 'node:stream';
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { codedError } from '../errors.js';
+import { invalidReply } from '../errors.js';
 import type { ReplyHeaders, ReplyObject } from '../types/app.js';
-import { describe, isIntegerIn, isObject } from '../values.js';
+import { describe, isChunk, isIntegerIn, isObject } from '../values.js';
 import { type Directory, toPath } from './file-target.js';
 import { ReplyHead } from './reply-head.js';
 import { fromResponse, isResponse } from './response.js';
@@ -46,14 +46,6 @@ export const UPGRADE_REQUIRED = {
 export const TAKEN = Symbol('taken');
 /** A method by which a stand-in for a Response gives its parts, if it can. */
 export const PREPARE = Symbol('prepare');
-
-export function invalidReply(message: string, cause?: unknown): Error {
-  return codedError('ERR_INVALID_REPLY', message, cause === undefined ? undefined : { cause });
-}
-
-export function isChunk(value: unknown): value is Chunk {
-  return typeof value === 'string' || value instanceof Uint8Array;
-}
 
 function toJson(value: unknown): string {
   let text: string | undefined;

@@ -1,8 +1,8 @@
 // A Response as a reply: Node's own, or another library's.
 import { BodyType } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { codedError } from '../errors.js';
-import { isIntegerIn, isObject } from '../values.js';
+import { invalidReply } from '../errors.js';
+import { isChunk, isIntegerIn, isObject } from '../values.js';
 import { couldBeCoded, isDecodedByFetch } from './content-coding.js';
 import type { Prepared } from './reply.js';
 import { ReplyHead } from './reply-head.js';
@@ -42,7 +42,7 @@ async function* whole(response: Response): AsyncGenerator<Uint8Array> {
 function bodyOf(response: Response): Prepared['body'] {
   const body: unknown = response.body;
   if (body === null) return undefined;
-  if (typeof body === 'string' || body instanceof Uint8Array) return body;
+  if (isChunk(body)) return body;
   return isObject(body) && Symbol.asyncIterator in body ? (body as AsyncIterable<unknown>) : whole(response);
 }
 
@@ -63,7 +63,7 @@ export function withTrueCoding(head: ReplyHead, body: Prepared['body']): Prepare
   const amendHead = (first: Chunk): void => {
     if (!couldBeCoded(coding, first)) dropCoding(head);
   };
-  if (typeof body === 'string' || body instanceof Uint8Array) amendHead(body);
+  if (isChunk(body)) amendHead(body);
   else if (undone.get(body) === coding) dropCoding(head);
   else reply.amendHead = amendHead;
   return reply;
@@ -71,12 +71,8 @@ export function withTrueCoding(head: ReplyHead, body: Prepared['body']): Prepare
 
 export function fromResponse(response: Response): Prepared {
   const { status, headers } = response;
-  if (!isIntegerIn(status, 200, 599)) {
-    throw codedError('ERR_INVALID_REPLY', `A Response with the status ${String(status)} cannot be sent`);
-  }
-  if (response.bodyUsed || response.body?.locked) {
-    throw codedError('ERR_INVALID_REPLY', "The Response's body has been read already");
-  }
+  if (!isIntegerIn(status, 200, 599)) throw invalidReply(`A Response with the status ${String(status)} cannot be sent`);
+  if (response.bodyUsed || response.body?.locked) throw invalidReply("The Response's body has been read already");
   const head = headOf(response);
   if (response.url && isDecodedByFetch(headers.get('content-encoding') ?? '')) dropCoding(head);
   return withTrueCoding(head, bodyOf(response));

@@ -5,9 +5,10 @@ import { report } from '../report.js';
 import { Request, type Params } from '../request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
+import { isChunk } from '../values.js';
 import type { Compressor } from './compressor.js';
 import { Directory, isDirRoute } from './file-target.js';
-import { FileReply, isChunk, type Prepared, prepareReply } from './reply.js';
+import { FileReply, type Prepared, prepareReply } from './reply.js';
 
 /** A larger fixed reply is sent from JavaScript, within a credit. */
 const MAX_NATIVE_BYTES = 256 * 1024;

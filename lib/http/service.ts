@@ -10,12 +10,12 @@ import type { Link } from '../runtime/link.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward, Handler } from '../types/app.js';
-import { isThenable } from '../values.js';
+import { isChunk, isThenable } from '../values.js';
 import type { Compressor } from './compressor.js';
 import { Exchange, Switch } from './exchange.js';
 import { type OnError, report } from './failure.js';
 import type { FileSender } from './file-target.js';
-import { isChunk, OK, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
+import { OK, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
 import type { Route, Router } from './router.js';
 import { ReplyStream } from './stream.js';
 

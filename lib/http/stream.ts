@@ -1,12 +1,12 @@
 import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { codedError } from '../errors.js';
+import { codedError, invalidReply } from '../errors.js';
 import { clientGone } from '../runtime/faults.js';
-import { describe } from '../values.js';
+import { describe, isChunk } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';
 import type { OnError } from './failure.js';
-import { invalidReply, isChunk, type Prepared } from './reply.js';
+import type { Prepared } from './reply.js';
 
 /** How long a reply's head waits for the first piece. Until it has left, a failure can still be a 500. */
 const HEAD_WAIT_MS = 10;

@@ -1,7 +1,6 @@
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import { isChunk } from '../http/reply.js';
-import { describe } from '../values.js';
+import { describe, isChunk } from '../values.js';
 
 const MAX_TOPIC_LENGTH = 1024;
 

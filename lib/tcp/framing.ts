@@ -1,10 +1,9 @@
 import type { LoopManifest, NativeFraming } from '../bridge/engine.js';
 import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
-import { isChunk } from '../http/reply.js';
 import { checkMembers, invalidApp } from '../runtime/check-app.js';
 import type { TcpHandlers } from '../types/app.js';
-import { describe, isObject } from '../values.js';
+import { describe, isChunk, isObject } from '../values.js';
 
 const MAX_DELIMITER_BYTES = 16;
 const RAW: NativeFraming = { delimiter: Buffer.alloc(0), dropsCr: false, prefixBytes: 0, littleEndian: false };

@@ -1,9 +1,9 @@
 import { Flag, Kind } from '../bridge/layout.js';
 import type { Chunk } from '../bridge/outbound.js';
-import { invalidReply, isChunk } from '../http/reply.js';
+import { invalidReply } from '../errors.js';
 import type { Link } from '../runtime/link.js';
 import { Outflow } from '../runtime/outflow.js';
-import { describe } from '../values.js';
+import { describe, isChunk } from '../values.js';
 import type { Framer } from './framing.js';
 
 /** What the sending side tells the receiving side. */

@@ -1,7 +1,8 @@
 // The opening handshake (RFC 6455, 4.2). The loop has checked the method, the version, Connection and Upgrade.
 import { createHash } from 'node:crypto';
+import { invalidReply } from '../errors.js';
 import { type Exchange, Switch } from '../http/exchange.js';
-import { invalidReply, UPGRADE_REQUIRED } from '../http/reply.js';
+import { UPGRADE_REQUIRED } from '../http/reply.js';
 import { ReplyHead } from '../http/reply-head.js';
 import type { Request } from '../request/request.js';
 import type { Acceptance, WebSocketHandlers } from '../types/websocket.js';

@@ -8,12 +8,6 @@ namespace {
 // As trailers, these could be merged into the head by whoever reads the request next.
 constexpr std::array<Bytes, 3> kFramingFields = {"content-length:", "transfer-encoding:", "connection:"};
 
-int hexValue(char c) {
-  if (isDigit(c)) return c - '0';
-  const int lower = c | 0x20;
-  return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 }  // namespace
 
 Bytes ChunkedDecoder::next(Bytes& input, std::string* trailers) {

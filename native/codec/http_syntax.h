@@ -19,8 +19,14 @@ inline constexpr auto kTokenTable = [] {
 constexpr bool isToken(char c) { return kTokenTable[static_cast<uint8_t>(c)]; }
 constexpr bool isBlank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool isDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool isLetter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 constexpr bool isControl(char c) { return static_cast<uint8_t>(c) < ' ' || c == 0x7f; }
 constexpr bool isFieldByte(char c) { return !isControl(c) || c == '\t'; }
+
+// -1 if it is no such digit.
+constexpr int hexValue(char c) {
+  return isDigit(c) ? c - '0' : isLetter(c) && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
 
 constexpr bool equalsLower(Bytes text, Bytes lower) {
   if (text.size() != lower.size()) return false;

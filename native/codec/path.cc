@@ -18,20 +18,16 @@ constexpr auto kMarks = [] {
 
 constexpr Bytes kHexDigits = "0123456789ABCDEF";
 
-size_t valueOfHex(char c) { return kHexDigits.find(c >= 'a' && c <= 'f' ? c - 'a' + 'A' : c); }
-
-bool isUnreserved(char c) {
-  return isDigit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || Bytes("-._~").find(c) != Bytes::npos;
-}
+bool isUnreserved(char c) { return isDigit(c) || isLetter(c) || Bytes("-._~").find(c) != Bytes::npos; }
 
 Bytes respell(Bytes path, std::string& out) {
   out.clear();
   // Right after a % that starts no escape, a decoded digit would complete one, and be decoded again by the app.
   size_t guardedUntil = 0;
   for (size_t at = 0; at < path.size(); at++) {
-    const size_t high = path[at] == '%' && at + 2 < path.size() ? valueOfHex(path[at + 1]) : Bytes::npos;
-    const size_t low = high == Bytes::npos ? high : valueOfHex(path[at + 2]);
-    if (low == Bytes::npos) {
+    const int high = path[at] == '%' && at + 2 < path.size() ? hexValue(path[at + 1]) : -1;
+    const int low = high < 0 ? high : hexValue(path[at + 2]);
+    if (low < 0) {
       out += path[at];
       if (path[at] == '%') guardedUntil = out.size() + 2;
       continue;

@@ -8,7 +8,7 @@ namespace pentaloop::http {
 namespace {
 
 bool isParameter(Bytes segment) {
-  const auto isWord = [](char c) { return isDigit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); };
+  const auto isWord = [](char c) { return isDigit(c) || c == '_' || isLetter(c); };
   return segment.size() > 1 && segment[0] == ':' && std::all_of(segment.begin() + 1, segment.end(), isWord);
 }
 
@@ -21,10 +21,7 @@ Bytes takeSegment(Bytes& path) {
 }  // namespace
 
 int RouteTable::add(Bytes method, Bytes pattern) {
-  // FNV-1a.
-  for (const Bytes part : {method, pattern, Bytes("\n")}) {
-    for (const uint8_t byte : part) edition_ = (edition_ ^ byte) * 16777619;
-  }
+  edition_ = edition_.then(method).then(pattern).then("\n");
   size_t index = 0;
   ByMethod* routes = nullptr;
   std::string scratch;

@@ -20,7 +20,7 @@ class RouteTable {
   // An ambiguous path matches only a route that spells it out.
   int find(Bytes method, const Path& path) const { return count_ == 0 ? kNone : find(0, method, path.text, path); }
   // Tables that give the same numbers have the same edition.
-  uint32_t edition() const { return edition_; }
+  uint32_t edition() const { return edition_.value >> 32; }
 
  private:
   using ByMethod = std::vector<std::pair<std::string, int>>;
@@ -37,7 +37,7 @@ class RouteTable {
 
   std::vector<Node> nodes_{1};
   int count_ = 0;
-  uint32_t edition_ = 0;
+  TextHash edition_;
 };
 
 }  // namespace pentaloop::http

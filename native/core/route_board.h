@@ -11,17 +11,6 @@
 
 namespace pentaloop {
 
-// FNV-1a, which can be continued: a path's hash leads to that of the path with one more segment.
-struct TextHash {
-  TextHash then(Bytes text) const {
-    uint64_t next = value;
-    for (const uint8_t byte : text) next = (next ^ byte) * 0x100000001b3;
-    return {next};
-  }
-
-  uint64_t value = 0xcbf29ce484222325;
-};
-
 // Small numbers by hash, lock-free. It must never be more than half full.
 template <uint32_t kSlots>
 class HashIndex {

@@ -21,6 +21,17 @@ inline Bytes takeFront(Bytes& bytes, size_t count) {
   return front;
 }
 
+// FNV-1a, which can be continued: a path's hash leads to that of the path with one more segment.
+struct TextHash {
+  TextHash then(Bytes text) const {
+    uint64_t next = value;
+    for (const uint8_t byte : text) next = (next ^ byte) * 0x100000001b3;
+    return {next};
+  }
+
+  uint64_t value = 0xcbf29ce484222325;
+};
+
 inline std::string hexOf(Bytes bytes) {
   constexpr Bytes kDigits = "0123456789abcdef";
   std::string hex;
