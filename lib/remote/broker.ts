@@ -1,8 +1,8 @@
 // The connection to NATS. No other file loads its client.
-import { readFileSync } from 'node:fs';
 import type * as Nats from '@nats-io/transport-node';
 import { codedError } from '../errors.js';
 import type { BrokerSettings } from '../runtime/messages.js';
+import { credsFileAuthenticator } from './creds-file.js';
 import { warn } from './warn.js';
 
 const CONNECT_MS = 3000;
@@ -42,12 +42,16 @@ export class Broker {
   private connection: Nats.NatsConnection | undefined;
   private events!: BrokerEvents;
   private readonly name: string;
+  private readonly authenticators: Nats.Authenticator[] = [];
 
   private constructor(
     private readonly client: typeof Nats,
     private readonly settings: BrokerSettings,
   ) {
     this.name = `the broker at ${settings.servers.join(', ')}`;
+    const { nkey, credsFile } = settings.credentials;
+    if (nkey !== undefined) this.authenticators.push(client.nkeyAuthenticator(Buffer.from(nkey)));
+    if (credsFile !== undefined) this.authenticators.push(credsFileAuthenticator(client, credsFile));
   }
 
   /** Rejects if the broker turns this client away. One that is not there is waited for in the background. */
@@ -106,20 +110,16 @@ export class Broker {
   }
 
   private connect(patient: boolean): Promise<Nats.NatsConnection> {
-    const { client } = this;
     const { servers, tls, credentials } = this.settings;
-    const { user, pass, token, nkey, credsFile } = credentials;
-    const authenticator: Nats.Authenticator[] = [];
-    if (nkey !== undefined) authenticator.push(client.nkeyAuthenticator(Buffer.from(nkey)));
-    if (credsFile !== undefined) authenticator.push(client.credsAuthenticator(() => readFileSync(credsFile)));
-    return client.connect({
+    const { user, pass, token } = credentials;
+    return this.client.connect({
       name: 'pentaloop',
       servers,
       tls,
       user,
       pass,
       token,
-      authenticator,
+      authenticator: [...this.authenticators],
       timeout: CONNECT_MS,
       waitOnFirstConnect: patient,
       maxReconnectAttempts: -1,
