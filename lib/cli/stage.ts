@@ -39,13 +39,13 @@ export async function stageCommand(args: string[]): Promise<number> {
   if (stages.length === 0) throw invalidOption('Name an app, and then at least one stage of it');
   // So a front and its nodes can share one file.
   const config = values.config === undefined ? {} : readConfig(values.config);
-  const { data, shared, limits, timeouts, admin, cpuProf } = config;
+  const { data, shared, isolation, limits, timeouts, admin, cpuProf } = config;
   const broker = brokerFrom(config, values.broker, undefined);
   if (!broker) throw invalidOption('Name the NATS server with --broker, or as broker.url in the config file');
   const workers = numeric(values.workers);
   if (workers !== undefined) integer(1, 1024)(workers, 'workers');
   const options = {
-    ...{ app, broker, data, shared, limits, timeouts },
+    ...{ app, broker, data, shared, isolation, limits, timeouts },
     admin: values['admin-port'] === undefined ? admin : { ...admin, port: numeric(values['admin-port']) },
     cpuProf: cpuProf || values['cpu-prof'],
   } as ServeOptions;
