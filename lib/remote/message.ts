@@ -2,11 +2,12 @@
 import type { Chunk } from '../bridge/outbound.js';
 import { PayloadType } from '../stages/payload.js';
 
-/** Raise it with any change to these messages, to notes, or to how a request's head is packed. */
+/** Raise it with any change to these messages, to notes, or to how a request's head is packed. A new kind is none. */
 export const VERSION = 1;
 /** "PL". It and the version begin a message in every version. */
 const MAGIC = 0x4c50;
 export const ADDRESS_CHARS = 16;
+export const MAX_JOB_ID = 0x3fffffff;
 
 const At = { version: 2, kind: 3, id: 4, number: 8, hops: 12, type: 14, leaving: 15, note: 16, head: 20, from: 24 };
 export const HEADER_BYTES = At.from + ADDRESS_CHARS;
@@ -37,6 +38,18 @@ export const Says = {
   Part: 12,
   /** Asks for the Part at the offset `number`. */
   Pull: 13,
+  /** A node that stops is at the Step `number`. `id` is past MAX_JOB_ID. */
+  Leaving: 14,
+  /** The front's answer. `number` is 1 if the node is not to close yet, as jobs wait for it. */
+  Heeded: 15,
+} as const;
+
+export const Step = {
+  /** It is about to leave its group, so offers are to go around that. */
+  LeavesGroup: 0,
+  HasLeftGroup: 1,
+  /** It is to get no more offers at all. */
+  Closes: 2,
 } as const;
 
 export const isOffer = (kind: number): boolean => kind === Says.Call || kind === Says.Forward;
@@ -101,7 +114,7 @@ export function unpack(bytes: Buffer): Received | undefined {
   const dataAt = At.from + noteEnd + bytes.readUInt32LE(At.head);
   const kind = bytes[At.kind];
   const type = bytes[At.type];
-  if (dataAt > bytes.length || kind < Says.Call || kind > Says.Pull) return undefined;
+  if (dataAt > bytes.length || kind < Says.Call || kind > Says.Heeded) return undefined;
   if (kind < Says.Part && type > PayloadType.Error) return undefined;
   const text = bytes.toString('latin1', At.from, dataAt);
   const from = text.slice(0, ADDRESS_CHARS);

@@ -3,8 +3,9 @@
 // A queue group picks a node at random. So a node keeps only what it can start within a few ms, and what it gives
 // back waits here, in one queue for all nodes. A node that ends or starts a job is offered the next in person, which
 // gives each node work at its own pace. Meanwhile single jobs keep trying the group, to find room elsewhere.
+import { LRUCache } from 'lru-cache';
 import type { StageSettings } from '../runtime/messages.js';
-import { type Received, Says } from './message.js';
+import { type Received, Says, Step } from './message.js';
 import { ANY_NODE } from './post.js';
 import type { SentJob } from './sent-job.js';
 
@@ -15,6 +16,8 @@ const BYTES_PER_MS = 10_000;
 const SHARE_OF_WAIT = 1 / 8;
 /** Well within the silence after which a job fails. */
 const MOST_PATIENCE_MS = 1000;
+/** For a node that dies as it leaves its group. One that lives is out sooner, even if it waits for a silent front. */
+const DETOUR_MS = 5000;
 
 interface OfferEvents {
   send(job: SentJob, to: string): void;
@@ -32,6 +35,10 @@ export class Offers {
   private deserted = false;
   /** The node last heard from. One that stops has left the group, but still takes what has been waiting for it. */
   private lastNode: string | undefined;
+  /** Nodes that are leaving the group, and until when it is avoided for them. See departure.ts. */
+  private readonly detours = new Map<string, number>();
+  /** Nodes that take no more offers, though they may still answer some. */
+  private readonly closing = new LRUCache<string, true>({ max: 1024 });
 
   constructor(
     private readonly settings: StageSettings,
@@ -50,7 +57,7 @@ export class Offers {
   onRoom(job: SentJob, { kind, from, leaving, number }: Received): void {
     const tried = job.sentTo === ANY_NODE;
     const starved = number === 1 && kind !== Says.Failed;
-    this.lastNode = from;
+    this.onHeard(from);
     if (tried) this.deserted = false;
     const to = leaving ? ANY_NODE : from;
     if (kind !== Says.Taken && kind !== Says.Holding && !(tried && job.waited)) this.offerNext(to);
@@ -58,15 +65,27 @@ export class Offers {
   }
 
   onRefused(job: SentJob, { from }: Received): void {
-    this.lastNode = from;
+    this.onHeard(from);
     if (job.sentTo === ANY_NODE) this.deserted = false;
     this.queue(job);
+  }
+
+  /** Returns true if the node would close while jobs wait for it. */
+  onLeaving(node: string, step: number): boolean {
+    if (step === Step.LeavesGroup) this.detours.set(node, performance.now() + DETOUR_MS);
+    else this.detours.delete(node);
+    if (step !== Step.Closes) return false;
+    if (this.lastNode === node && this.waiting.size > 0) return true;
+    if (this.lastNode === node) this.lastNode = undefined;
+    this.closing.set(node, true);
+    return false;
   }
 
   /** The broker has found nobody to give `job` to. Returns false if no node is left for it. */
   onNobody(job: SentJob): boolean {
     if (job.sentTo !== ANY_NODE) {
       if (this.lastNode === job.sentTo) this.lastNode = undefined;
+      this.detours.delete(job.sentTo as string);
       this.offer(job, ANY_NODE);
       return true;
     }
@@ -86,6 +105,10 @@ export class Offers {
 
   refuseAll(): void {
     for (const job of this.backlog.splice(0)) this.events.refuse(job);
+  }
+
+  private onHeard(node: string): void {
+    if (!this.closing.has(node)) this.lastNode = node;
   }
 
   private queue(job: SentJob): void {
@@ -118,7 +141,16 @@ export class Offers {
     const waitedMs = job.waited ? performance.now() - job.createdAt : 0;
     const patienceMs = PATIENCE_MS + job.sizeBytes / BYTES_PER_MS + waitedMs * SHARE_OF_WAIT;
     job.message.number = Math.floor(Math.min(MOST_PATIENCE_MS, patienceMs));
-    this.events.send(job, to);
+    this.events.send(job, to === ANY_NODE && this.detours.size > 0 ? this.detour() : to);
+  }
+
+  /** Where an offer goes in place of the group. A node that leaves it still takes those that are for it in person. */
+  private detour(): string {
+    for (const [node, until] of this.detours) {
+      if (until > performance.now()) return this.lastNode ?? node;
+      this.detours.delete(node);
+    }
+    return ANY_NODE;
   }
 
   private placeOf({ serial }: SentJob): number {

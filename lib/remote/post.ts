@@ -57,7 +57,7 @@ export class Post {
     let bytes = this.pack(message);
     if (bytes.length > this.transfers.wholeBytes) bytes = this.pack(this.transfers.begin(to, message, bytes));
     const subject = to === ANY_NODE ? `${this.prefix}.stage.${note}` : this.subjectOf(to, 0);
-    if (isJob(kind)) this.broker.publish(subject, bytes, this.subjectOf(this.address, id), head);
+    if (isJob(kind) || kind === Says.Leaving) this.broker.publish(subject, bytes, this.subjectOf(this.address, id), head);
     else this.broker.publish(subject, bytes);
   }
 

@@ -13,8 +13,9 @@ import { PIECE, splitOrigin, Wants, withOrigin, wordOf } from '../stages/origin.
 import { MAX_HOPS, ParcelReader } from '../stages/wire.js';
 import type { Limits } from '../types/options.js';
 import type { Broker } from './broker.js';
+import { Departure } from './departure.js';
 import { isSoundHead } from './head.js';
-import { ADDRESS_CHARS, isJob, isOffer, notice, type Received, Says } from './message.js';
+import { ADDRESS_CHARS, isJob, isOffer, MAX_JOB_ID, notice, type Received, Says, Step } from './message.js';
 import { ANY_NODE, Post } from './post.js';
 import { ReceivedJobs } from './received-jobs.js';
 import { BEAT_MS, SentJobs } from './sent-jobs.js';
@@ -39,6 +40,7 @@ export class Relay {
   private readonly post: Post;
   private readonly sent: SentJobs;
   private readonly received: ReceivedJobs;
+  private readonly departure: Departure;
   private readonly reader = new ParcelReader();
   /** The loop's numbers for its stages, by word. */
   private readonly stages = new Map<string, number>();
@@ -59,10 +61,11 @@ export class Relay {
     this.word = wordOf(stage);
     this.post = new Post(broker, settings.broker.prefix, limits, {
       onMessage: (message) => this.onMessage(message),
-      onNobody: (id) => this.sent.onNobody(id),
+      onNobody: (id) => (id > MAX_JOB_ID ? this.departure.onAnswer(id) : this.sent.onNobody(id)),
       onProgress: (id) => this.sent.onProgress(id),
       onFailure: (id, error) => this.sent.onFailure(id, error),
     });
+    this.departure = new Departure(this.post);
     this.received = new ReceivedJobs(link, this.post);
     this.sent = new SentJobs(link, this.post, {
       stage,
@@ -96,7 +99,9 @@ export class Relay {
       },
       onChange: (connected) => {
         this.settings.offline[0] = Number(!connected);
-        if (!connected) this.sent.onBrokerLost();
+        if (connected) return;
+        this.sent.onBrokerLost();
+        this.departure.onBrokerLost();
       },
     });
   }
@@ -104,10 +109,22 @@ export class Relay {
   /** Leaves the stages' groups, and resolves once no job is left and the broker has every answer. */
   async finish(): Promise<void> {
     this.post.leaving = true;
+    await this.departure.announce(Step.LeavesGroup);
     await Promise.all(this.leaveGroups.map((leave) => leave()));
-    await new Promise<void>((resolve) => (this.onEnd = resolve));
+    await this.departure.announce(Step.HasLeftGroup);
+    do await this.untilIdle();
+    while (!(await this.departure.announce(Step.Closes)));
+    if (!this.idle) await this.untilIdle();
     clearInterval(this.timer);
     await this.broker.close();
+  }
+
+  private get idle(): boolean {
+    return this.sent.idle && this.received.idle && this.post.transfers.idle;
+  }
+
+  private untilIdle(): Promise<void> {
+    return new Promise((resolve) => (this.onEnd = resolve));
   }
 
   private tick(): void {
@@ -116,8 +133,7 @@ export class Relay {
       this.received.beat();
       this.post.transfers.onBeat();
     }
-    const idle = this.sent.idle && this.received.idle && this.post.transfers.idle;
-    this.idleTicks = idle && this.onEnd ? this.idleTicks + 1 : 0;
+    this.idleTicks = this.idle && this.onEnd ? this.idleTicks + 1 : 0;
     if (this.idleTicks >= LINGER_TICKS) this.onEnd?.();
   }
 
@@ -141,6 +157,8 @@ export class Relay {
     else if (kind === Says.Cancel) this.received.onCancel(message);
     else if (kind === Says.Holding) this.sent.onHolding(message);
     else if (kind === Says.Wanted) this.received.onWanted(message);
+    else if (kind === Says.Leaving) this.sent.onLeaving(message);
+    else if (kind === Says.Heeded) this.departure.onAnswer(message.id, message.number === 1);
     else if (kind <= Says.Failed) this.sent.onAnswer(message);
   }
 
@@ -160,6 +178,7 @@ export class Relay {
     }
     if (onFront && this.post.leaving) return this.post.send(from, notice(Says.Refused, id));
     if (onFront) return this.received.call(message, index, head, this.sent.find(number) ?? NO_JOB);
+    this.departure.onOffer(from);
     const origin = (kind === Says.Call ? Wants.Result : Wants.Reply) + from + id;
     this.received.call(message, index, withOrigin(origin, '', head), NO_JOB);
   }

@@ -7,7 +7,7 @@ import type { Compressor } from '../http/compressor.js';
 import { faultError } from '../runtime/faults.js';
 import type { Link } from '../runtime/link.js';
 import type { StageSettings } from '../runtime/messages.js';
-import { type Message, notice, packIds, type Received, Says, unpackIds } from './message.js';
+import { MAX_JOB_ID, type Message, notice, packIds, type Received, Says, unpackIds } from './message.js';
 import { Offers } from './offers.js';
 import { ANY_NODE, type Post } from './post.js';
 import { SentJob } from './sent-job.js';
@@ -60,7 +60,7 @@ export class SentJobs {
 
   /** Takes a job from the loop, and gives `message` its id. `to` is an address or ANY_NODE. */
   add(address: Address, message: Message, to: string): void {
-    message.id = this.lastId = (this.lastId % 0x3fffffff) + 1;
+    message.id = this.lastId = (this.lastId % MAX_JOB_ID) + 1;
     const job = new SentJob(this.link, address, message, this.settings.compressor, this);
     if (!this.post.broker.connected || this.heldBytes > this.settings.memoryBytes) return job.refuse();
     this.jobs.set(message.id, job);
@@ -103,6 +103,11 @@ export class SentJobs {
       return job;
     });
     this.post.send(beat.from, notice(Says.Wanted, 0, 0, packIds(wanted)));
+  }
+
+  onLeaving({ from, id, number: step }: Received): void {
+    const needed = this.offers?.onLeaving(from, step) ?? false;
+    this.post.send(from, notice(Says.Heeded, id, Number(needed)));
   }
 
   onProgress(id: number): void {

@@ -14,7 +14,7 @@ const withVersion = (version, bytes) => Buffer.from(bytes).fill(version, VERSION
 /** Copies of `bytes` that are cut short, or have a few bytes changed. They are about no job that is under way. */
 function damaged(bytes, numRuns) {
   const place = fc.nat(bytes.length - 1);
-  const changes = fc.array(fc.tuple(place, fc.oneof(fc.nat(13), fc.nat(255))), { minLength: 1, maxLength: 3 });
+  const changes = fc.array(fc.tuple(place, fc.oneof(fc.nat(15), fc.nat(255))), { minLength: 1, maxLength: 3 });
   return fc.sample(fc.tuple(changes, fc.option(place, { freq: 2 })), { seed, numRuns }).map(([edits, length], n) => {
     const copy = Buffer.from(bytes);
     for (const [at, value] of edits) copy[at] = value;

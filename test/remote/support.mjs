@@ -33,13 +33,16 @@ export async function startBroker(t, config = '') {
   return broker;
 }
 
+export async function routePortOf(broker) {
+  return Number((await until(() => /route connections on 127.0.0.1:(\d+)/.exec(broker.log), 'the port for routes'))[1]);
+}
+
 export async function startCluster(t, size) {
   const brokers = [];
   let routes = '';
   while (brokers.length < size) {
     const broker = await startBroker(t, `cluster { name: test, listen: "127.0.0.1:-1", routes: [${routes}] }`);
-    const [, port] = await until(() => /route connections on 127.0.0.1:(\d+)/.exec(broker.log), 'the port for routes');
-    routes += `"nats://127.0.0.1:${port}",`;
+    routes += `"nats://127.0.0.1:${await routePortOf(broker)}",`;
     brokers.push(broker);
   }
   const routed = ({ log }) => (log.match(/Route connection created/g) ?? []).length >= size - 1;
