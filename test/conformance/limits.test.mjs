@@ -1,12 +1,16 @@
 import t from 'tap';
-import { chunked, concat, connect, eachServer, encodeRequest, MiB, request, until } from '../support/index.mjs';
+import { chunked, concat, connect, eachServer, encodeRequest, MiB, outcome, overrides } from '../support/index.mjs';
+import { request, until } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
 const limits = { headerBytes: 2048, bodyBytes: 100_000 };
+const { http2 } = overrides.options;
+/** HTTP/2 has four fields in place of the request line and Host, whose names count too. */
+const pseudoBytes = http2 ? 27 : 0;
 
 function headOfSize(sizeBytes) {
   const padded = (padBytes) => encodeRequest('/', { headers: { 'X-Pad': 'p'.repeat(padBytes) } });
-  return padded(sizeBytes - padded(0).length);
+  return padded(sizeBytes - pseudoBytes - padded(0).length);
 }
 
 t.test('sizes', (t) =>
@@ -30,7 +34,7 @@ t.test('sizes', (t) =>
 
     t.test('a head past the limit', (t) => refuses(t, headOfSize(limits.headerBytes + 8), 431));
     t.test('a head that never ends', (t) => refuses(t, headOfSize(MiB).subarray(0, -4), 431));
-    t.test('a long request line', (t) => refuses(t, encodeRequest(`/${'a'.repeat(3000)}`), 414));
+    t.test('a long request line', (t) => refuses(t, encodeRequest(`/${'a'.repeat(3000)}`), http2 ? 431 : 414));
 
     t.test('a length past the limit, without waiting for the body', async (t) => {
       for (const extra of [{}, { Expect: '100-continue' }]) {
@@ -62,7 +66,7 @@ t.test('connections, counted across workers', (t) =>
       clients.push(await connect(t, server));
       t.equal((await clients.at(-1).request('/')).status, 200);
     }
-    t.equal((await request(server, '/')).status, 503);
+    t.equal(await outcome(request(server, '/')), http2 ? 'closed' : 503);
     t.ok(await until(() => server.stats().refusals === 1));
     clients.pop().destroy();
     await until(() => server.stats().connections === 2);

@@ -1,8 +1,10 @@
 import t from 'tap';
-import { connect, eachServer, encodeRequest, sleep, until } from '../support/index.mjs';
+import { connect, eachServer, encodeRequest, overrides, sleep, until } from '../support/index.mjs';
 import { httpApp } from './apps/index.mjs';
 
-const ms = 1000;
+const { http2 } = overrides.options;
+// Over HTTP/2, the test's own thread is also the gateway, and has more to do.
+const ms = http2 ? 2500 : 1000;
 const timeouts = { headMs: ms, bodyMs: ms, idleMs: ms, writeMs: ms };
 const posting = (length) => ({ method: 'POST', headers: { 'Content-Length': length } });
 
@@ -74,12 +76,13 @@ eachServer(t, httpApp, { timeouts }, async (t, { server, journal }) => {
   await until(() => server.stats().connections === 0);
 
   await Promise.all(
-    Object.entries(cases).map(async ([name, run]) =>
-      run(await connect(t, server)).then(
+    Object.entries(cases).map(async ([name, run]) => {
+      if (name in overrides.skips) return t.pass(name, { skip: overrides.skips[name] });
+      await run(await connect(t, server)).then(
         ([found, wanted]) => t.strictSame(found, wanted, name),
         (error) => t.error(error, name),
-      ),
-    ),
+      );
+    }),
   );
-  t.ok(await until(() => server.stats().timeouts >= 3), 'they are counted');
+  t.ok(await until(() => server.stats().timeouts >= (http2 ? 2 : 3)), 'they are counted');
 });

@@ -33,9 +33,14 @@ function relay(session, req, res) {
   stream.on('wantTrailers', () => stream.sendTrailers(req.trailers));
   stream.on('continue', () => res.writeContinue());
   stream.on('error', () => res.destroy());
-  stream.on('close', () => req.unpipe().resume());
+  stream.on('close', () => {
+    req.unpipe().resume();
+    if (session.closed && !res.writableEnded) res.destroy();
+  });
   stream.on('response', (_, flags, [, status, ...raw]) => {
     res.sendDate = false;
+    // A GOAWAY has come.
+    if (session.closed) res.shouldKeepAlive = false;
     res.writeHead(Number(status), raw).flushHeaders();
     stream.pipe(res, { end: false });
     stream.on('end', () => (stream.rstCode ? res.destroy() : res.end()));
@@ -43,19 +48,28 @@ function relay(session, req, res) {
   if (!endStream) req.pipe(stream);
 }
 
+/** The two places of a loop: on its worker's thread, and on its own. Enough for what the loop decides by itself. */
+export const LOOPS = ['symped', 'amped'];
+
 /** `skips` gives the reason for each test, by name, that is about HTTP/1 itself. */
-export function overHttp2(skips = {}) {
-  Object.assign(overrides, { options: { http2: true }, skips });
+export function overHttp2(skips = {}, models = overrides.models) {
+  Object.assign(overrides, { options: { http2: true }, skips, models });
   Client.connect = async (server) => {
     const session = http2.connect(server.url, { maxSessionMemory: 1000 });
     await within(once(session, 'connect'), 'a connection');
     const [near, far] = pair();
-    const onRequest = (req, res) => relay(session, req, res);
+    const replies = [];
+    const onRequest = (req, res) => {
+      replies.push(new Promise((resolve) => res.on('close', resolve)));
+      relay(session, req, res);
+    };
     const gateway = http.createServer({ maxHeaderSize: 1 << 20 }, onRequest).on('checkContinue', onRequest);
     gateway.emit('connection', far);
     near.resetAndDestroy = () => near.destroy();
     far.on('close', () => session.destroy());
-    session.on('error', () => {}).on('close', () => far.destroy());
+    session.on('error', () => {});
+    // After a GOAWAY, the last replies may still be on their way through the gateway.
+    session.on('close', () => (session.closed ? Promise.all(replies).then(() => far.end()) : far.destroy()));
     return new Client(near);
   };
 }

@@ -32,8 +32,11 @@ export const variants = Object.entries(table).map(([name, options]) => ({
 /** The names of the variants that pass `test`. */
 export const namesOf = (test) => variants.filter(test).map(({ name }) => name);
 
-/** How test/http2/suite has a test file run over HTTP/2: options for every server, and why a test does not apply. */
-export const overrides = { options: {}, skips: {} };
+/**
+ * How test/http2/suite has a test file run over HTTP/2: options for every server, why a test does not apply, and the
+ * variants that `eachModel` means.
+ */
+export const overrides = { options: {}, skips: {}, models: Object.keys(table) };
 
 function withSkips(t) {
   const test = t.test.bind(t);
@@ -52,5 +55,5 @@ export function underModels(t, names, block) {
 
 /** Runs `block(t, variant)` as a subtest under every model. `PENTALOOP_MODELS=sped,mp` narrows that. */
 export function eachModel(t, block) {
-  return underModels(t, Object.keys(table), block);
+  return underModels(t, overrides.models, block);
 }
