@@ -218,6 +218,8 @@ void Front::onInputEnd(Connection& client) {
 void Front::onFlushed(Connection& client) {
   const Passage* passage = passageOf(client);
   if (passage && passage->link) connections_.resume(*passage->link);
+  // While its socket was full, only the timeout for writing was looked at.
+  if (passage && passage->waitingAt != 0) connections_.arm(client, context_.now);
 }
 
 Micros Front::deadline(const Connection& client) const {
