@@ -96,8 +96,10 @@ export class Watch {
 
   private startThread(): Worker {
     const { Worker } = require('node:worker_threads') as typeof import('node:worker_threads');
-    // What the program preloads, such as its tracing, is not for this thread.
-    const thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData: this.spec, execArgv: [], env: {} });
+    // What the program preloads, such as its tracing, is not for this thread. But the choice of the addon is.
+    const { PENTALOOP_PREBUILD } = process.env;
+    const env = PENTALOOP_PREBUILD ? { PENTALOOP_PREBUILD } : {};
+    const thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData: this.spec, execArgv: [], env });
     thread.on('error', (error) => report('stall reports and the admin port have failed: %s', error.stack));
     thread.unref();
     return thread;
