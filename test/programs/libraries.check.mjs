@@ -7,23 +7,31 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { io } from 'socket.io-client';
 import t from 'tap';
 import { WebSocket } from 'ws';
-import { connect, digest, freePort, MiB, noise, range, request, spawnNode, until } from '../support/index.mjs';
+import { connect, digest, freePort, MiB, noise, range, request, spawnNode } from '../support/index.mjs';
+import { startCli, until } from '../support/index.mjs';
 import { allUp, app, here, HOST, start } from './support.mjs';
 
-/** One copy, and then three that keep each client by `sticky`. */
-function inBothForms(name, script, sticky, check) {
-  for (const copies of [1, 3]) {
-    t.test(`${name}, ${copies === 1 ? 'one copy' : `--sticky ${sticky}`}`, async (t) => {
-      const flags = copies === 1 ? [] : ['--workers', '3', '--sticky', sticky];
-      const server = await start(t, [...flags, app(script)], { probe: '/copy' });
-      await allUp(server, copies);
-      const used = await Promise.all(range(12).map(() => check(t, server)));
-      t.equal(new Set(used).size > 1, copies > 1, 'clients are spread over the copies');
+/** One copy; three that keep each client by `sticky`; and two such workers of `serve`. */
+function inEachForm(name, script, sticky, check) {
+  const serving = (t) =>
+    startCli(t, ['serve', app(script), '--workers', '2', '--sticky', sticky, '--host', HOST, '--port', '0']);
+  for (const [form, copies, launch] of [
+    ['one copy', 1, (t) => start(t, [app(script)], { probe: '/copy' })],
+    [`--sticky ${sticky}`, 3, (t) => start(t, ['--workers', '3', '--sticky', sticky, app(script)], { probe: '/copy' })],
+    [`serve --sticky ${sticky}`, 0, serving],
+  ]) {
+    t.test(`${name}, ${form}`, async (t) => {
+      const server = await launch(t);
+      if (copies > 0) await allUp(server, copies);
+      const used = new Set(await Promise.all(range(12).map(() => check(t, server))));
+      // Under serve, a worker that the machine holds up gets no new clients meanwhile.
+      if (launch === serving) await until(async () => used.add(await check(t, server)).size > 1, 'a second worker');
+      t.equal(used.size > 1, copies !== 1, 'clients are spread over the copies');
     });
   }
 }
 
-inBothForms('Socket.IO, from polling to WebSocket', 'realtime.cjs', 'query:sid', async (t, server) => {
+inEachForm('Socket.IO, from polling to WebSocket', 'realtime.cjs', 'query:sid', async (t, server) => {
   const socket = io(server.url, { forceNew: true, reconnection: false });
   t.teardown(() => socket.close());
   const { copy } = await socket.timeout(30_000).emitWithAck('ask');
@@ -32,7 +40,7 @@ inBothForms('Socket.IO, from polling to WebSocket', 'realtime.cjs', 'query:sid',
   return copy;
 });
 
-inBothForms('express-session', 'realtime.cjs', 'cookie:connect.sid', async (t, server) => {
+inEachForm('express-session', 'realtime.cjs', 'cookie:connect.sid', async (t, server) => {
   const headers = {};
   const visit = async (target) => {
     const reply = await request(server, target, { headers });
@@ -46,13 +54,13 @@ inBothForms('express-session', 'realtime.cjs', 'cookie:connect.sid', async (t, s
   return copy;
 });
 
-inBothForms('an MCP server', 'mcp.mjs', 'header:Mcp-Session-Id', async (t, server) => {
+inEachForm('an MCP server', 'mcp.mjs', 'header:Mcp-Session-Id', async (t, server) => {
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', server.url)));
   const counts = [];
   while (counts.length < 3) counts.push((await client.callTool({ name: 'count' })).content[0].text);
   await client.close();
-  const copy = counts[0][0];
+  const copy = counts[0].split(' ')[0];
   t.same(counts, [`${copy} 1`, `${copy} 2`, `${copy} 3`]);
   return copy;
 });

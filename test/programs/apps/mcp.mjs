@@ -1,10 +1,11 @@
 // An MCP server with a session for each client, over Streamable HTTP.
 import { randomUUID } from 'node:crypto';
+import { isMainThread, threadId } from 'node:worker_threads';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import express from 'express';
 
-const copy = process.env.PENTALOOP_WORKER_ID;
+const copy = process.env.PENTALOOP_WORKER_ID ?? String(threadId);
 const transports = new Map();
 
 async function open() {
@@ -19,12 +20,14 @@ async function open() {
   return transport;
 }
 
-express()
+const app = express()
   .get('/copy', (req, res) => res.send(copy))
   .all('/mcp', express.json(), async (req, res) => {
     const id = req.get('mcp-session-id');
     const transport = id ? transports.get(id) : await open();
     if (transport) await transport.handleRequest(req, res, req.body);
     else res.sendStatus(404);
-  })
-  .listen(process.env.PORT, '127.0.0.1');
+  });
+
+export default app;
+if (isMainThread) app.listen(process.env.PORT, '127.0.0.1');
