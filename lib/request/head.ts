@@ -97,10 +97,19 @@ export function rawTrailers(lines: string): string[] {
   ]);
 }
 
+/** The names of the request before, each followed by its key. A key that has been used is found without hashing it. */
+const lastNames = Array<string>(64).fill('');
+
+function keyOf(name: string, at: number): string {
+  if (at >= lastNames.length) return name.toLowerCase();
+  if (lastNames[at] !== name) lastNames[at + 1] = (lastNames[at] = name).toLowerCase();
+  return lastNames[at + 1];
+}
+
 export function byName(raw: string[]): Fields {
   const fields = Object.create(null) as Fields;
   for (let at = 0; at < raw.length; at += 2) {
-    const name = raw[at].toLowerCase();
+    const name = keyOf(raw[at], at);
     fields[name] = joined(name, fields[name], raw[at + 1]);
   }
   return fields;
