@@ -32,6 +32,13 @@ struct data_provider {
   void* source;
   ssize_t (*read_callback)(session*, int32_t, char*, size_t, uint32_t*, void** source, void* user);
 };
+struct mem {
+  void* user;
+  void* (*malloc)(size_t, void* user);
+  void (*free)(void*, void* user);
+  void* (*calloc)(size_t, size_t, void* user);
+  void* (*realloc)(void*, size_t, void* user);
+};
 struct settings_entry {
   int32_t settings_id;
   uint32_t value;
@@ -72,7 +79,7 @@ using OnClose = int (*)(session*, int32_t, uint32_t, void*);
   F(ssize_t, session_mem_recv, session*, const char*, size_t) \
   F(ssize_t, session_mem_send, session*, const char**) \
   F(int, session_resume_data, session*, int32_t) \
-  F(int, session_server_new2, session**, const session_callbacks*, void*, const option*) \
+  F(int, session_server_new3, session**, const session_callbacks*, void*, const option*, mem*) \
   F(int, session_set_local_window_size, session*, uint8_t, int32_t, int32_t) \
   F(int, session_set_stream_user_data, session*, int32_t, void*) \
   F(int, session_want_read, session*) \

@@ -8,6 +8,14 @@ using Farewell = Http2Session::Farewell;
 // How long a client has to acknowledge that no new stream is wanted.
 constexpr Micros kFarewellWithin = kSecond;
 
+h2::mem allocatorOver(Recycler& recycler) {
+  return {
+      &recycler, [](size_t size, void* self) { return static_cast<Recycler*>(self)->allocate(size); },
+      [](void* bytes, void* self) { static_cast<Recycler*>(self)->release(bytes); },
+      [](size_t count, size_t size, void* self) { return static_cast<Recycler*>(self)->allocateZeroed(count, size); },
+      [](void* bytes, size_t size, void* self) { return static_cast<Recycler*>(self)->reallocate(bytes, size); }};
+}
+
 }  // namespace
 
 Http2::Http2(Context& context, Connections& connections, Jobs& jobs, Requests& requests, Replies& replies)
@@ -37,7 +45,8 @@ Http2::Http2(Context& context, Connections& connections, Jobs& jobs, Requests& r
 void Http2::onOpen(Connection& connection) {
   h2::session* library = nullptr;
   Http2Session* session = sessions_.create();
-  if (!session || h2::lib.session_server_new2(&library, callbacks_.get(), session, options_.get()) != 0) {
+  h2::mem allocator = allocatorOver(recycler_);
+  if (!session || h2::lib.session_server_new3(&library, callbacks_.get(), session, options_.get(), &allocator) != 0) {
     if (session) sessions_.destroy(*session);
     return connections_.drop(connection, -ENOMEM);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "http2/reader.h"
+#include "memory/recycler.h"
 
 namespace pentaloop {
 
@@ -51,6 +52,7 @@ class Http2 final : public Protocol {
   Http2Reader reader_;
   std::unique_ptr<h2::session_callbacks, h2::Free> callbacks_;
   std::unique_ptr<h2::option, h2::Free> options_;
+  Recycler recycler_;  // outlasts the sessions
   Table<Http2Session> sessions_;
 };
 
