@@ -78,8 +78,11 @@ export const Drained = { Empty: 0, More: 1, Held: 2 } as const;
 
 export interface Port {
   readonly memory: ArrayBuffer;
-  /** Has the loop look at what was written: a local one empties the ring, and a remote one is woken. */
-  flush(lent?: Uint8Array): void;
+  /**
+   * Has the loop look at what was written. A remote one is woken. A local one empties the ring, and returns how much of
+   * `lent` an Offer has sent.
+   */
+  flush(lent?: Uint8Array): number | undefined;
   /** A descriptor, or -errno. */
   openFile(root: string, relative: string): Promise<number>;
   close(): void;

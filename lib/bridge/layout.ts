@@ -9,6 +9,7 @@ type ReplyKind =
   | 'Reply'
   | 'Interim'
   | 'Write'
+  | 'Offer'
   | 'File'
   | 'Keep'
   | 'Forget'

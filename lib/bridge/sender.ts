@@ -9,6 +9,8 @@ export interface Address {
 
 const NOBODY: Address = { slot: 0, generation: 0 };
 const WORD = 2 ** 32;
+/** So that a client that takes all does not keep the thread. */
+const MAX_OFFER_BYTES = 1024 * 1024;
 
 /** Writes each kind of record from its named fields: those of native/queue/record.h, in their order. */
 export class Sender extends Outbound {
@@ -45,6 +47,13 @@ export class Sender extends Outbound {
     const lends = this.lends(body) && (type & 0xff) === Kind.Write && prefix === '';
     this.send(lends ? type | Flag.Lent : type, to.slot, to.generation, token, 0, 0, 0, prefix, lends ? '' : body);
     if (lends) this.port.flush(body);
+  }
+
+  /** Sends what the socket takes at once of a reply's body, which is then never copied. Returns how much that was. */
+  offer(job: Address, body: Uint8Array): number {
+    if (this.crossesThreads) return 0;
+    this.signal(job, Kind.Offer | Flag.Lent);
+    return this.port.flush(body.subarray(0, MAX_OFFER_BYTES)) ?? 0;
   }
 
   /** File, Keep or Forget. */

@@ -1,5 +1,5 @@
 import { noteDropped } from '../bridge/garbage.js';
-import { Flag } from '../bridge/layout.js';
+import { Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
 import { Credit } from './credit.js';
 import type { Link } from './link.js';
@@ -62,10 +62,18 @@ export class Outflow extends Credit {
 
   /** Returns what the credit did not cover. */
   private sendSome(bytes: Uint8Array): Uint8Array {
-    let at = 0;
     const step = this.link.out.pieceBytes(this.kind);
+    let at = this.kind === Kind.Write && bytes.length > step && !this.full ? this.offer(bytes) : 0;
     for (; at < bytes.length && !this.full; at += step) this.send('', bytes.subarray(at, at + step));
     return bytes.subarray(at);
+  }
+
+  /** What has left at once takes credit too, so that others get their turn before more is written. */
+  private offer(bytes: Uint8Array): number {
+    const sent = this.link.out.offer(this, bytes);
+    this.unconfirmedBytes += sent;
+    if (sent > 0) this.send('', '');
+    return sent;
   }
 
   // A string counts by its length, which can be a third of its bytes. The credit need not be exact.

@@ -46,14 +46,16 @@ class LocalPort final : public Port {
     started().names[this] = name_;
   }
 
-  // For JavaScript, which may be in the middle of a batch.
-  void flush(Bytes lent) {
+  // For JavaScript, which may be in the middle of a batch. Returns how much of an Offer was sent.
+  size_t flush(Bytes lent) {
+    size_t sent = 0;
     withLoop([&](Loop& loop) {
       channel_->lent = lent;
       loop.flush();
-      channel_->lent = {};
+      sent = lent.size() - std::exchange(channel_->lent, {}).size();
     });
     unsettled_ = true;
+    return sent;
   }
 
   void stop(Mode mode) {
@@ -158,9 +160,9 @@ Napi::Value openLocalPort(Info info) {
                [](LocalPort& self, Info call) { self.start(toLoopConfig(call[0]), toManifest(call[1])); });
   defineMethod(object, "stop", port, [](LocalPort& self, Info call) { self.stop(toStopMode(call[0])); });
   defineMethod(object, "flush", port, [](LocalPort& self, Info call) {
-    if (call.Length() == 0) return self.flush({});
+    if (call.Length() == 0) return numberFor(call, self.flush({}));
     const auto lent = call[0].As<Napi::Uint8Array>();
-    self.flush({reinterpret_cast<const char*>(lent.Data()), lent.ByteLength()});
+    return numberFor(call, self.flush({reinterpret_cast<const char*>(lent.Data()), lent.ByteLength()}));
   });
   defineMethod(object, "attach", port, [](LocalPort& self, Info call) {
     const auto channel = std::make_shared<Channel>(Channel::Side::kLoop, toChannelEnd(call[2]));

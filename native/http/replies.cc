@@ -88,6 +88,10 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   if (!open) return;
   if (kind == Kind::kWant) return stream.framing->wantBody(stream);
   if (stream.ended) return;
+  if (kind == Kind::kOffer) {
+    if (stream.begun && !stream.bodyless) stream.framing->offerBody(stream, job.worker->channel->lent);
+    return;
+  }
   // Its worker has been ended between the record and the loan.
   if (record.has(kLent) && bytes.empty()) return fail(stream);
   if (kind == Kind::kReply && !stream.begun) {

@@ -44,6 +44,8 @@ class HttpFraming {
   // `headers` are whole lines. `head.delimiting` is kChunked for a length that is not known.
   virtual void sendHead(Stream& stream, http::ReplyHead head, Bytes headers) = 0;
   virtual void sendBody(Stream& stream, Bytes bytes, bool last) = 0;
+  // Takes from the front of `bytes` what can be sent without being kept, which may be nothing.
+  virtual void offerBody(Stream&, Bytes& /* bytes */) {}
   // Only in a reply of a stated length.
   virtual void sendFile(Stream& stream, FileSegment segment) = 0;
   // In place of the last of the body, and only in a reply of no stated length. They are whole lines.

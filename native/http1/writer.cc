@@ -53,6 +53,11 @@ void Http1Writer::sendBody(Stream& stream, Bytes bytes, bool last) {
   if (last) emit(stream, "0\r\n\r\n");
 }
 
+// A chunk would have to state its size first.
+void Http1Writer::offerBody(Stream& stream, Bytes& bytes) {
+  if (isFirst(stream) && !stream.unsized) connections_.offer(*stream.connection, bytes);
+}
+
 void Http1Writer::sendFile(Stream& stream, FileSegment segment) {
   Connection& connection = *stream.connection;
   const uint32_t size = segment.size;

@@ -27,6 +27,7 @@ class Http1Writer final : public HttpFraming {
   void sendInterim(Stream& stream, Bytes head) override;
   void sendHead(Stream& stream, http::ReplyHead head, Bytes headers) override;
   void sendBody(Stream& stream, Bytes bytes, bool last) override;
+  void offerBody(Stream& stream, Bytes& bytes) override;
   void sendFile(Stream& stream, FileSegment segment) override;
   void sendTrailers(Stream& stream, Bytes trailers) override;
   void cutShort(Stream& stream) override;

@@ -26,6 +26,8 @@ class Connections {
   void write(Connection& connection, Bytes bytes);
   // Sends the queued output now, and then `more`, which is copied only as far as the socket does not take it.
   void flush(Connection& connection, Bytes more = {});
+  // The same, but what the socket does not take stays in `more`.
+  void offer(Connection& connection, Bytes& more);
   void send(Connection& connection, Bytes bytes) {
     bytes.size() < kDirectBytes ? write(connection, bytes) : flush(connection, bytes);
   }

@@ -121,6 +121,15 @@ void Connections::flush(Connection& connection, Bytes more) {
   }
 }
 
+void Connections::offer(Connection& connection, Bytes& more) {
+  if (!connection.open()) return;
+  if (transmit(connection, more)) {
+    connection.wroteAt = context_.now;
+    trackHolder(connection, true);
+  }
+  markDirty(connection);
+}
+
 bool Connections::transmit(Connection& connection, Bytes& more) {
   return connection.encrypted ? transmitEncrypted(connection, more) : transmitRaw(connection, connection.output, more);
 }

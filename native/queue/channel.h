@@ -58,6 +58,7 @@ class Channel {
   OpenFiles& files() { return files_; }
 
   // A worker on the loop's thread lends it a large body for the time of one flush, which saves copying that twice.
+  // An Offer leaves here what was not sent.
   Bytes lent;
 
   // Only across threads.

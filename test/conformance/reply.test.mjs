@@ -74,6 +74,12 @@ eachServer(t, httpApp, {}, async (t, { server, journal }) => {
     }
   });
 
+  t.test('replies that are more than a socket takes, one behind another', async (t) => {
+    const sizes = [9 * MiB + 1, 300 * KiB, 2 * MiB];
+    for (const size of sizes) client.send(`/noise?bytes=${size}`);
+    for (const size of sizes) t.equal(digest((await client.reply()).body), digest(noise(size)));
+  });
+
   t.test('what is no reply is an error', async (t) => {
     for (const kind of ['undefined', 'number', 'unknownKey', 'lowStatus', 'highStatus', 'objectBody']) {
       t.equal((await get(kind)).status, 500, kind);

@@ -201,7 +201,7 @@ class Play {
   void say(Player& player) {
     const Kind kind = choices_.PickValueInArray({Kind::kReply, Kind::kWrite, Kind::kWant, Kind::kFinish, Kind::kSend,
                                                  Kind::kPause, Kind::kForward, Kind::kCall, Kind::kPart, Kind::kResult,
-                                                 Kind::kTrailers, Kind::kInterim});
+                                                 Kind::kTrailers, Kind::kInterim, Kind::kOffer});
     std::vector<Id>& ids = kind == Kind::kSend || kind == Kind::kPause ? player.connections : player.jobs;
     const size_t index = byte() % (ids.size() + 1);
     // Past the end stands a job that has been given up.
