@@ -208,7 +208,7 @@ export class Exchange implements Job {
       return 0;
     }
     this.state = 'done';
-    this.afterBody = undefined;
+    this.afterBody &&= undefined;
     if (this.held) this.link.forget(this);
     this.link.stopwatch?.onReply(this);
     this.reader?.abandon(() => bodyUsed('the request was answered before anything read it'));

@@ -25,8 +25,14 @@ class RouteTable {
  private:
   using ByMethod = std::vector<std::pair<std::string, int>>;
 
+  // Most segments differ in length, which needs no call to tell.
+  struct ShorterFirst {
+    using is_transparent = void;
+    bool operator()(Bytes a, Bytes b) const { return a.size() != b.size() ? a.size() < b.size() : a < b; }
+  };
+
   struct Node {
-    std::map<std::string, size_t, std::less<>> literals;
+    std::map<std::string, size_t, ShorterFirst> literals;
     size_t parameter = 0;                                   // 0 for none, as that is the root
     std::map<std::string, ByMethod, std::greater<>> rests;  // by what stands before the *, so the longest is first
     ByMethod here;

@@ -74,9 +74,10 @@ class FrameReader {
   uint32_t frameBytes_ = 0;     // still to come
   uint32_t messageBytes_ = 0;   // with all of the current frame
   Opcode opcode_ = Opcode::kContinuation;
-  bool lastFrame_ = false;
-  bool mayDeflate_;
-  bool deflated_ = false;
+  // Every idle connection has room for a reader, and a byte more here would cost it eight.
+  bool lastFrame_ : 1 = false;
+  bool mayDeflate_ : 1;
+  bool deflated_ : 1 = false;
   Utf8Checker utf8_;
 };
 

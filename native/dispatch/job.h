@@ -36,6 +36,9 @@ struct Job {
     kLost,  // its worker has gone, and its owner is about to hear
   };
 
+  // Not defaulted, for which GCC clears the whole with a string instruction that is slow to start.
+  Job() {}  // NOLINT(modernize-use-equals-default)
+
   // What its owner keeps with it, which the owner constructs here.
   template <typename Attachment>
   Attachment& attachment() {
