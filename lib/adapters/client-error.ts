@@ -98,6 +98,7 @@ export function raise(client: Client, error: Error, status: number, exchange: Ex
       clearTimeout(timer);
       reply?.close();
     };
+    if (client.socket.destroyed) return close();
     client.raw = { write: (bytes) => reply?.write(bytes), close };
     if (emitClientError(client, error)) return;
     reply?.giveUp();

@@ -1,6 +1,7 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Chunk } from '../bridge/outbound.js';
 import { report } from '../report.js';
+import { closeResponse } from './node-internals.js';
 import { type Callback, ClientSocket } from './socket.js';
 
 /** How long to wait for an app that has only to end a reply, or a socket. */
@@ -12,6 +13,8 @@ export interface Pending {
   /** The loop has all of the reply, whether or not the app has ended it. */
   readonly sent: boolean;
   readonly writableLength: number;
+  /** How many listeners for `close` the socket had before the first that came during this request. */
+  closeListeners: number;
   write(data: Chunk, encoding?: BufferEncoding | null, callback?: Callback | null): boolean;
   abort(): void;
   /** True if somebody has heard. */
@@ -77,6 +80,12 @@ export class Client {
     this.socket._httpMessage = this.idle ? null : this.pending[0].res;
   }
 
+  /** The app is about to add one. */
+  onCloseListener(): void {
+    const count = this.socket.listenerCount('close');
+    for (const pending of this.pending) pending.closeListeners = Math.min(pending.closeListeners, count);
+  }
+
   whenIdle(callback: Callback): void {
     const { onIdle: earlier } = this;
     if (this.idle) callback();
@@ -129,14 +138,17 @@ export class Client {
     for (const pending of [...this.pending]) pending.abort();
     for (const onDestroy of this.followers ?? []) onDestroy();
     this.disconnect();
-    process.nextTick(() => socket.emit('close', error !== undefined));
+    process.nextTick(() => {
+      socket.emit('close', error !== undefined);
+      if (this.writer) closeResponse.call(socket);
+    });
   }
 
   /** The connection has closed, after the client's FIN if it has `ended`. */
   onDisconnected(ended = false, error?: Error): void {
     const { socket } = this;
     this.hangUp = undefined;
-    if (ended && !socket.destroyed) process.nextTick(() => socket.emit('end'));
+    if (ended && !socket.destroyed && socket.listenerCount('end') > 0) process.nextTick(() => socket.emit('end'));
     if (error || this.idle || this.pending.some(({ sent }) => !sent)) return this.destroy(error);
     // The loop closes once it has a whole reply, where node:http would wait for the app to end that.
     const timer = setTimeout(() => this.destroy(), PATIENCE_MS).unref();

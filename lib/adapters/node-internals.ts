@@ -33,6 +33,13 @@ export const storeHeader = (ServerResponse.prototype as NodeResponse)._storeHead
 const needDrain = symbolOf(new ServerResponse(new IncomingMessage({} as Socket)), 'kNeedDrain') as symbol;
 const detachAbortSignal = symbolOf(IncomingMessage.prototype, 'kDetachAbortSignal');
 
+/** The listener for `close` that a response adds to its socket, and by which it closes too. */
+export const closeResponse = ((): ((this: unknown) => void) => {
+  const socket = new EventEmitter() as Socket;
+  new ServerResponse(new IncomingMessage(socket)).assignSocket(socket);
+  return socket.listeners('close')[0] as () => void;
+})();
+
 /** Tells a response that has been asked to wait that it may write again. */
 export function drain(res: NodeResponse): void {
   if (!res.writableNeedDrain) return;
@@ -109,6 +116,11 @@ const PARTS: Record<string, (req: NodeRequest, res: NodeResponse, socket: Socket
   'socket._httpMessage'(req, res, socket) {
     res.assignSocket(socket);
     return Reflect.get(socket, '_httpMessage') === res;
+  },
+  "one listener for a socket's close"(req, res, socket) {
+    res.assignSocket(socket);
+    closeResponse.call(socket);
+    return socket.listeners('close').includes(closeResponse) && res._closed;
   },
   'socket.parser'() {
     const error = parserError(Buffer.from('GET / HTTP/1.1\r\nHost: a\r\n\r\n?'));

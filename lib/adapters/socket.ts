@@ -1,9 +1,12 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Chunk } from '../bridge/outbound.js';
 import type { Client } from './client.js';
+import { closeResponse } from './node-internals.js';
 import { SocketFacts } from './socket-facts.js';
 
 export type Callback = () => void;
+type Event = string | symbol;
+type Listener = Parameters<SocketFacts['on']>[1];
 
 const bytesOf = (data: Chunk, encoding?: BufferEncoding | null): Uint8Array =>
   typeof data === 'string' ? Buffer.from(data, encoding ?? 'utf8') : data;
@@ -42,6 +45,26 @@ export class ClientSocket extends SocketFacts {
 
   get writableLength(): number {
     return this.#client.writer?.writableLength ?? 0;
+  }
+
+  /** The client calls a response's own listener itself, which saves adding and removing it for each request. */
+  override on(event: Event, listener: Listener): this {
+    if (listener === closeResponse) return this;
+    if (event === 'close') this.#client.onCloseListener();
+    return super.on(event, listener);
+  }
+
+  override addListener(event: Event, listener: Listener): this {
+    return this.on(event, listener);
+  }
+
+  override prependListener(event: Event, listener: Listener): this {
+    if (event === 'close') this.#client.onCloseListener();
+    return super.prependListener(event, listener);
+  }
+
+  override removeListener(event: Event, listener: Listener): this {
+    return listener === closeResponse ? this : super.removeListener(event, listener);
   }
 
   write(data: Chunk, encoding?: BufferEncoding | Callback | null, callback?: Callback | null): boolean {

@@ -13,6 +13,9 @@ import { detachSignal, drain, type NodeRequest, type NodeResponse, storeHeader }
 import { isInterim, parseHead, parseInterim, ReplyWriter } from './reply-writer.js';
 import type { Callback, ClientSocket } from './socket.js';
 
+/** Infinity would be boxed. */
+const MANY = 2 ** 30 - 1;
+
 const asSocket = ({ socket }: Client): Socket => socket as unknown as Socket;
 
 /**
@@ -26,6 +29,7 @@ export class Transaction implements Pending, ReplySource {
   owesContinue = false;
   /** What has been written since the client stopped keeping up. */
   writableLength = 0;
+  closeListeners = MANY;
   private outlet: Client;
   private reading = false;
   private writer: ReplyWriter | undefined = undefined;
@@ -34,8 +38,7 @@ export class Transaction implements Pending, ReplySource {
   /** The exchange is no longer this one's to answer. */
   private released = false;
   private aborted = false;
-  /** Of the connection's socket, before the app has seen this request. */
-  private readonly closeListeners: number;
+  private unfollow: Callback | undefined = undefined;
 
   /** A `lone` client is this request's alone, and ends with it. */
   constructor(
@@ -56,7 +59,6 @@ export class Transaction implements Pending, ReplySource {
       res.chunkedEncoding = false;
       this.takeHead(headers, headOnly);
     };
-    this.closeListeners = client.socket.listenerCount('close');
     this.outlet = client.idle && req.httpVersionMajor === 1 ? client : client.branch();
     client.add(this);
     this.plugIn();
@@ -164,7 +166,7 @@ export class Transaction implements Pending, ReplySource {
       this.outlet = client.branch();
       if (client.writer === this) {
         client.writer = undefined;
-        res.detachSocket(asSocket(client));
+        if (res.socket) res.detachSocket(asSocket(client));
         this.plugIn();
       } else divert(this.req, asSocket(this.outlet));
     }
@@ -173,7 +175,7 @@ export class Transaction implements Pending, ReplySource {
 
   private touch(): void {
     this.client.touch();
-    this.outlet.touch();
+    if (this.outlet !== this.client) this.outlet.touch();
   }
 
   private takeHead(given: unknown, headOnly: boolean): void {
@@ -236,6 +238,8 @@ export class Transaction implements Pending, ReplySource {
   private onPiece(result: IteratorResult<Buffer>): void {
     this.reading = false;
     this.touch();
+    // An app that leaves the rest unread never closes `req`.
+    if (this.exchange.done) this.unfollow?.();
     if (this.aborted || this.req.destroyed) return;
     if (result.done) this.endBody();
     else if (this.req.push(result.value)) this.readPiece();
@@ -280,10 +284,8 @@ export class Transaction implements Pending, ReplySource {
     client.remove(this);
     if (!this.pieces || this.exchange.done) return;
     // The body outlasts the reply, but not the socket. What has all arrived can still be read.
-    req.once(
-      'close',
-      client.follow(() => this.exchange.done || this.abort()),
-    );
+    this.unfollow = client.follow(() => this.exchange.done || this.abort());
+    req.once('close', this.unfollow);
   }
 
   private close(): void {

@@ -207,15 +207,20 @@ await t.test('nothing keeps a socket that has closed, nor a request on one that 
   const held = [];
   const listener = (req, res) => {
     held.push(new WeakRef(req.url === '/open' ? req : req.socket));
+    // It begins to read, and no more.
+    req.read(0);
     res.end();
   };
   const server = await start(t, listener, { ...quiet, http2: true });
-  await (await connect(t, server)).request('/open');
+  const client = await connect(t, server);
+  await client.request('/open', { method: 'PUT', headers: { 'Content-Length': 4 } });
+  client.write('late');
+  await client.request('/open');
   await ask(await session(t, server), '/open');
   for (const Connection of ['close', 'keep-alive']) await request(server, '/', { headers: { Connection } });
   const multiplexed = await session(t, server);
   await ask(multiplexed, '/');
   multiplexed.destroy();
   await until(() => (collect(), held.every((each) => !each.deref())));
-  t.equal(held.length, 5);
+  t.equal(held.length, 6);
 });
