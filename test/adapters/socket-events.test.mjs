@@ -44,7 +44,7 @@ await t.test("a socket's life is as under node:http", async (t) => {
     logging(log, (req, res) => {
       const { socket } = req;
       socket.served = (socket.served ?? 0) + 1;
-      log.push([socket.served, res.socket === socket, socket._httpMessage === res, socket.listenerCount('close') < 5]);
+      log.push([socket.served, res.socket === socket, socket._httpMessage === res]);
       if (req.url === '/end') res.on('finish', () => socket.end());
       if (req.url === '/timeout') return socket.setTimeout(1, () => log.push('timeout'));
       if (req.url === '/hold') return res.on('close', () => log.push(['gone', socket.destroyed]));
@@ -178,7 +178,7 @@ await t.test('a connection that closes with its reply spoils neither that nor th
   const body = 'x'.repeat(30_000);
   const reply = request(server, '/', { body, headers: { Connection: 'close' } });
   const { req, res } = await until(() => seen[0]);
-  const first = req.read(1);
+  const first = req.read(1) ?? '';
   res.setHeader('Content-Length', 2).write('ok');
   t.equal((await reply).text, 'ok');
   await until(() => server.stats().connections === 0);

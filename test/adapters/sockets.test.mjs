@@ -42,7 +42,7 @@ function checkCounts(t, replies, notes) {
 }
 
 eachModel(t, async (t, { name, options, model }) => {
-  const server = await start(t, app, { ...options, ...(model === 'mp' && { workers: 2 }), http2: true });
+  const server = await start(t, app, { ...options, ...(model === 'mp' && { workers: 8 }), http2: true });
 
   await t.test('a socket lasts from before the first request until the client leaves', async (t) => {
     const client = await open(t, server);
