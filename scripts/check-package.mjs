@@ -62,7 +62,7 @@ run('tsc', [
 for (const node of nodes) {
   const options = { env: { PATH: dirname(node) }, timeout: 120_000, stdio: ['ignore', 'pipe', 'inherit'] };
   for (const client of ['out/client.mjs', 'out/client.cjs']) {
-    assert.equal(execFileSync(node, [client], options).toString(), 'mp\nsped\nsymped\namped\nseda\n');
+    assert.equal(execFileSync(node, [client], options).toString(), 'mp\nsped\nsymped\namped\nseda\nauto\n');
   }
   const command = spawn(
     'node_modules/.bin/pentaloop',
@@ -80,5 +80,5 @@ for (const node of nodes) {
     await exit;
   }
   const version = execFileSync(node, ['--version']).toString().trim();
-  console.log(`From ${values.from}, Node ${version}: five models by import and by require, and the command`);
+  console.log(`From ${values.from}, Node ${version}: every model by import and by require, and the command`);
 }

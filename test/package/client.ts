@@ -10,7 +10,7 @@ async function main(): Promise<void> {
   // @ts-expect-error The types have resolved only if this is refused.
   await assert.rejects(serve({ app: './app.ts', model: 'none' }), { code: 'ERR_INVALID_OPTION' });
 
-  for (const model of ['mp', 'sped', 'symped', 'amped', 'seda'] satisfies Model[]) {
+  for (const model of ['mp', 'sped', 'symped', 'amped', 'seda', 'auto'] satisfies Model[]) {
     const server = await serve({ app: './app.ts', model, host: '127.0.0.1', port: 0 });
     const reply = await fetch(new URL('/hello', server.url));
     assert.equal(await reply.text(), `HELLO from ${model}`);
