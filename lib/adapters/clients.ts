@@ -14,7 +14,9 @@ import { answer, emitClientError, headError, raise } from './client-error.js';
 import { Client } from './client.js';
 
 /** By the connection's slot. */
-type Table = Map<number, { generation: number; client: Client }>;
+type Table = ({ generation: number; client: Client } | undefined)[];
+
+const clientsIn = (table: Table): Client[] => table.flatMap((known) => known?.client ?? []);
 
 const ID_BYTES = 8;
 
@@ -83,13 +85,13 @@ export class Clients {
       return true;
     });
     if (!clients) return;
-    const table: Table = new Map();
+    const table: Table = [];
     clients.tables.set(link, table);
     executor.on(Kind.Disconnected, (record) => {
       record.release();
-      const known = table.get(record.connectionSlot);
+      const known = table[record.connectionSlot];
       if (known?.generation !== record.connectionGeneration) return false;
-      table.delete(record.connectionSlot);
+      table[record.connectionSlot] = undefined;
       const error = known.client.socket.destroyed ? undefined : resetError(record.detail);
       known.client.onDisconnected((record.flags & Flag.Last) !== 0, error);
       if (error) emitClientError(known.client, error);
@@ -97,8 +99,7 @@ export class Clients {
     });
     link.onEnd = () => {
       clients.tables.delete(link);
-      for (const { client } of table.values()) link.contexts.run((each) => each.onDisconnected(), client);
-      table.clear();
+      for (const client of clientsIn(table.splice(0))) link.contexts.run((each) => each.onDisconnected(), client);
     };
   }
 
@@ -111,7 +112,7 @@ export class Clients {
     if (description === '' || exchange.gone) return undefined;
     const slot = wordAt(description, 0);
     const generation = wordAt(description, 4);
-    const known = this.tables.get(exchange.link)?.get(slot);
+    const known = this.tables.get(exchange.link)?.[slot];
     if (known?.generation === generation) return known.client;
     return this.find(exchange.link, slot, generation, factsIn(text, description));
   }
@@ -122,7 +123,7 @@ export class Clients {
   }
 
   private get open(): Client[] {
-    const all = [...this.tables.values()].flatMap((table) => [...table.values()].map(({ client }) => client));
+    const all = [...this.tables.values()].flatMap(clientsIn);
     return all.filter(({ socket }) => !socket.destroyed);
   }
 
@@ -142,14 +143,14 @@ export class Clients {
 
   private find(link: Link, slot: number, generation: number, facts: string): Client | undefined {
     const table = this.tables.get(link);
-    const known = table?.get(slot);
+    const known = table?.[slot];
     if (known?.generation === generation) return known.client;
     // Of two connections with one slot, the older has closed.
     if (!table || (known && ((known.generation - generation) | 0) > 0)) return undefined;
     known?.client.onDisconnected();
     const address = { slot, generation };
     const client = new Client(facts, this.server, () => link.out.signal(address, Kind.Disconnect));
-    table.set(slot, { generation, client });
+    table[slot] = { generation, client };
     link.out.signal(address, Kind.Watch);
     return this.greet(client);
   }

@@ -7,6 +7,7 @@ import { ReplyHead } from '../http/reply-head.js';
 const STATUS_AT = 'HTTP/1.1 '.length;
 const PHRASE_AT = 'HTTP/1.1 200 '.length;
 const INTERIM = /^HTTP\/1\.1 (?!101)1\d\d [^\r\n]*\r\n(?:[^\r\n:]+: [^\r\n]*\r\n)*\r\n$/;
+const KEEP_ALIVE = 'Connection: keep-alive';
 const LENGTH = /^\d{1,15}$/;
 
 /**
@@ -27,9 +28,18 @@ export function parseHead(text: string, given: unknown): ReplyHead {
   for (let at = text.indexOf('\n') + 1; at < text.length - 2;) {
     const colon = text.indexOf(':', at);
     const end = text.indexOf('\r', colon);
+    // Node adds it to nearly every reply, and the loop writes its own.
+    if (end - at === KEEP_ALIVE.length && text.startsWith(KEEP_ALIVE, at)) {
+      at = end + 2;
+      continue;
+    }
     const name = text.slice(at, colon);
     const value = text.slice(colon + 2, end);
     at = end + 2;
+    if (name === 'Content-Length' && LENGTH.test(value)) {
+      head.length = Number(value);
+      continue;
+    }
     switch (name.length === 14 || name.length === 19 ? name.toLowerCase() : '') {
       case 'content-length':
         // Node sends any text as a length. Without it, the loop frames the body by itself.
