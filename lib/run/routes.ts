@@ -1,7 +1,7 @@
 // A copy's part in the figures by route and, under `auto`, in learning where routes belong.
 import { subscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { performance } from 'node:perf_hooks';
+import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
 import { routeBoard } from '../bridge/route-board.js';
 import { giveWayToLoops, openInquiry, reportMove } from '../placement/inquiry.js';
@@ -51,7 +51,7 @@ export function followRoutes(program: Program, workerId: number, fd: number, blo
     response.on('close', () => {
       served.done = true;
       waiting.delete(request);
-      if (response.headersSent) tally.count(method, url, response.statusCode, (performance.now() - startedAt) * 1000);
+      if (response.headersSent) tally.count(method, url, response.statusCode, (nowMs() - startedAt) * 1000);
     });
     stopwatch.enter(served);
   });

@@ -73,6 +73,8 @@ t.test('the admin port counts for all copies, and answers while the program is s
   await until(async () => (await stats()).workers[0].inFlight === 1);
   await slow;
   await until(async () => (await stats()).stalls > 0);
+  const late = await until(async () => (await stats()).routes.find(({ route }) => route === 'POST /late'));
+  t.ok(late.durationMs >= 4, `a route that waits for 5 ms has taken ${late.durationMs}`);
   await request(server, '/stop');
   await until(async () => (await request(server.admin, '/readyz')).text === 'draining\n');
 });
