@@ -8,6 +8,7 @@ import { rawFields } from '../request/head.js';
 import type { Handler, HttpRequest, Listener, Reply } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { Clients } from './clients.js';
+import { noteAsking } from './diverted-request.js';
 import { exchangeOf, hasBody, piecesOf, textOf } from './incoming.js';
 import { checkNodeInternals, type NodeRequest, type NodeResponse } from './node-internals.js';
 import { Transaction } from './transaction.js';
@@ -18,17 +19,21 @@ type Constructor<Instance, Argument> = new (argument: Argument) => Instance;
  * Express gives each `req` and `res` its app's prototype. Changing that makes every later access to the object slow,
  * so they are made with it.
  */
-function constructorFor<Instance, Argument>(base: object, prototype: unknown): Constructor<Instance, Argument> {
+function constructorFor<Instance, Argument>(
+  base: object,
+  prototype: unknown,
+  prepare?: (instance: Instance) => void,
+): Constructor<Instance, Argument> {
   const initialize = base as (this: Instance, argument: Argument) => void;
   function Made(this: Instance, argument: Argument): void {
+    prepare?.(this);
     initialize.call(this, argument);
   }
   Made.prototype = prototype instanceof initialize ? prototype : initialize.prototype;
   return Made as unknown as Constructor<Instance, Argument>;
 }
 
-function describeRequest(req: NodeRequest, request: HttpRequest, text: string): void {
-  const { httpVersion } = request;
+function describeRequest(req: NodeRequest, request: HttpRequest, text: string, httpVersion: string): void {
   req.method = request.method;
   req.url = request.url;
   req.httpVersionMajor = 1;
@@ -79,6 +84,7 @@ export function adaptListener(listener: Listener, app: object, given: Server | u
   const clients = new Clients(server);
   const prototypes = listener as { request?: unknown; response?: unknown };
   const Req = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request);
+  const StreamReq = constructorFor<NodeRequest, Socket>(IncomingMessage, prototypes.request, noteAsking);
   const Res = constructorFor<NodeResponse, NodeRequest>(ServerResponse, prototypes.response);
   const taken = TAKEN as unknown as Reply;
 
@@ -93,8 +99,9 @@ export function adaptListener(listener: Listener, app: object, given: Server | u
       exchange.hangUp();
       return taken;
     }
-    const req = new Req(socket as unknown as Socket);
-    describeRequest(req, request, text);
+    const { httpVersion } = request;
+    const req = new (httpVersion === '2.0' ? StreamReq : Req)(socket as unknown as Socket);
+    describeRequest(req, request, text, httpVersion);
     const res = new Res(req);
     // Not sooner, as `res` would take the minor version for that of HTTP/1.0.
     if (req.httpVersion === '2.0') [req.httpVersionMajor, req.httpVersionMinor] = [2, 0];

@@ -1,6 +1,7 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Chunk } from '../bridge/outbound.js';
 import type { Client } from './client.js';
+import { outletMeantBy } from './diverted-request.js';
 import { closeResponse } from './node-internals.js';
 import { SocketFacts } from './socket-facts.js';
 
@@ -80,12 +81,16 @@ export class ClientSocket extends SocketFacts {
     if (data && typeof data !== 'function') this.write(data, typeof encoding === 'string' ? encoding : null);
     const done = [data, encoding, callback].find((each) => typeof each === 'function');
     if (done) process.nextTick(done);
-    this.#client.end();
+    const outlet = outletMeantBy(this);
+    (outlet ?? this.#client).end();
+    if (outlet) this.#client.disconnect();
     return this;
   }
 
   destroy(error?: Error): this {
-    this.#client.destroy(error);
+    const outlet = outletMeantBy(this);
+    (outlet ?? this.#client).destroy(error);
+    if (outlet) this.#client.disconnect();
     return this;
   }
 
