@@ -167,7 +167,7 @@ t.test('ip goes by the address that a proxy gives', async (t) => {
   const { server } = await startProbed(t, app, { sticky: 'ip', workers: 2, proxyProtocol: true });
   const from = (host) =>
     withClient(server, async (client) => {
-      client.write(`PROXY TCP4 192.0.2.${host} 192.0.2.255 1 80\r\n`);
+      client.write(`PROXY TCP4 198.18.${host >> 8}.${host & 255} 192.0.2.255 1 80\r\n`);
       return (await client.request('/')).json;
     });
   const seen = [];
