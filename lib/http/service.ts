@@ -133,8 +133,10 @@ export class HttpService {
         } catch (error) {
           this.fail(exchange, head, error, rescuing);
         }
-        // node:http's ticks have to come before its promises, which they do not in a microtask.
-        if (exchange.done && this.stages.none && !this.app.listener) this.executor.goOnAfter(exchange);
+        // Another thenable may call from any context. node:http's ticks have to come before its promises, which they do
+        // not in a microtask.
+        const isPlain = reply instanceof Promise && this.stages.none && !this.app.listener;
+        if (isPlain && exchange.done) this.executor.goOnAfter(exchange);
       },
       (error) => this.fail(exchange, head, error, rescuing),
     );
