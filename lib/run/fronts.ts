@@ -35,6 +35,12 @@ function makeFolder(): string {
   }
 }
 
+/** A copy sees no request before its head is whole, so until then the front keeps both of Node's limits. */
+function headMsOf({ headersTimeout, requestTimeout }: NodeServer): number {
+  const limits = [headersTimeout, requestTimeout].map(Number).filter((ms) => ms > 0);
+  return limits.length === 0 ? 0 : Math.min(...limits);
+}
+
 export class Fronts {
   readonly copies: Copies;
   private readonly places = new Places(makeFolder());
@@ -79,14 +85,14 @@ export class Fronts {
       listener: fd,
       tls: credentials,
       handshakeMs: tls?.handshakeMs ?? 0,
-      headMs: server.headersTimeout,
+      headMs: headMsOf(server),
       headBytes: (server.maxHeaderSize || maxHeaderSize) * HEAD_SLACK,
       copies,
     });
     this.open.set(front, server);
     this.extend(server);
     this.listeningCount++;
-    const sync = (): void => front.setTimeouts(Number(server.headersTimeout), Number(server.keepAliveTimeout));
+    const sync = (): void => front.setTimeouts(headMsOf(server), Number(server.keepAliveTimeout));
     const syncing = setInterval(sync, SYNC_MS).unref();
     // By then the program has done what it does once, such as migrations, and has set its timeouts.
     setImmediate(() => {
