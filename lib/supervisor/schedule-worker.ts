@@ -4,6 +4,9 @@ import { poolSizeOf } from '../models/plan.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { type ServerParts, SupervisedWorker } from './supervised-worker.js';
 
+/** A run's time begins once its worker is ready, or a slow app would never run again. Loading gets this much more. */
+const LOADING_MS = 60_000;
+
 /** Where one version of the app runs its schedule: in a worker that takes no requests. */
 export class ScheduleWorker {
   private worker: SupervisedWorker | undefined;
@@ -28,17 +31,26 @@ export class ScheduleWorker {
   async run({ name, timeoutMs }: ScheduleSettings, at: number): Promise<Error | undefined> {
     const { url, timeouts } = this.parts.settings;
     const ended = new Promise<Error | undefined>((resolve) => this.runs.set(name, resolve));
-    this.ready().then(
-      (worker) => worker.runner.send({ type: 'tick', name, at }),
-      (error: Error) => this.runs.get(name)?.(error),
-    );
     let overrun: Error | undefined;
+    let timer: NodeJS.Timeout | undefined;
     const terminate = (): void => {
       overrun = codedError('ERR_HANDLER_TIMEOUT', `It outlasted its timeoutMs (${timeoutMs}), and was terminated`);
       overrun.stack = undefined;
       this.worker?.terminate();
     };
-    const timer = url && timeoutMs ? setTimeout(terminate, Math.min(timeoutMs + timeouts.graceMs, 2 ** 31 - 1)) : 0;
+    const limit = (extraMs: number): void => {
+      clearTimeout(timer);
+      if (!url || !timeoutMs) return;
+      timer = setTimeout(terminate, Math.min(timeoutMs + timeouts.graceMs + extraMs, 2 ** 31 - 1));
+    };
+    limit(LOADING_MS);
+    this.ready().then(
+      (worker) => {
+        limit(0);
+        worker.runner.send({ type: 'tick', name, at });
+      },
+      (error: Error) => this.runs.get(name)?.(error),
+    );
     const error = await ended;
     clearTimeout(timer);
     this.runs.delete(name);

@@ -95,6 +95,15 @@ t.test('timeoutMs aborts the signal, and then ends the worker', async (t) => {
   t.ok(await until(() => journal.all('begin')[1]));
 });
 
+t.test('timeoutMs leaves out the time that the app takes to load', async (t) => {
+  const source = `import { setTimeout as sleep } from 'node:timers/promises';
+    import { make } from ${JSON.stringify(new URL('app.mjs', import.meta.url))};
+    await sleep(2500);
+    export default make('blocking', { timeoutMs: 50 });`;
+  const { journal } = await startProbedCli(t, appFile(t, source), { model: 'sped', timeouts: { graceMs: 1000 } });
+  t.ok(await until(() => journal.all('begin')[1]), 'the replacement of a terminated worker gets to run');
+});
+
 t.test('ticks that pass while the process is suspended make one run', async (t) => {
   const { server, journal } = await startProbedCli(t, appOf(t, 'plain'), { model: 'sped' });
   await journal.seen('tick');
