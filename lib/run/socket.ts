@@ -8,6 +8,7 @@ import type { NodeServer, NodeSocket, StreamHandle } from './node-internals.js';
 import { onReply } from './requests.js';
 
 const Base = Socket as unknown as new (options: SocketConstructorOpts) => NodeSocket;
+const nodeSetTimeout = Socket.prototype.setTimeout;
 const kState = Symbol('pentaloop');
 
 /** Not performance.now(), which is slow to load and which tests replace. */
@@ -80,11 +81,12 @@ export class LoopSocket extends Base {
 
   /**
    * node:http sets a timeout after each reply and clears it at the next request, and Node makes a timer each time.
-   * Here that only stores a time, which one timer looks at when it fires.
+   * Here that only stores a time, which one timer looks at when it fires. A program that has replaced Node's method
+   * gets its own.
    */
   override setTimeout(ms: number, callback?: () => void): this {
     const state = this[kState];
-    const usual = callback === undefined && isIntegerIn(ms, 0, 2 ** 31 - 1);
+    const usual = callback === undefined && isIntegerIn(ms, 0, 2 ** 31 - 1) && super.setTimeout === nodeSetTimeout;
     if (!usual || state.usesNodeTimer) super.setTimeout(usual ? 0 : ms, callback);
     state.usesNodeTimer = !usual;
     if (this.destroyed) return this;

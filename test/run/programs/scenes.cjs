@@ -182,6 +182,17 @@ const scenes = {
     });
   },
 
+  'a replaced setTimeout() of sockets'() {
+    const server = http.createServer((req, res) => {
+      const { setTimeout } = net.Socket.prototype;
+      net.Socket.prototype.setTimeout = (ms) => res.write(`heard ${ms}`);
+      req.socket.setTimeout(12_345);
+      net.Socket.prototype.setTimeout = setTimeout;
+      res.end();
+    });
+    return using(server, () => talk(server, head('GET /', CLOSE)));
+  },
+
   timeouts() {
     const options = { headersTimeout: 200, requestTimeout: 400, connectionsCheckingInterval: 20, keepAliveTimeout: 1 };
     const server = http.createServer(options, (req, res) => {
