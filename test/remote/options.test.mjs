@@ -85,7 +85,8 @@ t.test('TLS with a client certificate, and an NKey', { skip }, async (t) => {
   const url = `tls://127.0.0.1:${port}`;
   const { server, addNode } = await startSystem(t, url, { broker });
   await addNode('secure');
-  t.equal((await request(server, '/call/name')).text, 'secure');
+  // A node whose handshake is slow says that it is ready, and connects in the background.
+  t.ok(await until(async () => (await request(server, '/call/name')).text === 'secure'));
   await t.rejects(startSystem(t, url), { code: 'ERR_BROKER', message: /certificate/ }, 'an unknown authority');
   const plain = (await startBroker(t)).url.replace('nats:', 'tls:');
   await t.rejects(startSystem(t, plain), { code: 'ERR_BROKER', message: /tls/ }, 'tls:// does not fall back');
