@@ -1,8 +1,10 @@
+import type * as Supervisor from './supervisor/supervisor.js';
 import type { App } from './types/app.js';
+import type { ServeOptions } from './types/options.js';
+import type { Server } from './types/server.js';
 
 export { publish, subscribe } from './pubsub/public.js';
 export { call, forward } from './stages/forward.js';
-export { serve } from './supervisor/supervisor.js';
 export type * from './types/app.js';
 export type * from './types/broker.js';
 export type * from './types/options.js';
@@ -10,6 +12,12 @@ export type * from './types/schedule.js';
 export type * from './types/server.js';
 export type * from './types/tls.js';
 export type * from './types/websocket.js';
+
+/** Starts a server, and resolves once it takes requests. */
+export async function serve(options: ServeOptions): Promise<Server> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- each worker's app imports this file, too
+  return (require('./supervisor/supervisor.js') as typeof Supervisor).serve(options);
+}
 
 /** Returns its argument. It is there to supply the types. */
 export function defineApp<ConnectionData = unknown>(app: App<ConnectionData>): App<ConnectionData> {

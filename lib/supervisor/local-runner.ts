@@ -1,11 +1,13 @@
 import { packError } from '../errors.js';
 import { removeProbe } from '../observe/probe.js';
 import { startProfile } from '../observe/profile.js';
-import { AppWorker } from '../worker/app-worker.js';
+import type * as Loaded from '../worker/app-worker.js';
 import type { StartRunner } from './runner.js';
 
 /** Runs an app that was given directly, on the calling thread. */
 export function localRunner(app: unknown): StartRunner {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- otherwise a supervisor needs none of a worker's code
+  const { AppWorker } = require('../worker/app-worker.js') as typeof Loaded;
   return (spec, events) => {
     let ended = false;
     const writeProfile = startProfile(spec);

@@ -257,7 +257,6 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 }
 
-/** Starts a server, and resolves once it takes requests. */
 export async function serve(options: ServeOptions): Promise<Server> {
   const settings = resolveSettings(options);
   if (!options.watch) return start(settings);

@@ -1,4 +1,6 @@
-import { X509Certificate } from 'node:crypto';
+import type * as Crypto from 'node:crypto';
+
+type X509Certificate = Crypto.X509Certificate;
 
 const KEPT_CERTIFICATES = 256;
 
@@ -11,7 +13,8 @@ export function peerCertificate(hex: string): X509Certificate | undefined {
   let certificate = parsed.get(hex);
   if (!certificate) {
     if (parsed.size === KEPT_CERTIFICATES) parsed.clear();
-    certificate = new X509Certificate(Buffer.from(hex, 'hex'));
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- it is slow to load, and few workers need it
+    certificate = new (require('node:crypto') as typeof Crypto).X509Certificate(Buffer.from(hex, 'hex'));
     // Not `hex` itself, which as a slice would keep a whole request alive.
     parsed.set(certificate.raw.toString('hex'), certificate);
   }

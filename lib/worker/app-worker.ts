@@ -29,11 +29,16 @@ import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Runs } from '../schedule/runs.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
-import { TcpService } from '../tcp/service.js';
+import type * as Tcp from '../tcp/service.js';
 import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../websocket/deflate.js';
-import { WebSocketService } from '../websocket/service.js';
+import type * as WebSocket from '../websocket/service.js';
 import { LoopPorts } from './loop-ports.js';
+
+/* eslint-disable @typescript-eslint/no-require-imports -- a worker starts sooner without the protocols that it lacks */
+const tcp = (): typeof Tcp => require('../tcp/service.js') as typeof Tcp;
+const websocket = (): typeof WebSocket => require('../websocket/service.js') as typeof WebSocket;
+/* eslint-enable @typescript-eslint/no-require-imports */
 
 export interface WorkerEvents {
   post(message: FromWorker): void;
@@ -127,11 +132,12 @@ export class AppWorker {
     stages.receiveFrom(executor, (task) =>
       http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
     );
-    if (app.tcp && manifest.tcp) new TcpService(app.tcp, manifest.tcp, stages, spec.limits.frameBytes, executor);
+    const { frameBytes } = spec.limits;
+    if (app.tcp && manifest.tcp) new (tcp().TcpService)(app.tcp, manifest.tcp, stages, frameBytes, executor);
     const taker = takeOverOf(app)?.handlers;
-    if (taker) new TcpService(taker, prepareTcp(taker), stages, spec.limits.frameBytes, executor);
+    if (taker) new (tcp().TcpService)(taker, prepareTcp(taker), stages, frameBytes, executor);
     if (app.websocket)
-      http.upgrade = new WebSocketService(app.websocket, stages, executor, messages).upgrade as Handler;
+      http.upgrade = new (websocket().WebSocketService)(app.websocket, stages, executor, messages).upgrade as Handler;
     executor.on(Kind.Retire, (record) => {
       record.release();
       void this.end();
