@@ -13,4 +13,6 @@ const reporters = [process.env.REPORTER ?? 'dot', import.meta.resolve('./skips-r
 const reporting = reporters.flatMap((name) => [`--test-reporter=${name}`, '--test-reporter-destination=stdout']);
 // Tests spend much of their time waiting.
 const concurrency = Math.min(2 * availableParallelism(), 12);
+// No test needs the machine's own authorities, and reading them triples the time that Node takes to start.
+delete process.env.NODE_EXTRA_CA_CERTS;
 run('node', ['--test', `--test-concurrency=${concurrency}`, ...reporting, ...files], { TAP_TIMEOUT: '600' });

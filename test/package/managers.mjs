@@ -1,4 +1,4 @@
-// Runs the commands of "Install scripts" in docs/platforms.md. .ci/steps/63-managers puts those tools on the PATH.
+// Runs the commands of "Install scripts" in docs/platforms.md. .ci/steps/21-managers puts those tools on the PATH.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
