@@ -8,7 +8,7 @@ import { madeApp, MiB, startProbedCli, variants } from '../../test/support/index
  * @typedef {Awaited<ReturnType<typeof startProbedCli>>} Probed
  */
 
-export const models = ['sped', 'symped', 'amped', 'seda', 'mp'];
+export const models = ['sped', 'symped', 'amped', 'seda', 'mp', 'auto'];
 
 /**
  * Runs a check and prints its result. One that throws fails the run, which goes on to the others.
