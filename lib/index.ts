@@ -1,3 +1,6 @@
+// Now, and not with serve(): a program may catch a missing addon at its import, or fake the timers after it.
+import './bridge/clock.js';
+import './bridge/host.js';
 import type * as Supervisor from './supervisor/supervisor.js';
 import type { App } from './types/app.js';
 import type { ServeOptions } from './types/options.js';
