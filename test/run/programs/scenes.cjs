@@ -282,6 +282,8 @@ const scenes = {
 };
 
 async function main() {
+  // A scene that waits for nothing that is alive ends the process quietly, so the reader must know what to expect.
+  console.log(JSON.stringify(Object.keys(scenes)));
   for (const [name, scene] of Object.entries(scenes)) console.log(JSON.stringify([name, await scene()]));
 }
 
