@@ -10,6 +10,26 @@ export interface NativeIdentity {
   chain: Uint8Array[];
 }
 
+/** What a handshake may agree on. The lists are in OpenSSL's syntax, and an empty one leaves OpenSSL's own. */
+export interface TlsPolicy {
+  /** As on the wire. */
+  minVersion: number;
+  maxVersion: number;
+  /** Of TLS 1.2. */
+  ciphers: string;
+  /** Of TLS 1.3. */
+  suites: string;
+  groups: string;
+  prefersOwnOrder: boolean;
+}
+
+/** See native/tls/ticket_keys.h. */
+export interface TicketKeys {
+  secret: Uint8Array;
+  untilMs: number;
+  periodMs: number;
+}
+
 /** Plain data, so that it can go to a worker process. */
 export interface TlsSettings {
   server: boolean;
@@ -19,10 +39,11 @@ export interface TlsSettings {
   trustsOpenSslStore: boolean;
   asksPeer: boolean;
   rejectsUnverified: boolean;
-  allowsTls12: boolean;
+  policy: TlsPolicy;
   /** Each name behind its length. */
   alpn: Uint8Array;
-  ticketKeys: Uint8Array;
+  /** A server's. */
+  ticketKeys?: TicketKeys;
 }
 
 /** Of a handshake, or of a session that has failed. */

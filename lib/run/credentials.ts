@@ -1,11 +1,13 @@
 // What the native loop needs to do the TLS of a node:https server, or why it cannot.
-import { randomBytes, X509Certificate } from 'node:crypto';
-import tls from 'node:tls';
+import { X509Certificate } from 'node:crypto';
 import { createContext, type TlsContext } from '../bridge/tls.js';
+import { policyOf, TLS_1_2, versionOf } from '../tls/defaults.js';
 import { chainOf, readIdentities } from '../tls/identity.js';
 import { readCertificates, sourceOf } from '../tls/pem.js';
+import { newTicketKeys } from '../tls/tickets.js';
 import type { Pem } from '../types/tls.js';
 import { type NodeServer, symbolOf } from './node-internals.js';
+import { type ContextOrigin, originOf } from './secure-contexts.js';
 
 /** node:tls keeps a server's options as its properties. */
 export interface TlsServer extends NodeServer {
@@ -30,9 +32,7 @@ const NODE_OPTIONS = [
 /** Those that it keeps under a symbol. */
 const HIDDEN_OPTIONS = { snicallback: 'SNICallback', pskcallback: 'pskCallback', enableTrace: 'enableTrace' };
 export const NODE_EVENTS = ['keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
-const DEBUG_FLAGS = /--(tls-keylog|trace-tls|tls-cipher-list)/;
-/** A name, an HMAC key and an AES key, as OpenSSL takes them. */
-const TICKET_KEY_BYTES = 80;
+const DEBUG_FLAGS = /--(tls[-_]keylog|trace[-_]tls)/;
 
 export function hiddenOption(server: TlsServer, description: string): unknown {
   const symbol = symbolOf(server, description);
@@ -40,7 +40,7 @@ export function hiddenOption(server: TlsServer, description: string): unknown {
 }
 
 /** The first thing about the server that only Node's TLS can do. */
-function obstacleOf(server: TlsServer): string | undefined {
+function obstacleOf(server: TlsServer, origin: ContextOrigin): string | undefined {
   const option =
     NODE_OPTIONS.find((name) => Reflect.get(server, name)) ??
     Object.entries(HIDDEN_OPTIONS).find(([description]) => hiddenOption(server, description))?.[1];
@@ -48,15 +48,18 @@ function obstacleOf(server: TlsServer): string | undefined {
   if (server._contexts.length > 0) return 'it has called addContext()';
   const event = NODE_EVENTS.find((name) => server.listenerCount(name) > 0);
   if (event) return `it listens for ${event}`;
-  if (!/^TLSv1\.[23]$/.test(server.minVersion ?? tls.DEFAULT_MIN_VERSION)) return 'it allows TLS before 1.2';
-  if (tls.DEFAULT_MAX_VERSION !== 'TLSv1.3') return 'it forbids TLS 1.3';
+  if (!origin.madeByNode) return 'tls.createSecureContext() has been replaced';
+  if (!server.getTicketKeys().equals(origin.ticketKeys)) return 'it has called setTicketKeys()';
+  if (versionOf(server.minVersion ?? origin.defaults.minVersion) < TLS_1_2) return 'it allows TLS before 1.2';
   const flag = DEBUG_FLAGS.exec(`${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`)?.[0];
   return flag && `node has the flag ${flag}`;
 }
 
 /** A text says why the server is Node's to serve. */
 export function credentialsOf(server: TlsServer): TlsContext | string {
-  const obstacle = obstacleOf(server);
+  const origin = originOf(server);
+  if (!origin) return 'it was made before the program began';
+  const obstacle = obstacleOf(server, origin);
   if (obstacle) return obstacle;
   try {
     const identities = readIdentities('https', '', server);
@@ -73,9 +76,9 @@ export function credentialsOf(server: TlsServer): TlsContext | string {
       authorities: [],
       asksPeer: false,
       rejectsUnverified: false,
-      allowsTls12: (server.minVersion ?? tls.DEFAULT_MIN_VERSION) !== 'TLSv1.3',
+      policy: { ...policyOf(origin.defaults, server.minVersion), prefersOwnOrder: server.honorCipherOrder },
       alpn: server.ALPNProtocols ?? Buffer.alloc(0),
-      ticketKeys: randomBytes(TICKET_KEY_BYTES),
+      ticketKeys: newTicketKeys(),
     });
   } catch (error) {
     return (error as Error).message.replace(/^The/, 'the');

@@ -9,6 +9,7 @@ import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
 import type { Program, RunOptions } from './options.js';
+import { noteSecureContexts } from './secure-contexts.js';
 
 export const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
 
@@ -42,6 +43,7 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   if (profileDir !== undefined) profile().startProfile({ profileDir, context: { workerId, stage: undefined } });
   if (program.watchList !== undefined) track().trackLoads(program.watchList);
   noteCluster();
+  noteSecureContexts();
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
 }
 

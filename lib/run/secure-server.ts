@@ -81,7 +81,7 @@ export class SecureServer {
       const original = server[name] as (...args: unknown[]) => void;
       server[name] = (...args: unknown[]): void => {
         original.apply(server, args);
-        this.onChange(name === 'setTicketKeys' ? 'it has called setTicketKeys()' : credentialsOf(server));
+        this.onChange(credentialsOf(server));
       };
     }
     server.on(

@@ -1,6 +1,7 @@
 // What a supervisor and a worker tell each other. None of it is on a request's path.
 import type { ChannelEnd, LoopConfig, LoopManifest } from '../bridge/engine.js';
 import type { TlsSettings } from '../bridge/tls.js';
+import type { TlsDefaults } from '../tls/defaults.js';
 import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
 import type { BrokerOptions, BrokerTlsOptions } from '../types/broker.js';
@@ -99,6 +100,8 @@ export interface Manifest extends Omit<LoopManifest, 'stages'> {
   schedule: ScheduleSettings[];
   /** The app was written for another server, and so perhaps for one process. */
   adapted: boolean;
+  /** Those of node:tls, as the app has left them. */
+  tlsDefaults?: TlsDefaults;
 }
 
 /** What is known once all of a generation's workers have loaded. */

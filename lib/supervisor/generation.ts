@@ -54,7 +54,7 @@ export class Generation {
     const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
     if (sticky && this.manifest.tcp) throw invalidOption('The option sticky is not for a TCP app');
-    this.tls = tlsForApp(credentials, this.manifest.tcp !== undefined, http2);
+    this.tls = tlsForApp(credentials, this.manifest, http2);
     if (plan.pool && !this.disbanded) await this.loadShared();
     if (!plan.stagePools || this.disbanded) return;
     this.stageSettings = stagesToRun(this.parts.settings, this.manifest.stages);

@@ -3,6 +3,7 @@ import { createContext, type TlsContext, type TlsOutcome } from '../bridge/tls.j
 import { codedError } from '../errors.js';
 import type { ClientTlsOptions } from '../types/tls.js';
 import { defaultAuthorities, usesOpenSslStore } from './default-trust.js';
+import { currentDefaults, policyOf } from './defaults.js';
 import { keyParts, readIdentities } from './identity.js';
 import { checkClientTls, encodeProtocols } from './options.js';
 import { certificateBytes, readAuthorities, textOf } from './pem.js';
@@ -44,9 +45,8 @@ function makeContext(options: ClientTlsOptions): TlsContext {
     trustsOpenSslStore: !given && usesOpenSslStore(),
     asksPeer: true,
     rejectsUnverified: rejectUnauthorized,
-    allowsTls12: options.minVersion !== 'TLSv1.3',
+    policy: policyOf(currentDefaults(), options.minVersion),
     alpn: encodeProtocols(alpn),
-    ticketKeys: NOTHING,
   });
 }
 
@@ -58,7 +58,9 @@ function contextFor(options: ClientTlsOptions): TlsContext {
     contexts.clear();
   }
   const texts = [ca, cert].map((pem) => (pem === undefined ? null : textOf(pem)));
-  const name = JSON.stringify([texts, key && keyParts(key), passphrase, rejectUnauthorized, alpn, minVersion]);
+  // Like node:tls, each connection takes the defaults as they are then.
+  const terms = [rejectUnauthorized, alpn, minVersion, currentDefaults()];
+  const name = JSON.stringify([texts, key && keyParts(key), passphrase, terms]);
   const context = contexts.get(name) ?? makeContext(options);
   contexts.delete(name);
   contexts.set(name, context);

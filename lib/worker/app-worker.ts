@@ -30,6 +30,7 @@ import type { Runs } from '../schedule/runs.js';
 import { Stages } from '../stages/stages.js';
 import { prepareTcp } from '../tcp/framing.js';
 import type * as Tcp from '../tcp/service.js';
+import { defaultsIfLoaded } from '../tls/defaults.js';
 import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../websocket/deflate.js';
 import type * as WebSocket from '../websocket/service.js';
@@ -87,6 +88,7 @@ export class AppWorker {
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
     // A plugin may add its listener in `init`.
+    manifest.tlsDefaults = defaultsIfLoaded();
     manifest.takeOver = takeOverOf(app)?.events;
     manifest.listener = settleNeeds(app, spec.context.workerId === 0 && spec.context.stage === undefined);
     checkDirectories(app, baseOf(spec.app));

@@ -14,6 +14,22 @@ tls::Identity toIdentity(Napi::Value identity) {
           .chain = toVector(field(identity, "chain"), toBytes)};
 }
 
+tls::Policy toPolicy(Napi::Value policy) {
+  return {.minVersion = toInt(field(policy, "minVersion")),
+          .maxVersion = toInt(field(policy, "maxVersion")),
+          .ciphers = toString(field(policy, "ciphers")),
+          .suites = toString(field(policy, "suites")),
+          .groups = toString(field(policy, "groups")),
+          .prefersOwnOrder = toBool(field(policy, "prefersOwnOrder"))};
+}
+
+tls::TicketKeys toTicketKeys(Napi::Value keys) {
+  if (keys.IsUndefined()) return {};
+  return {.secret = toBytes(field(keys, "secret")),
+          .untilMs = toInt64(field(keys, "untilMs")),
+          .periodMs = toInt64(field(keys, "periodMs"))};
+}
+
 Napi::Value createContext(Info info) {
   auto handle = std::make_unique<TlsHandle>(toTlsContext(info[0]));
   const auto finalize = [](Napi::Env, TlsHandle* owned) { std::default_delete<TlsHandle>()(owned); };
@@ -31,9 +47,9 @@ TlsHandle toTlsContext(Napi::Value settings) {
                       .trustsOpenSslStore = toBool(field(settings, "trustsOpenSslStore")),
                       .asksPeer = toBool(field(settings, "asksPeer")),
                       .rejectsUnverified = toBool(field(settings, "rejectsUnverified")),
-                      .allowsTls12 = toBool(field(settings, "allowsTls12")),
+                      .policy = toPolicy(field(settings, "policy")),
                       .alpn = toBytes(field(settings, "alpn")),
-                      .ticketKeys = toBytes(field(settings, "ticketKeys"))});
+                      .ticketKeys = toTicketKeys(field(settings, "ticketKeys"))});
   } catch (const tls::Error& error) {
     throw tlsError(settings.Env(), error);
   }

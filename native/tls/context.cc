@@ -5,9 +5,6 @@
 namespace pentaloop::tls {
 namespace {
 
-// For TLS 1.2. A server has only forward secrecy and AEAD, as in 1.3; a client also reaches older servers.
-constexpr const char* kServerCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
-constexpr const char* kClientCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20:HIGH:!aNULL:!PSK:!SRP";
 // Without one, OpenSSL refuses to resume a session that has a client certificate.
 constexpr Bytes kSessionContext = "pentaloop";
 
@@ -56,11 +53,27 @@ void trust(SSL_CTX* context, const Settings& settings) {
   }
 }
 
+// These are the calls that node:tls makes, so what they leave of an OpenSSL config is the same too.
+void narrow(SSL_CTX* context, const Policy& policy) {
+  require(openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, policy.minVersion, nullptr), "tls.minVersion");
+  require(openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MAX_PROTO_VERSION, policy.maxVersion, nullptr),
+          "tls.DEFAULT_MAX_VERSION");
+  require(policy.suites.empty() || openssl.SSL_CTX_set_ciphersuites(context, policy.suites.c_str()),
+          "tls.DEFAULT_CIPHERS");
+  require(policy.ciphers.empty() || openssl.SSL_CTX_set_cipher_list(context, policy.ciphers.c_str()),
+          "tls.DEFAULT_CIPHERS");
+  std::string groups = policy.groups;
+  require(groups.empty() || openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, groups.data()),
+          "tls.DEFAULT_ECDH_CURVE");
+  if (policy.prefersOwnOrder) openssl.SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
+}
+
 Bytes takeProtocol(Bytes& list) { return takeFront(list, static_cast<Octet>(takeFront(list, 1)[0])); }
 
 }  // namespace
 
-Context::Context(const Settings& settings) : server_(settings.server), alpn_(settings.alpn) {
+Context::Context(const Settings& settings)
+    : server_(settings.server), alpn_(settings.alpn), ticketKeys_(settings.ticketKeys) {
   loadOpenSsl();
   openssl.ERR_clear_error();
   for (const Identity& identity : settings.identities) {
@@ -68,17 +81,22 @@ Context::Context(const Settings& settings) : server_(settings.server), alpn_(set
     if (!context) context = create(settings);
     present(context.get(), identity);
   }
+  // Whichever host a client asks for, OpenSSL seals its ticket with the keys of the context that it began with.
+  if (server_) require(ticketKeys_.installIn(initial_.get()), "tls");
   // Decoding a key leaves errors from the formats that it was not.
   openssl.ERR_clear_error();
+}
+
+SSL_CTX* Context::initial() const {
+  if (server_ && ticketKeys_.renew() && !ticketKeys_.installIn(initial_.get())) throw std::bad_alloc();
+  return initial_.get();
 }
 
 Owned<SSL_CTX> Context::create(const Settings& settings) {
   Owned<SSL_CTX> owned(openssl.SSL_CTX_new(openssl.TLS_method()));
   SSL_CTX* context = owned.get();
   require(context != nullptr, "tls");
-  const int oldest = settings.allowsTls12 ? TLS1_2_VERSION : TLS1_3_VERSION;
-  require(openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, oldest, nullptr), "tls.minVersion");
-  require(openssl.SSL_CTX_set_cipher_list(context, server_ ? kServerCiphers : kClientCiphers), "tls");
+  narrow(context, settings.policy);
   openssl.SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   // Without the second, each handshake would look for a chain among the authorities.
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN, nullptr);
@@ -86,18 +104,16 @@ Owned<SSL_CTX> Context::create(const Settings& settings) {
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, nullptr);
   trust(context, settings);
   if (server_) {
-    configureServer(context, settings);
+    configureServer(context);
   } else if (!alpn_.empty()) {
     require(openssl.SSL_CTX_set_alpn_protos(context, octetsOf(alpn_), alpn_.size()) == 0, "tls.alpn");
   }
   return owned;
 }
 
-void Context::configureServer(SSL_CTX* context, const Settings& settings) {
+void Context::configureServer(SSL_CTX* context) {
   require(openssl.SSL_CTX_set_session_id_context(context, octetsOf(kSessionContext), kSessionContext.size()), "tls");
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MAX_CERT_LIST, kMaxClientChainBytes, nullptr);
-  std::string keys = settings.ticketKeys;
-  require(openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_TLSEXT_TICKET_KEYS, keys.size(), keys.data()), "tls");
   openssl.SSL_CTX_callback_ctrl(context, SSL_CTRL_SET_TLSEXT_SERVERNAME_CB, reinterpret_cast<void (*)()>(onServerName));
   openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_TLSEXT_SERVERNAME_ARG, 0, this);
   if (!alpn_.empty()) openssl.SSL_CTX_set_alpn_select_cb(context, onAlpn, this);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tls/openssl.h"
+#include "tls/ticket_keys.h"
 
 namespace pentaloop::tls {
 
@@ -20,6 +21,16 @@ struct Identity {
   std::vector<std::string> chain;  // its own certificate first; empty for a client that has none
 };
 
+// What a handshake may agree on. The lists are in OpenSSL's syntax, and an empty one leaves OpenSSL's own.
+struct Policy {
+  int minVersion = 0;  // as on the wire
+  int maxVersion = 0;
+  std::string ciphers;  // of TLS 1.2
+  std::string suites;   // of TLS 1.3
+  std::string groups;
+  bool prefersOwnOrder = false;
+};
+
 struct Settings {
   bool server = false;
   std::vector<Identity> identities;  // the default first; a host may have one for each type of key
@@ -27,9 +38,9 @@ struct Settings {
   bool trustsOpenSslStore = false;  // as well
   bool asksPeer = false;            // for its certificate
   bool rejectsUnverified = false;
-  bool allowsTls12 = true;
-  std::string alpn;        // as on the wire: each name behind its length
-  std::string ticketKeys;  // a server's; whoever has the same resumes its sessions
+  Policy policy;
+  std::string alpn;       // as on the wire: each name behind its length
+  TicketKeys ticketKeys;  // a server's; whoever has the same resumes its sessions
 };
 
 class Context {
@@ -38,17 +49,19 @@ class Context {
   explicit Context(const Settings& settings);
   Context(const Context&) = delete;
 
-  SSL_CTX* initial() const { return initial_.get(); }
+  // For a new session. A server's is used by one thread at a time, since this renews its ticket keys.
+  SSL_CTX* initial() const;
   bool isServer() const { return server_; }
 
  private:
   Owned<SSL_CTX> create(const Settings& settings);
-  void configureServer(SSL_CTX* context, const Settings& settings);
+  void configureServer(SSL_CTX* context);
   static int onServerName(SSL* ssl, int* alert, void* self);
   static int onAlpn(SSL* ssl, const Octet** chosen, Octet* size, const Octet* offer, unsigned offerSize, void* self);
 
   const bool server_;
   const std::string alpn_;
+  mutable TicketKeys ticketKeys_;
   Owned<SSL_CTX> initial_;
   std::unordered_map<std::string, Owned<SSL_CTX>> byHost_;
 };

@@ -41,6 +41,7 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(unsigned long, ERR_peek_error) \
   F(const char*, ERR_reason_error_string, unsigned long) \
   F(void, EVP_PKEY_free, EVP_PKEY*) \
+  F(Octet*, SHA512, const Octet*, size_t, Octet*) \
   F(const char*, SSL_CIPHER_get_name, const SSL_CIPHER*) \
   F(const char*, SSL_CIPHER_standard_name, const SSL_CIPHER*) \
   F(int, SSL_CTX_add_client_CA, SSL_CTX*, X509*) \
@@ -52,6 +53,7 @@ using AlpnCallback = int (*)(SSL*, const Octet**, Octet*, const Octet*, unsigned
   F(int, SSL_CTX_set_alpn_protos, SSL_CTX*, const Octet*, unsigned) \
   F(void, SSL_CTX_set_alpn_select_cb, SSL_CTX*, AlpnCallback, void*) \
   F(int, SSL_CTX_set_cipher_list, SSL_CTX*, const char*) \
+  F(int, SSL_CTX_set_ciphersuites, SSL_CTX*, const char*) \
   F(int, SSL_CTX_set_default_verify_paths, SSL_CTX*) \
   F(uint64_t, SSL_CTX_set_options, SSL_CTX*, uint64_t) \
   F(int, SSL_CTX_set_session_id_context, SSL_CTX*, const Octet*, unsigned) \
@@ -116,11 +118,14 @@ inline constexpr int SSL_CTRL_SET_TLSEXT_SERVERNAME_ARG = 54;
 inline constexpr int SSL_CTRL_SET_TLSEXT_HOSTNAME = 55;
 inline constexpr int SSL_CTRL_SET_TLSEXT_TICKET_KEYS = 59;
 inline constexpr int SSL_CTRL_CHAIN_CERT = 89;
+inline constexpr int SSL_CTRL_SET_GROUPS_LIST = 92;
 inline constexpr int SSL_CTRL_SET_MIN_PROTO_VERSION = 123;
+inline constexpr int SSL_CTRL_SET_MAX_PROTO_VERSION = 124;
 inline constexpr int SSL_ERROR_WANT_READ = 2;
 inline constexpr int SSL_ERROR_ZERO_RETURN = 6;
 inline constexpr long SSL_MODE_NO_AUTO_CHAIN = 0x08;
 inline constexpr long SSL_MODE_RELEASE_BUFFERS = 0x10;
+inline constexpr uint64_t SSL_OP_CIPHER_SERVER_PREFERENCE = uint64_t{1} << 22;
 inline constexpr uint64_t SSL_OP_NO_RENEGOTIATION = uint64_t{1} << 30;
 inline constexpr long SSL_SESS_CACHE_OFF = 0;
 inline constexpr int SSL_TLSEXT_ERR_OK = 0;
@@ -129,8 +134,6 @@ inline constexpr int SSL_VERIFY_NONE = 0;
 inline constexpr int SSL_VERIFY_PEER = 1;
 inline constexpr int SSL_VERIFY_FAIL_IF_NO_PEER_CERT = 2;
 inline constexpr int TLSEXT_NAMETYPE_host_name = 0;
-inline constexpr int TLS1_2_VERSION = 0x0303;
-inline constexpr int TLS1_3_VERSION = 0x0304;
 inline constexpr unsigned X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS = 0x4;
 inline constexpr long X509_V_OK = 0;
 
