@@ -1,12 +1,14 @@
 // The vocabulary of the options table.
+import { existsSync } from 'node:fs';
 import { codedError } from './errors.js';
-import { describe, isIntegerIn, isObject, unknownKey } from './values.js';
+import { looksLikeKey, withoutUrlCredentials } from './secrets.js';
+import { describe, isIntegerIn, isObject, kindOf, unknownKey } from './values.js';
 
 /** Throws unless `value`, which is not undefined, will do for the option `name`. */
 export type Rule = (value: unknown, name: string) => void;
 
 export function invalidOption(message: string): Error {
-  return codedError('ERR_INVALID_OPTION', message);
+  return codedError('ERR_INVALID_OPTION', withoutUrlCredentials(message));
 }
 
 export function rule(expected: string, test: (value: unknown) => boolean): Rule {
@@ -23,8 +25,18 @@ export function secret(expected: string, test: (value: unknown) => boolean): Rul
 }
 
 export const flag = rule('true or false', (value) => typeof value === 'boolean');
-export const text = rule('a string that is not empty', (value) => typeof value === 'string' && /^[^\0]+$/.test(value));
 export const duration = integer(0, 2 ** 31 - 1);
+
+/** An option such as keyFile is easily given the key itself, which the error for a missing file would then quote. */
+export const text: Rule = (value, name) => {
+  if (typeof value !== 'string' || !/^[^\0]+$/.test(value)) {
+    const given = value && typeof value === 'object' ? kindOf(value) : describe(value);
+    throw invalidOption(`The option ${name} must be a string that is not empty, not ${given}`);
+  }
+  if (name.endsWith('File') && looksLikeKey(value) && !existsSync(value)) {
+    throw invalidOption(`The option ${name} cannot be read: it must be a path to a file, not what the file holds`);
+  }
+};
 
 export function integer(min: number, max: number): Rule {
   return rule(`a whole number from ${min} to ${max}`, (value) => isIntegerIn(value, min, max));

@@ -4,18 +4,33 @@ import { invalidOption } from '../rules.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { ServeOptions } from '../types/options.js';
 import { describe, isObject } from '../values.js';
+import { locateJsonError } from './json-error.js';
 
 /** Of the format. A file that names none has version 1. */
 const VERSION = 1;
 
+function readText(file: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    if (file.trimStart().startsWith('{')) throw invalidOption('--config takes the name of a file, not JSON');
+    throw invalidOption(`The config file ${file} cannot be read as UTF-8: ${(error as Error).message}`);
+  }
+}
+
+function parse(file: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // V8's message quotes the text, which may hold a password.
+    const { line, column } = locateJsonError(text);
+    throw invalidOption(`The config file ${file} is not valid JSON at line ${line}, column ${column}`);
+  }
+}
+
 /** Reads a JSON file of serve()'s options. Paths in it are relative to the file. */
 export function readConfig(file: string): Partial<ServeOptions> {
-  let config: unknown;
-  try {
-    config = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
-  } catch (error) {
-    throw invalidOption(`The config file ${file} cannot be read as JSON in UTF-8: ${(error as Error).message}`);
-  }
+  const config = parse(file, readText(file));
   if (!isObject(config)) throw invalidOption(`The config file ${file} must hold an object`);
   if (config.version !== undefined && config.version !== VERSION) {
     throw invalidOption(
