@@ -1,10 +1,12 @@
 import { join } from 'node:path';
 import { codedError } from '../errors.js';
+import { checkNodeVersion } from '../node-version.js';
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- the loader has no types
 const load = require('node-gyp-build') as (root: string) => Record<string, unknown>;
 
 function loadAddon(): Record<string, unknown> {
+  checkNodeVersion();
   const { platform, arch } = process;
   if (!['linux', 'darwin', 'freebsd'].includes(platform)) {
     const here = platform === 'win32' ? 'Windows: use WSL' : platform;

@@ -2,7 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stackOf } from '../errors.js';
+import { checkNodeVersion } from '../node-version.js';
 import { report } from '../report.js';
+import { withoutSecrets, withoutUrlCredentials } from '../secrets.js';
 
 const HELP = `Usage: pentaloop <command> [options]
 
@@ -15,10 +17,10 @@ Each command has --help.`;
 
 /** Mistakes in what was asked, which a stack would not help to find. */
 const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
-const PLAIN_ERROR =
-  /^(ERR_INVALID_APP|ERR_UNSUPPORTED_PLATFORM|ERR_BROKER|ERR_MISSING_PACKAGE|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
+const PLAIN_ERROR = /^(ERR_INVALID_APP|ERR_UNSUPPORTED_|ERR_BROKER|ERR_MISSING_PACKAGE|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
 
 async function run([command, ...args]: string[]): Promise<number | undefined> {
+  checkNodeVersion();
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would delay the program's start
   if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
@@ -34,14 +36,17 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
     console.log(HELP);
     return 0;
   }
-  console.error(command === undefined ? HELP : `pentaloop: there is no command "${command}"\n\n${HELP}`);
+  console.error(
+    command === undefined ? HELP : `pentaloop: there is no command "${withoutSecrets(command)}"\n\n${HELP}`,
+  );
   return 2;
 }
 
 function explain(error: NodeJS.ErrnoException): number {
   const code = String(error.code);
   const isUsage = USAGE_ERROR.test(code);
-  report('%s', isUsage || PLAIN_ERROR.test(code) ? error.message : stackOf(error));
+  // Node's own errors quote what they were given too, such as a broker's URL in the place of a host.
+  report('%s', withoutUrlCredentials(isUsage || PLAIN_ERROR.test(code) ? error.message : stackOf(error)));
   return isUsage ? 2 : 1;
 }
 
