@@ -49,46 +49,31 @@ function putPackagesFirst(): void {
   else Module.register('./package-first.js', pathToFileURL(__filename));
 }
 
-async function prepare(file: string): Promise<TsConfigResult | null> {
+async function prepare(file: string): Promise<void> {
   const tsconfig = await findTsconfig(file);
-  const { baseUrl, paths } = tsconfig?.config.compilerOptions ?? {};
-  await registerTsx(tsconfig?.path);
-  if (baseUrl !== undefined || paths?.['*']) putPackagesFirst();
-  return tsconfig;
+  const compilerOptions = tsconfig?.config.compilerOptions ?? {};
+  const register = (): Promise<void> => registerTsx(tsconfig?.path);
+  // Standard decorators have no such metadata, under tsc either.
+  if (tsconfig && compilerOptions.emitDecoratorMetadata && compilerOptions.experimentalDecorators) {
+    const { registerOverTsx } = await import('./decorator-metadata.js');
+    await registerOverTsx({ entry: file, tsconfig: tsconfig.path, compilerOptions }, register);
+  } else await register();
+  if (compilerOptions.baseUrl !== undefined || compilerOptions.paths?.['*']) putPackagesFirst();
 }
 
 /** A thread has one program, and may get ready for it ahead. */
-let prepared: ReturnType<typeof prepare> | undefined;
+let prepared: Promise<void> | undefined;
 
 /**
  * Returns what `load` does, which loads the program at the path `file`. If that is TypeScript, it is compiled by the
- * tsconfig nearest to it. Of a program's many copies, only one `warns`.
+ * tsconfig nearest to it.
  */
-export async function withTypeScript<Loaded>(file: string, load: () => Promise<Loaded>, warns = true): Promise<Loaded> {
-  if (!/\.[cm]?tsx?$/.test(file)) return load();
-  const tsconfig = await (prepared ??= prepare(file));
-  if (!tsconfig?.config.compilerOptions?.emitDecoratorMetadata) return load();
-
-  // It takes the type checker. No refusal, since many programs have the option and state every type themselves.
-  const advice =
-    `${tsconfig?.path} has emitDecoratorMetadata, which only tsc can honour. If the app needs it, as those on ` +
-    'NestJS or TypeORM do, compile it first and give pentaloop the JavaScript';
-  try {
-    const loaded = await load();
-    // Without this function, tsc's output would record nothing either.
-    if (warns && 'metadata' in Reflect) console.error(`pentaloop: ${advice}`);
-    return loaded;
-  } catch (error) {
-    if (error instanceof Error) {
-      const { message, stack } = error;
-      const explained = `${message}\n${advice}`;
-      Reflect.set(
-        error,
-        'stack',
-        stack?.replace(message, () => explained),
-      );
-      Reflect.set(error, 'message', explained);
-    }
-    throw error;
-  }
+export async function withTypeScript<Loaded>(
+  file: string,
+  load: () => Promise<Loaded>,
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- its callers still pass it
+  _warns?: boolean,
+): Promise<Loaded> {
+  if (/\.[cm]?tsx?$/.test(file)) await (prepared ??= prepare(file));
+  return load();
 }

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { request, runCli, scratch, startCli, underModels } from '../support/index.mjs';
+import { request, scratch, startCli } from '../support/index.mjs';
 
 const serve = (file, ...more) => ['serve', file, '--host', '127.0.0.1', '--port', '0', ...more];
 const tsconfig = (compilerOptions) => `// A comment.\n${JSON.stringify({ compilerOptions })}`;
@@ -49,25 +49,3 @@ for (const type of ['commonjs', 'module']) {
     });
   }
 }
-
-await t.test('emitDecoratorMetadata', async (t) => {
-  const advice = /tsconfig\.json has emitDecoratorMetadata.*compile it first/g;
-  const project = (t, source) => ({
-    'tsconfig.json': tsconfig({ experimentalDecorators: true, emitDecoratorMetadata: true }),
-    'app.ts': `${source}\nexport default { http: () => 'hello' };`,
-  });
-  t.equal(await answer(t, 'app.ts', project(t, '')), 'hello', 'an app that cannot need it hears nothing');
-
-  const failing = project(t, "const Column = () => { throw new Error('no type'); }; class A { @Column a: string; }");
-  const { code, stderr } = await runCli(t, serve('app.ts', '--workers', '2'), { cwd: scratch(t, failing) });
-  t.ok(code > 0);
-  t.match(stderr, /no type\n.*compile it first[^]*app\.ts:1/);
-
-  await underModels(t, ['amped', 'mp'], async (t, { model }) => {
-    const cwd = scratch(t, project(t, 'Object.assign(Reflect, { metadata() {} });'));
-    const server = await startCli(t, serve('app.ts', '--model', model, '--workers', '2'), { cwd });
-    await server.logged(/compile it first/);
-    server.child.kill();
-    t.equal((await server.exit()).stderr.match(advice).length, 1, 'one that may is told once');
-  });
-});
