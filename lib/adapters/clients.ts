@@ -129,7 +129,9 @@ export class Clients {
 
   /** Node's own methods know only what the server has accepted itself. */
   private showTo(server: Server): void {
-    const { closeAllConnections, closeIdleConnections, getConnections } = server;
+    const { close, closeAllConnections, closeIdleConnections, getConnections } = server;
+    // An app's listener for SIGTERM runs once the links have ended, and often exits with 1 if this fails.
+    server.close = (done) => close.call(server, done && ((error) => done(this.tables.size > 0 ? error : undefined)));
     server.closeAllConnections = () => {
       closeAllConnections.call(server);
       for (const client of this.open) client.destroy();

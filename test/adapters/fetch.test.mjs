@@ -95,3 +95,15 @@ await t.test('streams', async (t) => {
   client.reset();
   await until(() => signal.aborted);
 });
+
+await t.test('a body that is left half read after the reply never looks whole', async (t) => {
+  let reader;
+  const fetch = async ({ method, body }) => {
+    if (method === 'POST') await (reader = body.getReader()).read();
+    return new Response('accepted');
+  };
+  const client = await connect(t, await start(t, { fetch }));
+  t.equal((await client.request('/', { body: noise(2 * MiB) })).text, 'accepted');
+  t.equal((await client.request('/')).text, 'accepted', 'the connection is free again');
+  await t.rejects(reader.read(), /left unread/);
+});

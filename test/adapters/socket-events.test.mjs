@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import t from 'tap';
+import { PATIENCE_MS } from '../../dist/adapters/client.js';
 import { ask, session } from '../http2/support.mjs';
 import { concat, connect, encodeRequest, outcome, request, start, until } from '../support/index.mjs';
 import { certificates, secureClient } from '../tls/support.mjs';
@@ -172,19 +173,50 @@ await t.test('the end of one request is not that of its socket', async (t) => {
   await until(() => sockets.size === 0, 'the socket to close for an app that waits for that');
 });
 
-await t.test('a connection that closes with its reply spoils neither that nor the body', async (t) => {
-  const seen = [];
-  const server = await start(t, (req, res) => seen.push({ req, res }), quiet);
+await t.test('a connection that closes with its reply', async (t) => {
   const body = 'x'.repeat(30_000);
-  const reply = request(server, '/', { body, headers: { Connection: 'close' } });
-  const { req, res } = await until(() => seen[0]);
-  const first = req.read(1) ?? '';
-  res.setHeader('Content-Length', 2).write('ok');
-  t.equal((await reply).text, 'ok');
-  await until(() => server.stats().connections === 0);
-  if (req.socket.destroyed) return t.pass('the machine has outlasted the wait', { skip: true });
-  await Promise.all([once(res.end(), 'finish'), text(req).then((rest) => t.equal(`${first}${rest}`, body))]);
-  await until(() => req.socket.destroyed);
+
+  /** The socket's wait for the app ends only by `outlast`, so that the machine's pace does not count. */
+  async function closeEarly(t) {
+    const seen = [];
+    const server = await start(t, (req, res) => seen.push({ req, res }), quiet);
+    const reply = request(server, '/', { body, headers: { Connection: 'close' } });
+    const { req, res } = await until(() => seen[0]);
+    const { setTimeout: real } = globalThis;
+    let outlast;
+    t.capture(globalThis, 'setTimeout', (callback, ms, ...rest) =>
+      ms === PATIENCE_MS ? ((outlast = callback), real(() => {})) : real(callback, ms, ...rest),
+    );
+    const first = req.read(1) ?? '';
+    res.setHeader('Content-Length', 2).write('ok');
+    t.equal((await reply).text, 'ok');
+    await until(() => outlast ?? req.socket.destroyed, 'the worker to hear of the close');
+    t.equal(req.socket.destroyed, false, 'the socket waits for the app');
+    return { req, res, first, outlast };
+  }
+
+  await t.test('spoils neither that nor the body', async (t) => {
+    const { req, res, first } = await closeEarly(t);
+    await Promise.all([once(res.end(), 'finish'), text(req).then((rest) => t.equal(`${first}${rest}`, body))]);
+    await until(() => req.socket.destroyed);
+  });
+
+  await t.test('does not wait for ever for the app to end that', async (t) => {
+    const { req, res, outlast } = await closeEarly(t);
+    outlast();
+    await once(res, 'close');
+    t.equal(req.socket.destroyed, true);
+  });
+});
+
+await t.test("the server's close() succeeds once the worker has no more requests", async (t) => {
+  const app = http.createServer((req, res) => res.end());
+  const close = () => new Promise((resolve) => app.close(resolve));
+  const server = await start(t, app, quiet);
+  await request(server, '/');
+  t.match(await close(), { code: 'ERR_SERVER_NOT_RUNNING' }, 'it cannot stop the loop');
+  await server.close();
+  t.equal(await close(), undefined);
 });
 
 await t.test('an https.Server hears of a connection twice', async (t) => {
