@@ -58,15 +58,28 @@ void Http2::onOpen(Connection& connection) {
   session->writer = &writer_;
   session->blockAt = session->idleAt = context_.now;
 
-  const std::array<h2::settings_entry, 4> settings{{{h2::kMaxConcurrentStreams, Http2Session::kMaxStreams},
+  sendSettings(*session);
+  h2::lib.session_set_local_window_size(library, 0, 0, Http2Session::kWideOpenBytes);
+  writer_.pump(*session);
+}
+
+// The library ends the whole connection for one stream past the limit that it has announced, where RFC 9113, 5.1.2 has
+// only that stream refused. So it is given a limit that only a flood reaches, and the true one is put into its frame.
+void Http2::sendSettings(Http2Session& session) {
+  constexpr uint32_t kFloodOfStreams = Http2Session::kMaxStreams + Http2Session::kMostIdleFrames;
+  const std::array<h2::settings_entry, 4> settings{{{h2::kMaxConcurrentStreams, kFloodOfStreams},
                                                     {h2::kInitialWindowSize, Http2Session::kStreamWindowBytes},
                                                     {h2::kMaxHeaderListSize, context_.limits.headerBytes},
                                                     {h2::kNoRfc7540Priorities, 1}}};
   // From 1.65 on the library has only the priorities of RFC 9218, and heeds them only after this last setting.
   const bool hasOldPriorities = h2::lib.minorVersion < 65;
-  h2::lib.submit_settings(library, 0, settings.data(), settings.size() - hasOldPriorities);
-  h2::lib.session_set_local_window_size(library, 0, 0, Http2Session::kWideOpenBytes);
-  writer_.pump(*session);
+  h2::lib.submit_settings(session.get(), 0, settings.data(), settings.size() - hasOldPriorities);
+  const char* frame = nullptr;
+  const ssize_t size = h2::lib.session_mem_send(session.get(), &frame);
+  if (size <= 0) return connections_.drop(*session.connection, -ENOMEM);
+  const std::array<uint8_t, 6> first{0, h2::kMaxConcurrentStreams, 0, 0, 0, Http2Session::kMaxStreams};
+  std::string announced(frame, size);
+  connections_.write(*session.connection, announced.replace(h2::kFrameHeadBytes, first.size(), bytesOf(first)));
 }
 
 void Http2::onInput(Connection& connection, Bytes& input) {

@@ -36,6 +36,7 @@ class Http2 final : public Protocol {
   }
 
  private:
+  void sendSettings(Http2Session& session);
   void announceFarewell(Http2Session& session);
   Micros farewellDeadline(const Http2Session& session) const;
   void hangUp(Http2Session& session, h2::ErrorCode code);

@@ -3,8 +3,6 @@
 namespace pentaloop {
 namespace {
 
-// While this much of a connection's replies waits in memory for its windows, it gets no new ones.
-constexpr uint32_t kMaxParkedBytes = 8 * 1024 * 1024;
 // A head may be this many times its limit and still get a 431. HPACK lets a few bytes stand for far more.
 constexpr size_t kMostHeadLimits = 4;
 constexpr int kOversizedCost = 50;
@@ -192,11 +190,6 @@ void Http2Reader::retry(Http2Session& session) {
 // From `message_`. False if the request has to wait.
 bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
   Connection& connection = *session.connection;
-  if (connection.parkedBytes > kMaxParkedBytes) {
-    size_t outputBytes = 0;
-    session.forEachLane([&](const Lane& each) { outputBytes += each.ofFile ? 0 : each.output.size; });
-    if (outputBytes > kMaxParkedBytes) return false;
-  }
   http::Head head = requests_.newHead();
   if (const int status = http::parseHead(Bytes(message_).substr(0, headBytes), context_.limits.headerBytes, head)) {
     refuse(session, lane, status, head.method);

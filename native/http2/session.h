@@ -50,7 +50,6 @@ struct Lane {
   bool hasHead = false;
   bool received = false;   // the whole request
   bool written = false;    // the whole reply is in `output`
-  bool ofFile = false;     // and so takes no memory there
   bool suspended = false;  // nghttp2 waits to be told of more output
   bool sent = false;
   bool reset = false;
@@ -60,6 +59,7 @@ struct Lane {
 
 struct Http2Session {
   static constexpr uint32_t kMaxStreams = 128;
+  static constexpr uint32_t kMostIdleFrames = 1000;
   static constexpr int32_t kWideOpenBytes = 1 << 30;
   static constexpr uint32_t kStreamWindowBytes = 256 * 1024;
 
@@ -81,6 +81,7 @@ struct Http2Session {
   std::unique_ptr<h2::session, h2::Free> library;
   List<Lane, &Lane::inSession> lanes;
   uint32_t laneCount = 0;
+  uint32_t openCount = 0;     // lanes that are not `closed`
   uint32_t waitingCount = 0;  // lanes with a `head`
   bool served = false;
 
@@ -92,7 +93,7 @@ struct Http2Session {
   Farewell farewell = Farewell::kNone;
   Micros farewellAt = 0;
 
-  Allowance<1000, 100> idleFrames;                // all but HEADERS and DATA, and those when empty or refused
+  Allowance<kMostIdleFrames, 100> idleFrames;     // all but HEADERS and DATA, and those when empty or refused
   Allowance<256 * 1024, 64 * 1024> skippedBytes;  // of frames that nghttp2 passes over in silence
 
   // A peer may answer each DATA frame with one for the stream and one for the connection, however far behind it is.

@@ -53,12 +53,14 @@ void Http2Writer::install(h2::session_callbacks* callbacks) {
 }
 
 Lane* Http2Writer::createLane(Http2Session& session, int32_t number) {
+  if (session.openCount == Http2Session::kMaxStreams) return nullptr;
   // A stream that its client has reset counts for as long as its handler runs.
   Lane* lane = session.laneCount < 2 * Http2Session::kMaxStreams ? lanes_.create() : nullptr;
   if (!lane) return nullptr;
   lane->number = number;
   session.lanes.pushBack(*lane);
   session.laneCount++;
+  session.openCount++;
   h2::lib.session_set_stream_user_data(session.get(), number, lane);
   return lane;
 }
@@ -163,7 +165,6 @@ void Http2Writer::sendFile(Stream& stream, FileSegment segment) {
   const uint32_t size = segment.size;
   if (!context_.pool.append(lane->output, std::move(segment))) return cutShort(stream);
   stream.connection->parkedBytes += size;
-  lane->ofFile = true;
   onOutput(sessionOf(stream), *lane);
 }
 
@@ -237,6 +238,7 @@ void Http2Writer::pump(Http2Session& session) {
 
 void Http2Writer::onLaneClosed(Http2Session& session, Lane& lane) {
   lane.closed = true;
+  session.openCount--;
   // Its handler may still be reading a body that has all arrived.
   if (!lane.job || (lane.sent && lane.received && !lane.reset)) return review(session, lane);
   dropChains(session, lane);

@@ -1,12 +1,17 @@
+import { Readable } from 'node:stream';
 import { defineApp } from 'pentaloop';
 import base from '../conformance/apps/http.mjs';
 import { block, note, worker } from '../support/probe.mjs';
+
+const mebibyte = Buffer.alloc(2 ** 20);
 
 export default defineApp({
   ...base,
   routes: {
     ...base.routes,
     'GET /large': 'x'.repeat(200_000),
+    '/mebibyte/whole': () => mebibyte,
+    '/mebibyte/streamed': () => ({ body: Readable.from(Array(16).fill(mebibyte.subarray(0, 2 ** 16))) }),
     '/version': (req) => req.httpVersion,
     '/worker': () => worker,
     '/block': (req) => {

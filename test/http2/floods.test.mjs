@@ -15,6 +15,7 @@ const floods = {
     times(5000, (n) =>
       Buffer.concat([get(2 * n + 1, '/sleep?ms=20'), frame(Type.window, 0, 2 * n + 1, word(2 ** 31 - 1))]),
     ),
+  'streams past the limit': () => times(5000, (n) => post(2 * n + 1, '/echo')),
   pings: () => times(5000, () => frame(Type.ping, 0, 0, Buffer.alloc(8))),
   settings: () => times(5000, () => frame(Type.settings, 0, 0)),
   priorities: () => times(30_000, (n) => frame(Type.priority, 0, 2 * n + 1, Buffer.alloc(5))),
@@ -59,7 +60,7 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
     const client = await rawSession(t, server, closedWindows);
     client.write(times(128, (n) => get(2 * n + 1, '/large')));
     const heldBytes = await plateau(() => server.stats().bufferBytes);
-    t.ok(heldBytes > MiB && heldBytes < 9 * MiB, `holds ${heldBytes} bytes`);
+    t.ok(heldBytes > MiB && heldBytes < 128 * 256 * KiB, `holds ${heldBytes} bytes`);
     t.equal((await ask(bystander, '/')).text, 'hello');
     client.write(Buffer.concat([frame(Type.settings, 0, 0, setting(4, MiB)), frame(Type.window, 0, 0, word(2 ** 30))]));
     let [ended, sizeBytes] = [0, 0];
