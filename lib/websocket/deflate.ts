@@ -1,22 +1,15 @@
 // permessage-deflate (RFC 7692), without context takeover either way, so a connection keeps no state between messages.
 import { isUtf8 } from 'node:buffer';
-import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import type { Chunk } from '../bridge/outbound.js';
+import { finishFlush, Inflation, TAIL } from './inflation.js';
 
 const BAD_DATA = 1007;
 const TOO_LARGE = 1009;
-/** What a flush ends with, and the sender leaves out. */
-const TAIL = Buffer.from([0, 0, 0xff, 0xff]);
-/** A message that grows past this is inflated off the loop. */
-const MAX_AT_ONCE_BYTES = 256 * 1024;
 /** `send` cannot wait for another thread, so a message past this gets the fastest level. */
 const MAX_THOROUGH_BYTES = 32 * 1024;
 const PARAMETER =
   /^(?:(?:server|client)_no_context_takeover|client_max_window_bits|(?:server|client)_max_window_bits=(?:[89]|1[0-5]))$/;
-
-const finishFlush = zlib.constants.Z_SYNC_FLUSH;
-const inflateAside = promisify(zlib.inflateRaw);
 
 /** A message, or the code to close with. */
 export type Inflated = string | Buffer | number;
@@ -46,18 +39,13 @@ export class Deflate {
   }
 
   inflate(bytes: Buffer, text: boolean): Inflated | Promise<Inflated> {
-    const { frameBytes } = this;
-    const input = Buffer.concat([bytes, TAIL]);
     const onWhole = (whole: Buffer): Inflated => (!text ? whole : isUtf8(whole) ? whole.toString() : BAD_DATA);
     const onError = (error: unknown): number => (error instanceof RangeError ? TOO_LARGE : BAD_DATA);
     try {
-      return onWhole(
-        zlib.inflateRawSync(input, { finishFlush, maxOutputLength: Math.min(frameBytes, MAX_AT_ONCE_BYTES) }),
-      );
+      const whole = new Inflation(bytes, this.frameBytes).inflate();
+      return whole instanceof Promise ? whole.then(onWhole, onError) : onWhole(whole);
     } catch (error) {
-      if (onError(error) !== TOO_LARGE || frameBytes <= MAX_AT_ONCE_BYTES) return onError(error);
-      const options = { finishFlush, maxOutputLength: frameBytes, chunkSize: MAX_AT_ONCE_BYTES };
-      return inflateAside(input, options).then(onWhole, onError);
+      return onError(error);
     }
   }
 }

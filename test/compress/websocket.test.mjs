@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import t from 'tap';
-import { appFile, concat, connect, eachModel, KiB, MiB, noise, start } from '../support/index.mjs';
+import { Sender } from 'ws';
+import { appFile, concat, connect, eachModel, KiB, MiB, noise, range, start } from '../support/index.mjs';
 import { frame, handshake, open, readFrame } from '../websocket/client.mjs';
 import { text } from './app.mjs';
 
@@ -92,6 +94,37 @@ t.test('on the wire', async (t) => {
       t.same(await readFrame(client), [FIN | CLOSE, code], name);
     }
   });
+});
+
+t.test('a message goes on after a final block', async (t) => {
+  const limits = { frameBytes: MiB };
+  const server = await start(t, appFile(t, ECHO), { model: 'sped', compress: { websocket: true }, limits });
+  /** The echo of a message that is already compressed, or the code of the close. */
+  async function outcomeOf(...blocks) {
+    const ws = await open(t, server);
+    const bytes = Buffer.concat(blocks);
+    const options = { fin: true, rsv1: true, opcode: TEXT, mask: true, readOnly: false };
+    ws._socket.write(Buffer.concat(Sender.frame(bytes, options)));
+    return Promise.race([once(ws, 'message').then(([data]) => String(data)), ws.closed().then(([code]) => code)]);
+  }
+  const final = (message, before) => deflateRawSync(message, before && { dictionary: Buffer.from(before) });
+  const EMPTY = Buffer.from([0]);
+
+  t.equal(await outcomeOf(final('Hel'), deflated('lo')), 'Hello');
+  t.equal(await outcomeOf(final('Hel'), final(''), final('lo'), EMPTY), 'Hello');
+  t.equal(await outcomeOf(final('Hello')), 'Hello', 'without the empty block at its end');
+  const [a, b] = [text(500), text(900).slice(500)];
+  t.equal(await outcomeOf(final(a), final(b, a), final(a, a + b), EMPTY), a + b + a, 'with what came before it');
+  const accent = Buffer.from('é');
+  t.equal(await outcomeOf(final(accent.subarray(0, 1)), deflated(accent.subarray(1))), 'é');
+  const long = text(900 * KiB);
+  const parts = range(300).map((n) => final(long.slice(n * 3 * KiB, (n + 1) * 3 * KiB)));
+  t.ok((await outcomeOf(...parts, EMPTY)) === long, 'in many parts');
+  const half = 'a'.repeat(MiB / 2);
+  t.ok((await outcomeOf(final('b'), final(half.slice(1)), final(half), EMPTY)) === `b${half.slice(1)}${half}`);
+  t.equal(await outcomeOf(final(half), final(half), deflated('a')), 1009, 'frameBytes holds for the sum');
+  t.equal(await outcomeOf(...Array(10_000).fill(final(''))), 1009, 'final blocks are limited');
+  t.equal(await outcomeOf(final('Hel'), Buffer.from([0xff, 0xff])), 1007);
 });
 
 t.test('it is off unless it is asked for', async (t) => {
