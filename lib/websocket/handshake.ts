@@ -4,9 +4,11 @@ import { invalidReply } from '../errors.js';
 import { type Exchange, Switch } from '../http/exchange.js';
 import { UPGRADE_REQUIRED } from '../http/reply.js';
 import { ReplyHead } from '../http/reply-head.js';
+import { watchOrigin } from '../request/cross-site.js';
 import type { Request } from '../request/request.js';
 import type { Acceptance, WebSocketHandlers } from '../types/websocket.js';
 import { describe, isObject, isThenable, unknownKey } from '../values.js';
+import { refuseForeign } from './origin.js';
 
 const GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 /** 16 bytes in base64. */
@@ -38,6 +40,7 @@ export function shakeHands(request: Request, handlers: WebSocketHandlers, accept
   if (request.header('sec-websocket-version') !== '13') return UPGRADE_REQUIRED;
   if (!KEY.test(key)) return { status: 400, body: 'Sec-WebSocket-Key must be 16 bytes in base64' };
 
+  const origin = watchOrigin(request);
   const decide = (verdict: unknown = {}): unknown => {
     // A Response has a status too.
     if (isObject(verdict) && 'status' in verdict) return verdict;
@@ -47,7 +50,7 @@ export function shakeHands(request: Request, handlers: WebSocketHandlers, accept
       throw invalidReply(`upgrade returns { data, protocol, headers } or a Response, not ${describe(verdict)}`);
     }
     const head = acceptingHead(request, key, verdict);
-    return new Switch((exchange) => accept(exchange, head, request, verdict.data));
+    return refuseForeign(request, origin) ?? new Switch((exchange) => accept(exchange, head, request, verdict.data));
   };
   const verdict = handlers.upgrade?.(request);
   return isThenable(verdict) ? verdict.then(decide) : decide(verdict);
