@@ -9,6 +9,7 @@ import { ReplyHead } from '../http/reply-head.js';
 import { ReplyStream } from '../http/stream.js';
 import type { Request } from '../request/request.js';
 import { FileCache, type Found } from './cache.js';
+import { followsClimb } from './climb.js';
 import type * as Encoded from './encoded.js';
 import { OpenFile } from './open-file.js';
 import { select, type Selection } from './selection.js';
@@ -42,7 +43,7 @@ export class FileServer implements FileSender {
       return sendStatus(exchange, 405, { Allow: 'GET, HEAD' });
     }
     const path = typeof target === 'string' ? target : target.pathFor(request);
-    if (path === undefined) return sendStatus(exchange, 404);
+    if (path === undefined || (!directory && followsClimb(path, request))) return sendStatus(exchange, 404);
     const found = this.cache.find(path, directory);
     const send = (file: OpenFile): boolean => {
       // The system skips an empty segment, and a guard that compares paths does not.
