@@ -10,6 +10,7 @@ type ReplyKind =
   | 'Interim'
   | 'Write'
   | 'Offer'
+  | 'Key'
   | 'File'
   | 'Keep'
   | 'Forget'

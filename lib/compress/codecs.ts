@@ -2,8 +2,8 @@ import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import type { Encoding } from '../types/options.js';
 
-/** Each reply; one that is kept, and so worth more work; a stream; and one that stays open, and so must be small. */
-export type Purpose = 'reply' | 'kept' | 'stream' | 'events';
+/** Each reply; one that is kept, and so worth more work; and a stream. */
+type Purpose = 'reply' | 'kept' | 'stream';
 
 interface Codec {
   /** Of a precompressed file. */
@@ -30,21 +30,21 @@ const zstd = (level: number, windowBits: number): object => ({
 export const CODECS: Record<Encoding, Codec> = {
   gzip: {
     extension: '.gz',
-    options: { reply: {}, kept: { level: 9 }, stream: {}, events: { windowBits: 12, memLevel: 4 } },
+    options: { reply: {}, kept: { level: 9 }, stream: {} },
     flush: constants.Z_SYNC_FLUSH,
     whole: zlib.gzipSync,
     create: zlib.createGzip,
   },
   br: {
     extension: '.br',
-    options: { reply: brotli(4, 18), kept: brotli(7, 22), stream: brotli(4, 18), events: brotli(2, 12) },
+    options: { reply: brotli(4, 18), kept: brotli(7, 22), stream: brotli(4, 18) },
     flush: constants.BROTLI_OPERATION_FLUSH,
     whole: zlib.brotliCompressSync,
     create: zlib.createBrotliCompress,
   },
   zstd: {
     extension: '.zst',
-    options: { reply: zstd(3, 18), kept: zstd(9, 22), stream: zstd(3, 18), events: zstd(1, 12) },
+    options: { reply: zstd(3, 18), kept: zstd(9, 22), stream: zstd(3, 18) },
     flush: constants.ZSTD_e_flush,
     whole: newer.zstdCompressSync,
     create: newer.createZstdCompress,
@@ -53,37 +53,58 @@ export const CODECS: Record<Encoding, Codec> = {
 
 /** Up to this size, the trip to another thread would add much to the work, which is about a millisecond at most. */
 export const MAX_AT_ONCE_BYTES = 32 * 1024;
-/** libuv's pool has four threads, and files and name look-ups need them too. */
-const MAX_ASIDE = 2;
-/** Each piece of output is a trip to the pool. */
+/** What one trip to libuv's pool takes or gives. Its queue then has all bodies, and other work, take turns. */
 export const PIECE_BYTES = 64 * 1024;
+/** Each body that has begun holds an encoder, which can take megabytes. */
+const MAX_BEGUN_OF_A_SIZE = 2;
 
-export function compressAtOnce(encoding: Encoding, body: Uint8Array): Buffer {
+/** `more` are further options for the encoder. */
+export function compressAtOnce(encoding: Encoding, body: Uint8Array, more?: object): Buffer {
   const { whole, options } = CODECS[encoding];
   // Less than 4 KiB comes from Buffer's pool, and most results fit that.
-  return whole(body, { ...options.reply, chunkSize: 4000 });
+  return whole(body, { ...options.reply, ...more, chunkSize: 4000 });
 }
 
-let aside = 0;
-const waiting: (() => void)[] = [];
+/** Writes all but the last piece, which it returns. `onWritten` follows each. */
+export function writePieces(stream: Transform, bytes: Uint8Array, onWritten?: () => void): Uint8Array {
+  for (; bytes.length > PIECE_BYTES; bytes = bytes.subarray(PIECE_BYTES)) {
+    stream.write(bytes.subarray(0, PIECE_BYTES), onWritten);
+  }
+  return bytes;
+}
 
-/** Compresses on libuv's pool. `read` is called when its turn has come, and may give nothing to leave it at that. */
-export async function compressAside(
-  encoding: Encoding,
-  purpose: Purpose,
-  read: () => Uint8Array | undefined | Promise<Uint8Array>,
-): Promise<Buffer> {
-  if (aside < MAX_ASIDE) aside++;
-  else await new Promise<void>((resolve) => waiting.push(resolve));
+export interface LargeBody {
+  purpose: 'reply' | 'kept';
+  /** Roughly. */
+  sizeBytes: number;
+  /** Is called when its turn has come. */
+  read(): Uint8Array | Promise<Uint8Array>;
+  /** Once this is true, the work stops and rejects. */
+  isUnwanted?(): boolean;
+  /** Further options for the encoder. */
+  more?: object;
+}
+
+/** By purpose and power of two, so that a body waits only for those that take about as long as it does. */
+const queues = new Map<string, { begun: number; waiting: (() => void)[] }>();
+
+/** Compresses on libuv's pool. */
+export async function compressAside(encoding: Encoding, body: LargeBody): Promise<Buffer> {
+  const key = `${body.purpose} ${Math.clz32(body.sizeBytes)}`;
+  const queue = queues.get(key) ?? { begun: 0, waiting: [] };
+  queues.set(key, queue);
+  if (queue.begun < MAX_BEGUN_OF_A_SIZE) queue.begun++;
+  else await new Promise<void>((resolve) => queue.waiting.push(resolve));
   try {
-    const body = await read();
-    if (!body) return Buffer.alloc(0);
+    if (body.isUnwanted?.()) throw new Error('Nobody waits for the body');
+    const bytes = await body.read();
     const { create, options } = CODECS[encoding];
-    const stream = create({ ...options[purpose], chunkSize: PIECE_BYTES }).end(body);
+    const stream = create({ ...options[body.purpose], ...body.more, chunkSize: PIECE_BYTES });
+    stream.end(writePieces(stream, bytes, () => body.isUnwanted?.() && stream.destroy()));
     return Buffer.concat((await stream.toArray()) as Buffer[]);
   } finally {
-    const next = waiting.shift();
+    const next = queue.waiting.shift();
     if (next) next();
-    else aside--;
+    else queue.begun--;
   }
 }

@@ -12,6 +12,7 @@ import { compressAside } from './codecs.js';
 import { CompressingExchange } from './exchange.js';
 import { mayCompress, withText } from './heads.js';
 import type { CompressSettings } from './options.js';
+import { keyPatterns, KeySearch } from './sticky-key.js';
 
 /** Clients send a handful of different headers, all of them short. */
 const MAX_KNOWN_HEADERS = 64;
@@ -31,8 +32,11 @@ interface FixedReply {
 export class Compression implements Compressor {
   private readonly known = new Map<string, Encoding[]>();
   private readonly fixedReplies = new Map<ReplyHead, FixedReply>();
+  private readonly keyPatterns: RegExp[] | undefined;
 
-  constructor(readonly settings: CompressSettings) {}
+  constructor(readonly settings: CompressSettings) {
+    this.keyPatterns = settings.stickyParameter === undefined ? undefined : keyPatterns(settings.stickyParameter);
+  }
 
   open(link: Link, slot: number, generation: number): Exchange {
     return new CompressingExchange(link, slot, generation, this);
@@ -57,7 +61,7 @@ export class Compression implements Compressor {
     const { body, versions } = this.fixedReplies.get(head) ?? {};
     if (body === undefined || !versions) return undefined;
     if (!versions.has(encoding)) {
-      const made = compressAside(encoding, 'kept', () => Buffer.from(body));
+      const made = compressAside(encoding, { purpose: 'kept', sizeBytes: body.length, read: () => Buffer.from(body) });
       versions.set(encoding, made);
       made.then(
         (bytes) => versions.set(encoding, bytes),
@@ -67,6 +71,11 @@ export class Compression implements Compressor {
     return versions.get(encoding);
   }
 
+  /** Undefined unless a reply's body may issue the key of `sticky`. */
+  searchForKey(): KeySearch | undefined {
+    return this.keyPatterns && new KeySearch(this.keyPatterns);
+  }
+
   /** Those that the client would rather have than the plain body, the best first. */
   accepted(request: Request): Encoding[] {
     const header = request.header('accept-encoding') ?? '';
@@ -74,7 +83,9 @@ export class Compression implements Compressor {
     if (known) return known;
     if (header.length > MAX_HEADER_LENGTH) return [];
     const preferred = [...this.settings.encodings, 'identity'];
-    const negotiator: Ranking = new Negotiator({ headers: { 'accept-encoding': header } });
+    // RFC 9110, 8.4.1.3.
+    const named = header.replace(/(?<=^|[\s,])x-(?=gzip\s*(?:[;,]|$))/gi, '');
+    const negotiator: Ranking = new Negotiator({ headers: { 'accept-encoding': named } });
     const ranked = negotiator.encodings(preferred, { preferred });
     const accepted = ranked.slice(0, [...ranked, 'identity'].indexOf('identity')) as Encoding[];
     if (this.known.size === MAX_KNOWN_HEADERS) this.known.clear();

@@ -1,7 +1,9 @@
 import type { Transform } from 'node:stream';
 import type { Chunk } from '../bridge/outbound.js';
 import type { Encoding } from '../types/options.js';
-import { CODECS, PIECE_BYTES, type Purpose } from './codecs.js';
+import { CODECS, PIECE_BYTES, writePieces } from './codecs.js';
+import { EventGzip } from './event-gzip.js';
+import { paddingOptions, StreamPadding } from './padding.js';
 
 interface Outlet {
   /** False means "wait for `resume`". */
@@ -11,8 +13,21 @@ interface Outlet {
   onRoom(): void;
 }
 
+export interface StreamKind {
+  encoding: Encoding;
+  /** Its encoding is then gzip. */
+  isEventStream: boolean;
+  isPadded: boolean;
+}
+
+function createStream({ encoding, isEventStream, isPadded }: StreamKind): Transform {
+  if (isEventStream) return new EventGzip();
+  const { create, options, flush } = CODECS[encoding];
+  return create({ ...options.stream, ...(isPadded && paddingOptions(encoding)), flush, chunkSize: PIECE_BYTES });
+}
+
 /**
- * Compresses a stream on libuv's pool. Every batch is flushed, so nothing waits for what may never come. A batch is
+ * Compresses a stream. Every batch is flushed, so nothing waits for what may never come. A batch is
  * what was written during the one before it, so a fast source has large ones, and a slow one each piece by itself.
  */
 export class Encoder {
@@ -23,14 +38,17 @@ export class Encoder {
   private ending = false;
 
   constructor(
-    encoding: Encoding,
-    purpose: Purpose,
+    kind: StreamKind,
     private readonly outlet: Outlet,
   ) {
-    const { create, options, flush } = CODECS[encoding];
-    this.stream = create({ ...options[purpose], flush, chunkSize: purpose === 'events' ? 2048 : PIECE_BYTES })
-      .on('data', (bytes: Buffer) => outlet.write(bytes) || this.stream.pause())
-      .on('end', () => outlet.end(false))
+    const padding = kind.isPadded ? new StreamPadding(kind.encoding) : undefined;
+    this.stream = createStream(kind)
+      .on('data', (bytes: Buffer) => outlet.write(padding?.pass(bytes) ?? bytes) || this.stream.pause())
+      .on('end', () => {
+        const last = padding?.end();
+        if (last) outlet.write(last);
+        outlet.end(false);
+      })
       .on('error', () => outlet.end(true));
   }
 
@@ -61,7 +79,7 @@ export class Encoder {
   private readonly next = (): void => {
     const { batch, batchBytes, stream } = this;
     if (stream.destroyed || stream.writableEnded) return;
-    const bytes = batch.length === 1 ? batch[0] : Buffer.concat(batch);
+    const bytes = writePieces(stream, batch.length === 1 ? batch[0] : Buffer.concat(batch));
     this.batch = [];
     this.batchBytes = 0;
     this.busy = batchBytes > 0;

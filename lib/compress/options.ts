@@ -2,7 +2,10 @@ import { flag, group, integer, invalidOption, type Rule, rule } from '../rules.j
 import type { CompressOptions, Encoding } from '../types/options.js';
 import { isObject } from '../values.js';
 
-export type CompressSettings = Required<CompressOptions>;
+export interface CompressSettings extends Required<CompressOptions> {
+  /** The NAME of `sticky: 'query:NAME'`, whose key stands in bodies. */
+  stickyParameter?: string;
+}
 
 /** The cheapest for what it saves comes first. */
 const ENCODINGS: readonly Encoding[] = ['zstd', 'br', 'gzip'];
@@ -26,8 +29,11 @@ export const checkCompress: Rule = (value, name) => {
   if (isObject(value)) checkMembers(value, name);
 };
 
-export function compressSettings(given: boolean | CompressOptions | undefined): CompressSettings | undefined {
+export function compressSettings(
+  given: boolean | CompressOptions | undefined,
+  sticky?: string,
+): CompressSettings | undefined {
   if (!given) return undefined;
   const { minBytes = 1024, encodings = AVAILABLE, websocket = false } = given === true ? {} : given;
-  return { minBytes, encodings, websocket };
+  return { minBytes, encodings, websocket, stickyParameter: /^query:(.+)/.exec(sticky ?? '')?.[1] };
 }

@@ -103,7 +103,7 @@ export class EncodedFiles {
     const key = `${encoding} ${file.version}`;
     const known = this.cache.get(key) ?? this.coming.get(key);
     if (known) return known;
-    const coming = compressAside(encoding, 'kept', () => file.readAll())
+    const coming = compressAside(encoding, { purpose: 'kept', sizeBytes: file.size, read: () => file.readAll() })
       .then((bytes) => (this.cache.set(key, bytes), bytes))
       .finally(() => this.coming.delete(key));
     this.coming.set(key, coming);

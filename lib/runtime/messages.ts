@@ -27,7 +27,7 @@ export interface WorkerSpec {
   /** As the user gave them, where the default depends on the app. */
   timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
   accessLog: LoopConfig['accessLog'];
-  compress?: Required<CompressOptions>;
+  compress?: Required<CompressOptions> & { stickyParameter?: string };
   placement: LoopConfig['placement'];
   descriptors: Descriptors;
   /** Of counters. It names this worker for as long as it lives. */

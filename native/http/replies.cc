@@ -85,7 +85,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
     if (open) begin(stream, {.status = 101, .dated = record.has(kDated)}, bytes);
     return stream.framing->switchProtocols(stream, record.as<fields::Switch>().ticket, record.has(kDeflated));
   }
-  if (!open) return;
+  if (!open || kind == Kind::kKey) return;
   if (kind == Kind::kWant) return stream.framing->wantBody(stream);
   if (stream.ended) return;
   if (kind == Kind::kOffer) {

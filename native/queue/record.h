@@ -41,6 +41,7 @@ namespace pentaloop {
   X(Interim)   /* A whole head with a 1xx status, as HTTP/1.1 has it. It goes before the Reply. */                 \
   X(Raw)       /* Output, with a status for its token. Bytes in place of a Reply, which Fail ends. HTTP/1 only. */ \
   X(Write)     /* Output. More of a reply. */                                                                      \
+  X(Key)       /* Output. The text by which a compressed reply issues a sticky key. It is not sent. */             \
   X(Offer)     /* More of a reply: as much of Channel::lent as the socket takes at once. */                        \
   X(File)      /* File. More of a reply: its size, in 32 bits. */                                                  \
   X(Keep)      /* File: one that has been passed. A Drain says whether it has come. No id. */                      \

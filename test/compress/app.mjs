@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import express from 'express';
 import { forward } from 'pentaloop';
@@ -55,6 +56,12 @@ export default {
         await gate('second');
         yield 'data: 2\n\n';
         await gate('never');
+      })(),
+    }),
+    '/events/sized': ({ query }) => ({
+      headers: { 'Content-Type': 'text/event-stream' },
+      body: (async function* () {
+        for (const size of query.getAll('size')) yield await sleep(1, text(Number(size)));
       })(),
     }),
     '/endless': () => ({

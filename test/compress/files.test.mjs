@@ -63,6 +63,7 @@ underModels(t, ['sped', 'amped'], async (t, { options }) => {
   await t.test('from a sibling, while that is up to date', async (t) => {
     const zipped = await ask(server, '/built.js', 'gzip');
     t.match(zipped, { encoding: 'gzip', plain: 'from the gzip sibling', headers: { 'content-type': /javascript/ } });
+    t.has(await ask(server, '/built.js', 'x-gzip'), { encoding: 'gzip', plain: 'from the gzip sibling' });
     t.has(await ask(server, '/built.js', 'gzip, br, zstd'), { encoding: 'br', plain: text(100_000) });
     t.has(await ask(server, '/built.js', 'gzip', { 'If-None-Match': zipped.headers.etag }), { status: 304 });
     t.hasStrict(await ask(server, '/built.js.gz', 'gzip'), { encoding: undefined });

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import http2 from 'node:http2';
+import { PassThrough } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { connect, eachServer, outcome, plateau, start, startProbed, until } from '../support/index.mjs';
@@ -54,6 +55,10 @@ t.test('under one model', async (t) => {
       ['*', best],
       ['br;q=0.5, GZIP', 'gzip'],
       ['gzip;q=0.1', 'gzip'],
+      ['x-gzip', 'gzip'],
+      ['br;q=0.5,X-Gzip ;q=0.6', 'gzip'],
+      ['*, br;q=0, zstd;q=0, x-gzip;q=0', undefined],
+      ['x-gzipped, max-gzip', undefined],
       ['*, br;q=0, zstd;q=0', 'gzip'],
       ['gzip;q=0', undefined],
       ['gzip;q=0.5, identity', undefined],
@@ -147,14 +152,30 @@ t.test('under one model', async (t) => {
     t.equal(await outcome(client.body(head)), 'closed');
   });
 
+  await t.test('events of any size make one gzip stream, and refer to those before', async (t) => {
+    const eventsOf = (sizes, more) => ask(server, `/events/sized?size=${sizes.join('&size=')}`, 'gzip', more);
+    const sizes = [1, 300, 0, 300, 4096, 5000, 40_000, 7, 300_000, 300];
+    for (const more of [{}, { Cookie: 'padded=1' }]) {
+      const { encoding, plain } = await eventsOf(sizes, more);
+      t.ok(encoding === 'gzip' && plain === sizes.map(text).join(''));
+    }
+    t.ok((await eventsOf(Array(20).fill(300))).body.length < 1000);
+  });
+
   await t.test('each event is flushed, and a reload ends the stream properly', async (t) => {
     const streams = [];
-    for (const encoding of encodings) {
+    for (const [accepted, encoding] of [
+      ['br, zstd, gzip;q=0.5', 'gzip'],
+      ['br, zstd', undefined],
+    ]) {
       const client = await connect(t, server);
-      client.send('/events', accepting(encoding));
+      client.send('/events', accepting(accepted));
       t.equal((await client.head()).headers['content-encoding'], encoding);
       const stream = { seen: '' };
-      const decoder = decoderOf(encoding).on('data', (bytes) => (stream.seen += bytes));
+      const decoder = (encoding ? decoderOf(encoding) : new PassThrough()).on(
+        'data',
+        (bytes) => (stream.seen += bytes),
+      );
       stream.ended = (async () => {
         for (let chunk; (chunk = await client.chunk());) decoder.write(chunk);
         await new Promise((resolve, reject) => decoder.end().on('end', resolve).on('error', reject));
