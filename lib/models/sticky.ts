@@ -18,9 +18,6 @@ export function stickyKeyOf(sticky: string): StickyKey {
   return { kind: KINDS.indexOf(kind), name: kind === 'header' ? name.toLowerCase() : name };
 }
 
-/** Whether replies issue the key in their bodies. */
-export const isInBodies = (key: StickyKey | undefined): boolean => key?.kind === KINDS.indexOf('query');
-
 const placesRoutes = ({ offload = [], inline = [] }: ServeOptions): boolean => offload.length + inline.length > 0;
 
 /** For a server that names no model. Undefined if the usual one will do. */

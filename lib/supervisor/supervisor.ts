@@ -4,7 +4,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
 import type { Roster } from '../observe/roster.js';
 import { readStats } from '../observe/stats.js';
-import { isInBodies } from '../models/sticky.js';
 import { reportMove } from '../placement/inquiry.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
@@ -120,9 +119,6 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     if (sized.length > 0 && !settings.plan.stagePools) {
       const notice = 'under %s, these stages run in the calling worker, and have their own only under seda: %s';
       report(notice, settings.model, sized.join(', '));
-    }
-    if (settings.compress && isInBodies(settings.sticky)) {
-      report('sticky finds no key in a compressed body. Give a reply that issues one Cache-Control: no-transform');
     }
     return server;
   }
