@@ -14,8 +14,8 @@ const HELP = `Usage: pentaloop serve <app> [options]
 
 Serves the default export of a .ts, .mts, .js, .mjs or .cjs module.
 
-  --model M       mp, sped, symped (default), amped, seda or auto
-  --workers N     default: from the usable CPUs
+  --model M       sped (default), symped, amped, seda, mp or auto
+  --workers N     copies of the app, each with its own memory; default: 1, or with a model from the usable CPUs
   --sticky KEY    keeps each client with its worker: header:NAME, cookie:NAME, query:NAME or ip
   --host H        default: $HOST, or localhost
   --port P        default: $PORT, or 3000; 0 picks a free one

@@ -8,6 +8,19 @@ import { report } from '../report.js';
 import { Release } from '../supervisor/release.js';
 import type { Server } from '../types/server.js';
 
+/** npx and `timeout` pass on a signal that the whole group has had. One that follows this soon is no person's. */
+const ECHO_MS = 250;
+
+function passOn(signal: NodeJS.Signals, server: Server): void {
+  for (const { pid } of server.stats().workers) {
+    try {
+      if (pid !== process.pid) process.kill(pid, signal);
+    } catch {
+      // It has just died.
+    }
+  }
+}
+
 /** Not process.exit(), which would wait for a worker that is inside a synchronous call. */
 function dieOf(signal: NodeJS.Signals): void {
   process.removeAllListeners(signal).kill(process.pid, signal);
@@ -53,10 +66,15 @@ export function obeySignals(starting: Promise<Server>): void {
   const last = { folder: release ? process.cwd() : '' };
   let serving: Server | undefined;
   starting.then((server) => (serving = server)).catch(() => {});
+  let stoppedAt = -Infinity;
   const stop = (signal: NodeJS.Signals): void => {
+    if (performance.now() - stoppedAt < ECHO_MS) return;
     if (!serving) return dieOf(signal);
+    // An app's listeners get SIGTERM, unless its worker has had another signal.
+    if (signal !== 'SIGTERM') passOn(signal, serving);
     void serving.close();
     serving = undefined;
+    stoppedAt = performance.now();
   };
   process.on('SIGTERM', stop).on('SIGINT', stop);
   let hungUp = false;

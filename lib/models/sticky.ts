@@ -25,7 +25,7 @@ export function stickyModel(options: ServeOptions): Model | undefined {
   if (options.sticky === undefined || options.workers === 1) return undefined;
   if (!placesRoutes(options)) return 'amped';
   // As under `run`, all that is not offloaded then stays with one worker.
-  return options.workers === undefined && options.isolation !== 'process' ? 'sped' : undefined;
+  return options.workers === undefined ? 'sped' : undefined;
 }
 
 /** Only a loop that all workers share sees every request. With one worker there is nothing to choose. */

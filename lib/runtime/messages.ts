@@ -41,6 +41,9 @@ export interface WorkerSpec {
   profileDir: string | undefined;
   /** Under `watch`, the file in which the worker lists what it loads. */
   watchList?: string;
+  /** Whether it is to say what it has loaded. */
+  listsModules: boolean;
+  oldModules?: OldModules;
   /** Set for a worker that joins its loop to the broker, in place of running the app. */
   relay?: RelaySpec;
 }
@@ -62,8 +65,26 @@ export interface RelaySpec {
   offers: StageSettings | undefined;
 }
 
-/** A thread that is started ahead of need gets its spec as its first message. */
-export type ThreadStart = { spec: WorkerSpec } | { ahead: { app: string; watchList: string } };
+/** What a worker has loaded by the end of `init`. */
+export interface ModuleList {
+  /** By path: the names that a CommonJS module exports, or undefined for an ES module. */
+  exports: Map<string, string[] | undefined>;
+  /** The path that each `require` has led to. */
+  required: Map<string, string>;
+}
+
+/** The modules of a release that have changed on disk since it started, as they were. */
+export interface OldModules extends Pick<ModuleList, 'required'> {
+  files: Map<string, { source: string; exports: string[] | undefined }>;
+}
+
+/** What a worker that is started ahead of need knows. Its spec is a later message. */
+export interface Ahead {
+  app: string;
+  watchList: string;
+}
+
+export type ThreadStart = { spec: WorkerSpec } | { ahead: Ahead };
 
 /** A lock-step worker holds up nobody else, so it may block. */
 export const reportsStalls = ({ lockStep, timeouts }: WorkerSpec): boolean => !lockStep && timeouts.stallMs > 0;
@@ -98,8 +119,6 @@ export interface Tick {
 export interface Manifest extends Omit<LoopManifest, 'stages'> {
   stages: Record<string, StageSettings>;
   schedule: ScheduleSettings[];
-  /** The app was written for another server, and so perhaps for one process. */
-  adapted: boolean;
   /** Those of node:tls, as the app has left them. */
   tlsDefaults?: TlsDefaults;
 }
@@ -126,6 +145,7 @@ export type ToWorker =
 export type FromWorker =
   /** The app has loaded. */
   | { type: 'ready'; manifest: Manifest }
+  | { type: 'modules'; list: ModuleList }
   | { type: 'started' }
   | { type: 'joined' | 'parted'; block: number }
   | ({ type: 'route' } & RouteMove)

@@ -36,7 +36,7 @@ export class Runs {
   private async run({ name, at }: Tick, controller: AbortController): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     try {
-      // A replacement loads the files as they are by then.
+      // An app may make its entries from what it reads as it loads.
       if (!Object.hasOwn(this.entries, name)) throw codedError('ERR_INVALID_APP', 'The app has lost this entry');
       const entry = this.entries[name];
       const overrun = (): void =>

@@ -12,6 +12,7 @@ import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
 import { relayOfNode, relayOfStage, stagesToRun } from './relays.js';
 import { keepSpares, SPARE_CHECK_MS, STAGE_SAMPLE_MS, stageScaler } from './scaling.js';
+import { Sources } from './sources.js';
 import type { ServerParts } from './supervised-worker.js';
 
 const DRAIN_CHECK_MS = 20;
@@ -24,21 +25,22 @@ export class Generation {
   readonly entry: Pool;
   readonly stages = new Map<string, Pool>();
   manifest!: Manifest;
+  disbanded = false;
   /** Of the stages that the loop has. */
   private stageSettings: Record<string, StageSettings> = {};
-  private readonly parts: ServerParts;
+  readonly parts: ServerParts;
   private shared: Pool | undefined;
   private readonly timers: NodeJS.Timeout[] = [];
   private tls: TlsSettings | undefined;
   private running = false;
-  private disbanded = false;
 
   constructor(
     parts: ServerParts,
     private readonly places: StagePlaces,
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
-    this.parts = { ...parts, mesh: parts.settings.placement && new Mesh(parts.settings, parts.counterBlocks) };
+    const mesh = parts.settings.placement && new Mesh(parts.settings, parts.counterBlocks);
+    this.parts = { ...parts, mesh, sources: new Sources() };
     const relay = relayOfNode(parts.settings);
     const entryEvents = { ...events, onChange: () => this.meetDemand() };
     this.entry = new Pool(this.parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);
@@ -46,6 +48,11 @@ export class Generation {
 
   get pools(): Pool[] {
     return [this.entry, ...(this.shared ? [this.shared] : []), ...this.stages.values()];
+  }
+
+  /** Whether the app may be loaded more than once, leaving its schedule aside. */
+  get hasCopies(): boolean {
+    return this.pools.reduce((sum, { relay, max }) => sum + (relay ? 0 : max), 0) > 1;
   }
 
   /** Rejects if the app fails to load. No worker has had work then. */

@@ -4,6 +4,14 @@ import { ByteQueue } from '../byte-queue.js';
 
 const PREFIX_BYTES = 4;
 
+/** What the socket has room for is written before this returns, so a last message survives an exit. */
+export function writeMessage<Message>(socket: Duplex, message: Message): void {
+  const body = serialize(message);
+  const prefix = Buffer.allocUnsafe(PREFIX_BYTES);
+  prefix.writeUInt32LE(body.length);
+  socket.write(Buffer.concat([prefix, body]));
+}
+
 /** Messages between a supervisor and a thread of a worker process. Node's own channel is left to the app. */
 export class Line<Outgoing, Incoming> {
   constructor(
@@ -23,11 +31,7 @@ export class Line<Outgoing, Incoming> {
     socket.on('error', () => {});
   }
 
-  /** What the socket has room for is written before this returns, so a last message survives an exit. */
   send(message: Outgoing): void {
-    const body = serialize(message);
-    const prefix = Buffer.allocUnsafe(PREFIX_BYTES);
-    prefix.writeUInt32LE(body.length);
-    this.socket.write(Buffer.concat([prefix, body]));
+    writeMessage(this.socket, message);
   }
 }

@@ -1,12 +1,12 @@
 // What passes between process-runner.ts and the two threads of a worker process.
-import type { Descriptors, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
+import type { Ahead, Descriptors, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 
 /** The sockets that the process inherits, after its standard streams. */
 export const LIFELINE_FD = 3;
 export const MAIN_LINE_FD = 4;
 export const WATCHER_LINE_FD = 5;
 
-export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec };
+export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'ahead'; ahead: Ahead };
 
 /** `measure` asks for an `active`. */
 export type ToWatcher = 'started' | 'stop' | 'measure';

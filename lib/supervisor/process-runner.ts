@@ -5,7 +5,7 @@ import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
 import type { FromWorker } from '../runtime/messages.js';
-import { Line } from './line.js';
+import { Line, writeMessage } from './line.js';
 import { relayParentMessages } from './parent-messages.js';
 import {
   type FromWatcher,
@@ -15,7 +15,7 @@ import {
   type ToWatcher,
   WATCHER_LINE_FD,
 } from './process-messages.js';
-import { LAST_RESORT_MS, type StartRunner } from './runner.js';
+import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
 import { needsWatching } from './watchdog.js';
 
 /** Node's flags that are about the parent's own script or debugging port. */
@@ -27,12 +27,18 @@ function inheritedFlags(): string[] {
   return process.execArgv.filter((word) => !(own = word.startsWith('-') ? OWN_FLAG.test(word) : own));
 }
 
-function spawnWorker(watched: boolean): [ChildProcess, lifeline: number] {
+interface WorkerProcess {
+  child: ChildProcess;
+  lifeline: number;
+}
+
+function spawnWorker(): WorkerProcess {
   const [lifeline, farEnd] = processes.createLifeline();
-  const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', farEnd, 'pipe', watched ? 'pipe' : 'ignore'];
+  const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', farEnd, 'pipe', 'pipe'];
   if (process.connected) stdio.push('ipc');
   try {
-    return [spawn(process.execPath, [...inheritedFlags(), join(__dirname, 'process-main.js')], { stdio }), lifeline];
+    const child = spawn(process.execPath, [...inheritedFlags(), join(__dirname, 'process-main.js')], { stdio });
+    return { child, lifeline };
   } catch (error) {
     host.close(lifeline);
     throw error;
@@ -41,10 +47,31 @@ function spawnWorker(watched: boolean): [ChildProcess, lifeline: number] {
   }
 }
 
-export const startProcess: StartRunner = (spec, events) => {
+const socketsOf = (child: ChildProcess): Duplex[] => child.stdio as unknown as Duplex[];
+
+export const startProcess: StartRunner = (spec, events) => processRunner(spawnWorker(), spec, events);
+
+export const startSpareProcess: StartSpare = (ahead, onEnd) => {
+  const spare = spawnWorker();
+  const { child, lifeline } = spare;
+  const release = (): void => host.close(lifeline);
+  child.on('error', onEnd).on('exit', onEnd).once('close', release);
+  if (child.pid !== undefined)
+    writeMessage<ToProcess>(
+      socketsOf(child)[MAIN_LINE_FD].on('error', () => {}),
+      { type: 'ahead', ahead },
+    );
+  return {
+    run(spec, events): Runner {
+      child.off('close', release);
+      return processRunner(spare, spec, events);
+    },
+    discard: () => void child.kill('SIGKILL'),
+  };
+};
+
+function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Parameters<StartRunner>): Runner {
   const fail = (error: unknown): void => events.onMessage({ type: 'failed', error: packError(error) });
-  const watched = needsWatching(spec);
-  const [child, lifeline] = spawnWorker(watched);
   let cut = false;
   let killer: NodeJS.Timeout | undefined;
   let activeMs: number | undefined;
@@ -63,14 +90,15 @@ export const startProcess: StartRunner = (spec, events) => {
   if (child.pid === undefined) return { pid: 0, send(): void {}, terminate(): void {} };
   if (child.connected) relayParentMessages(child);
 
-  const sockets = child.stdio as unknown as Duplex[];
+  const sockets = socketsOf(child);
   const main = new Line<ToProcess, FromWorker>(sockets[MAIN_LINE_FD], (message) => {
     if (message.type === 'started') watcher?.send('started');
     events.onMessage(message);
   });
   const hear = (message: FromWatcher): void =>
     message.type === 'active' ? void (activeMs = message.ms) : events.onMessage(message);
-  const watcher = watched ? new Line<ToWatcher, FromWatcher>(sockets[WATCHER_LINE_FD], hear) : undefined;
+  if (!needsWatching(spec)) sockets[WATCHER_LINE_FD].destroy();
+  const watcher = needsWatching(spec) ? new Line<ToWatcher, FromWatcher>(sockets[WATCHER_LINE_FD], hear) : undefined;
   const pass = (fd: number): number => {
     processes.sendDescriptor(lifeline, fd);
     return fd;
@@ -99,4 +127,4 @@ export const startProcess: StartRunner = (spec, events) => {
       return activeMs;
     },
   };
-};
+}

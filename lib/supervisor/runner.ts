@@ -1,4 +1,4 @@
-import type { FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
+import type { Ahead, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 
 /** How long a worker that is terminated has to end. Then a process is killed, and a thread is given up on. */
 export const LAST_RESORT_MS = 1000;
@@ -23,3 +23,12 @@ interface RunnerEvents {
 }
 
 export type StartRunner = (spec: WorkerSpec, events: RunnerEvents) => Runner;
+
+/** A worker that has been started ahead of need. */
+export interface Spare {
+  run: StartRunner;
+  discard(): void;
+}
+
+/** `onEnd` is called if it ends, whether or not it has been run. */
+export type StartSpare = (ahead: Ahead, onEnd: () => void) => Spare;

@@ -3,8 +3,8 @@ import type { ScheduleFigures } from '../observe/roster.js';
 import { report } from '../report.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { parse, Timetable } from '../schedule/timetable.js';
+import type { Generation } from './generation.js';
 import { ScheduleWorker } from './schedule-worker.js';
-import type { ServerParts, SupervisedWorker } from './supervised-worker.js';
 
 interface Entry {
   settings: ScheduleSettings;
@@ -21,10 +21,7 @@ export class Scheduler {
   private current: Entry[] = [];
   private worker: ScheduleWorker | undefined;
 
-  constructor(
-    private readonly parts: ServerParts,
-    private readonly onChange: () => void,
-  ) {}
+  constructor(private readonly onChange: () => void) {}
 
   get figures(): ScheduleFigures[] {
     return this.current.map(({ settings, timetable, figures }) => ({
@@ -34,10 +31,10 @@ export class Scheduler {
     }));
   }
 
-  /** Throws if an entry is wrong. Returns what puts these in force, given a worker that takes requests. */
-  prepare(all: ScheduleSettings[]): (serving: SupervisedWorker) => void {
+  /** Throws if an entry is wrong. Returns what puts these in force, given the workers that have loaded them. */
+  prepare(all: ScheduleSettings[]): (generation: Generation) => void {
     const parsed = all.map((settings) => ({ settings, next: parse(settings) }));
-    return (serving) => {
+    return (generation) => {
       this.stop();
       const before = this.current;
       this.current = parsed.map(({ settings, next }) => {
@@ -47,7 +44,7 @@ export class Scheduler {
       });
       for (const dropped of before) if (!this.current.includes(dropped)) dropped.timetable.due = Infinity;
       this.worker?.retire();
-      this.worker = all.length === 0 ? undefined : new ScheduleWorker(this.parts, serving);
+      this.worker = all.length === 0 ? undefined : new ScheduleWorker(generation);
     };
   }
 

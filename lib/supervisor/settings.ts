@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { serialize } from 'node:v8';
 import type { StickyKey } from '../bridge/engine.js';
 import { host } from '../bridge/host.js';
 import { compressSettings } from '../compress/options.js';
@@ -18,7 +19,6 @@ import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
-import type { SpareThreads } from './spare-threads.js';
 
 /** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
 export interface NodeSettings {
@@ -36,6 +36,8 @@ export interface Settings extends Pick<
   url: string | undefined;
   model: Model;
   plan: Plan;
+  /** No option has asked for more workers, so the schedule runs in the one that takes requests. */
+  oneCopy: boolean;
   /** Set if the loop has to choose among workers by it. */
   sticky: StickyKey | undefined;
   tls: ServeOptions['tls'];
@@ -48,7 +50,6 @@ export interface Settings extends Pick<
   remote: string[];
   /** Set if it takes jobs from the broker, and has no clients. */
   node: NodeSettings | undefined;
-  spares?: SpareThreads;
 }
 
 function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
@@ -82,12 +83,29 @@ function placementOf(options: ServeOptions, model: Model, plan: Plan, cpus: numb
   return plan.pool && { learns: plan.pool.learns, pins };
 }
 
+function modelOf(options: ServeOptions, url: string | undefined): Model {
+  if (options.model) return options.model;
+  if (options.broker) return 'seda';
+  if (!url) return 'sped';
+  return stickyModel(options) ?? (options.workers === undefined && options.accept === undefined ? 'sped' : 'symped');
+}
+
+/** Some things that can be copied to a thread, such as a SharedArrayBuffer, mean nothing in another process. */
+function checkData(data: unknown): void {
+  try {
+    serialize(data);
+  } catch (error) {
+    const { message } = error as Error;
+    throw invalidOption(`The option data cannot be copied to a process, so it needs isolation: 'thread': ${message}`);
+  }
+}
+
 export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
   checkOptions(options, '');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');
   const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;
-  const model = options.model ?? (options.broker ? 'seda' : url ? (stickyModel(options) ?? 'symped') : 'sped');
+  const model = modelOf(options, url);
   const broker = options.broker && resolveBroker(options.broker);
   const remote = node ? [] : (options.broker?.stages ?? []);
   if (broker && model !== 'seda') throw invalidOption(`The option broker needs the model seda, not ${model}`);
@@ -107,7 +125,14 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
 
   const balancesListeners = host.balancesListeners && path === undefined;
   const cpus = host.usableCpuCount();
-  const plan = planners[model](options, { cpus, balancesListeners });
+  const asksForMore = (options.model ?? options.workers ?? options.sticky) !== undefined;
+  const wishes: ServeOptions = {
+    ...options,
+    ...(!asksForMore && { workers: 1 }),
+    ...(!url && { isolation: 'thread' }),
+  };
+  const plan = planners[model](wishes, { cpus, balancesListeners });
+  if (plan.isolation === 'process') checkData(options.data);
   for (const name of ['workers', 'isolation', 'accept'] as const) {
     if (options[name] === undefined || options[name] === plan[name]) continue;
     throw invalidOption(`The option ${name} cannot be ${options[name]}: here, the model ${model} has ${plan[name]}`);
@@ -121,6 +146,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     url,
     model,
     plan,
+    oneCopy: !url || !asksForMore,
     sticky: stickyKeyOfLoop(options, model, plan),
     limits,
     timeouts,

@@ -10,6 +10,7 @@ import type { Mesh } from './mesh.js';
 import type { MetricTables } from './metric-tables.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
+import type { Sources } from './sources.js';
 
 /** After its grace, a worker's connections are ended, and it gets this long for their `close` and its `dispose`. */
 const LAST_CALL_MS = 250;
@@ -26,6 +27,8 @@ export interface ServerParts {
   metrics: MetricTables;
   /** Every worker that has not ended. */
   workers: Set<SupervisedWorker>;
+  /** Of one version of the app. */
+  sources?: Sources;
   /** Of one version of the app, if its loops share a pool. */
   mesh?: Mesh;
   onStall(stall: Stall, again: boolean): void;
@@ -100,6 +103,8 @@ export class SupervisedWorker {
         profileDir: settings.profileDir,
         watchList: settings.watchList,
         compress: settings.compress,
+        listsModules: !relay && parts.sources?.wantsListOf(context.stage) === true,
+        oldModules: relay ? undefined : parts.sources?.changed(),
         relay,
       };
       this.runner = parts.startRunner(spec, {
@@ -183,9 +188,17 @@ export class SupervisedWorker {
     this.runner.terminate();
   }
 
+  /** Has it replaced. One that is `stuck` cannot finish its work first. */
+  giveUp(error: Error, stuck: boolean): void {
+    if (this.state === 'serving') this.lose(error);
+    if (stuck) this.terminate();
+  }
+
   private onMessage(message: FromWorker): void {
     if (message.type === 'ready') {
       this.loaded.resolve(message.manifest);
+    } else if (message.type === 'modules') {
+      this.parts.sources?.keep(message.list);
     } else if (message.type === 'started') {
       this.started.resolve();
     } else if (message.type === 'stall') {
@@ -199,8 +212,7 @@ export class SupervisedWorker {
     } else if ('block' in message) {
       this.parts.mesh?.onMessage(this, message);
     } else {
-      if (this.state === 'serving') this.lose(unpackError(message.error));
-      if (message.stuck) this.terminate();
+      this.giveUp(unpackError(message.error), message.stuck);
     }
   }
 

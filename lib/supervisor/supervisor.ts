@@ -24,15 +24,19 @@ import { MetricTables } from './metric-tables.js';
 import { Observer } from './observer.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
-import { startProcess } from './process-runner.js';
+import { startProcess, startSpareProcess } from './process-runner.js';
 import type { Scheduler } from './scheduler.js';
 import { Release } from './release.js';
 import { type NodeSettings, resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
+import { Spares } from './spares.js';
 import type { ServerParts } from './supervised-worker.js';
-import { startThread } from './thread-runner.js';
+import { startSpareThread, startThread } from './thread-runner.js';
 
 const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
+
+const MEMORY_IS_PER_WORKER =
+  'memory is per worker: each has its own copy of the app, with its own variables and timers';
 
 const OVERTAKEN = new Error('A later reload has taken the place of this one');
 
@@ -59,6 +63,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   );
   readonly #release = Release.find();
   readonly #returnStderr = borrowStderr();
+  readonly #spares: Spares | undefined;
   #graceEndsAt = Infinity;
   #current!: Generation;
   #scheduler: Scheduler | undefined;
@@ -81,11 +86,10 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       plan.io === 'thread'
         ? new SharedLoop(settings, listeners, counterBlocks, named)
         : new OwnLoops(plan, listeners, counterBlocks, () => this.#current?.meetDemand());
-    const startRunner = !url
-      ? localRunner(options.app)
-      : plan.isolation === 'process'
-        ? startProcess
-        : (settings.spares?.start ?? startThread);
+    const [start, startSpare] =
+      plan.isolation === 'process' ? [startProcess, startSpareProcess] : [startThread, startSpareThread];
+    if (settings.watchList) this.#spares = new Spares(settings.watchList, start, startSpare);
+    const startRunner = url ? (this.#spares?.start ?? start) : localRunner(options.app);
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);
     const onMove = this.#onMove.bind(this);
@@ -150,7 +154,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       const relays = settings.node ? [...workers].filter(({ context }) => context.stage === RELAY) : [];
       if (relays.length === 0) loops.stop();
       else void Promise.all(relays.map(({ ended }) => ended)).then(() => loops.stop());
-      settings.spares?.close();
+      this.#spares?.close();
       this.#closed = this.#finish();
       this.#observer.refresh();
     }
@@ -199,7 +203,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     try {
       if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
       if (next.manifest.schedule.length > 0 && this.#parts.settings.options.schedule !== false) {
-        this.#scheduler ??= new (await import('./scheduler.js')).Scheduler(this.#parts, () => this.#observer.refresh());
+        this.#scheduler ??= new (await import('./scheduler.js')).Scheduler(() => this.#observer.refresh());
       }
       schedule = this.#scheduler?.prepare(next.manifest.schedule);
       if (this.#closed) throw serverClosed();
@@ -216,11 +220,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
       throw error;
     }
     this.#current = next;
-    schedule?.(next.entry.serving[0]);
+    schedule?.(next);
     if (old) dismiss(old, next);
-    else if (next.manifest.adapted && settings.plan.workers > 1 && !settings.sticky) {
-      report('the app runs in several copies, each with its own memory. If it keeps state there, use `pentaloop run`');
-    }
+    else if (!settings.node && (next.hasCopies || (schedule && !settings.oneCopy))) report(MEMORY_IS_PER_WORKER);
   }
 
   #roster(): Roster {
@@ -257,10 +259,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const settings = resolveSettings(options);
   if (!options.watch) return start(settings);
   const { watched } = await import('../watch/server.js');
-  const { SpareThreads } = await import('./spare-threads.js');
-  return watched(settings.url as string, (watchList) =>
-    start({ ...settings, watchList, spares: new SpareThreads(watchList) }),
-  );
+  return watched(settings.url as string, (watchList) => start({ ...settings, watchList }));
 }
 
 async function start(settings: Settings): Promise<Server> {

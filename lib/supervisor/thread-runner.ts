@@ -4,7 +4,7 @@ import { ports } from '../bridge/engine.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
 import type { FromWorker, ThreadStart } from '../runtime/messages.js';
-import { LAST_RESORT_MS, type Runner, type StartRunner } from './runner.js';
+import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
 import { Watchdog } from './watchdog.js';
 
 /** A thread that outlasts its termination by this long is taken to be inside a synchronous call. */
@@ -33,12 +33,12 @@ function strand(worker: Worker): Promise<void> {
   );
 }
 
-export interface Thread {
+interface Thread {
   worker: Worker;
   line: MessagePort;
 }
 
-export function spawnThread(start: ThreadStart): Thread {
+function spawnThread(start: ThreadStart): Thread {
   // `parentPort` is left to the app, whose libraries may post to it.
   const { port1: line, port2: supervisor } = new MessageChannel();
   const worker = new Worker(join(__dirname, '../worker/thread-main.js'), {
@@ -50,7 +50,22 @@ export function spawnThread(start: ThreadStart): Thread {
 
 export const startThread: StartRunner = (spec, events) => threadRunner(spawnThread({ spec }), spec, events);
 
-export function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<StartRunner>): Runner {
+export const startSpareThread: StartSpare = (ahead, onEnd) => {
+  const thread = spawnThread({ ahead });
+  const { worker, line } = thread;
+  worker.on('error', () => {}).on('exit', onEnd);
+  worker.unref();
+  return {
+    run(spec, events): Runner {
+      worker.ref();
+      line.postMessage(spec);
+      return threadRunner(thread, spec, events);
+    },
+    discard: () => void worker.terminate(),
+  };
+};
+
+function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<StartRunner>): Runner {
   const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
   const watchdog = new Watchdog(spec, { threadId: worker.threadId, idleMs }, (message) => events.onMessage(message));
   const timers: NodeJS.Timeout[] = [];

@@ -12,7 +12,7 @@ const OWN_FILES = dirname(__dirname) + sep;
 const EXTENSIONS = ['.js', '.mjs', '.cjs', '.ts', '.mts', '.cts', '.jsx', '.tsx', '.json'];
 
 /** The files that would mend an import of `path`. */
-function candidatesFor(path: string): string[] {
+export function candidatesFor(path: string): string[] {
   const stem = path.replace(/\.[cm]?jsx?$/, '');
   return [path, ...EXTENSIONS.flatMap((extension) => [stem + extension, join(path, `index${extension}`)])];
 }

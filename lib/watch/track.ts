@@ -1,14 +1,11 @@
 // Adds the modules that a thread loads to the list. Node also loads this file on its thread for hooks.
 import Module, { type LoadHook, type ResolveHook, type ResolveHookContext } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Loaders } from '../loaders.js';
 import { noteLoading, noteMissing } from './list.js';
 
-/** CommonJS has no hooks on Node 20, and later ones leave out what `require.extensions` loads. */
-const loaders = Module as unknown as {
-  prototype: { load(path: string): void };
-  _resolveFilename(request: string, parent: { filename?: string | null } | undefined, ...rest: unknown[]): string;
-  registerHooks?(hooks: { load: LoadHook; resolve: ResolveHook }): void;
-};
+/** Node's hooks leave out what `require.extensions` loads. */
+const loaders = Module as unknown as Loaders;
 
 let list = '';
 

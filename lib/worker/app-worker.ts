@@ -82,7 +82,6 @@ export class AppWorker {
       routes: router.nativeRoutes,
       tcp: app.tcp && prepareTcp(app.tcp),
       websocket: app.websocket !== undefined,
-      adapted: Boolean(app.fetch ?? app.listener),
       stages: stages.settings,
       schedule: runs?.settings ?? [],
     };

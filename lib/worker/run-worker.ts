@@ -12,6 +12,7 @@ import { Hub } from '../pubsub/hub.js';
 import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
 import { outputDrained, takeOverOutput } from '../runtime/output.js';
 import { AppWorker, type WorkerEvents } from './app-worker.js';
+import { listModules } from './list-modules.js';
 import { loadApp } from './load-app.js';
 
 /** What the entry of the thread or process provides. */
@@ -56,6 +57,8 @@ export function runWorker(
   async function exit(): Promise<void> {
     writeProfile();
     const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+    // The app's listener for a signal may exit, and a slow reader should have the output so far.
+    if (isolation === 'process') await outputDrained();
     await entry.finish?.();
     await closeLoggers();
     await Promise.all([flush(process.stdout), flush(process.stderr)]);
@@ -68,9 +71,15 @@ export function runWorker(
   async function create(): Promise<Pick<AppWorker, 'receive'>> {
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
+    if (spec.oldModules) (await import('./old-modules.js')).useOldModules(spec.oldModules);
     if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
     Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
-    const events: WorkerEvents = { post: (message) => entry.post(message), end: () => void exit() };
+    const modules = spec.listsModules ? listModules() : undefined;
+    const post = (message: FromWorker): void => {
+      if (modules && message.type === 'ready') entry.post({ type: 'modules', list: modules() });
+      entry.post(message);
+    };
+    const events: WorkerEvents = { post, end: () => void exit() };
     if (spec.relay) {
       const [{ RelayWorker }] = await Promise.all([import('./relay-worker.js'), entry.prepared]);
       return RelayWorker.create(spec, spec.relay, events);

@@ -1,9 +1,8 @@
 // The entry of a worker thread.
-import { fileURLToPath } from 'node:url';
 import { type MessagePort, workerData } from 'node:worker_threads';
 import type { ThreadStart, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import { runWorker } from './run-worker.js';
-import { withTypeScript } from './typescript.js';
+import { standBy } from './stand-by.js';
 
 const start = workerData as ThreadStart & { supervisor: MessagePort };
 const { supervisor } = start;
@@ -14,11 +13,5 @@ function run(spec: WorkerSpec): void {
   supervisor.on('message', (message: ToWorker) => void receive(message)).unref();
 }
 
-async function standBy(app: string, watchList: string): Promise<void> {
-  (await import('../watch/track.js')).trackLoads(watchList);
-  await withTypeScript(fileURLToPath(app), async () => {}, false);
-  supervisor.once('message', run);
-}
-
 if ('spec' in start) run(start.spec);
-else void standBy(start.ahead.app, start.ahead.watchList);
+else void standBy(start.ahead).then(() => supervisor.once('message', run));

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { httpApp } from '../conformance/apps/index.mjs';
 import { appFile, connect, eachModel, request, spawnNode, startCli, startProbedCli } from '../support/index.mjs';
-import { namesOf, spawnCli, underModels } from '../support/index.mjs';
+import { namesOf, sleep, spawnCli, underModels } from '../support/index.mjs';
 
 /** A server with a request that is held until the gate 'held' opens, and an idle connection. */
 async function holding(t, options, spawnOptions) {
@@ -42,12 +42,25 @@ t.test('so does Ctrl-C, which a terminal sends to the whole process group', (t) 
   ),
 );
 
-t.test('a second signal does not wait', async (t) => {
-  const { server, idle } = await holding(t, { model: 'sped', timeouts: { graceMs: 600_000 } });
+t.test('a signal that comes twice at once, as through npx or timeout, counts once', async (t) => {
+  const held = await holding(t, {}, { detached: true });
+  // The second is sent from inside, as soon as the first has been handled. Two that are pending would merge.
+  const preload = appFile(t, "process.once('SIGINT', () => setImmediate(() => process.kill(process.pid, 'SIGINT')));");
+  const echoing = await holding(t, {}, { env: { NODE_OPTIONS: `--import ${preload}` } });
+  echoing.server.child.kill('SIGINT');
+  await endsGracefully(t, echoing);
+  held.server.child.kill('SIGTERM');
+  process.kill(-held.server.child.pid, 'SIGTERM');
+  await endsGracefully(t, held);
+});
+
+t.test("a person's second signal does not wait", async (t) => {
+  const { server, idle } = await holding(t, { timeouts: { graceMs: 600_000 } });
   server.child.kill('SIGINT');
   await idle.closed();
+  await sleep(500);
   server.child.kill('SIGINT');
-  await t.resolves(server.exit());
+  t.hasStrict(await server.exit(), { signal: 'SIGINT' });
 });
 
 t.test("the app's own timers do not keep the command alive", async (t) => {

@@ -54,7 +54,7 @@ t.test("process.send and message lead to the server's parent", (t) =>
 );
 
 t.test("what a thread's app posts to its parentPort is not for the supervisor", async (t) => {
-  const { server } = await startProbed(t, app, { model: 'sped' });
+  const { server } = await startProbed(t, app, { isolation: 'thread' });
   t.equal((await request(server, '/post')).text, 'posted');
   await server.reload();
   t.equal(server.stats().restarts, 0);

@@ -1,11 +1,11 @@
 // Worker counts are fixed so that a test means the same on every machine.
 const table = {
   sped: { model: 'sped' },
-  symped: { model: 'symped', workers: 2 },
+  symped: { model: 'symped', workers: 2, isolation: 'thread' },
   'symped-process': { model: 'symped', workers: 2, isolation: 'process' },
-  amped: { model: 'amped', workers: 2 },
+  amped: { model: 'amped', workers: 2, isolation: 'thread' },
   'amped-process': { model: 'amped', workers: 2, isolation: 'process' },
-  seda: { model: 'seda', workers: 2 },
+  seda: { model: 'seda', workers: 2, isolation: 'thread' },
   'seda-process': { model: 'seda', workers: 2, isolation: 'process' },
   auto: { model: 'auto', workers: 2 },
   mp: { model: 'mp', workers: 16 },
@@ -22,7 +22,7 @@ export const variants = Object.entries(table).map(([name, options]) => ({
   model: options.model,
   options,
   /** Workers are processes, not threads. */
-  processes: options.model === 'mp' || options.isolation === 'process',
+  processes: options.isolation !== 'thread',
   /** How many workers there are beside `options.workers`, in a pool that the loops share. */
   pooled: options.model === 'auto' ? options.workers + 1 : 0,
   /** The loop has a thread of its own, so it runs while a handler blocks. */
