@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
+import { applicationOf } from '../compare/apply.js';
 import { compare } from '../compare/compare.js';
 import { USAGE, invalid, parseCommandLine, type CommandLine } from '../compare/flags.js';
 import { toHtml } from '../compare/html.js';
@@ -17,53 +18,59 @@ import { readConfig } from './config.js';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The servers run side by side on loopback, the generator speaks neither TLS nor PROXY, and few models are sticky. */
 const UNUSED_OPTIONS = ['path', 'admin', 'cpuProf', 'watch', 'tls', 'proxyProtocol', 'http2', 'sticky'];
-const MORE_ENTRIES = '\nWith --models all, it also measures the model auto, and plain node as the baseline.';
 
 function warnOfUnused(unused: string[], file: string | undefined): void {
   if (unused.length > 0) console.error(`Measuring without these options of ${file}: ${unused.join(', ')}`);
 }
 
+const configOf = (file: string | undefined): AppSubject['config'] =>
+  file === undefined ? undefined : { file, options: readConfig(file) };
+
 function appOf({ values, positionals }: CommandLine): AppSubject {
-  const config = values.config === undefined ? {} : readConfig(values.config);
+  const config = configOf(values.config);
+  const given = config?.options ?? {};
   const named = [...positionals, ...(values.demo ? [join(__dirname, 'demo-app.js')] : [])];
   if (named.length > 1) throw invalid('compare takes one app, or --demo');
-  const app = named[0] ?? (config.app as string | undefined);
+  const app = named[0] ?? (given.app as string | undefined);
   if (!app) throw invalid('Name an app, or try --demo');
-  const unused = UNUSED_OPTIONS.filter((name) => name in config);
+  const unused = UNUSED_OPTIONS.filter((name) => name in given);
   warnOfUnused(unused, values.config);
-  const used = Object.fromEntries(Object.entries(config).filter(([name]) => !unused.includes(name)));
+  const used = Object.fromEntries(Object.entries(given).filter(([name]) => !unused.includes(name)));
   const options = { ...used, app: locate(app) };
-  if (!values.demo) return { name: app, options };
-  return { name: 'the demo app', options, baseline: locate(join(__dirname, 'demo-baseline.js')) };
+  if (!values.demo) return { name: app, options, config, source: named.length > 0 ? { path: app } : undefined };
+  return {
+    name: 'the demo app',
+    options,
+    config,
+    source: 'demo',
+    baseline: locate(join(__dirname, 'demo-baseline.js')),
+  };
 }
 
 function programOf({ values, positionals: [name, ...args] }: CommandLine): ProgramSubject {
   if (name === undefined) throw invalid('Name the script of the program');
-  const config: unknown = values.config === undefined ? {} : readConfig(values.config);
-  checkRunOptions(config, '');
-  const { offload = [], sticky, ...others } = config as RunOptions;
+  const config = configOf(values.config);
+  const given: unknown = config?.options ?? {};
+  checkRunOptions(given, '');
+  const { offload = [], sticky, ...others } = given as RunOptions;
   warnOfUnused(Object.keys(others), values.config);
   const flags = [...offload.map((route) => `--offload=${route}`), ...(sticky ? [`--sticky=${sticky}`] : [])];
-  return { name, script: resolveEntry(name), args, flags };
+  return { name, script: resolveEntry(name), args, flags, config };
 }
 
 async function run(args: string[], signal: AbortSignal): Promise<number> {
   const commandLine = parseCommandLine(args);
-  const { help, json, html, models, program } = commandLine.values;
+  const { help, json, html, program } = commandLine.values;
   if (help) {
     console.log(USAGE);
     return 0;
   }
-  const report = await compare(
-    program ? programOf(commandLine) : appOf(commandLine),
-    settingsOf(commandLine.values),
-    progressOn(process.stderr),
-    signal,
-  );
-  process.stdout.write(toText(report));
-  if (!program && !models && report.options.client === 'http') console.error(MORE_ENTRIES);
+  const subject = program ? programOf(commandLine) : appOf(commandLine);
+  const report = await compare(subject, settingsOf(commandLine.values), progressOn(process.stderr), signal);
+  const application = report.recommendation ? applicationOf(subject, report.recommendation) : undefined;
+  process.stdout.write(toText(report, application));
   if (json) writeFileSync(json, `${JSON.stringify(report, null, 2)}\n`);
-  if (html) writeFileSync(html, toHtml(report));
+  if (html) writeFileSync(html, toHtml(report, application));
   return report.recommended ? 0 : 1;
 }
 

@@ -13,7 +13,7 @@ export interface Launches {
 
 export interface Answers {
   start: { port: number; url: string; tcp?: TcpProtocol; sameAs?: Model };
-  /** The processes that serve. Only a model counts what it does. */
+  /** The server's first process, then any others that it knows of. Only a model counts what it does. */
   usage: { pids: number[]; stats?: Stats };
   close: void;
 }

@@ -1,35 +1,55 @@
 // A report's charts, as configurations for Chart.js. They are plain data, so the page needs little code of its own.
-import type { ChartConfiguration, ChartDataset } from 'chart.js' with { 'resolution-mode': 'import' };
+import type { ChartConfiguration, ChartDataset, PointStyle } from 'chart.js' with { 'resolution-mode': 'import' };
 import { isRare } from './coverage.js';
-import { countOf } from './criteria.js';
-import { describePoint, groupBy, labelOf, plural, runsOf, type ModelRun } from './format.js';
+import { isSampled, timedOf } from './criteria.js';
+import {
+  asShown,
+  capitalise,
+  describePoint,
+  groupBy,
+  labelOf,
+  plural,
+  runsOf,
+  showList,
+  showNumber,
+} from './format.js';
+import type { ModelRun } from './format.js';
 import type { Entry, Percentile, Report } from './report.js';
 
 /** From the best repeat to the worst. The page draws them. */
 type Range = [low: number, high: number];
 type Series = { data: number[]; ranges: Range[] };
-type Dataset = ChartDataset<'bar' | 'line', number[]> & Series;
+type Dataset = ChartDataset<'line', number[]> & Series;
+type Timings = ModelRun | ModelRun['paths'][number];
 
 export interface Chart {
   title: string;
+  /** Its main figures, in a sentence. */
+  summary: string;
+  /** Enough for every name on its axis or in its legend. */
+  heightRem: number;
   config: ChartConfiguration<'bar' | 'line', number[], string>;
 }
 
-/** Okabe and Ito's, which stay apart for colour-blind readers, and grey for the baseline. */
-const COLOURS: Record<Entry | 'auto', string> = {
-  node: '#7a828e',
-  mp: '#cc79a7',
-  sped: '#e69f00',
-  symped: '#d55e00',
-  amped: '#0072b2',
-  seda: '#56b4e9',
-  auto: '#009e73',
+/** Each colour has a contrast of 3 to 1 with the light page and the dark one. The points serve colour-blind readers. */
+const LOOKS: Record<Entry, [colour: string, point: PointStyle]> = {
+  node: ['#7a828e', 'cross'],
+  mp: ['#c2669a', 'star'],
+  sped: ['#b58500', 'circle'],
+  symped: ['#dc4a14', 'rect'],
+  amped: ['#2570d4', 'triangle'],
+  seda: ['#2f9bc4', 'crossRot'],
+  auto: ['#009e73', 'rectRot'],
 };
 /** A mix may have dozens. The tables have them all. */
 const CHARTED_ROUTES = 6;
+const HEIGHT_REM = 19;
 
-const COMMON = { animation: false, maintainAspectRatio: false } as const;
-const LEGEND = { legend: { position: 'bottom', labels: { boxWidth: 24, boxHeight: 2 } } } as const;
+const COMMON = { animation: false, maintainAspectRatio: false, locale: 'en' } as const;
+/** Chart.js would leave out names that do not fit. */
+const NAMES = { ticks: { autoSkip: false } };
+/** Tooltips use this too, and would otherwise round a figure once more. */
+const NUMBERS = { maxTicksLimit: 8, format: { maximumSignificantDigits: 12 } };
 const titled = (text: string): { title: { display: true; text: string } } => ({ title: { display: true, text } });
 
 /** Chart.js fits an axis to the data alone. */
@@ -38,97 +58,96 @@ function boundsOf(datasets: Series[]): { suggestedMin: number; suggestedMax: num
   return { suggestedMin: Math.min(...ends), suggestedMax: Math.max(...ends) };
 }
 
-/**
- * One line for each entrant. A model's further numbers of workers are told apart by their dashes. Two names for one
- * server share a line, whose range takes in both: the gap between them is noise.
- */
+/** One line for each entrant that has figures. A model's further numbers of workers are told apart by their dashes. */
 function linesOf(all: ModelRun[], seriesOf: (runs: ModelRun[]) => Series): Dataset[] {
-  const entrants = groupBy(all, labelOf);
-  const isAlias = ([alias]: ModelRun[], [of]: ModelRun[]): boolean =>
-    alias.sameAs === of.model && alias.workers === of.workers;
-  const lines = entrants.filter((runs) => !entrants.some((other) => isAlias(runs, other)));
-  return lines.map((runs, index) => {
-    const { model } = runs[0];
-    const nth = index - lines.findIndex(([first]) => first.model === model);
-    const names = [runs, ...entrants.filter((other) => isAlias(other, runs))];
-    const series = names.map(seriesOf);
-    const ranges = series[0].ranges.map((_, at): Range => {
-      const ends = series.flatMap((each) => each.ranges[at] ?? []);
-      return [Math.min(...ends), Math.max(...ends)];
-    });
+  const entrants = groupBy(all, labelOf).filter((runs) => seriesOf(runs).data.length > 0);
+  return entrants.map((runs, index) => {
+    const [colour, pointStyle] = LOOKS[runs[0].model];
+    const nth = index - entrants.findIndex(([first]) => first.model === runs[0].model);
     return {
-      label: names.map(([first]) => labelOf(first)).join(' = '),
-      data: series[0].data,
-      ranges,
-      borderColor: COLOURS[model],
-      backgroundColor: COLOURS[model],
+      label: labelOf(runs[0]),
+      ...seriesOf(runs),
+      borderColor: colour,
+      backgroundColor: colour,
       borderWidth: 2,
       borderDash: nth > 0 ? [2 * nth, 3] : [],
+      pointStyle,
+      pointRadius: 4,
     };
   });
 }
 
+function lineChart(labels: string[], datasets: Dataset[], y: object): Pick<Chart, 'heightRem' | 'config'> {
+  const scales = { x: NAMES, y: { ...y, ticks: NUMBERS, ...boundsOf(datasets) } };
+  const plugins = { legend: { position: 'bottom', labels: { usePointStyle: true } } } as const;
+  return {
+    heightRem: Math.max(HEIGHT_REM, 2.7 * datasets.length),
+    config: { type: 'line', data: { labels, datasets }, options: { ...COMMON, scales, plugins } },
+  };
+}
+
 function ratesOf(runs: ModelRun[]): Series {
-  return { data: runs.map(({ rate }) => rate.median), ranges: runs.map(({ rate }) => [rate.min, rate.max]) };
+  return { data: runs.map(({ rate }) => asShown(rate.median)), ranges: runs.map(({ rate }) => [rate.min, rate.max]) };
 }
 
 function throughput(runs: ModelRun[]): Chart {
-  const y = { beginAtZero: true, ...boundsOf([ratesOf(runs)]), ...titled('requests served per second') };
+  const axis = { beginAtZero: true, ...titled('requests served per second') };
   const loads = groupBy(runs, describePoint);
+  const ranked = loads[loads.length - 1].sort((a, b) => b.rate.median - a.rate.median);
+  const rates = showList(ranked.map((run) => `${labelOf(run)} ${showNumber(run.rate.median)}`));
   if (loads.length > 1) {
     const labels = loads.map(([{ connections }]) => plural(connections ?? 0, 'connection'));
-    const data = { labels, datasets: linesOf(runs, ratesOf) };
-    return {
-      title: 'Peak rate',
-      config: { type: 'line', data, options: { ...COMMON, scales: { y }, plugins: LEGEND } },
-    };
+    const summary = `Requests a second on ${labels.at(-1)}, best first: ${rates}.`;
+    return { title: 'Peak rate', summary, ...lineChart(labels, linesOf(runs, ratesOf), axis) };
   }
-  const datasets = [{ ...ratesOf(runs), backgroundColor: runs.map(({ model }) => COLOURS[model]) }];
-  const options = {
-    ...COMMON,
-    scales: { x: { grid: { display: false } }, y },
-    plugins: { legend: { display: false } },
-  };
+  const datasets = [{ ...ratesOf(runs), backgroundColor: runs.map(({ model }) => LOOKS[model][0]) }];
+  const scales = { x: { ...axis, ticks: NUMBERS, ...boundsOf(datasets) }, y: { ...NAMES, grid: { display: false } } };
+  const options = { ...COMMON, indexAxis: 'y', scales, plugins: { legend: { display: false } } } as const;
   return {
-    title: describePoint(runs[0]),
+    title: capitalise(describePoint(runs[0])),
+    summary: `Requests a second, best first: ${rates}.`,
+    heightRem: Math.max(HEIGHT_REM, 4 + 1.5 * runs.length),
     config: { type: 'bar', data: { labels: runs.map(labelOf), datasets }, options },
   };
 }
 
-function latency(title: string, runs: ModelRun[], percentilesOf: (run: ModelRun) => Percentile[]): Chart {
-  const labels = [...new Set(runs.flatMap(percentilesOf).map(({ percentile }) => `p${percentile}`))];
+/** None if no request was timed. */
+function latency(title: string, runs: ModelRun[], repeats: number, timingsOf: (run: ModelRun) => Timings): Chart[] {
+  const percentilesOf = (run: ModelRun): Percentile[] =>
+    timingsOf(run).percentiles.filter(({ percentile }) => isSampled(timingsOf(run), percentile, repeats));
   const datasets = linesOf(runs, ([run]) => ({
-    data: percentilesOf(run).map(({ ms }) => ms),
-    ranges: percentilesOf(run).map(({ ms, minMs = ms, maxMs = ms }) => [minMs, maxMs]),
+    data: percentilesOf(run).map(({ medianMs }) => asShown(medianMs)),
+    ranges: percentilesOf(run).map(({ minMs, maxMs }) => [minMs, maxMs]),
   }));
-  const axis = { type: 'logarithmic', ticks: { maxTicksLimit: 8 } } as const;
-  const y = { ...axis, ...boundsOf(datasets), ...titled('milliseconds, log scale') };
-  return {
-    title,
-    config: { type: 'line', data: { labels, datasets }, options: { ...COMMON, scales: { y }, plugins: LEGEND } },
-  };
+  if (datasets.length === 0) return [];
+  const labels = [...new Set(runs.flatMap(percentilesOf).map(({ percentile }) => `p${percentile}`))];
+  const told =
+    ['p99', 'p90']
+      .map((label) => labels.indexOf(label))
+      .find((at) => at >= 0 && datasets.every(({ data }) => at < data.length)) ?? 0;
+  const ranked = [...datasets].sort((a, b) => a.data[told] - b.data[told]);
+  const times = showList(ranked.map(({ label, data }) => `${label} ${showNumber(data[told])} ms`));
+  const axis = { type: 'logarithmic', ...titled('milliseconds, log scale') };
+  return [{ title, summary: `The ${labels[told]}, best first: ${times}.`, ...lineChart(labels, datasets, axis) }];
 }
 
 /** A chart for each route of a mix, since one of all requests would mostly show how common each is. */
 function latencies(runs: ModelRun[], repeats: number): Chart[] {
-  const [first] = runs;
-  const routes = first.paths.flatMap((route, index) =>
-    route.percentiles && !isRare(route, repeats) ? { ...route, index } : [],
-  );
-  if (first.paths.length < 2 || routes.length === 0) {
-    return [latency(describePoint(first), runs, (run) => run.percentiles)];
-  }
-  const busiest = routes.sort((a, b) => countOf(b) - countOf(a)).slice(0, CHARTED_ROUTES);
-  return busiest.map((route) => {
-    const isSampled = ({ percentile }: Percentile): boolean =>
-      percentile === 50 || countOf(route) * (100 - percentile) >= 100 * repeats;
-    const percentilesOf = (run: ModelRun): Percentile[] => run.paths[route.index].percentiles?.filter(isSampled) ?? [];
-    return latency(
-      describePoint(first).replace('latency', () => `latency of ${route.path}`),
+  const title = capitalise(describePoint(runs[0]));
+  const { paths } = runs[0];
+  const routes = paths
+    .map((route, index) => ({ ...route, index, timed: Math.max(...runs.map((run) => timedOf(run.paths[index]))) }))
+    .filter((route) => route.timed > 0 && !isRare(route, repeats));
+  if (paths.length < 2 || routes.length === 0) return latency(title, runs, repeats, (run) => run);
+  const busiest = routes.sort((a, b) => b.timed - a.timed).slice(0, CHARTED_ROUTES);
+  return busiest.flatMap(({ path, index }) =>
+    latency(
+      title.replace('Latency', () => `Latency of ${path}`),
       runs,
-      percentilesOf,
-    );
-  });
+      repeats,
+      (run) => run.paths[index],
+    ),
+  );
 }
 
 export function chartsOf({ results, options }: Report): Chart[] {

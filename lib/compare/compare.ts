@@ -20,6 +20,8 @@ interface Entrant extends Contender {
   runs: Run[];
   server?: ServerProcess;
   address?: Target['address'];
+  /** The entrant that is the same server, and is measured in its place. */
+  original?: Entrant;
 }
 
 class Comparison {
@@ -48,6 +50,7 @@ class Comparison {
     this.progress.start(this.entrants.length * (1 + points * repeats));
     try {
       for (const entrant of this.entrants) await this.step(entrant, 'warming up', () => this.start(entrant, subject));
+      await this.stopAliases();
       for (const peak of this.peaks) {
         await this.measureAll(peak);
         if (peak.loop === 'external') continue;
@@ -60,9 +63,15 @@ class Comparison {
       await Promise.all(this.entrants.map(({ server }) => server?.stop()));
     }
     return models.map((model) => {
-      const failed = this.failures.get(model) ?? null;
-      const own = this.entrants.filter((each) => each.model === model && !failed);
-      return { model, sameAs: own.at(0)?.address?.sameAs, failed, runs: own.flatMap(({ runs }) => runs) };
+      const own = this.entrants.filter((each) => each.model === model);
+      const measured = own.map((each) => each.original ?? each);
+      const failed = this.failures.get(measured[0].model) ?? null;
+      return {
+        model,
+        sameAs: own[0].address?.sameAs,
+        failed,
+        runs: failed ? [] : measured.flatMap(({ runs }) => runs),
+      };
     });
   }
 
@@ -80,6 +89,17 @@ class Comparison {
     );
   }
 
+  /** Measuring one server twice would give it two values for each figure, which differ only by noise. */
+  private async stopAliases(): Promise<void> {
+    const working = this.entrants.filter(({ model }) => !this.failures.has(model));
+    for (const entrant of working) {
+      entrant.original = working.find(
+        ({ model, workers }) => model === entrant.address?.sameAs && workers === entrant.workers,
+      );
+      if (entrant.original) await entrant.server?.stop();
+    }
+  }
+
   private async measureAll(point: Point): Promise<void> {
     const { entrants, settings } = this;
     const samples = entrants.map((): Sample[] => []);
@@ -91,14 +111,15 @@ class Comparison {
       }
     }
     const paths = settings.workload.client === 'http' ? settings.workload.paths.map(({ path }) => path) : [];
-    for (const [index, { model, workers, runs }] of entrants.entries()) {
-      if (!this.failures.has(model)) runs.push(summarise(point, workers, samples[index], paths, settings.durationMs));
+    for (const [index, { model, workers, runs, original }] of entrants.entries()) {
+      if (original || this.failures.has(model)) continue;
+      runs.push(summarise(point, workers, samples[index], paths, settings.durationMs));
     }
   }
 
   private async step(entrant: Entrant, what: string, work: () => Promise<void>): Promise<void> {
     this.signal.throwIfAborted();
-    if (this.failures.has(entrant.model)) return this.progress.skip();
+    if (entrant.original || this.failures.has(entrant.model)) return this.progress.skip();
     this.progress.step(`${labelOf(entrant)}: ${what}`);
     try {
       await work();

@@ -1,5 +1,5 @@
 // Whether the latency of a comparison rests on enough requests, and on the slow ones among them.
-import { REQUESTS_FOR_P99, countOf, type Candidate } from './criteria.js';
+import { REQUESTS_FOR_P99, countOf, timedOf, type Candidate } from './criteria.js';
 import { labelOf, plural, showList, showNumber, type ModelRun } from './format.js';
 import type { Figures } from './report.js';
 
@@ -19,15 +19,14 @@ export const isRare = (route: Figures, repeats: number): boolean => countOf(rout
 
 /** One that closes every gap. The peak has sent enough requests to show the share of all but the rarest routes. */
 function durationNeededMs(peak: ModelRun, paced: ModelRun): number {
-  const forRoutes = (peak.paths ?? []).map(
-    (route) => ((REQUESTS_FOR_ROUTE + 1) * countOf(peak)) / Math.max(1, countOf(route)),
-  );
-  return 1000 * Math.ceil(Math.max(REQUESTS_FOR_P99, ...forRoutes) / (paced.offeredRate ?? 1));
+  const forRoutes = peak.paths.map((route) => ((REQUESTS_FOR_ROUTE + 1) * countOf(peak)) / Math.max(1, countOf(route)));
+  const forP99 = (REQUESTS_FOR_P99 * countOf(paced)) / Math.max(1, timedOf(paced));
+  return 1000 * Math.ceil(Math.max(forP99, ...forRoutes) / (paced.offeredRate ?? 1));
 }
 
 function thinSamples({ peak, repeats }: Candidate, paced: ModelRun): string[] {
-  const inRepeat = countOf(paced) / repeats;
-  const rare = paced.paths?.length > 1 ? paced.paths.filter((route) => isRare(route, repeats)) : [];
+  const inRepeat = timedOf(paced) / repeats;
+  const rare = paced.paths.length > 1 ? paced.paths.filter((route) => isRare(route, repeats)) : [];
   const counts = rare.map((route) => `${route.path} ${plural(countOf(route) / repeats, 'time')}`);
   const named = counts.length > NAMED_ROUTES ? [...counts.slice(0, NAMED_ROUTES), 'other routes as rarely'] : counts;
   const lacks = [

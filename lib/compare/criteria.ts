@@ -1,15 +1,13 @@
 // The figures by which entrants are judged, and what it takes for one to be behind another.
 import { showNumber, type ModelRun } from './format.js';
 import type { Contender, Figures, Spread } from './report.js';
-import { ratioOf, spreadOf, valuesOf } from './statistics.js';
+import { ratioOf, spreadOf } from './statistics.js';
 
 export interface Candidate extends Contender {
   repeats: number;
   peak: ModelRun;
   /** An outside client has none. */
   paced?: ModelRun;
-  /** The same server under another name. */
-  twin?: Candidate;
 }
 
 export interface Criterion {
@@ -33,6 +31,14 @@ export const REQUESTS_FOR_P99 = 100;
 
 export const countOf = ({ served, refusals, errors }: Figures): number => served + refusals + errors;
 
+/** An error or a refusal has no latency, but a request that timed out has. */
+export const timedOf = ({ served, outcomes }: Figures): number => served + (outcomes.timeout ?? 0);
+
+/** With fewer requests in a repeat, a percentile would only be the slowest of them under another name. */
+export function isSampled(figures: Figures, percentile: number, repeats: number): boolean {
+  return percentile === 50 ? timedOf(figures) > 0 : timedOf(figures) >= Math.round(100 / (100 - percentile)) * repeats;
+}
+
 export function unservedPercent(run: ModelRun, countRefusals: boolean): number {
   return (100 * (run.errors + (countRefusals ? run.refusals : 0))) / Math.max(1, countOf(run));
 }
@@ -48,19 +54,28 @@ export const failures: Criterion = {
 };
 
 /** The client shares the CPUs, so under any model one request in a hundred may wait out a time slice of about 4 ms. */
-const MARGINS_MS = { p50: 2, p90: 2, p99: 5 };
+const MARGINS_MS = { 50: 2, 90: 2, 99: 5 };
 
 /** Of all requests, or of the route with this index. */
 export function latency(percentile: keyof typeof MARGINS_MS, route?: { index: number; path: string }): Criterion {
   return {
-    name: route ? `${percentile} for ${route.path}` : percentile,
-    of: ({ paced }) => (route ? paced?.paths[route.index] : paced)?.[`${percentile}Ms`],
+    name: route ? `p${percentile} for ${route.path}` : `p${percentile}`,
+    of({ paced, repeats }) {
+      const figures = route ? paced?.paths[route.index] : paced;
+      return figures && isSampled(figures, percentile, repeats) ? figures[`p${percentile}Ms`] : null;
+    },
     matters: (best, other) => other >= 2 * best && other - best >= MARGINS_MS[percentile],
     hidden: 3,
     unit: ' ms',
     when: ({ paced }) => `At ${showNumber(paced?.offeredRate ?? 0)} requests/s`,
   };
 }
+
+/** A latency by a margin that breaks a tie: too small to call a model behind, but plain to see in a table. */
+export const narrowly = (criterion: Criterion): Criterion => ({
+  ...criterion,
+  matters: (best, other) => other >= 1.25 * best && other - best >= 1,
+});
 
 export const peakRate: Criterion = {
   name: 'peak rate',
@@ -71,6 +86,9 @@ export const peakRate: Criterion = {
   hidden: 1.3,
   unit: '/s',
 };
+
+/** The peak rate even where the client held it down, for when nothing else breaks a tie. */
+export const seenRate: Criterion = { ...peakRate, matters: (best, other) => other <= 0.9 * best };
 
 export const cpu: Criterion = {
   name: 'CPU time per request',
@@ -89,34 +107,23 @@ export function quickestRoute(candidates: Candidate[]): Criterion[] {
   const routes = (paced?.paths ?? []).map((figures, index) => ({ ...figures, index }));
   const p50 = ({ index }: { index: number }): number =>
     Math.min(...candidates.map((each) => each.paced?.paths[index].p50Ms?.median ?? Infinity));
-  const [quickest] = routes
-    .filter((route) => countOf(route) >= REQUESTS_FOR_P99 * repeats)
-    .sort((a, b) => p50(a) - p50(b));
-  return routes.length > 1 && quickest ? [latency('p99', quickest)] : [];
+  const [quickest] = routes.filter((route) => isSampled(route, 99, repeats)).sort((a, b) => p50(a) - p50(b));
+  return routes.length > 1 && quickest ? [latency(99, quickest)] : [];
 }
 
 /** `runs` are the peak and the rates of one entrant after another. The last rate counts. */
 export function candidatesOf(entrants: ModelRun[][], repeats: number): Candidate[] {
-  const all = entrants.map(([peak, ...paced]): Candidate => {
-    return { model: peak.model, workers: peak.workers, repeats, peak, paced: paced.at(-1) };
-  });
-  for (const one of all) {
-    const twin = all.find(({ model, workers }) => model === one.peak.sameAs && workers === one.workers);
-    if (twin) [one.twin, twin.twin] = [twin, one];
-  }
-  return all;
+  return entrants.map(([peak, ...paced]) => ({
+    model: peak.model,
+    workers: peak.workers,
+    repeats,
+    peak,
+    paced: paced.at(-1),
+  }));
 }
 
-/** Twins share their repeats, so that noise cannot part them. Empty where it was not measured. */
-function repeatsOf(criterion: Criterion, candidate: Candidate): number[] {
-  return [candidate, ...(candidate.twin && !criterion.exact ? [candidate.twin] : [])].flatMap((each) => {
-    const spread = criterion.of(each);
-    return spread ? valuesOf(spread, each.repeats) : [];
-  });
-}
-
-export const medianOf = (criterion: Criterion, candidate: Candidate): number =>
-  spreadOf(repeatsOf(criterion, candidate))?.median ?? NaN;
+/** NaN where it was not measured. */
+export const medianOf = (criterion: Criterion, candidate: Candidate): number => criterion.of(candidate)?.median ?? NaN;
 
 export const showFigure = (criterion: Criterion, candidate: Candidate): string =>
   showNumber(medianOf(criterion, candidate)) + criterion.unit;
@@ -138,13 +145,12 @@ export function looksBehind(criterion: Criterion, one: Candidate, other: Candida
 
 /** Whether `one` is behind `other` by enough to matter: `yes`, `no`, or `maybe` where the noise allows both. */
 export function isBehind(criterion: Criterion, one: Candidate, other: Candidate): 'yes' | 'no' | 'maybe' {
-  const [own, others] = [one, other].map((each) => repeatsOf(criterion, each));
+  const [own, others] = [one, other].map((each) => criterion.of(each)?.values ?? []);
   if (own.length === 0 || others.length === 0 || one === other) return 'no';
   const looksSo = looksBehind(criterion, one, other);
   if (criterion.exact) return looksSo ? 'yes' : 'no';
-  if (one.twin === other) return 'no';
   const { atLeast, atMost } = criterion.higherIsBetter ? ratioOf(others, own) : ratioOf(own, others);
-  if (looksSo && atLeast > 1) return 'yes';
+  if (looksSo) return atLeast > 1 ? 'yes' : 'maybe';
   const best = medianOf(criterion, other);
   const worst = criterion.higherIsBetter ? best / atMost : best * atMost;
   return atMost >= criterion.hidden && criterion.matters(best, worst, one) ? 'maybe' : 'no';

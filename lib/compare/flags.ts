@@ -28,8 +28,8 @@ Load (a list, such as 8,64,512, makes a sweep)
   --run COMMAND         an outside client, in place of all of the above; {host}, {port} and {url} are filled in
 
 Servers
-  --models LIST         default mp,sped,symped,amped,seda; for a program node,sped,symped,amped
-                        also auto; node, the baseline without pentaloop; and all
+  --models LIST         default mp,sped,symped,amped,seda,auto; for a program node,sped,symped,amped,auto
+                        node is the baseline without pentaloop, and all names every one
   --workers LIST        default: each model's own
   --config FILE         further options, as for "pentaloop serve" or "pentaloop run"
 

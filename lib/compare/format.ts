@@ -1,12 +1,14 @@
 // Words and numbers that the progress lines, the tables and the recommendation share.
-import type { Model } from '../types/options.js';
-import type { Contender, Entry, Point, Report, Run } from './report.js';
+import type { Contender, Entry, Figures, ModelResult, Point, Run } from './report.js';
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const list = new Intl.ListFormat('en-GB');
 
 export const showNumber = (value: number): string => (value >= 100 ? whole : small).format(value);
+/** The number that `showNumber` writes. */
+export const asShown = (value: number): number => Number(showNumber(value).replaceAll(',', ''));
+export const capitalise = (text: string): string => text.replace(/^./, (first) => first.toUpperCase());
 export const showList = (items: string[]): string => list.format(items);
 export const plural = (count: number, noun: string): string => `${showNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -26,13 +28,22 @@ export function describeOutcomes(outcomes: Record<string, number>): string {
     .join(', ');
 }
 
-export type ModelRun = Run & { model: Entry; sameAs?: Model };
+/** What became of requests of which none was served, such as `/a gave only 404`. */
+export function describeUnserved(path: string, all: Pick<Figures, 'outcomes'>[]): string {
+  return `${path} gave only ${showList([...new Set(all.flatMap(({ outcomes }) => Object.keys(outcomes)))])}`;
+}
 
-/** What is judged and shown of a mix is the rate that it can keep up. */
-export const runsOf = (results: Report['results']): ModelRun[] =>
-  results.flatMap(({ model, sameAs, runs }) =>
-    runs.map((run) => ({ ...run, rate: run.mixRate ?? run.rate, model, sameAs })),
-  );
+export type ModelRun = Run & { model: Entry };
+
+/** Whether its runs are those of another of the results. */
+export const isAlias = ({ sameAs, failed }: ModelResult, results: ModelResult[]): boolean =>
+  failed === null && results.some((other) => other.model === sameAs && other.failed === null);
+
+/** Each server once. What is judged and shown of a mix is the rate that it can keep up. */
+export const runsOf = (results: ModelResult[]): ModelRun[] =>
+  results
+    .filter((result) => !isAlias(result, results))
+    .flatMap(({ model, runs }) => runs.map((run) => ({ ...run, rate: run.mixRate ?? run.rate, model })));
 
 /** In the order in which they were measured. */
 export function groupBy(runs: ModelRun[], keyOf: (run: ModelRun) => string): ModelRun[][] {

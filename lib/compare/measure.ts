@@ -4,7 +4,7 @@ import { createHistogram } from 'node:perf_hooks';
 import type { Stats } from '../types/server.js';
 import { LOOPBACK, type Answers } from './answering.js';
 import { invalid } from './flags.js';
-import { describeOutcomes } from './format.js';
+import { describeOutcomes, describeUnserved, showList } from './format.js';
 import { runLoad, type Counts, type Traffic } from './load.js';
 import { ProcessGroup } from './process-group.js';
 import type { Point } from './report.js';
@@ -95,7 +95,13 @@ export async function measure(target: Target, point: Point, settings: Settings, 
     after = await server.usage(signal);
     if (result.served === 0 && point.loop === 'closed') {
       const hint = hintFor(result.outcomes, traffic);
-      throw server.failure(`no request succeeded (${describeOutcomes(result.outcomes)})${hint}`);
+      const { parts, outcomes } = result;
+      const asked =
+        workload.client === 'http' ? workload.paths.map(({ path }, index) => ({ path, ...parts[index] })) : [];
+      const named = asked
+        .filter((part) => part.errors + part.refusals > 0)
+        .map((part) => describeUnserved(part.path, [part]));
+      throw server.failure(`no request succeeded (${showList(named) || describeOutcomes(outcomes)})${hint}`);
     }
   }
 

@@ -1,26 +1,46 @@
 // What a report says, as plain strings. text.ts and html.ts only lay it out.
-import { REQUESTS_FOR_P99, countOf } from './criteria.js';
-import { describeOutcomes, describePoint, groupBy, labelOf, plural, runsOf, showList, showNumber } from './format.js';
+import { isSampled } from './criteria.js';
+import {
+  capitalise,
+  describeOutcomes,
+  describePoint,
+  groupBy,
+  labelOf,
+  plural,
+  runsOf,
+  showList,
+  showNumber,
+} from './format.js';
 import type { ModelRun } from './format.js';
 import type { Figures, Report, Spread } from './report.js';
 import { standingsOf } from './standings.js';
 
+export interface Row {
+  entrant: string;
+  /** Set in the row for one path of a mix. */
+  path?: string;
+  cells: string[];
+}
+
 export interface Table {
   title: string;
+  /** Of the cells. A row may have fewer. */
   head: string[];
-  rows: string[][];
+  rows: Row[];
   notes: string[];
 }
 
 interface Outline {
   setting: string;
+  /** How to read the figures. */
+  key: string[];
   tables: Table[];
   failures: string[];
   verdict: string;
   reasons: string[];
 }
 
-const FIGURES = ['requests/s', 'p50 ms', 'p99 ms', 'p99.9 ms', 'max ms', 'served', 'refusals', 'errors'];
+const FIGURES = ['requests/s', 'p50 ms', 'p90 ms', 'p99 ms', 'p99.9 ms', 'max ms', 'served', 'refusals', 'errors'];
 const COSTS = ['stalls', 'CPU µs/req', 'memory MiB'];
 
 const showCount = (count?: number | null): string => (typeof count === 'number' ? showNumber(count) : '–');
@@ -34,28 +54,33 @@ function showSpread(spread: Spread | null, unit = 1): string {
 }
 
 function cellsOf(figures: Figures, repeats: number): string[] {
-  const { rate, p50Ms, p99Ms, p999Ms, maxMs = null, served, refusals, errors } = figures;
-  // With fewer requests in a repeat, a percentile would only be the slowest of them under another name.
-  const given = (needed: number, spread: Spread | null): Spread | null =>
-    countOf(figures) >= needed * repeats ? spread : null;
-  const spreads = [rate, p50Ms, given(REQUESTS_FOR_P99, p99Ms), given(10 * REQUESTS_FOR_P99, p999Ms)];
+  const { rate, p50Ms, p90Ms, p99Ms, p999Ms, maxMs, served, refusals, errors } = figures;
+  const given = (percentile: number, spread: Spread | null): Spread | null =>
+    isSampled(figures, percentile, repeats) ? spread : null;
+  const spreads = [rate, p50Ms, given(90, p90Ms), given(99, p99Ms), given(99.9, p999Ms)];
   return [...spreads.map((spread) => showSpread(spread)), ...[maxMs?.max, served, refusals, errors].map(showCount)];
 }
 
-function rowsOf(run: ModelRun, repeats: number): string[][] {
+function rowsOf(run: ModelRun, repeats: number): Row[] {
   const costs = [showCount(run.stalls), showSpread(run.cpuUs), showSpread(run.memoryBytes, 2 ** 20)];
   const paths = run.paths.length > 1 ? run.paths : [];
   return [
-    [labelOf(run) + (run.clientLimited ? ' *' : ''), ...cellsOf(run, repeats), ...costs],
-    ...paths.map((part) => [`  ${part.path}`, ...cellsOf(part, repeats), ...COSTS.map(() => '')]),
+    { entrant: labelOf(run) + (run.clientLimited ? ' *' : ''), cells: [...cellsOf(run, repeats), ...costs] },
+    ...paths.map((part) => ({ entrant: labelOf(run), path: part.path, cells: cellsOf(part, repeats) })),
   ];
 }
 
-function tableOf(runs: ModelRun[], failed: string[], repeats: number): Table {
-  const notes = runs.flatMap((run) => {
-    const unserved = Object.entries(run.outcomes).filter(([outcome]) => !(Number(outcome) < 400));
-    return unserved.length > 0 ? [`${labelOf(run)}: ${describeOutcomes(Object.fromEntries(unserved))}`] : [];
+/** By path, where the load has paths. */
+function unservedOf(run: ModelRun): string[] {
+  return (run.paths.length > 0 ? run.paths : [run]).flatMap((part) => {
+    const unserved = Object.entries(part.outcomes).filter(([outcome]) => !(Number(outcome) < 400));
+    const where = labelOf(run) + ('path' in part ? `, ${part.path}` : '');
+    return unserved.length > 0 ? `${where}: ${describeOutcomes(Object.fromEntries(unserved))}` : [];
   });
+}
+
+function tableOf(runs: ModelRun[], failed: string[], repeats: number): Table {
+  const notes = runs.flatMap(unservedOf);
   if (runs.some((run) => run.clientLimited)) notes.unshift('* The client was the limit.');
   const lagging = runs.filter(
     ({ mixRate, paths }) => mixRate && mixRate.median < 0.9 * paths.reduce((sum, { rate }) => sum + rate.median, 0),
@@ -65,13 +90,12 @@ function tableOf(runs: ModelRun[], failed: string[], repeats: number): Table {
       `Under ${showList(lagging.map(labelOf))} a route fell behind, so the rate of the mix is less than that of its routes.`,
     );
   }
-  const head = ['model', ...FIGURES, ...COSTS];
   return {
-    title: describePoint(runs[0]).replace(/^./, (first) => first.toUpperCase()),
-    head,
+    title: capitalise(describePoint(runs[0])),
+    head: [...FIGURES, ...COSTS],
     rows: [
       ...runs.flatMap((run) => rowsOf(run, repeats)),
-      ...failed.map((model) => head.map((_, index) => [model, 'failed'][index] ?? '')),
+      ...failed.map((entrant) => ({ entrant, cells: ['failed'] })),
     ],
     notes: [...standingsOf(runs, repeats), ...notes],
   };
@@ -86,14 +110,25 @@ function settingOf({ app, machine, options }: Report): string {
     options.subject === 'program' ? `Program: ${app}, with each model under pentaloop run` : `App: ${app}`;
   return (
     `${subject}. Load: ${load}${pipeline > 1 ? `, pipelined ${pipeline} deep` : ''}. ` +
-    `${machine.cpu}, ${plural(machine.cpus, 'CPU')}, Node ${machine.node}. Medians of ${length}; ± is half the range. ` +
-    'A tie is within the noise, or within 10% in rate, and in latency within a factor of 2 or a few ms.'
+    `${machine.cpu}, ${plural(machine.cpus, 'CPU')}, Node ${machine.node}. Measured for ${length}.`
   );
+}
+
+function keyOf({ options: { repeats, client } }: Report): string[] {
+  const noise =
+    'A server never measures quite the same twice, because other work on the machine gets in its way: that is noise. ' +
+    (repeats < 2
+      ? 'One repeat cannot show how large it is, so any gap between two models may be luck.'
+      : `Rates and latencies are the middle of ${repeats} repeats, and ± shows how far the repeats spread, so a gap ` +
+        'between two models that is smaller than their ± may be luck.');
+  const percentiles = 'The p99 is the time within which 99 of 100 requests were answered, and so for p50 and p90.';
+  const ties = 'Models tie if they are within 10% in rate, and in latency within a factor of 2 or a few ms.';
+  return [noise, client === 'external' ? ties : `${percentiles} ${ties}`];
 }
 
 function conclusionOf({ recommendation }: Report): Pick<Outline, 'verdict' | 'reasons'> {
   if (!recommendation) return { verdict: 'No recommendation: every model failed', reasons: [] };
-  const { verdict, reason, notes, doubts = [], metSlowRequests } = recommendation;
+  const { verdict, reason, notes, doubts, metSlowRequests } = recommendation;
   const name = labelOf(recommendation);
   if (verdict === 'unsure') {
     return {
@@ -101,7 +136,7 @@ function conclusionOf({ recommendation }: Report): Pick<Outline, 'verdict' | 're
       reasons: [...doubts, `Failing a longer run, the guess is ${name}. ${reason}`, ...notes],
     };
   }
-  const undecided = recommendation.undecided?.map(labelOf) ?? [];
+  const undecided = recommendation.undecided.map(labelOf);
   const ties = recommendation.ties.map(labelOf).filter((label) => !undecided.includes(label));
   return {
     verdict:
@@ -111,7 +146,7 @@ function conclusionOf({ recommendation }: Report): Pick<Outline, 'verdict' | 're
     reasons: [
       reason,
       ...(undecided.length > 0
-        ? [`The repeats vary too much to tell whether it is ahead of ${showList(undecided)}.`]
+        ? [`The repeats vary too much to be sure that it is ahead of ${showList(undecided)}.`]
         : []),
       ...notes,
     ],
@@ -124,6 +159,7 @@ export function outlineOf(report: Report): Outline {
   const modelsOf = (some: typeof failed): string[] => some.map(({ model }) => model);
   return {
     setting: settingOf(report),
+    key: results.length > failed.length ? keyOf(report) : [],
     tables: groupBy(runsOf(results), describePoint).map((runs) => tableOf(runs, modelsOf(failed), options.repeats)),
     // An app that does not load fails alike under every model.
     failures: [...new Set(failed.map((result) => result.failed))].map(

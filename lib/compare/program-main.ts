@@ -44,10 +44,7 @@ answerWith<Launches['program']>({
     }
     return { port, url: `http://${LOOPBACK}:${port}` };
   },
-  async usage() {
-    const { default: pidtree } = await import('pidtree');
-    return { pids: await pidtree(Number(program.pid), { root: true }) };
-  },
+  usage: () => ({ pids: [Number(program.pid)] }),
   async close() {
     program.off('exit', onExit).kill();
     await once(program, 'exit');

@@ -7,7 +7,6 @@ export type Entry = Model | 'node';
 /** An app is served by `serve`, and a program is started by `run`. */
 export type Subject = 'app' | 'program';
 
-// The optional fields are those that early reports of this version lack.
 export interface Report {
   version: 1;
   /** An ISO time. */
@@ -25,7 +24,7 @@ export interface Report {
 /** Header values, bodies and commands are left out, since they may hold secrets and reports get passed around. */
 export interface ReportedOptions {
   client: 'http' | 'tcp' | 'external';
-  subject?: Subject;
+  subject: Subject;
   models: Entry[];
   workers: number[];
   connections: number[];
@@ -45,7 +44,7 @@ export interface ReportedOptions {
 
 export interface ModelResult {
   model: Entry;
-  /** The model that this one comes down to, for this app. */
+  /** The model that this one comes down to, for this app. If both were asked for, they share one set of runs. */
   sameAs?: Model;
   /** The reason. */
   failed: string | null;
@@ -58,7 +57,7 @@ export interface Spread {
   min: number;
   max: number;
   /** In the order in which they were measured. */
-  values?: number[];
+  values: number[];
 }
 
 export interface Figures {
@@ -69,7 +68,7 @@ export interface Figures {
   p90Ms: Spread | null;
   p99Ms: Spread | null;
   p999Ms: Spread | null;
-  maxMs?: Spread | null;
+  maxMs: Spread | null;
   /** Counts are sums over the repeats. */
   served: number;
   refusals: number;
@@ -92,7 +91,7 @@ export interface Run extends Point, Figures {
   /** Null for the model's default. */
   workers: number | null;
   /** The peak rate at which all routes of a mix kept up, which is judged in place of `rate`. Null for other loads. */
-  mixRate?: Spread | null;
+  mixRate: Spread | null;
   /** For each request served. */
   cpuUs: Spread | null;
   memoryBytes: Spread;
@@ -103,16 +102,18 @@ export interface Run extends Point, Figures {
   /** Whether `clientBusy` is 0.9 or more. */
   clientLimited: boolean;
   percentiles: Percentile[];
-  paths: ({ path: string; percentiles?: Percentile[] } & Figures)[];
+  paths: ({ path: string; percentiles: Percentile[] } & Figures)[];
 }
 
 export interface Percentile {
   percentile: number;
-  /** Of all the repeats together. */
-  ms: number;
+  /** The median of the repeats. It is the figure that a report shows, and for the p99 it equals `p99Ms.median`. */
+  medianMs: number;
   /** Of the best repeat, and of the worst. */
-  minMs?: number;
-  maxMs?: number;
+  minMs: number;
+  maxMs: number;
+  /** Of the requests of all repeats, taken as one sample. */
+  ms: number;
 }
 
 export interface Contender {
@@ -128,10 +129,10 @@ export interface Recommendation {
   ties: Contender[];
   notes: string[];
   /** With `unsure`, the model is only a guess, and `doubts` says why. */
-  verdict?: 'clear' | 'tied' | 'unsure';
-  doubts?: string[];
+  verdict: 'clear' | 'tied' | 'unsure';
+  doubts: string[];
   /** Those of `ties` that vary so much that they may be well behind. */
-  undecided?: Contender[];
+  undecided: Contender[];
   /** Null where it is unknown, or had no bearing on the choice. */
-  metSlowRequests?: boolean | null;
+  metSlowRequests: boolean | null;
 }

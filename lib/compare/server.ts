@@ -49,8 +49,11 @@ export class ServerProcess {
   async usage(signal: AbortSignal): Promise<Usage> {
     const { pids, stats } = await this.ask({ ask: 'usage' }, signal);
     const usage: Usage = { stats, cpuMs: new Map(), memoryBytes: 0 };
+    const descendants = await this.descendantsOf(pids[0]);
     // A worker's process may have ended since.
-    for (const result of await Promise.allSettled([...new Set(pids)].map((pid) => pidusage(pid)))) {
+    for (const result of await Promise.allSettled(
+      [...new Set([...pids, ...descendants])].map((pid) => pidusage(pid)),
+    )) {
       if (result.status === 'rejected' || !result.value) continue;
       usage.cpuMs.set(result.value.pid, result.value.ctime);
       usage.memoryBytes += result.value.memory;
@@ -69,6 +72,16 @@ export class ServerProcess {
     this.group.kill();
     await this.group.ended;
     pidusage.clear();
+  }
+
+  /** They include what the app itself starts, such as a pool of child processes. */
+  private async descendantsOf(pid: number): Promise<number[]> {
+    const { default: pidtree } = await import('pidtree');
+    return pidtree(pid).catch((error: NodeJS.ErrnoException) => {
+      // Slim containers lack `ps`. Only a program's copies cannot be found without it.
+      if (error.code === 'ENOENT' && this.plan.main !== 'program') return [];
+      throw this.failure(`the server's processes could not be listed: ${error.message}`);
+    });
   }
 
   private async ask<Q extends Question>(question: Q, cancel?: AbortSignal, extraMs = 0): Promise<Answers[Q['ask']]> {

@@ -15,8 +15,8 @@ export interface Settings extends Omit<ReportedOptions, Described> {
 
 const ENTRIES: Entry[] = ['node', ...MODELS];
 const DEFAULT_ENTRIES: Record<Subject, Entry[]> = {
-  app: ['mp', 'sped', 'symped', 'amped', 'seda'],
-  program: ['node', 'sped', 'symped', 'amped'],
+  app: ['mp', 'sped', 'symped', 'amped', 'seda', 'auto'],
+  program: ['node', 'sped', 'symped', 'amped', 'auto'],
 };
 const MAX_SWEEP = 8;
 const MAX_MS = 3_600_000;

@@ -1,13 +1,12 @@
 // Sentences that say which differences in a report are more than noise.
 import { isRare } from './coverage.js';
 import {
-  REQUESTS_FOR_P99,
   bestOf,
   candidatesOf,
-  countOf,
   failures,
   isBeaten,
   isBehind,
+  isSampled,
   latency,
   medianOf,
   peakRate,
@@ -44,16 +43,17 @@ export function standingsOf(runs: ModelRun[], repeats: number): string[] {
   const routes = paths.length > 1 ? paths : [runs[0]];
   return routes.flatMap((route, index) => {
     if (isRare(route, repeats)) return [];
-    const percentile = countOf(route) >= REQUESTS_FOR_P99 * repeats ? 'p99' : 'p50';
+    const percentile = isSampled(route, 99, repeats) ? 99 : 50;
     return standing(latency(percentile, 'path' in route ? { index, path: route.path } : undefined), all);
   });
 }
 
 /** Says so, too, where Node does better. */
 export function againstNode(winner: Candidate, node: Candidate): string {
-  const hasTail = winner.paced && countOf(winner.paced) >= REQUESTS_FOR_P99 * winner.repeats;
-  const [tail = latency(hasTail ? 'p99' : 'p50')] = quickestRoute([winner, node]);
+  const hasTail = winner.paced && isSampled(winner.paced, 99, winner.repeats);
+  const [tail = latency(hasTail ? 99 : 50)] = quickestRoute([winner, node]);
   const clauses = [failures, peakRate, tail].flatMap((criterion) => {
+    if ([winner, node].some((each) => !criterion.of(each))) return [];
     const [own, nodes] = [isBehind(criterion, winner, node), isBehind(criterion, node, winner)];
     const level = own === 'no' && nodes === 'no';
     if (criterion.exact && level) return [];

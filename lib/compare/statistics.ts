@@ -40,11 +40,6 @@ export function spreadOf(all: number[]): Spread | null {
   return { median, min: sorted[0], max: sorted[sorted.length - 1], values };
 }
 
-/** Where a report has kept no values, those that its spread gives away. */
-export function valuesOf({ values, min, median, max }: Spread, repeats: number): number[] {
-  return values ?? [[median], [min, max], [min, median, max]][Math.min(repeats, 3) - 1];
-}
-
 /** Between the rows, a quantile is close to linear in 1 / freedom. */
 function quantile(freedom: number, column: 1 | 2): number {
   const index = QUANTILES.findIndex(([rowFreedom], at) => at > 0 && rowFreedom >= freedom);

@@ -13,8 +13,8 @@ function percentilesOf(samples: Counts[]): Percentile[] {
   const pooled = createHistogram();
   for (const { latency } of samples) pooled.add(latency as RecordableHistogram);
   return (pooled.count > 0 ? PERCENTILES : []).map((percentile) => {
-    const { min, max } = spreadOf(samples.map(({ latency }) => percentileMs(latency, percentile))) as Spread;
-    return { percentile, ms: tidy(percentileMs(pooled, percentile)), minMs: min, maxMs: max };
+    const { median, min, max } = spreadOf(samples.map(({ latency }) => percentileMs(latency, percentile))) as Spread;
+    return { percentile, medianMs: median, minMs: min, maxMs: max, ms: tidy(percentileMs(pooled, percentile)) };
   });
 }
 

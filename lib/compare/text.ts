@@ -1,14 +1,26 @@
 // A report for the terminal.
+import type { Application } from './apply.js';
 import { outlineOf, type Table } from './outline.js';
 import type { Report } from './report.js';
 
 function layOut({ title, head, rows, notes }: Table): string {
-  const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column].length)));
+  const lines = [
+    ['model', ...head],
+    ...rows.map(({ entrant, path, cells }) => [path ? `  ${path}` : entrant, ...cells]),
+  ];
+  const widths = lines[0].map((_, column) => Math.max(...lines.map((line) => line.at(column)?.length ?? 0)));
   const pad = (cell: string, column: number): string => cell[column === 0 ? 'padEnd' : 'padStart'](widths[column]);
-  return [title, ...[head, ...rows].map((row) => row.map(pad).join('  ').trimEnd()), ...notes].join('\n');
+  return [title, ...lines.map((line) => line.map(pad).join('  ')), ...notes].join('\n');
 }
 
-export function toText(report: Report): string {
-  const { setting, tables, failures, verdict, reasons } = outlineOf(report);
-  return `${[setting, ...tables.map(layOut), ...failures, [verdict, ...reasons].join('\n')].join('\n\n')}\n`;
+export function toText(report: Report, application?: Application): string {
+  const { setting, key, tables, failures, verdict, reasons } = outlineOf(report);
+  const paragraphs = [
+    [setting, ...key].join('\n'),
+    ...tables.map(layOut),
+    ...failures,
+    [verdict, ...reasons].join('\n'),
+    ...(application ? [`${application.lead}\n  ${application.command}`] : []),
+  ];
+  return `${paragraphs.join('\n\n')}\n`;
 }

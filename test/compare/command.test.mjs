@@ -9,6 +9,7 @@ import { until, within } from '../support/until.mjs';
 
 const quick = ['--repeats', '1', '--warm-up-ms', '0'];
 const brief = [...quick, '--duration-ms', '200', '--connections', '2'];
+/** A report of the first release. Today's must have all of its fields. */
 const sample = JSON.parse(fs.readFileSync(new URL('report-v1.json', import.meta.url), 'utf8'));
 
 async function compare(t, files, args) {
@@ -37,7 +38,7 @@ function isRunning(pid) {
   }
 }
 
-t.test('five models, of which one fails to start and three answer with errors', async (t) => {
+t.test('six models, of which one fails to start and four answer with errors', async (t) => {
   const app = `let model;
     export default {
       init(context) { model = context.model; if (model === 'seda') throw new Error('not under seda'); },
@@ -70,10 +71,10 @@ t.test('five models, of which one fails to start and three answer with errors', 
   t.match(report, { version: 1, recommended: 'amped', options: { method: 'PUT' }, machine: { node: process.version } });
   t.same(
     report.results.map(({ model }) => model),
-    ['mp', 'sped', 'symped', 'amped', 'seda'],
+    ['mp', 'sped', 'symped', 'amped', 'seda', 'auto'],
   );
   t.match(report.results[4].failed, /not under seda/);
-  for (const { model, runs } of report.results.slice(0, 4)) {
+  for (const { model, runs } of report.results.filter(({ failed }) => !failed)) {
     const [peak, paced] = runs;
     t.ok(peak.served > 0 && peak.memoryBytes.median > 1e7, model);
     t.same(
@@ -90,7 +91,9 @@ t.test('five models, of which one fails to start and three answer with errors', 
     'every field of version 1 is still there',
   );
   t.match(stdout, /^seda +failed$[^]*^Recommended: amped$/m);
-  t.match(stderr, /^\[1\/15\] mp: warming up$/m);
+  t.match(stdout, /^Under mp, sped, symped and auto, \/b gave only 418\.$/m);
+  t.notMatch(stdout, /NaN|undefined|null/);
+  t.match(stderr, /^\[1\/18\] mp: warming up$/m);
   t.match(fs.readFileSync(path.join(cwd, 'out.html'), 'utf8'), '<h1>Recommended: amped</h1>');
 });
 
@@ -145,7 +148,10 @@ t.test('a config file with a file URL as its app, and with proxyProtocol', async
 
 t.test('an app without the path, and no app', async (t) => {
   const files = { 'app.mjs': `export default { http: () => ({ status: 404 }) };` };
-  t.match(await compare(t, files, [...brief, '--models', 'sped']), { code: 1, stdout: /× 404\); name a path/ });
+  t.match(await compare(t, files, [...brief, '--models', 'sped', '--path', '/none']), {
+    code: 1,
+    stdout: /\(\/none gave only 404\); name a path/,
+  });
   t.match(await runCli(t, ['compare']), { code: 2, stderr: /Name an app/ });
 });
 

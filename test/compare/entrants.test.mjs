@@ -52,6 +52,34 @@ t.test("a config's isolation holds under each model that has the choice", async 
   t.same([results.sped, results.amped, results.auto].map(statusesOf), [['200'], ['201'], ['201']]);
 });
 
+t.test('CPU time and memory are those of all processes, also of those that the app starts', async (t) => {
+  const files = {
+    'app.mjs': `import { fork } from 'node:child_process';
+      import { once } from 'node:events';
+      let child;
+      const waiting = [];
+      export default {
+        async init() {
+          await once((child = fork('child.cjs')), 'message');
+          child.on('message', () => waiting.shift().end());
+        },
+        listener: (req, res) => void (waiting.push(res), child.send(0)),
+      };`,
+    'child.cjs': `globalThis.kept = Buffer.alloc(300 << 20, 1);
+      process.on('message', () => {
+        for (const start = process.cpuUsage(); Object.values(process.cpuUsage(start)).reduce((a, b) => a + b) < 50_000; );
+        process.send(0);
+      });
+      process.send(0);`,
+  };
+  const { results } = await compare(t, files, ['app.mjs', '--models', 'node,sped,amped', '--workers', '2']);
+  for (const [model, children] of Object.entries({ node: 1, sped: 1, amped: 2 })) {
+    const [{ cpuUs, memoryBytes }] = results[model].runs;
+    t.ok(cpuUs.median >= 35_000, `${model}: ${cpuUs.median} µs`);
+    t.ok(memoryBytes.median >= children * (300 << 20), `${model}: ${memoryBytes.median} bytes`);
+  }
+});
+
 t.test("the baseline is Node's own server", async (t) => {
   // Only node:http has a parser on the socket.
   const from = (name) => JSON.stringify(import.meta.resolve(name));

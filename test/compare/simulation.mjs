@@ -17,31 +17,42 @@ export function normals(seed) {
 /** `noise` is the deviation of a rate's logarithm from one repeat to the next. A tail varies `tailNoise`. */
 function runsOf(server, { normal, repeats, noise, tailNoise }) {
   const { rate = 10_000, p99 = 8, maxMs = 25, peakMaxMs = maxMs, served = 3000, routes = [] } = server;
+  const { cpuUs = 10, workers = null, clientLimited = false } = server;
   const measured = (truth, deviation) =>
     spreadOf(Array.from({ length: repeats }, () => truth * Math.exp(deviation * normal())));
-  const counts = (count) => ({ served: count * repeats, refusals: 0, errors: 0, outcomes: {} });
-  const figures = (tail, count) => ({
-    ...counts(count),
-    rate: measured(rate, noise),
-    p50Ms: measured(tail / 40, noise),
-    p90Ms: measured(0.5, noise),
-    p99Ms: measured(tail, tailNoise),
+  const figures = (tail, count) => {
+    const at = { 50: measured(tail / 40, noise), 90: measured(0.5, noise), 99: measured(tail, tailNoise) };
+    return {
+      ...{ served: count * repeats, refusals: 0, errors: 0, outcomes: { 200: count * repeats } },
+      ...{ rate: measured(rate, noise), p50Ms: at[50], p90Ms: at[90], p99Ms: at[99], p999Ms: at[99] },
+      percentiles: Object.entries(at).map(([percentile, { median, min, max }]) => {
+        return { percentile: Number(percentile), medianMs: median, minMs: min, maxMs: max };
+      }),
+    };
+  };
+  const costs = { cpuUs: measured(cpuUs, noise), memoryBytes: measured(2 ** 30, noise), stalls: 0 };
+  const common = { ...costs, connections: 64, workers, clientLimited, mixRate: null };
+  const load = (count, slowestMs) => ({
+    ...figures(p99, count),
+    maxMs: measured(slowestMs, 0),
+    paths: routes.map((route) => ({ path: route.path, ...figures(route.p99, route.served), maxMs: null })),
   });
-  const common = { connections: 64, workers: null, cpuUs: measured(10, noise), percentiles: [], paths: [] };
-  const paths = routes.map((route) => ({ path: route.path, ...figures(route.p99, route.served) }));
   return [
-    { ...common, ...figures(p99, 15_000), loop: 'closed', offeredRate: null, maxMs: measured(peakMaxMs, 0) },
-    { ...common, ...figures(p99, served), loop: 'open', offeredRate: served / 1.5, maxMs: measured(maxMs, 0), paths },
+    { ...common, ...load(15_000, peakMaxMs), loop: 'closed', offeredRate: null },
+    { ...common, ...load(served, maxMs), loop: 'open', offeredRate: served / 1.5 },
   ];
 }
 
-/** `servers` is `{ [model]: its true figures }`. */
-export function simulate(servers, { normal = normals(1), repeats = 3, noise = 0.03, tailNoise = 0.1, subject } = {}) {
+/** `servers` is `{ [model]: its true figures }`, or a list of those for a model with several numbers of workers. */
+export function simulate(
+  servers,
+  { normal = normals(1), repeats = 3, noise = 0.03, tailNoise = 0.1, subject = 'app' } = {},
+) {
   const results = Object.entries(servers).map(([model, server]) => {
-    const runs = runsOf(server, { normal, repeats, noise, tailNoise });
+    const runs = [server].flat().flatMap((each) => runsOf(each, { normal, repeats, noise, tailNoise }));
     return { model, sameAs: server.sameAs, failed: null, runs };
   });
-  const options = { client: 'http', method: 'GET', paths: [], repeats, durationMs: 1500 };
+  const options = { client: 'http', subject, method: 'GET', paths: [], repeats, durationMs: 1500 };
   const machine = { cpu: 'none', cpus: 2, node: 'v20' };
   return { app: 'made up', machine, options, results, recommendation: recommend(results, repeats, subject) };
 }

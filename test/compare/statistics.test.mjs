@@ -79,14 +79,6 @@ t.test('a real difference of three times is found', async (t) => {
   }
 });
 
-t.test('noise never parts two names for one server', async (t) => {
-  const share = trials({ amped: {}, seda: { sameAs: 'amped' } }, { noise: 0.3, tailNoise: 1 });
-  t.equal(
-    share(({ model, verdict }) => model === 'amped' && verdict === 'tied'),
-    1,
-  );
-});
-
 t.test('over the repeats, each entrant takes each turn, and follows each other one', async (t) => {
   for (let count = 1; count <= 8; count++) {
     const rows = Array.from({ length: count }, (_, repeat) => turnsOf(count, repeat));

@@ -2,6 +2,7 @@
 import t from 'tap';
 import { chartsOf } from '../../dist/compare/charts.js';
 import { recommend } from '../../dist/compare/recommend.js';
+import { spreadOf } from '../../dist/compare/statistics.js';
 import { mixRateOf } from '../../dist/compare/summary.js';
 import { toText } from '../../dist/compare/text.js';
 import { simulate } from './simulation.mjs';
@@ -60,28 +61,27 @@ t.test('the baseline is never recommended, and is given its due', async (t) => {
   t.equal(simulate({ node: {} }).recommendation, null);
 });
 
-t.test('a program stays in one copy unless more do better', async (t) => {
-  const options = { subject: 'program' };
-  t.match(textOf({ symped: {}, sped: {} }, options), /^Recommended: sped, tied with symped$/m);
-  t.match(textOf({ symped: { rate: 20_000 }, sped: {} }, options), /^Recommended: symped$[^]*its own memory/m);
+t.test('an app or a program stays in one copy unless more do better', async (t) => {
+  for (const subject of ['app', 'program']) {
+    const options = { subject, noise: 0, tailNoise: 0 };
+    const tied = textOf({ symped: {}, sped: {} }, options);
+    t.match(tied, /^Recommended: sped, tied with symped$/m);
+    t.notMatch(tied, /its own memory/);
+    t.match(textOf({ symped: { rate: 20_000 }, sped: {} }, options), /^Recommended: symped$[^]*its own memory/m);
+  }
 });
 
-t.test('two names for one server are drawn as one line, whose band takes in both', async (t) => {
-  const report = simulate({ amped: {}, seda: { sameAs: 'amped' } });
-  report.results[0].runs[1].percentiles = [{ percentile: 99, ms: 5, minMs: 4, maxMs: 6 }];
-  report.results[1].runs[1].percentiles = [{ percentile: 99, ms: 16, minMs: 5, maxMs: 20 }];
-  const { datasets } = chartsOf(report)[1].config.data;
-  t.same(
-    datasets.map(({ label, ranges }) => [label, ranges]),
-    [['amped = seda', [[4, 20]]]],
-  );
+t.test('a chart has only the percentiles that the table has', async (t) => {
+  const [, { config, summary }] = chartsOf(simulate({ sped: { served: 30 } }));
+  t.same(config.data.labels, ['p50', 'p90']);
+  t.match(summary, /^The p90/);
 });
 
 t.test('an erratic leader does not shield a model that a steady one beats', async (t) => {
   const { results } = simulate({ symped: { p99: 20 }, amped: {}, auto: { p99: 2 } });
-  results[1].runs[1].p99Ms = { median: 1, min: 0.5, max: 30 };
-  t.same(recommend(results, 3).ties.length, 1);
-  t.match(recommend(results, 3).reason, /ms for symped/);
+  results[1].runs[1].p99Ms = spreadOf([0.5, 1, 30]);
+  t.same(recommend(results, 3, 'app').ties.length, 1);
+  t.match(recommend(results, 3, 'app').reason, /ms for symped/);
 });
 
 t.test('a figure of 0 is not behind itself', async (t) => {
@@ -99,7 +99,7 @@ t.test('slow requests that pile up until after the end earn no rate', async (t) 
   t.equal(withSlowInTime(99), 19_999);
   t.equal(withSlowInTime(49), 10_000);
   const { results } = simulate({ symped: {}, auto: { rate: 20_000 } });
-  t.equal(recommend(results, 3).model, 'auto');
+  t.equal(recommend(results, 3, 'app').model, 'auto');
   results[1].runs[0].mixRate = results[0].runs[0].rate;
-  t.match(recommend(results, 3), { model: 'symped', verdict: 'tied' });
+  t.match(recommend(results, 3, 'app'), { model: 'symped', verdict: 'tied' });
 });
