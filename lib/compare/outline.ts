@@ -121,7 +121,8 @@ function keyOf({ options: { repeats, client } }: Report): string[] {
       ? 'One repeat cannot show how large it is, so any gap between two models may be luck.'
       : `Rates and latencies are the middle of ${repeats} repeats, and ± shows how far the repeats spread, so a gap ` +
         'between two models that is smaller than their ± may be luck.');
-  const percentiles = 'The p99 is the time within which 99 of 100 requests were answered, and so for p50 and p90.';
+  const percentiles =
+    'The p99 is the time within which 99 of 100 requests were answered, the p50 that for half of them, and so on.';
   const ties = 'Models tie if they are within 10% in rate, and in latency within a factor of 2 or a few ms.';
   return [noise, client === 'external' ? ties : `${percentiles} ${ties}`];
 }

@@ -63,6 +63,7 @@ th:first-child { text-align: left; min-width: 6rem; max-width: 14rem; }
 @page { margin: 12mm; }
 @media print {
   body { font-size: 10pt; padding: 0; }
+  .quiet { font-size: 9pt; }
   .charts { display: block; }
   canvas { max-width: 100%; }
   table { font-size: 7pt; }

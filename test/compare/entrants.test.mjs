@@ -44,12 +44,12 @@ t.test("a config's isolation holds under each model that has the choice", async 
   const files = {
     'app.mjs': `import { isMainThread } from 'node:worker_threads';
       export default { http: () => ({ status: isMainThread ? 201 : 200 }) };`,
-    'config.json': '{ "app": "app.mjs", "isolation": "process", "accept": "acceptor" }',
+    'config.json': '{ "app": "app.mjs", "isolation": "thread", "accept": "acceptor" }',
   };
-  const args = ['--config', 'config.json', '--models', 'sped,amped,auto', '--workers', '1'];
+  const args = ['--config', 'config.json', '--models', 'sped,amped,auto,mp', '--workers', '2'];
   const { results } = await compare(t, files, args);
   const statusesOf = ({ failed, runs }) => failed ?? Object.keys(runs[1].outcomes).filter(Number);
-  t.same([results.sped, results.amped, results.auto].map(statusesOf), [['200'], ['201'], ['201']]);
+  t.same(Object.values(results).map(statusesOf), [['200'], ['200'], ['200'], ['201']]);
 });
 
 t.test('CPU time and memory are those of all processes, also of those that the app starts', async (t) => {

@@ -112,12 +112,12 @@ t.test('in Chromium', { skip: lacking('chromium'), timeout: 300_000 }, async (t)
         init(context) { model = context.model; },
         async http(req) {
           if (req.path !== '/') return { status: 404 };
-          if (model === 'sped') await new Promise((resolve) => setTimeout(resolve, 300));
+          if (model === 'sped') await new Promise((resolve) => setTimeout(resolve, 900));
           return 'ok';
         },
       };`;
     const cwd = scratch(t, { 'my app.mjs': app });
-    const load = '--path 9:/ --path /none --rate 400 --connections 200 --duration-ms 500 --warm-up-ms 100'.split(' ');
+    const load = '--path 9:/ --path /none --rate 200 --connections 200 --duration-ms 1000 --warm-up-ms 0'.split(' ');
     const outputs = ['--json', 'out.json', '--html', 'out.html'];
     const run = spawnCli(t, ['compare', 'my app.mjs', '--models', 'sped,amped,seda', ...load, ...outputs], { cwd });
     await until(() => run.done, 'the comparison', 120_000);
@@ -169,7 +169,7 @@ t.test('in Chromium', { skip: lacking('chromium'), timeout: 300_000 }, async (t)
         charts.map(({ title, isDrawn }) => [title, isDrawn]),
         [
           ['Peak rate on 200 connections', true],
-          ['Latency of / at 400 requests/s on 200 connections', true],
+          ['Latency of / at 200 requests/s on 200 connections', true],
         ],
       );
     });

@@ -77,6 +77,14 @@ t.test('a chart has only the percentiles that the table has', async (t) => {
   t.match(summary, /^The p90/);
 });
 
+t.test('a long path has a line of its own, and widens no other', async (t) => {
+  const path = `/${'w'.repeat(99)}`;
+  const routes = ['/', path].map((name) => ({ path: name, served: 1500, p99: 1 }));
+  const text = textOf({ sped: { routes } });
+  t.match(text, /^model {1,5}requests/m);
+  t.match(text, new RegExp(`^ {2}${path}\\n +[\\d,]+ `, 'm'));
+});
+
 t.test('an erratic leader does not shield a model that a steady one beats', async (t) => {
   const { results } = simulate({ symped: { p99: 20 }, amped: {}, auto: { p99: 2 } });
   results[1].runs[1].p99Ms = spreadOf([0.5, 1, 30]);
