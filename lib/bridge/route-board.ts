@@ -20,6 +20,11 @@ interface RouteBoard {
   readonly tableBytes: number;
   readonly routeBits: number;
   nameOf(memory: ArrayBuffer, route: number): string;
+  /** These two are those of native/core/source_words.h. */
+  addWords(memory: ArrayBuffer, words: string[]): void;
+  addPattern(memory: ArrayBuffer, shape: string, pattern: string): void;
+  /** What a report may show in place of a path, which has to begin with a slash. */
+  nameOfPath(memory: ArrayBuffer, path: string): string;
   offsets(memory: ArrayBuffer, block: number): { verdicts: number; heldMs: number };
   /** `sums` has the time held, four classes of status, and a histogram. The first route has no name. */
   read(memory: ArrayBuffer): { name: string; place?: 'loop' | 'pool'; sums: Float64Array }[];

@@ -74,7 +74,7 @@ export class SourceMaps {
   }
 }
 
-function isOwn(path: string): boolean {
+export function isOwn(path: string): boolean {
   return path.startsWith(OWN_FOLDER) && !path.startsWith(DEMO_FOLDER);
 }
 

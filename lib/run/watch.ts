@@ -4,8 +4,10 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { clearTimeout, setTimeout } from 'node:timers';
 import type { Worker } from 'node:worker_threads';
+import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
 import type { Roster } from '../observe/roster.js';
+import type * as Sources from '../observe/source.js';
 import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import type { Program } from './options.js';
@@ -35,6 +37,7 @@ export class Watch {
   readonly block: number;
   private thread: Worker | undefined;
   private started = false;
+  private knownSource: Sources.Source | undefined;
 
   constructor(readonly spec: WatchSpec) {
     this.counters = spec.counters;
@@ -49,8 +52,8 @@ export class Watch {
 
   /** Once the program's plan is known. */
   followRoutes(): void {
-    const { program, workerId, metrics } = this.spec;
-    if (metrics === undefined && program.model !== 'auto') return;
+    const { program, workerId } = this.spec;
+    if (!this.countsRoutes) return;
     (require('./routes.js') as typeof Routes).followRoutes(program, workerId, this.counters, this.block);
   }
 
@@ -74,13 +77,38 @@ export class Watch {
 
   /** Until a program listens, it keeps no request waiting. */
   start(): void {
-    if (this.started || this.spec.program.stallMs === 0) return;
+    const { program, workerId, metrics } = this.spec;
+    if (workerId === 0 && this.countsRoutes) this.source.read();
+    if (this.started) return;
     this.started = true;
-    run.startHeartbeat(this.counters, this.block);
+    if (program.stallMs > 0 || metrics !== undefined) run.startHeartbeat(this.counters, this.block);
+    if (workerId === 0 && this.countsRoutes) this.readSourceAgain();
+    if (program.stallMs > 0) this.reportStalls();
+  }
+
+  private get countsRoutes(): boolean {
+    return this.spec.metrics !== undefined || this.spec.program.model === 'auto';
+  }
+
+  private get source(): Sources.Source {
+    const { Source } = require('../observe/source.js') as typeof Sources;
+    return (this.knownSource ??= new Source(new Counters(this.counters).memory, this.spec.program.script));
+  }
+
+  /** A program may load its routes after it has begun to listen. */
+  private readSourceAgain(): void {
+    const read = (): void => {
+      unsubscribe(REQUEST_START, read);
+      this.source.read();
+    };
+    subscribe(REQUEST_START, read);
+  }
+
+  private reportStalls(): void {
     const begin = (): void => {
       clearTimeout(timer);
       unsubscribe(REQUEST_START, begin);
-      (require('./probe.js') as typeof Probe).installProbe(this.counters, this.block);
+      (require('./probe.js') as typeof Probe).installProbe(this.counters, this.block, this.source);
       this.post({ stalls: true });
     };
     const timer = setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();

@@ -45,7 +45,7 @@ export interface Stall {
   ended: boolean;
   workerId: number;
   stage: string | undefined;
-  /** Such as `GET /users/7` or `GET /users/:id`, if the HTTP request is known. */
+  /** Such as `GET /users/:id`, if the HTTP request is known. It has no value from the path. */
   route: string | undefined;
   /** The innermost `file:line:column` of the app's own code. */
   location: string | undefined;

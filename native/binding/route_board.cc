@@ -26,6 +26,23 @@ Napi::String routeName(Napi::Env env, const RouteBoard& board, uint32_t route) {
 
 Napi::Value nameOfRoute(Info info) { return routeName(info.Env(), boardIn(info[0]), toInt(info[1])); }
 
+Napi::Value addWords(Info info) {
+  SourceWords& source = boardIn(info[0]).source;
+  for (const std::string& word : toVector(info[1], toString)) source.add(word);
+  return {};
+}
+
+Napi::Value addPattern(Info info) {
+  boardIn(info[0]).source.addPattern(toString(info[1]), toString(info[2]));
+  return {};
+}
+
+Napi::Value nameOfPath(Info info) {
+  const std::string target = toString(info[1]);
+  std::string scratch;
+  return Napi::String::New(info.Env(), Shapes(boardIn(info[0])).nameOf(http::canonicalPath(target, scratch).text));
+}
+
 Napi::Value offsetsOnBoard(Info info) {
   RouteBoard& board = boardIn(info[0]);
   const auto offsetOf = [&](const void* part) {
@@ -114,6 +131,9 @@ void exportRouteBoard(Napi::Object exports) {
   exports.Set("tableBytes", static_cast<double>(RouteBoard::tableBytes()));
   exports.Set("routeBits", RouteBoard::kRouteBits);
   define(exports, "nameOf", nameOfRoute);
+  define(exports, "addWords", addWords);
+  define(exports, "addPattern", addPattern);
+  define(exports, "nameOfPath", nameOfPath);
   define(exports, "offsets", offsetsOnBoard);
   define(exports, "read", readBoard);
   define(exports, "openTally", openTally);

@@ -44,15 +44,35 @@ bool isWord(Bytes segment) {
   return digits == 0 || (digits < 4 && letters > 0);
 }
 
-// Takes the next segment with its slash: a word, kParameter or kRest.
-Bytes takeStep(Bytes& path, uint32_t depth) {
-  if (depth == kMaxDepth) {
-    path = {};
-    return kRest;
+// Goes through a path by its segments.
+class Steps {
+ public:
+  Steps(const SourceWords& source, Bytes path) : source_(source), rest_(path) {}
+
+  bool done() const { return rest_.empty(); }
+
+  // The next segment with its slash: a word, kParameter or kRest.
+  Bytes take() {
+    if (depth_++ == kMaxDepth) {
+      rest_ = {};
+      return kRest;
+    }
+    const Bytes step = takeFront(rest_, rest_.find('/', 1));
+    return last_ = isWord(step.substr(1)) && isInSource(step) ? step : kParameter;
   }
-  const Bytes step = takeFront(path, path.find('/', 1));
-  return isWord(step.substr(1)) ? step : kParameter;
-}
+
+ private:
+  bool isInSource(Bytes step) const {
+    if (step == "/" || source_.has(TextHash().then(step))) return true;
+    // Where a pattern has a parameter, what the program compares it with is a value too.
+    return source_.has(TextHash().then(step.substr(1))) && !source_.has(TextHash().then(last_).then(kParameter));
+  }
+
+  const SourceWords& source_;
+  Bytes rest_;
+  Bytes last_;
+  uint32_t depth_ = 0;
+};
 
 bool isSpecial(Bytes step) { return step == kParameter || step == kRest; }
 
@@ -77,9 +97,8 @@ uint32_t Shapes::find(Bytes method, Bytes path, Stranger& stranger) {
   stranger.frequent = 0;
   TextHash hash;
   uint32_t prefix = 0;
-  Bytes rest = path;
-  for (uint32_t depth = 0; !rest.empty() && (depth == 0 || prefix != 0); depth++) {
-    const Bytes step = takeStep(rest, depth);
+  for (Steps steps(board_.source, path); !steps.done();) {
+    const Bytes step = steps.take();
     TextHash next = hash.then(step);
     uint32_t found = board_.prefixIndex.find(next);
     if (found == 0 && !isSpecial(step) && !hasRoomAfter(prefix, false)) {
@@ -91,11 +110,11 @@ uint32_t Shapes::find(Bytes method, Bytes path, Stranger& stranger) {
     }
     hash = next;
     prefix = found;
+    if (prefix == 0) break;
   }
   if (const uint32_t route = prefix == 0 ? 0 : board_.routeIndex.find(RouteBoard::hashOf(method, hash))) return route;
   stranger.method = method;
-  stranger.path.clear();
-  for (uint32_t depth = 0; !path.empty(); depth++) stranger.path += takeStep(path, depth);
+  stranger.path = shapeOf(path);
   return RouteBoard::kOther;
 }
 
@@ -103,9 +122,8 @@ uint32_t Shapes::learn(const Stranger& stranger) {
   std::string shape;
   TextHash hash;
   uint32_t prefix = 0;
-  Bytes rest = stranger.path;
-  for (uint32_t depth = 0; !rest.empty(); depth++) {
-    Bytes step = takeStep(rest, depth);
+  for (Steps steps(board_.source, stranger.path); !steps.done();) {
+    Bytes step = steps.take();
     const TextHash word = hash.then(step);
     const bool isNew = !isSpecial(step) && board_.prefixIndex.find(word) == 0;
     if (isNew && hasRoomAfter(prefix, word.value == stranger.frequent)) {
@@ -117,13 +135,32 @@ uint32_t Shapes::learn(const Stranger& stranger) {
     hash = hash.then(step);
     prefix = board_.prefixIndex.find(hash);
     if (prefix != 0) continue;
-    const uint32_t number = RouteBoard::takeNumber(board_.prefixCount, RouteBoard::kPrefixes);
+    const uint32_t number = takeNumber(board_.prefixCount, RouteBoard::kPrefixes);
     if (number == 0) return RouteBoard::kOther;
     prefix = board_.prefixIndex.add(hash, number);
   }
   if (const uint32_t known = board_.routeIndex.find(RouteBoard::hashOf(stranger.method, hash))) return known;
-  if (RouteBoard::takeNumber(board_.shapeCount, kMaxShapes + 1) == 0) return RouteBoard::kOther;
-  return board_.enter(stranger.method, shape);
+  if (takeNumber(board_.shapeCount, kMaxShapes + 1) == 0) return RouteBoard::kOther;
+  const uint32_t route = board_.enter(stranger.method, withPattern(shape));
+  return route == RouteBoard::kOther ? route : board_.routeIndex.add(RouteBoard::hashOf(stranger.method, hash), route);
+}
+
+std::string Shapes::nameOf(Bytes path) const { return withPattern(shapeOf(path)); }
+
+std::string Shapes::shapeOf(Bytes path) const {
+  std::string shape;
+  for (Steps steps(board_.source, path); !steps.done();) shape += steps.take();
+  return shape;
+}
+
+// A router may be mounted, so a pattern may be that of the path's end. But then only a word can show that it is.
+std::string Shapes::withPattern(Bytes shape) const {
+  for (size_t at = 0; at != Bytes::npos; at = shape.find('/', at + 1)) {
+    const Bytes end = shape.substr(at);
+    const Bytes pattern = at > 0 && end.starts_with(kParameter) ? Bytes() : board_.source.patternOf(end);
+    if (!pattern.empty()) return std::string(shape.substr(0, at)).append(pattern);
+  }
+  return std::string(shape);
 }
 
 }  // namespace pentaloop

@@ -1,5 +1,6 @@
 // The routes of an app whose router cannot be seen. Such a route is a method and a path's shape: the path with `:id`
-// for each segment that looks like a value, or that stands where many others have stood.
+// for each segment that is not in the program's source, that looks like a value, or that stands where many others
+// have stood. It is named by the router's pattern, where the source has one.
 //
 // Only a reply teaches a shape, so paths that the app does not have take no room. A word that has been learned stays,
 // so no flood of paths changes the route of another.
@@ -26,6 +27,8 @@ class Shapes {
   uint32_t find(Bytes method, Bytes path, Stranger& stranger);
   // kOther if there is no room.
   uint32_t learn(const Stranger& stranger);
+  // What a report may show in place of the path. It learns nothing, and needs no room.
+  std::string nameOf(Bytes path) const;
 
  private:
   struct Candidate {
@@ -33,6 +36,8 @@ class Shapes {
     uint32_t votes = 0;
   };
 
+  std::string shapeOf(Bytes path) const;
+  std::string withPattern(Bytes shape) const;
   bool hasRoomAfter(uint32_t prefix, bool frequent) const;
   bool isFrequent(TextHash word);
 

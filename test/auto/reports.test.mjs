@@ -1,6 +1,7 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomInt } from 'node:crypto';
 import t from 'tap';
 import { concat, connect, eachServer, encodeRequest, range, request, until } from '../support/index.mjs';
+import { MANY_WORDS } from './apps/routes.mjs';
 import { routesApp, startAuto } from './support.mjs';
 
 eachServer(t, routesApp, { admin: { port: 0 } }, async (t, { server, variant }) => {
@@ -62,14 +63,16 @@ t.test('endless distinct paths take bounded room, and move no good route', async
   await flood(
     (n) => `/people/${'abcdefghijkl'[n % 12]}${n.toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit])}`,
   );
-  t.ok(statsOf('GET /people/:id').requests > 1400, 'a segment with many values is a parameter');
+  t.equal(statsOf('GET /people/:id').requests, 1500, 'a segment that is not in the source is a parameter');
+  for (const each of MANY_WORDS) await ask(`/people/${each}`);
+  t.ok(statsOf('GET /people/:id').requests > 1500, 'so is one that stands where many others have');
   await promote('/people/admin');
   await until(
     async () => (await ask('/people/admin')) && statsOf('GET /people/admin'),
     'a frequent one to stand apart',
   );
 
-  await flood((n) => range(1 + (n % 12)).reduce((path) => `${path}/${word()}`, ''));
+  await flood((n) => range(1 + (n % 12)).reduce((path) => `${path}/${MANY_WORDS[randomInt(MANY_WORDS.length)]}`, ''));
   t.ok(server.stats().routes.length <= 257);
   t.equal(await ask('/home'), 'loop');
   await promote('/cheap');

@@ -30,7 +30,7 @@ t.test('culprits and routes', async (t) => {
     advice: 'crypto.pbkdf2()',
   });
   t.match(await stallOf('/later/7'), { route: 'GET /later/:id', advice: isLinux ? /waited/ : /amped/ });
-  t.match(await stallOf('/unrouted'), { route: 'GET /unrouted', location: lineOf('hold') });
+  t.match(await stallOf('/unrouted'), { route: 'GET /:id', location: lineOf('hold') });
   t.hasStrict(await stallOf('/timer'), { route: undefined }, "a timer's stall is no request's");
 });
 

@@ -4,6 +4,10 @@ import { afterAwait, betweenAwaits, init, inPieces, work } from './work.mjs';
 
 let ballast;
 
+/** Only what stands in the source becomes part of a route's name. */
+export const OWN_PATHS = ['/home', '/users/:id/posts', '/people/admin'];
+export const MANY_WORDS = '/aa/bb/cc/dd/ee/ff/gg/hh/ii/jj/kk/ll/mm/nn/oo/pp/qq/rr/ss/tt'.split('/').slice(1);
+
 export default {
   init,
   routes: {

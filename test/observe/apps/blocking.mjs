@@ -66,13 +66,14 @@ export const make = (staged) => ({
     attach(context);
     ({ data } = context);
     if (data.slowEnds) nap();
-    if (data.gatedInit) await gate('init');
+    if (data.gatedInit || (data.gatedRestart && isOpen('has-started'))) await gate('init');
   },
   dispose: () => void (data.slowEnds && nap()),
   routes: {
     'GET /': () => 'ok',
     'GET /fixed': 'ok',
     'GET /hold': (req) => (req.query.has('ms') ? nap(Number(req.query.get('ms'))) : hold()),
+    'GET /people/:name': () => hold(),
     'GET /spin': () => compute(),
     'GET /exec': (req) => execSync('cat "$FILE"', { env: { ...process.env, FILE: req.query.get('file') } }), // exec
     'GET /read': (req) => readFileSync(req.query.get('file'), 'utf8'), // read
@@ -86,6 +87,7 @@ export const make = (staged) => ({
       return 'set';
     },
     'GET /yielding': async () => {
+      note('yields');
       for (const end = performance.now() + 300; performance.now() < end; await nextTurn()) spin(2);
       return 'ok';
     },
@@ -113,6 +115,7 @@ export const make = (staged) => ({
     stages: {
       slow: { handle: () => hold(), workers: 1 },
       'a "b"\\\n': { handle: () => 'odd', workers: 1 },
+      stuck: { handle: () => stick(), workers: 1 },
       fatal: { handle: () => process.exit(1), workers: 1 },
     },
   }),
