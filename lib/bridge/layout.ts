@@ -26,7 +26,7 @@ type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
 type RelayKind = 'Cancel' | 'Kept' | 'Refuse';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
-type Sign = 'beat' | 'loopMs' | 'threadId' | 'replaced';
+type Sign = 'beat' | 'aliveAtMs' | 'loopMs' | 'threadId' | 'replaced';
 type Status = 'status2xx' | 'status3xx' | 'status4xx' | 'status5xx';
 
 export type Total =

@@ -1,12 +1,13 @@
 // The admin port. It is a node:http server on a thread that runs no handlers, and shares nothing with the app's loops
 // but their counters.
 import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { createServer, type IncomingMessage } from 'node:http';
+import { type AddressInfo, isIPv4, isIPv6 } from 'node:net';
 import type { Counters } from '../bridge/counters.js';
 import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import { toMetrics } from './metrics.js';
+import { readinessOf } from './readiness.js';
 import type { Roster } from './roster.js';
 import { readStats } from './stats.js';
 
@@ -17,15 +18,26 @@ const SILENCE_MS = 10_000;
 
 type Answer = [status: number, body: string, type?: string];
 
-/** A server that is short of workers serves, and taking it out of a balancer would only make matters worse. */
-function readiness({ state, failing }: Roster): Answer {
-  if (state !== 'ready') return [503, `${state}\n`];
-  return [200, failing ? `degraded: ${failing} worker${failing === 1 ? '' : 's'} cannot start\n` : 'ready\n'];
+function readiness(counters: Counters, roster: Roster): Answer {
+  const { ready, text } = readinessOf(counters, roster);
+  return [ready ? 200 : 503, `${text}\n`];
+}
+
+/**
+ * A web page can point its own name at 127.0.0.1, and then read what is there. Its requests have that name as their
+ * Host. It cannot do so with an address, or with a name under `localhost`. A port that the user has opened to
+ * others has names that are not known here.
+ */
+export function answersHost(header: string, own: { host: string; address: string }): boolean {
+  if (!/^(::1$|(::ffff:)?127\.)/.test(own.address)) return true;
+  const name = header.toLowerCase().replace(/\.?(:\d*)?$/, '');
+  if (name.startsWith('[') && name.endsWith(']')) return isIPv6(name.slice(1, -1));
+  return name === '' || name === own.host.toLowerCase() || isIPv4(name) || /^([\w-]+\.)*localhost$/.test(name);
 }
 
 const PAGES = new Map<string, (counters: Counters, roster: Roster) => Answer>([
   ['/healthz', () => [200, 'ok\n']],
-  ['/readyz', (_, roster) => readiness(roster)],
+  ['/readyz', readiness],
   ['/stats', (counters, roster) => [200, `${JSON.stringify(readStats(counters, roster))}\n`, 'application/json']],
   ['/metrics', (counters, roster) => [200, toMetrics(counters, roster), 'text/plain; version=0.0.4; charset=utf-8']],
 ]);
@@ -37,13 +49,15 @@ export interface Admin {
 
 export async function openAdmin(options: AdminOptions, counters: Counters, roster: () => Roster): Promise<Admin> {
   const { host = '127.0.0.1', port } = options;
-  const answer = (method: string | undefined, path: string): Answer => {
-    const page = PAGES.get(path);
+  const own = { host, address: '' };
+  const answer = ({ method, url = '', headers }: IncomingMessage): Answer => {
+    if (!answersHost(headers.host ?? '', own)) return [403, 'Ask for localhost, or for an IP address\n'];
+    const page = PAGES.get(url.split('?')[0]);
     if (!page) return [404, `Try ${[...PAGES.keys()].join(', ')}\n`];
     return method === 'GET' || method === 'HEAD' ? page(counters, roster()) : [405, 'Method Not Allowed\n'];
   };
-  const server = createServer(({ method, url = '' }, reply) => {
-    const [status, body, type = TEXT] = answer(method, url.split('?')[0]);
+  const server = createServer((request, reply) => {
+    const [status, body, type = TEXT] = answer(request);
     if (status === 405) reply.setHeader('Allow', 'GET, HEAD');
     reply.writeHead(status, {
       'Content-Type': type,
@@ -60,6 +74,7 @@ export async function openAdmin(options: AdminOptions, counters: Counters, roste
     (error as Error).message += ' (the option admin)';
     throw error;
   }
+  own.address = (server.address() as AddressInfo).address;
   // A failed accept must not end the app.
   server.on('error', (error) => report('the admin port: %s', error.message));
   return {

@@ -3,6 +3,7 @@ import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
+import { readinessOf } from './readiness.js';
 import type { Roster } from './roster.js';
 import { ofRoutes } from './routes.js';
 import { ofSchedule } from './schedule-metrics.js';
@@ -10,13 +11,15 @@ import { backlogOf, readStats, STATUS_CLASSES } from './stats.js';
 
 function ofServer(counters: Counters, roster: Roster): string[] {
   const stats = readStats(counters, roster);
+  const { ready, stuck } = readinessOf(counters, roster);
   const statuses = STATUS_CLASSES.map((status): [Labels, number] => [{ status }, stats.statuses[status]]);
   return [
     metric('info', 'Always 1, with the model as a label.', [[{ model: stats.model }, 1]]),
-    metric('ready', '1 while /readyz succeeds.', Number(roster.state === 'ready')),
+    metric('ready', '1 while /readyz succeeds.', Number(ready)),
     metric('uptime_seconds', 'Time since the server started.', stats.uptimeMs / 1000),
     metric('workers', 'Workers that take work, those of stages included.', stats.workers.length),
     metric('workers_failing', 'Workers that cannot start.', roster.failing),
+    metric('workers_stuck', 'Workers that have not yielded for 5 s, or for timeouts.stallMs if that is longer.', stuck),
     metric('requests_total', 'HTTP requests answered, and TCP messages handled.', stats.requests),
     metric('responses_total', 'HTTP replies, by class of status.', statuses),
     histogram('request_duration_seconds', "From reading an HTTP request's head to the start of its reply.", [

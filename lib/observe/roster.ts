@@ -6,6 +6,9 @@ export interface Roster {
   state: 'starting' | 'ready' | 'no workers' | 'no broker' | 'draining';
   /** Workers that cannot start. */
   failing: number;
+  /** The blocks of the workers that take what clients bring: not those of a stage, nor of a pool for heavy routes. */
+  entryBlocks: number[];
+  stallMs: number;
   startedAt: bigint;
   ownLoops: boolean;
   restarts: number;

@@ -119,7 +119,7 @@ export class Copies {
     lifelineOf(copy.child as ChildProcess)?.destroy();
     copy.child = undefined;
     const counters = new Counters(this.spec.counters);
-    for (const name of ['connections', 'bufferBytes', 'inFlight'] as const) {
+    for (const name of ['connections', 'bufferBytes', 'inFlight', 'aliveAtMs'] as const) {
       counters.cell(blockOf(copy.workerId), name)[0] = 0;
     }
     if (this.spec.metrics !== undefined) new Table(this.spec.metrics).retire(blockOf(copy.workerId));

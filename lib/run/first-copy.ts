@@ -82,6 +82,8 @@ export class FirstCopy {
       model: this.program.model,
       state: this.listening.size > 0 ? 'ready' : this.hasListened ? 'draining' : 'starting',
       failing: this.fronts?.copies.failing ?? 0,
+      entryBlocks: workers.slice(0, this.program.firstExtra).map(({ block }) => block),
+      stallMs: this.program.stallMs,
       startedAt: this.startedAt,
       ownLoops: true,
       restarts: workers.reduce((sum, { restarts }) => sum + restarts, 0),

@@ -23,6 +23,8 @@ export class History {
       model: parts.settings.model,
       state: draining ? 'draining' : current ? working : 'starting',
       failing: pools.reduce((sum, pool) => sum + pool.failing, 0),
+      entryBlocks: first.map(({ block }) => block),
+      stallMs: parts.settings.timeouts.stallMs,
       startedAt: this.startedAt,
       ownLoops: parts.loops.ownLoops,
       restarts: [...this.restarts.keys()].reduce((sum, stage) => sum + this.restartsOf(stage), 0),

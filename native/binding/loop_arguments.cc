@@ -66,6 +66,7 @@ LoopConfig toLoopConfig(Napi::Value value) {
   config.timeouts.write = toMicros(field(timeouts, "writeMs"));
   config.timeouts.handler = toMicros(field(timeouts, "handlerMs"));
   config.timeouts.handshake = toMicros(field(timeouts, "handshakeMs"));
+  config.timeouts.stall = toMicros(field(timeouts, "stallMs"));
   config.block = toInt(field(value, "block"));
   config.listeners = toDescriptors(field(value, "listeners"));
   config.inbox = toInt(field(value, "inbox"));

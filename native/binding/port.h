@@ -6,6 +6,7 @@
 
 #include "binding/file_opening.h"
 #include "binding/loop_arguments.h"
+#include "binding/pulse.h"
 #include "binding/uv_handles.h"
 #include "sys/thread_times.h"
 
@@ -33,6 +34,9 @@ class Port : public UvHandles {
     own(prepare_);
     own(idle_);
     uv_prepare_start(&prepare_, [](uv_prepare_t* handle) { ownerOf<Port>(handle).beforePoll(); });
+    startPulse(uvLoop(), pulse_, [](uv_timer_t* timer) { ownerOf<Port>(timer).onPulse(); });
+    own(pulse_);
+    onPulse();
     Napi::Object object = Napi::Object::New(env());
     object.Set("memory", expose(env(), channel_->memory().data(), channel_->memory().size(), channel_));
     defineMethod(object, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
@@ -68,6 +72,8 @@ class Port : public UvHandles {
   const uint32_t block_;
 
  private:
+  void onPulse() { markAlive(table_[block_]); }
+
   void beforePoll() {
     table_[block_].beat.add();
     // An active idle handle keeps libuv's poll from blocking.
@@ -81,6 +87,7 @@ class Port : public UvHandles {
   Napi::FunctionReference drain_;
   uv_prepare_t prepare_{};
   uv_idle_t idle_{};
+  uv_timer_t pulse_{};
 };
 
 }  // namespace pentaloop::binding

@@ -4,6 +4,7 @@
 
 #include "binding/loop_arguments.h"
 #include "binding/poller_watch.h"
+#include "binding/pulse.h"
 #include "binding/tls.h"
 #include "net/description.h"
 #include "run/passthrough.h"
@@ -202,12 +203,16 @@ class Heartbeat final : public UvHandles {
     own(prepare_);
     uv_unref(reinterpret_cast<uv_handle_t*>(&prepare_));
     uv_prepare_start(&prepare_, [](uv_prepare_t* handle) { ownerOf<Heartbeat>(handle).counters_.beat.add(); });
+    startPulse(uvLoop(), pulse_, [](uv_timer_t* timer) { markAlive(ownerOf<Heartbeat>(timer).counters_); });
+    own(pulse_);
+    markAlive(counters_);
   }
 
  private:
   const CounterTable table_;
   Counters& counters_;
   uv_prepare_t prepare_{};
+  uv_timer_t pulse_{};
 };
 
 Napi::Value startHeartbeat(Info info) {

@@ -1,6 +1,7 @@
 // What a loop is told. lib/types/options.ts explains the limits and timeouts.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -36,7 +37,12 @@ struct Timeouts {
   Micros write = 0;
   Micros handler = 0;
   Micros handshake = 0;
+  Micros stall = 0;
 };
+
+// How long a request waits while no worker that could take it moves: 10 s more than it takes one to count as stuck in
+// lib/observe/readiness.ts, so that a balancer can turn away first.
+inline Micros longestWait(const Timeouts& timeouts) { return std::max(5 * kSecond, timeouts.stall) + 10 * kSecond; }
 
 inline Micros deadlineAfter(Micros start, Micros timeout) { return timeout == 0 ? kNever : start + timeout; }
 

@@ -64,6 +64,7 @@ struct Histogram {
 #define PENTALOOP_GAUGES(X) \
   X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)                                             \
   X(loopMs)  /* that a loop has taken of its worker's thread */                                                    \
+  X(aliveAtMs) /* when a worker's event loop was last seen to turn, or 0 */                                        \
   X(backlog) /* a relay's jobs that wait for a node */                                                             \
   X(offline) /* 1 while a relay has no broker */
 // Others read these while the loop runs, so they keep off the lines that it writes for each request.

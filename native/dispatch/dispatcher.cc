@@ -3,6 +3,19 @@
 #include "dispatch/take_back.h"
 
 namespace pentaloop {
+namespace {
+
+bool isOverdue(const Job& job, const Context& context) {
+  if (job.state != Job::State::kWaiting && job.state != Job::State::kPosted) return false;
+  if (context.now - job.enteredAt < longestWait(context.timeouts)) return false;
+  // A connection's events have no refusal, and their client is not read meanwhile.
+  const Kind kind = job.posted ? job.posted->kind() : job.record.kind();
+  if (kind != Kind::kRequest && kind != Kind::kTask) return false;
+  const auto isOfNoUse = [](const Worker* worker) { return worker->retiring || worker->isStuck(); };
+  return job.worker ? job.worker->isStuck() : std::ranges::all_of(job.destination->workers, isOfNoUse);
+}
+
+}  // namespace
 
 void Dispatcher::attach(uint32_t block, Destination& destination, std::shared_ptr<Channel> channel) {
   if (channel->crossesThreads()) {
@@ -120,7 +133,23 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   jobs_.release(*job, Fault::kNone);
 }
 
+bool Dispatcher::hasQueue() {
+  const auto hasWaiting = [](const Destination& destination) { return destination.waiting > 0; };
+  return std::ranges::any_of(stages_.all, hasWaiting) || hasWaiting(pool_.heavy()) || hasWaiting(pool_.trial());
+}
+
+// Only what no worker has claimed, so a refused request has not run, and a slow handler is not cut.
+void Dispatcher::refuseOverdue() {
+  nextOverdueCheck_ = context_.now + kSecond / 2;
+  const auto holdsUp = [](const auto& worker) { return worker->queued > 0 && worker->isStuck(); };
+  if (!hasQueue() && std::ranges::none_of(workers_, holdsUp)) return;
+  jobs_.forEach([&](Job& job) {
+    if (isOverdue(job, context_) && Jobs::stop(job)) jobs_.refuse(job);
+  });
+}
+
 void Dispatcher::dispatch() {
+  if (context_.now >= nextOverdueCheck_) refuseOverdue();
   for (Destination& destination : stages_.all) {
     if (destination.posted > 0 && destination.workers.size() > 1) rebalance(jobs_, destination, context_.now);
     destination.drain();
@@ -142,7 +171,7 @@ void Dispatcher::publish(Worker& worker) {
 }
 
 Micros Dispatcher::sleep() {
-  Micros deadline = kNever;
+  Micros deadline = hasQueue() ? nextOverdueCheck_ : kNever;
   for (const auto& worker : workers_) {
     // A job in its ring may have to be taken back, and replies may come without a bell.
     if (!worker->mailbox.empty()) deadline = context_.now + Worker::kPatience;

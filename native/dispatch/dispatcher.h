@@ -52,6 +52,8 @@ class Dispatcher {
   void collect(Worker& worker);
   void onRecord(Worker& worker, const Record& record);
   void publish(Worker& worker);
+  bool hasQueue();
+  void refuseOverdue();
 
   Context& context_;
   Groups& groups_;
@@ -59,6 +61,7 @@ class Dispatcher {
   Stages stages_{context_, jobs_};
   SharedPool pool_{context_, jobs_};
   std::vector<std::unique_ptr<Worker>> workers_;
+  Micros nextOverdueCheck_ = 0;
 };
 
 }  // namespace pentaloop

@@ -37,6 +37,11 @@ struct Worker {
   }
   void tellDrained(uint32_t token, bool closed) { notify(Record::of(Kind::kDrain, {}, fields::Drain{token, closed})); }
 
+  // One on the loop's own thread is not, or the loop could not ask.
+  bool isStuck() const {
+    return channel->crossesThreads() && context.now - progressAt >= longestWait(context.timeouts);
+  }
+
   void addPart(Bytes bytes) {
     if (partsLost || context.hold(parts, bytes)) return;
     dropParts();

@@ -21,7 +21,14 @@ Admission Stickiness::admit(const http::Head& head, const Connection& connection
   const Bytes key = key_.inRequest(head.target, {head.method.data(), head.size}, connection.peer.addressBytes());
   if (key.empty()) return front_.admit(order);
   Worker* worker = workerFor(key);
-  return worker && (!order || mayFollow(*order, *worker)) ? front_.admitAt(*worker) : Admission{Verdict::kWait};
+  if (!worker) return {whileNoneServes()};
+  return !order || mayFollow(*order, *worker) ? front_.admitAt(*worker) : Admission{Verdict::kWait};
+}
+
+// A request that waits is judged again in every turn, so a pause means that none has been waiting.
+Verdict Stickiness::whileNoneServes() {
+  if (context_.now - std::exchange(waitedAt_, context_.now) > kSecond) waitingSince_ = context_.now;
+  return context_.now - waitingSince_ < longestWait(context_.timeouts) ? Verdict::kWait : Verdict::kRefuse;
 }
 
 bool Stickiness::place(Connection& connection, Bytes target, Bytes head) {

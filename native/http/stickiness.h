@@ -34,6 +34,7 @@ class Stickiness final : public JobOwner {
 
   Worker* serving(std::optional<uint32_t> block) const;
   Worker* workerFor(Bytes key);
+  Verdict whileNoneServes();
   void give(uint64_t hash, Worker& worker, bool isNewClient);
   bool learn(const Job& job, Bytes reply);
   void readBody(const Job& job, const Record& record);
@@ -44,6 +45,8 @@ class Stickiness final : public JobOwner {
   const http::StickyKey key_;
   StickyTable table_;                               // its holders are workers' blocks
   std::unordered_map<uint32_t, Opening> openings_;  // by the slot of the job
+  Micros waitingSince_ = 0;                         // for any worker to serve
+  Micros waitedAt_ = 0;
 };
 
 }  // namespace pentaloop

@@ -2,6 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import t from 'tap';
+import { answersHost } from '../../dist/observe/admin.js';
+import { programFile, startProgram } from '../run/support.mjs';
 import {
   eachModel,
   Journal,
@@ -67,6 +69,7 @@ await eachModel(t, async (t, { model, options, asymmetric, pooled }) => {
   t.ok(metrics.request_duration_seconds_sum >= 0.029 && metrics.request_duration_seconds_sum < 29, 'in seconds');
   t.equal(sumOf(metrics, /^worker_responses_total/), asymmetric ? 0 : 4);
   await checkFormat(t, server);
+  t.match(await get(server, '/readyz?from=probe'), { status: 200, text: 'ready' });
 
   // The kernel may give several in a row to one worker.
   const stuck = [];
@@ -75,7 +78,6 @@ await eachModel(t, async (t, { model, options, asymmetric, pooled }) => {
     if (stuck.length < 50) stuck.push(outcome(request(server, '/stuck')));
   });
   t.match(await get(server, '/healthz'), { status: 200, text: 'ok' });
-  t.match(await get(server, '/readyz?from=probe'), { status: 200, text: 'ready' });
   t.match(JSON.parse((await get(server, '/stats')).text), {
     model,
     requests: 4,
@@ -148,6 +150,30 @@ t.test('bad options, and a port that is taken', async (t) => {
   for (const served of [app, { http: () => 'ok' }]) {
     await t.rejects(start(t, served, { admin: { port } }), { code: 'EADDRINUSE', message: /option admin/ });
   }
+});
+
+t.test('on loopback, a name that a web page could rebind is refused', async (t) => {
+  const urls = [
+    (await startWatched(t, app, { model: 'sped', admin })).server.adminUrl,
+    (await start(t, { http: () => 'ok' }, { admin: { port: 0, host: 'localhost' } })).adminUrl,
+    (await startProgram(t, ['--admin-port', '0', programFile('uneven.cjs')])).admin.url,
+  ];
+  for (const url of urls) {
+    const statusFor = (Host, version) => outcome(request({ url }, '/stats', { headers: { Host }, version }));
+    for (const Host of ['evil.example', 'evil.example:9100', 'localhost.evil.example', '127.0.0.1.evil.example']) {
+      t.equal(await statusFor(Host), 403, Host);
+    }
+    for (const Host of ['localhost', 'LOCALHOST.:1', 'app.localhost', '127.0.0.1:9100', '[::1]:9100', '10.0.0.7']) {
+      t.equal(await statusFor(Host), 200, Host);
+    }
+    t.equal(await statusFor([], '1.0'), 200, 'HTTP/1.0 needs no Host');
+  }
+});
+
+t.test('a port that the user has opened answers any name, and any port the name that it was given', async (t) => {
+  for (const address of ['0.0.0.0', '::', '10.0.0.7']) t.ok(answersHost('app.internal', { host: address, address }));
+  t.ok(answersHost('box:9100', { host: 'box', address: '127.0.1.1' }));
+  t.notOk(answersHost('app.internal', { host: 'box', address: '127.0.1.1' }));
 });
 
 t.test('--admin-port', async (t) => {

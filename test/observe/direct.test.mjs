@@ -24,7 +24,7 @@ t.test('stalls are reported, and the admin port answers while the thread is stuc
   const reply = request(server, '/stuck');
   await run.logged(/has been stalled for \d+ ms in GET \/stuck/);
   t.match(run.stderr, lineOf('stuck'));
-  t.equal((await admin('/readyz')).status, 200);
+  await until(async () => (await (await admin('/readyz')).text()) === 'stuck\n');
   t.match(await (await admin('/stats')).json(), { model: 'sped', stalls: 1, workers: [{ stalls: 1 }] });
   t.match(await (await admin('/metrics')).text(), /^pentaloop_responses_total\{status="2xx"\} 1$/m);
   journal.open('stuck');
@@ -34,7 +34,7 @@ t.test('stalls are reported, and the admin port answers while the thread is stuc
   const waiting = request(server, '/waiting');
   await journal.seen('waiting');
   run.child.kill('SIGTERM');
-  await until(async () => (await admin('/readyz')).status === 503);
+  await until(async () => (await (await admin('/readyz')).text()) === 'draining\n');
   journal.open('waiting');
   await waiting;
   t.match(await run.exit(), { code: 0 }, 'nothing keeps the process');

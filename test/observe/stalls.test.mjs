@@ -65,11 +65,11 @@ t.test('a worker that is ended for overrunning says where it was', async (t) => 
 });
 
 t.test('a short stall is reported when it ends', async (t) => {
-  const { server, stalls } = await startWatched(t, app, { model: 'symped', workers: 1 });
+  const { server, stalls } = await startWatched(t, app, { model: 'symped', workers: 1, isolation: 'thread' });
   const { file, opened, release } = heldFile(t);
   const reply = request(server, `/read?file=${file}`);
   await opened;
-  // The watcher's timer runs on this thread too, so it gets as many turns as this one.
+  // The timer of a thread's watcher runs on this thread too, so it gets as many turns as this one.
   for (let turn = 0; turn < 10; turn++) await sleep(50);
   release();
   await reply;
@@ -77,20 +77,35 @@ t.test('a short stall is reported when it ends', async (t) => {
   t.equal(server.stats().stalls, 1);
 });
 
+/** Stalls are reported in order. So once a later one has been, none is still to come of what went before. */
+async function checkNoStallYet(t, { server, stalls, stallOf }) {
+  await stallOf('/people/last');
+  t.same(new Set(stalls.map(({ route }) => route)), new Set(['GET /people/:name']));
+  t.equal(server.stats().stalls, 1);
+}
+
 t.test('handlers that are slow, but each below the threshold, are no stall', async (t) => {
-  const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 2000 } });
-  await Promise.all(Array.from({ length: 12 }, () => request(server, '/hold?ms=300')));
-  await sleep(600);
-  t.equal(server.stats().stalls, 0);
+  const watched = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 2000 } });
+  await Promise.all(Array.from({ length: 12 }, () => request(watched.server, '/hold?ms=300')));
+  await checkNoStallYet(t, watched);
+});
+
+t.test('a threshold of 0 turns reports off', async (t) => {
+  const { server, journal, stalls, log } = await startWatched(t, app, {
+    model: 'sped',
+    admin: { port: 0 },
+    timeouts: { stallMs: 0 },
+  });
+  const reply = request(server, '/stuck');
+  // That takes longer than the report of a stall that goes on.
+  await until(async () => (await request({ url: server.adminUrl }, '/readyz')).text === 'stuck\n');
+  journal.open('stuck');
+  await reply;
+  await server.close();
+  t.same([server.stats().stalls, stalls, log()], [0, [], '']);
 });
 
 t.test('the threshold', async (t) => {
-  for (const stallMs of [0, 5000]) {
-    const { server } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs } });
-    await request(server, '/hold?ms=200');
-    await sleep(50);
-    t.equal(server.stats().stalls, 0, `${stallMs}`);
-  }
   const { stallOf } = await startWatched(t, app, { model: 'sped', timeouts: { stallMs: 20 } });
   t.match(await stallOf('/hold'), { route: 'GET /hold' });
   await t.rejects(startWatched(t, app, { timeouts: { stallMs: 1 } }), {
@@ -100,13 +115,16 @@ t.test('the threshold', async (t) => {
 });
 
 t.test('a process that was suspended has not stalled', async (t) => {
-  const { server } = await startProbedCli(t, app, { model: 'sped' });
+  const { server, journal } = await startProbedCli(t, app, { model: 'sped' }, { detached: true });
   const reply = request(server, '/yielding');
-  await sleep(50);
-  server.child.kill('SIGSTOP');
+  await journal.seen('yields');
+  // To the group, which has the worker's process too.
+  process.kill(-server.child.pid, 'SIGSTOP');
   await sleep(300);
-  server.child.kill('SIGCONT');
+  process.kill(-server.child.pid, 'SIGCONT');
   await reply;
-  server.child.kill('SIGTERM');
-  t.hasStrict(await server.exit(), { code: 0, stderr: '' });
+  request(server, '/stuck').catch(() => {});
+  await server.logged(/has been stalled .* in GET \/stuck/);
+  t.equal(server.stderr.match(/stalled for/g).length, 1, 'a later stall is the first that is reported');
+  journal.open('stuck');
 });
