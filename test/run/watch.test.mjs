@@ -15,7 +15,7 @@ reports.get('/:year/sum', (req, res) => {
   res.send('sum');
 });
 const app = express().use('/reports', reports);
-app.post(/^.late/, async (req, res) => {
+app.post(/^\\/late/, async (req, res) => {
   await new Promise((resolve) => setTimeout(resolve, 5));
   require('crypto').pbkdf2Sync('a', 'b', 600_000, 32, 'sha512');
   res.send('late');
