@@ -5,26 +5,34 @@
 namespace pentaloop::http {
 namespace {
 
-enum Mark : uint8_t { kEscape = 1, kDot = 2, kStrange = 4 };
+enum Mark : uint8_t { kRespell = 1, kDot = 2, kStrange = 4 };
+
+constexpr bool isPlain(char c) {
+  return isDigit(c) || isLetter(c) || Bytes("-._~!$&'()*+,;=:@").find(c) != Bytes::npos;
+}
 
 constexpr auto kMarks = [] {
   std::array<uint8_t, 256> marks{};
-  for (int c = 0x80; c < 256; c++) marks[c] = kStrange;
+  for (int c = 0; c < 256; c++) marks[c] = c == '/' || isPlain(static_cast<char>(c)) ? 0 : kRespell;
   marks['\\'] = marks['#'] = kStrange;
-  marks['%'] = kEscape | kDot;
+  marks['%'] = kRespell | kDot;
   marks['.'] = kDot;
   return marks;
 }();
 
 constexpr Bytes kHexDigits = "0123456789ABCDEF";
 
-bool isUnreserved(char c) { return isDigit(c) || isLetter(c) || Bytes("-._~").find(c) != Bytes::npos; }
+void appendEscape(std::string& out, uint8_t byte) { out.append({'%', kHexDigits[byte >> 4], kHexDigits[byte & 15]}); }
 
 Bytes respell(Bytes path, std::string& out) {
   out.clear();
   // Right after a % that starts no escape, a decoded digit would complete one, and be decoded again by the app.
   size_t guardedUntil = 0;
   for (size_t at = 0; at < path.size(); at++) {
+    if (path[at] != '%' && (kMarks[static_cast<uint8_t>(path[at])] & kRespell)) {
+      appendEscape(out, path[at]);
+      continue;
+    }
     const int high = path[at] == '%' && at + 2 < path.size() ? hexValue(path[at + 1]) : -1;
     const int low = high < 0 ? high : hexValue(path[at + 2]);
     if (low < 0) {
@@ -34,10 +42,10 @@ Bytes respell(Bytes path, std::string& out) {
     }
     at += 2;
     const char decoded = static_cast<char>(high * 16 + low);
-    if (isUnreserved(decoded) && out.size() >= guardedUntil) {
+    if (isPlain(decoded) && out.size() >= guardedUntil) {
       out += decoded;
     } else {
-      out.append({'%', kHexDigits[high], kHexDigits[low]});
+      appendEscape(out, decoded);
     }
   }
   return out;
@@ -61,7 +69,7 @@ Path canonicalPath(Bytes target, std::string& scratch) {
   uint8_t seen = 0;
   size_t size = 0;
   for (; size < target.size() && target[size] != '?'; size++) seen |= kMarks[static_cast<uint8_t>(target[size])];
-  const Bytes text = seen & kEscape ? respell(target.substr(0, size), scratch) : target.substr(0, size);
+  const Bytes text = seen & kRespell ? respell(target.substr(0, size), scratch) : target.substr(0, size);
   return {text, (seen & kStrange) != 0 || ((seen & kDot) != 0 && hasDotSegment(text))};
 }
 

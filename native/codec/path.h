@@ -8,9 +8,10 @@
 namespace pentaloop::http {
 
 struct Path {
-  // Still URL-encoded, but with unreserved characters decoded and hex digits in upper case (RFC 3986, 6.2.2).
+  // What may stand in a segment as it is (RFC 3986, 3.3) does, and all else is escaped, in upper case. So two paths
+  // whose segments decode alike are the same text. It can be three times as long as it was sent.
   Bytes text;
-  // Programs read it in different ways: it has a dot segment, a backslash, a # or a raw byte beyond ASCII.
+  // Programs read it in different ways: it has a dot segment, a backslash or a #.
   bool ambiguous = false;
 };
 

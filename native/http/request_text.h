@@ -48,7 +48,7 @@ class RequestPrefix {
   }
 
  private:
-  // Spans and path together are no longer than their head, and OpenSSL takes 100 KiB of certificates.
+  // Spans and path together are no longer than a head may be, and OpenSSL takes 100 KiB of certificates.
   static constexpr size_t kBytes = 512 * 1024;
 
   sys::Mapping memory_{kBytes};

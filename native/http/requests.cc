@@ -45,8 +45,11 @@ Requests::Plan Requests::judge(const http::Head& head, const Connection& connect
     // RFC 9110, 9.3.7: it asks about the server, and no resource of the app.
     static const FixedReply kEmpty;
     plan.fixed = &kEmpty;
+  } else if (const http::Path path = http::canonicalPath(head.target, respelled_);
+             head.size - head.target.size() + path.text.size() > context_.limits.headerBytes) {
+    // As for the same path sent in escapes. A record has no room for more.
+    plan.status = 414;
   } else {
-    const http::Path path = http::canonicalPath(head.target, respelled_);
     plan.path = path.text;
     if (!head.asksWebSocket) plan.route = table_.find(head.method, path);
     if (plan.route != http::RouteTable::kNone && routes_[plan.route].fixed) plan.fixed = &*routes_[plan.route].fixed;

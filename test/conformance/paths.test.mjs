@@ -9,6 +9,7 @@ eachServer(t, new URL('apps/paths.mjs', import.meta.url), {}, async (t, { server
     for (const target of ['/admin/1', '/%61dmin/1', '/ad%6Din/1', '/ad%6din/1', '/files/%73upport/until.mjs']) {
       t.equal(await status(target), 403, target);
     }
+    for (const target of ['/any/@root', '/any/%40root']) t.equal(await status(target), 403, target);
     t.equal(await status('/files/conformance/paths.test.mjs'), 200);
     for (const target of [
       '/files/support%2Funtil.mjs',
@@ -31,7 +32,9 @@ eachServer(t, new URL('apps/paths.mjs', import.meta.url), {}, async (t, { server
   t.test('the path has one spelling, is decoded no further, and the url stays', async (t) => {
     for (const [url, path] of [
       ['/x/%41%7e%2D%5f%2e%30?%41', '/x/A~-_.0'],
-      ['/x/%c3%a9%2f%40%20', '/x/%C3%A9%2F%40%20'],
+      ['/x/%c3%a9%2f%40%20', '/x/%C3%A9%2F@%20'],
+      ['/x/%21%24%26%27%28%29%2a%2B%2c%3B%3d%3A%3f%23%5c', "/x/!$&'()*+,;=:%3F%23%5C"],
+      ['/x/[|]^{"}<`>', '/x/%5B%7C%5D%5E%7B%22%7D%3C%60%3E'],
       ['/x/%2561', '/x/%2561'],
       ['/x/%%36%31', '/x/%%361'],
       ['/x/%6%31%', '/x/%6%31%'],

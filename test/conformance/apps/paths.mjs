@@ -13,7 +13,8 @@ const routes = [
 ];
 
 export default defineApp({
-  before: (req) => (/^\/(admin|rest\/secret\/|files\/support\/)/.test(req.path) ? { status: 403 } : undefined),
+  before: (req) =>
+    /^\/(admin|any\/@root|rest\/secret\/|files\/support\/)/.test(req.path) ? { status: 403 } : undefined,
   routes: {
     ...Object.fromEntries(routes.map((key) => [key, shown(key)])),
     'GET /fixed': 'fixed',
