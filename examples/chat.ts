@@ -83,9 +83,9 @@ export default defineApp<{ name: string }>({
   },
   routes: {
     'GET /': { headers: { 'content-type': 'text/html; charset=utf-8' }, body: page },
-    'GET /events': (req) => ({
+    'GET /events': () => ({
       headers: { 'content-type': 'text/event-stream', 'cache-control': 'no-store' },
-      body: asEvents(subscribe(ROOM, { signal: req.signal })),
+      body: asEvents(subscribe(ROOM)),
     }),
     'POST /say': async (req) => {
       say(nameOf(req), await req.text());

@@ -15,6 +15,7 @@ export interface ReplySource {
   onRoom(): void;
   /** Nothing more can be sent. The exchange has ended itself. */
   onGone(): void;
+  /** The worker is stopping, and the reply is one that `isEndless`. */
   onStop(closing: boolean): void;
 }
 
@@ -31,11 +32,16 @@ export class Exchange implements Job {
   route = -1;
   /** The client has gone. */
   gone = false;
+  /** The request is a GET, which its client can send again. */
+  repeatable = true;
+  /** The loop will find out whether a client that has sent its FIN has gone, so the signal waits for that. */
+  probed = false;
   /** Told if the reply is complete while the body is still being read. */
   onReplied: (() => void) | undefined;
   private watcher: (() => void) | undefined;
   private state: 'open' | 'replying' | 'replied' | 'done' = 'open';
   private held = false;
+  private endless = false;
   private lazySignal: LazySignal | undefined;
   private reader: BodyReader | undefined;
   private outflow: Outflow | undefined;
@@ -74,6 +80,11 @@ export class Exchange implements Job {
   /** The request's, as whole lines. */
   get trailers(): string | undefined {
     return this.reader?.trailers;
+  }
+
+  /** Whether the reply is an EventSource's. It would never end, and its client takes an end as a cue to reconnect. */
+  isEndless(head: ReplyHead): boolean {
+    return head.isEventStream && head.length < 0 && this.repeatable;
   }
 
   /** Call it before the job outlasts its record. */
@@ -124,8 +135,10 @@ export class Exchange implements Job {
   }
 
   /** Begins a reply whose body follows. `length` is -1 if it is not known. */
-  begin({ text, flags, status }: ReplyHead, type: number, length: number, source?: ReplySource): void {
+  begin(head: ReplyHead, type: number, length: number, source?: ReplySource): void {
+    const { text, flags, status } = head;
     this.hold();
+    this.endless = this.isEndless(head);
     this.state = 'replying';
     this.source = source;
     this.outflow = new Outflow(this.link, Kind.Write, this.slot, this.generation);
@@ -158,7 +171,10 @@ export class Exchange implements Job {
 
   /** Gives the job to a stage, by `forward`. Whoever reads the body gets to finish first. */
   handOver(forward: () => void): void {
-    if (this.reader?.active) return void (this.afterBody = () => this.handOver(forward));
+    if (this.reader?.active) {
+      this.afterBody = () => this.handOver(forward);
+      return this.reader.hurry();
+    }
     this.leave();
     forward();
   }
@@ -174,7 +190,7 @@ export class Exchange implements Job {
 
   onAbort(certain: boolean): void {
     this.gone ||= certain;
-    this.abortion.abort(clientGone);
+    if (certain || !this.probed) this.abortion.abort(clientGone);
     this.watcher?.();
     if (!certain) return;
     this.reader?.fail(clientGone());
@@ -184,8 +200,9 @@ export class Exchange implements Job {
     source?.onGone();
   }
 
+  /** Any other reply has the grace to finish. */
   onStop(closing: boolean): void {
-    this.source?.onStop(closing);
+    if (this.endless) this.source?.onStop(closing);
   }
 
   private sendLarge(head: ReplyHead, type: number, body: Uint8Array): void {
@@ -205,6 +222,7 @@ export class Exchange implements Job {
     if (this.reader?.active) {
       if (this.state !== 'replied') this.onReplied?.();
       this.state = 'replied';
+      this.reader.hurry();
       return 0;
     }
     this.state = 'done';

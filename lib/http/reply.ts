@@ -22,15 +22,8 @@ export interface Prepared {
   trailers?(): Promise<string>;
 }
 
-/** A reply that has been checked ahead, for a route of files. */
-export class FileReply implements Prepared {
-  readonly type = BodyType.None;
-  readonly body = undefined;
-
-  constructor(
-    readonly head: ReplyHead,
-    readonly file: string | Directory,
-  ) {}
+export function fileReply(head: ReplyHead, file: string | Directory): Prepared {
+  return { head, type: BodyType.None, body: undefined, file };
 }
 
 /** For replies without a status or headers. It is never changed. */
@@ -62,7 +55,7 @@ function fromFile(head: ReplyHead, { file, body, json }: ReplyObject): Prepared 
   if ((body ?? json) !== undefined) throw invalidReply('A reply with a file has neither body nor json');
   const path = toPath(file);
   if (!path) throw invalidReply(`A reply's file is a path or a file URL, not ${describe(file)}`);
-  return new FileReply(head, path);
+  return fileReply(head, path);
 }
 
 function withTrailers({ trailers, ...rest }: ReplyObject): Prepared {
@@ -114,7 +107,6 @@ function fromAny(reply: unknown): Prepared {
   if (isObject(reply)) {
     const prototype: unknown = Object.getPrototypeOf(reply);
     if (prototype === Object.prototype || prototype === null) return fromObject(reply);
-    if (reply instanceof FileReply) return reply;
     const prepared = (reply as { [PREPARE]?(): Prepared | undefined })[PREPARE]?.();
     if (prepared) return prepared;
     if (isResponse(reply)) return fromResponse(reply);

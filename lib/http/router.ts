@@ -3,19 +3,22 @@ import type { NativeRoute } from '../bridge/engine.js';
 import { routes } from '../bridge/routes.js';
 import { report } from '../report.js';
 import { Request, type Params } from '../request/request.js';
-import { invalidApp } from '../runtime/check-app.js';
+import { checkMembers, invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
-import { isChunk } from '../values.js';
+import { describe, isChunk, isObject } from '../values.js';
 import type { Compressor } from './compressor.js';
 import { Directory, isDirRoute } from './file-target.js';
-import { FileReply, type Prepared, prepareReply } from './reply.js';
+import { fileReply, type Prepared, prepareReply } from './reply.js';
 
 /** A larger fixed reply is sent from JavaScript, within a credit. */
 const MAX_NATIVE_BYTES = 256 * 1024;
 const ANY = '';
 
-/** A function, or a fixed reply. */
-export type Route = Handler | Prepared;
+export interface Route {
+  /** A function, or a reply that has been checked ahead. */
+  answer: Handler | Prepared;
+  skipBefore: boolean;
+}
 
 function parseKey(key: string): [method: string, path: string] {
   const [, method = ANY, path] = /^(?:([A-Z-]+) +)?(\/[!-~]*)$/.exec(key) ?? [];
@@ -26,20 +29,18 @@ function parseKey(key: string): [method: string, path: string] {
   return [method, path];
 }
 
-/** As a handler, a route of files comes after `before`, which may be what guards it. */
-function handlerOf(reply: FileReply): Handler {
-  return () => reply as object;
-}
-
-function prepareRoute(key: string, value: unknown): Route {
+function prepareAnswer(key: string, value: unknown): Route['answer'] {
   if (typeof value === 'function') return value as Handler;
+  if (isObject(value) && 'handle' in value) {
+    checkMembers(value, `routes["${key}"].`, ['handle'], []);
+    if (value.handle) return value.handle as Handler;
+  }
   if (isDirRoute(value)) {
     const directory = new Directory(key, value);
-    return handlerOf(new FileReply(directory.head, directory));
+    return fileReply(directory.head, directory);
   }
   try {
     const reply = prepareReply(value);
-    if (reply instanceof FileReply) return handlerOf(reply);
     if (reply.body === undefined || isChunk(reply.body)) return reply;
   } catch (cause) {
     throw invalidApp(`The route "${key}" is neither a function nor a reply: ${(cause as Error).message}`, cause);
@@ -47,8 +48,15 @@ function prepareRoute(key: string, value: unknown): Route {
   throw invalidApp(`The route "${key}" is fixed, so its body cannot be a stream or have trailers. Make it a function`);
 }
 
-function nativeReply(route: Route): NativeRoute['fixed'] {
-  if (typeof route === 'function' || route.head.flags !== 0) return undefined;
+function prepareRoute(key: string, value: unknown): Route {
+  if (!isObject(value) || !('skipBefore' in value)) return { answer: prepareAnswer(key, value), skipBefore: false };
+  const { skipBefore = false, ...rest } = value;
+  if (typeof skipBefore === 'boolean') return { answer: prepareAnswer(key, rest), skipBefore };
+  throw invalidApp(`The route "${key}" needs true or false for skipBefore, not ${describe(skipBefore)}`);
+}
+
+function nativeReply(route: Route['answer']): NativeRoute['fixed'] {
+  if (typeof route === 'function' || route.file || route.head.flags !== 0) return undefined;
   const body = Buffer.from((route.body ?? '') as string);
   const { status, text } = route.head;
   return body.length > MAX_NATIVE_BYTES
@@ -96,9 +104,7 @@ class Pattern {
 
 /** Gives a request the route that the loop has found for it. */
 export class Router {
-  /** For the loop, in the order of their numbers. */
-  readonly nativeRoutes: NativeRoute[] = [];
-  private readonly entries: { route: Route; pattern: Pattern }[] = [];
+  private readonly entries: { route: Route; pattern: Pattern; native: NativeRoute }[] = [];
   private readonly methods = new Set<string>();
   private readonly table = routes.createRouteTable();
   private readonly edition: number;
@@ -113,9 +119,10 @@ export class Router {
       if (twin >= 0) throw invalidApp(`The route "${key}" cannot be used: "${keys[twin]}" matches the same requests`);
       const [, odd] = /\/(:\w+[^\w/][^/]*)/.exec(path) ?? [];
       if (odd && warns) report('in the route "%s", "%s" is no :name, and matches only itself', key, odd);
-      const compressed = typeof route === 'object' ? compressor?.adopt(route) : undefined;
-      this.entries.push({ route: compressed ?? route, pattern });
-      this.nativeRoutes.push({ method, path, fixed: pattern.plain && !compressed ? nativeReply(route) : undefined });
+      const compressed = typeof route.answer === 'object' ? compressor?.adopt(route.answer) : undefined;
+      const fixed = pattern.plain && !compressed ? nativeReply(route.answer) : undefined;
+      if (compressed) route.answer = compressed;
+      this.entries.push({ route, pattern, native: { method, path, fixed } });
       this.methods.add(method);
     }
     if (this.methods.has('GET')) this.methods.add('HEAD');
@@ -126,9 +133,16 @@ export class Router {
     return this.entries.length === 0;
   }
 
+  /** For the loop, in the order of their numbers. It cannot run `before`, so it gets no reply that is `guarded`. */
+  nativeRoutes(guarded: boolean): NativeRoute[] {
+    return this.entries.map(({ route, native }) =>
+      guarded && !route.skipBefore ? { ...native, fixed: undefined } : native,
+    );
+  }
+
   /** Also sets the request's `params`. During a reload, the loop's `number` can be from another `edition` of the app. */
   find(request: Request, number: number, edition: number): Route | undefined {
-    if (edition !== this.edition) number = this.table.find(request.method, request.url);
+    if (edition !== this.edition) number = this.table.find(request.method, request.path);
     if (number < 0) return undefined;
     const { route, pattern } = this.entries[number];
     if (pattern.plain) return route;
@@ -138,8 +152,8 @@ export class Router {
   }
 
   /** The methods that have a route for the request's path. */
-  allowed({ url, path }: Request): string[] {
-    const matches = (method: string): unknown => this.entries[this.table.find(method, url)]?.pattern.paramsOf(path);
+  allowed({ path }: Request): string[] {
+    const matches = (method: string): unknown => this.entries[this.table.find(method, path)]?.pattern.paramsOf(path);
     return [...this.methods].filter((method) => method !== ANY && matches(method));
   }
 }

@@ -9,18 +9,30 @@ import type { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
-import type { App, Forward, Handler } from '../types/app.js';
+import type { App, Forward } from '../types/app.js';
 import { isChunk, isThenable } from '../values.js';
 import type { Compressor } from './compressor.js';
 import { Exchange, Switch } from './exchange.js';
 import { type OnError, report } from './failure.js';
 import type { FileSender } from './file-target.js';
-import { OK, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
+import { OK, PREPARE, type Prepared, prepareReply, TAKEN, UPGRADE_REQUIRED } from './reply.js';
 import type { Route, Router } from './router.js';
 import { ReplyStream } from './stream.js';
 
 /** Up to this size, an ASCII body comes out of the ring in the same string as its head. */
 const MAX_TEXT_BYTES = 16 * 1024;
+
+/** As in native/codec/path.h. */
+const AMBIGUOUS_PATH = /[\\#]|\/\.\.?(?:\/|$)/;
+
+/** A reply that has been checked already, in a form that can pass through a promise. */
+class Checked {
+  constructor(private readonly reply: Prepared) {}
+
+  [PREPARE](): Prepared {
+    return this.reply;
+  }
+}
 
 function statusReply(status: number, headers?: Record<string, string>): object {
   return { status, headers, body: STATUS_CODES[status] };
@@ -29,7 +41,7 @@ function statusReply(status: number, headers?: Record<string, string>): object {
 /** Takes a request from its record to its reply: through `before`, a handler, stages and `error`. */
 export class HttpService {
   /** Takes the place of a route, for a request that asks for a WebSocket. */
-  upgrade: Handler | undefined;
+  upgrade: Route | undefined;
   private readonly link: Link;
 
   constructor(
@@ -49,6 +61,7 @@ export class HttpService {
     const { hops, packedHead, run } = task;
     exchange.hops = hops;
     const head = Request.unpack(packedHead, exchange);
+    exchange.repeatable = head.method === 'GET';
     this.compressor?.bind(exchange, head);
     return this.stages.within({ job: exchange, head, hops }, () => this.attempt(exchange, head, () => run(head)));
   }
@@ -67,6 +80,7 @@ export class HttpService {
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
     else if (sizeBytes > bodyAt) body = asText ? text.slice(bodyAt) : record.copy(bodyAt);
     const request = new Request(text, urlIn(record, text), bodyAt, flags, exchange, body);
+    exchange.repeatable = (flags & Flag.Get) !== 0;
     this.compressor?.bind(exchange, request);
     record.release();
     this.link.stopwatch?.enter(exchange);
@@ -84,15 +98,26 @@ export class HttpService {
 
   private start(exchange: Exchange, request: Request, route: Route | undefined): boolean {
     try {
-      if (typeof route === 'object') return this.send(exchange, request, route, false);
       const { before } = this.app;
-      if (!before) return this.respond(exchange, request, route ? route(request) : this.unrouted(request), false);
-      const proceed = (early: unknown): unknown => early ?? (route ? route(request) : this.unrouted(request));
+      if (!before || route?.skipBefore) {
+        const answer = route?.answer;
+        if (typeof answer === 'object') return this.send(exchange, request, answer, false);
+        return this.respond(exchange, request, answer ? answer(request) : this.unrouted(request), false);
+      }
+      const proceed = (early: unknown): unknown => early ?? this.admitted(request, route?.answer);
       const early = before.call(this.app, request);
       return this.respond(exchange, request, isThenable(early) ? early.then(proceed) : proceed(early), false);
     } catch (error) {
       return this.fail(exchange, request, error, false);
     }
+  }
+
+  /** The reply to a request that `before` has let through. */
+  private admitted(request: Request, answer: Route['answer'] | undefined): unknown {
+    if (answer) return typeof answer === 'object' ? new Checked(answer) : answer(request);
+    // A framework may resolve such a path, to one that `before` has not seen.
+    const isForeign = this.app.fetch ?? this.app.listener;
+    return isForeign && AMBIGUOUS_PATH.test(request.path) ? statusReply(400) : this.unrouted(request);
   }
 
   private unrouted(request: Request): unknown {
@@ -158,7 +183,7 @@ export class HttpService {
     const stream = new ReplyStream(exchange, reply, body, this.onFailure(exchange, head, rescuing));
     const { status } = reply.head;
     if (head.method === 'HEAD' || status === 204 || status === 304) stream.skip();
-    else void stream.run();
+    else void stream.run(head.httpVersion === '1.1');
     return true;
   }
 

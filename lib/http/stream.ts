@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codedError, invalidReply } from '../errors.js';
+import { Reader } from '../pubsub/reader.js';
 import { clientGone } from '../runtime/faults.js';
 import { describe, isChunk } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';
@@ -34,6 +35,8 @@ function open(body: AsyncIterable<unknown>): Source {
 /** Sends a reply whose body is an async iterable, no faster than the client reads. */
 export class ReplyStream implements ReplySource {
   private readonly source: Source;
+  private readonly reader: Reader;
+  private readonly endless: boolean;
   private begun = false;
   private ended = false;
   private sentBytes = 0;
@@ -47,6 +50,8 @@ export class ReplyStream implements ReplySource {
     private readonly onError: OnError,
   ) {
     this.source = open(body);
+    this.reader = new Reader();
+    this.endless = exchange.isEndless(reply.head);
     exchange.hold();
   }
 
@@ -58,7 +63,9 @@ export class ReplyStream implements ReplySource {
     if (this.reply.head.isEventStream) this.exchange.abortion.abort(clientGone);
   }
 
-  async run(): Promise<void> {
+  /** In a reply that may be `chunked`, the loop can probe the client. */
+  async run(chunked = false): Promise<void> {
+    this.exchange.probed = chunked && !this.endless;
     if (this.reply.amendHead) this.exchange.watch(() => this.exchange.gone && !this.ended && this.begin());
     else if (this.reply.head.isEventStream) this.begin();
     else this.timer = setTimeout(() => this.begin(), HEAD_WAIT_MS);
@@ -68,7 +75,7 @@ export class ReplyStream implements ReplySource {
       if (this.ended) return;
       const obeyed = this.exchange.abortion.explains(error);
       const { begun } = this;
-      this.stop(!obeyed || !this.reply.head.isEventStream);
+      this.stop(!obeyed || !this.endless);
       if (!obeyed || !begun) this.onError(error, begun);
     }
   }
@@ -81,20 +88,19 @@ export class ReplyStream implements ReplySource {
     this.stop(true);
   }
 
-  /** An event stream would never end, and its client reconnects by itself. Others are only told of a shutdown. */
-  onStop(closing: boolean): void {
-    const { isEventStream, length } = this.reply.head;
-    if (!isEventStream && !(closing && length < 0)) return;
+  onStop(): void {
+    if (!this.endless) return;
     this.exchange.abortion.abort(() => codedError('ERR_SERVER_CLOSED', 'The worker is stopping'));
-    if (isEventStream) this.timer ??= setTimeout(() => this.stop(), FAREWELL_MS);
+    this.timer ??= setTimeout(() => this.stop(), FAREWELL_MS);
   }
 
   private async pump(): Promise<void> {
-    const { exchange, source } = this;
+    const { exchange, source, reader } = this;
+    const next = (): ReturnType<Source['next']> => source.next();
     const { head, type } = this.reply;
     let ahead: ReturnType<Source['next']> | undefined;
     for (let count = 1; !this.ended; count++) {
-      const { done, value } = await (ahead ?? source.next());
+      const { done, value } = await (ahead ?? Reader.pull(reader, next));
       ahead = undefined;
       if (count === 1) this.reply.amendHead?.(isChunk(value) ? value : '');
       if (done || this.ended) break;
@@ -102,19 +108,28 @@ export class ReplyStream implements ReplySource {
       if (head.length >= 0) this.count(typeof value === 'string' ? Buffer.byteLength(value) : value.length);
       // A Response hides that its body is a string, which should go out with its length.
       if (!this.begun && head.length < 0 && !this.reply.trailers && this.body instanceof ReadableStream) {
-        const second = await Promise.race([(ahead = source.next()), nextTurn()]);
-        if (second?.done && !this.begun) return this.finish(() => exchange.send(head, type, value));
+        const second = await Promise.race([(ahead = Reader.pull(reader, next)), nextTurn()]);
+        if (second?.done && !this.begun && !this.mayBeShort) return this.finish(() => exchange.send(head, type, value));
       }
       this.begin();
       if (!exchange.write(value)) await new Promise<void>((resolve) => (this.resume = resolve));
       else if (count % PIECES_PER_TURN === 0) await nextTurn();
     }
     if (this.ended) return;
+    if (this.mayBeShort) {
+      this.begin();
+      return this.stop(true);
+    }
     if (this.sentBytes < head.length) throw invalidReply('The body is shorter than its Content-Length');
     const trailers = this.reply.trailers ? await this.reply.trailers() : '';
     if (this.ended) return;
     if (trailers) this.begin();
     this.finish(() => (this.begun ? exchange.end(false, trailers) : exchange.send(head, type, '')));
+  }
+
+  /** A source that has heard the signal may have ended for that reason, and nothing but a length can tell. */
+  private get mayBeShort(): boolean {
+    return this.exchange.abortion.heard && !this.endless && this.sentBytes !== this.reply.head.length;
   }
 
   private count(sizeBytes: number): void {
@@ -132,6 +147,7 @@ export class ReplyStream implements ReplySource {
     this.ended = true;
     clearTimeout(this.timer);
     last();
+    this.reader.close();
   }
 
   /** Ends the reply before its source has ended. */

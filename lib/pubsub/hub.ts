@@ -3,6 +3,7 @@ import type { Chunk } from '../bridge/outbound.js';
 import { codedError } from '../errors.js';
 import { checkMessage, checkTopic } from './checks.js';
 import { setTopics, type Topics } from './public.js';
+import { handOut, Reader } from './reader.js';
 import { Subscription, weightOf } from './subscription.js';
 
 /** After this much, a loop on the publisher's own thread gets to deliver, well before the log is written over. */
@@ -59,17 +60,21 @@ export class Hub implements Topics {
     for (const listener of this.burstListeners) listener();
   }
 
-  subscribe(name: string, { signal }: { signal?: AbortSignal }): Subscription {
+  subscribe(name: string, { signal }: { signal?: AbortSignal }): AsyncIterableIterator<string | Buffer> {
     const topic = checkTopic(name);
     const abort = (): void => void subscription.return();
-    signal?.addEventListener('abort', abort);
+    const heed = (given: AbortSignal | undefined): void => {
+      signal = given;
+      if (signal?.aborted) abort();
+      else signal?.addEventListener('abort', abort);
+    };
     const subscription = new Subscription(this.subscriberBytes, () => {
       signal?.removeEventListener('abort', abort);
       this.remove(topic, subscription);
     });
     this.add(topic, subscription);
-    if (signal?.aborted) abort();
-    return subscription;
+    heed(signal);
+    return handOut(subscription, signal ? undefined : () => heed(Reader.signal()));
   }
 
   close(): void {

@@ -5,7 +5,7 @@ import { codedError } from '../errors.js';
 const HUB = Symbol.for('pentaloop.hub');
 
 interface SubscribeOptions {
-  /** Ends the iteration, without an error. */
+  /** Ends the iteration, without an error. Default: the end of the reply whose body begins to read it, if one does. */
   signal?: AbortSignal;
 }
 

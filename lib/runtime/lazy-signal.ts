@@ -11,6 +11,11 @@ export class LazySignal {
     return this.controller.signal;
   }
 
+  /** It has aborted, and the app may have seen that. */
+  get heard(): boolean {
+    return this.controller?.signal.aborted ?? false;
+  }
+
   abort(reason: () => Error): void {
     if (this.reason) return;
     this.reason = reason;

@@ -12,14 +12,13 @@ export interface App<ConnectionData = unknown> {
   init?(context: InitContext): Awaitable<unknown>;
   /** Awaited after the worker's last reply. */
   dispose?(): Awaitable<unknown>;
-  /** Runs before every handler. A reply returned here ends the request. */
+  /** Runs first for every request, unless its route has `skipBefore`. A reply returned here ends the request. */
   before?(req: HttpRequest): Awaitable<Reply | undefined | void>;
   /**
    * Keys are `'METHOD /path'`, or `'/path'` for any method, with `:name` segments and a last `*`.
-   * A GET route also answers HEAD. A value that is no function is a fixed reply, which skips `before`,
-   * unless it serves files.
+   * A GET route also answers HEAD.
    */
-  routes?: Record<string, Handler | FixedReply | DirRoute>;
+  routes?: Record<string, Handler | HandlerRoute | FixedReply | DirRoute>;
   /** Answers what no route matched. Default: 404, or 405 if the path has routes for other methods. */
   http?: Handler;
   /** In place of `http`: a handler of the web's Request and Response, such as a Hono app's `fetch`. */
@@ -70,7 +69,7 @@ export interface RequestHead {
   readonly method: string;
   /** The target as it was sent. */
   readonly url: string;
-  /** The target's path, URL-encoded, in its one spelling: only unreserved characters are decoded. */
+  /** The target's path, URL-encoded in one way: only letters, digits and `-._~!$&'()*+,;=:@` are not escaped. */
   readonly path: string;
   readonly httpVersion: '1.0' | '1.1' | '2.0';
   readonly query: URLSearchParams;
@@ -83,7 +82,7 @@ export interface RequestHead {
   readonly remoteAddress: string;
   /** Only if it has been verified against `tls.ca`. */
   readonly clientCertificate: X509Certificate | undefined;
-  /** Aborts when the client has gone, and tells a stream to end at shutdown. */
+  /** Aborts when the client has gone, and tells an event stream to end at a shutdown or reload. */
   readonly signal: AbortSignal;
 }
 
@@ -115,8 +114,18 @@ export interface ReplyObject {
   trailers?: ReplyHeaders | (() => Awaitable<ReplyHeaders | undefined>);
 }
 
+export interface RouteOptions {
+  /** Answers without running the app's `before`. Default: false. */
+  skipBefore?: boolean;
+}
+
+/** A handler with options. */
+export interface HandlerRoute extends RouteOptions {
+  handle: Handler;
+}
+
 /** Serves what a route's `*` matched, and nothing outside the directory. */
-export interface DirRoute {
+export interface DirRoute extends RouteOptions {
   /** Relative to the app's module. */
   dir: string | URL;
   /** The file that stands for a directory. Default: `index.html`. */
@@ -127,7 +136,7 @@ export interface DirRoute {
   headers?: ReplyHeaders;
 }
 
-export type FixedReply = string | Uint8Array | (ReplyObject & { body?: string | Uint8Array | null });
+export type FixedReply = string | Uint8Array | (ReplyObject & RouteOptions & { body?: string | Uint8Array | null });
 
 /** What `forward()` returns. */
 export interface Forward {

@@ -79,14 +79,15 @@ export class AppWorker {
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
     const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
     const manifest: Manifest = {
-      routes: router.nativeRoutes,
+      routes: [],
       tcp: app.tcp && prepareTcp(app.tcp),
       websocket: app.websocket !== undefined,
       stages: stages.settings,
       schedule: runs?.settings ?? [],
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
-    // A plugin may add its listener in `init`.
+    // A plugin may add its listener, or `before`, in `init`.
+    manifest.routes = router.nativeRoutes(app.before !== undefined);
     manifest.tlsDefaults = defaultsIfLoaded();
     manifest.takeOver = takeOverOf(app)?.events;
     manifest.listener = settleNeeds(app, spec.context.workerId === 0 && spec.context.stage === undefined);
@@ -137,8 +138,10 @@ export class AppWorker {
     if (app.tcp && manifest.tcp) new (tcp().TcpService)(app.tcp, manifest.tcp, stages, frameBytes, executor);
     const taker = takeOverOf(app)?.handlers;
     if (taker) new (tcp().TcpService)(taker, prepareTcp(taker), stages, frameBytes, executor);
-    if (app.websocket)
-      http.upgrade = new (websocket().WebSocketService)(app.websocket, stages, executor, messages).upgrade as Handler;
+    if (app.websocket) {
+      const { upgrade } = new (websocket().WebSocketService)(app.websocket, stages, executor, messages);
+      http.upgrade = { answer: upgrade as Handler, skipBefore: false };
+    }
     executor.on(Kind.Retire, (record) => {
       record.release();
       void this.end();

@@ -1,5 +1,7 @@
 #include "http1/writer.h"
 
+#include "sys/socket_options.h"
+
 namespace pentaloop {
 
 using Body = HttpState::Body;
@@ -24,6 +26,11 @@ void Http1Writer::sendInterim(Stream& stream, Bytes head) {
 void Http1Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) {
   Connection& connection = *stream.connection;
   if (stream.legacy && head.delimiting == http::Delimiting::kChunked) head.delimiting = http::Delimiting::kUnstated;
+  if (stream.unsized && stream.legacy) {
+    // Only a close ends this reply, and the kernel would make an orderly one for a process that is killed.
+    connection.resets = true;
+    sys::resetOnClose(connection.fd.get());
+  }
   const bool isLast = stream.job == connection.jobs.last() && connections_.displacement().endsKeepAlive(connection);
   if (head.status != 101) {
     if (isLast || (stream.unsized && stream.legacy)) stream.closes = connection.lingers = true;
@@ -97,9 +104,10 @@ void Http1Writer::probe(Connection& connection) {
     connections_.write(connection, "H");
     connection.http.probed = true;
   }
-  // Nothing can be slipped into a stream, and one that is quiet would never find out.
-  if (Stream::of(*job).unsized && job->worker)
-    job->worker->notify(Record::of(Kind::kAbort, job->id, fields::Toggle{false}));
+  if (!Stream::of(*job).unsized) return;
+  // The next chunk's size may begin with a zero (RFC 9112, 7.1). Nothing can be slipped into a stream of HTTP/1.0.
+  if (!Stream::of(*job).legacy) connections_.write(connection, "0");
+  if (job->worker) job->worker->notify(Record::of(Kind::kAbort, job->id, fields::Toggle{false}));
 }
 
 void Http1Writer::onReleased(Stream& stream) {

@@ -71,6 +71,7 @@ struct Connection : OrderGroup {
   bool starved : 1 = false;  // the protocol can do nothing with `input` until more comes
   bool blocked : 1 = false;  // the last flush left output behind
   bool lingers : 1 = false;
+  bool resets : 1 = false;     // if it closes before all is sent, even by the death of the process
   bool encrypted : 1 = false;  // its bytes pass through `tls`
   bool registered : 1 = false;
   bool counted : 1 = false;  // against the limit on connections

@@ -137,6 +137,7 @@ void Connections::end(Connection& connection, bool lingers) {
 }
 
 void Connections::finishEnding(Connection& connection) {
+  if (connection.resets) sys::resetOnClose(connection.fd.get(), false);
   if (!connection.lingers || connection.inputEnded || shutdown(connection.fd.get(), SHUT_WR) != 0) {
     return drop(connection, 0);
   }

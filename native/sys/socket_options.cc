@@ -78,8 +78,8 @@ void setKeepAliveTime(int fd, int idleMs) {
   if (value > 0) setsockopt(fd, IPPROTO_TCP, kKeepIdle, &value, sizeof value);
 }
 
-void resetOnClose(int fd) {
-  const linger value{1, 0};
+void resetOnClose(int fd, bool on) {
+  const linger value{on ? 1 : 0, 0};
   // macOS refuses this on a socket that the peer has reset already, where it is not needed.
   setsockopt(fd, SOL_SOCKET, SO_LINGER, &value, sizeof value);
 }

@@ -25,8 +25,8 @@ void applyOptions(int fd, const SocketOptions& options, bool listening = false);
 // For an accepted connection, unless kInheritsKeepAlive. 0 leaves it as it is.
 void setKeepAliveTime(int fd, int idleMs);
 
-// Makes close() send a reset and drop what is unsent.
-void resetOnClose(int fd);
+// Makes close(), and the end of the process, send a reset and drop what is unsent.
+void resetOnClose(int fd, bool on = true);
 
 // Takes the socket's pending error: 0 or an errno value.
 int takeSocketError(int fd);

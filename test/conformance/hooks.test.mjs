@@ -26,11 +26,7 @@ eachServer(t, hooksApp, { data: { map: new Map([['key', 'cloned']]) } }, async (
     t.same(journal.all('ran'), []);
     t.equal((await client.request('/noted', { headers: { 'X-Before': 'pass-later' } })).text, 'ran');
     t.equal((await client.request('/text', { headers: { 'X-Before': 'read' }, body: 'kept' })).text, 'kept');
-    t.equal(
-      (await client.request('/fixed', { headers: { 'X-Before': 'deny' } })).text,
-      'fixed',
-      'fixed routes skip it',
-    );
+    t.equal((await client.request('/fixed', { headers: { 'X-Before': 'deny' } })).text, 'denied');
   });
 
   t.test('http answers what no route matched', async (t) => {

@@ -99,6 +99,9 @@ underModels(t, ['sped', 'amped'], async (t, variant) => {
     });
 
     await t.test('a handler that has replied, and keeps a body unread, does not keep its stream', async (t) => {
+      // The other server is replacing its worker, for which it would say goodbye at any time.
+      const options = { ...variant.options, http2: true, timeouts: { idleMs: 1000, bodyMs: 1000 } };
+      const { server } = await startProbed(t, app, options);
       const client = await rawSession(t, server);
       client.write(Buffer.concat([post(1, '/first-piece'), frame(Type.data, 0, 1, Buffer.from('piece'))]));
       t.equal(await nextText(client), 'piece');

@@ -23,6 +23,12 @@ async function* events(signal) {
   note('stream ended');
 }
 
+async function* rows(signal) {
+  yield 'first ';
+  await gate('rows');
+  if (!signal.aborted) yield 'last';
+}
+
 async function* broken() {
   yield 'begun';
   await gate('break');
@@ -53,6 +59,7 @@ const actions = {
   stream: ({ bytes }) => ({ body: ReadableStream.from(noisePieces(Number(bytes), 64 * KiB)) }),
   endless: (_, req) => ({ body: endless(req.signal) }),
   events: (_, req) => ({ headers: { 'Content-Type': 'text/event-stream' }, body: events(req.signal) }),
+  rows: (_, req) => ({ body: rows(req.signal) }),
   broken: () => ({ body: broken() }),
   trailed: () => ({ body: 'abc', trailers: { 'X-Sum': 6 } }),
   file: ({ file }) => ({ file }),

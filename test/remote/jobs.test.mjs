@@ -126,14 +126,20 @@ t.test('a front and a node', { skip }, async (t) => {
     t.match(await (await fetch(`${node.adminUrl}/metrics`)).text(), /stage_stalls_total\{stage="work"\} [1-9]/);
   });
 
-  t.test('closing the front ends an event stream from a node', async (t) => {
+  t.test('closing the front ends an event stream from a node, and lets another stream finish', async (t) => {
     const before = journal.all('stream ended').length;
     const client = await connect(t, server);
     const pending = client.request('/forward/events');
     await until(() => client.socket.bytesRead > 0);
-    await server.close({ graceMs: 60_000 });
+    const other = await connect(t, server);
+    other.send('/forward/rows');
+    const head = await other.head();
+    const closing = server.close({ graceMs: 60_000 });
     t.match((await pending).text, /^(data: first\n\n)?$/);
     t.ok(await until(() => journal.all('stream ended').length > before));
+    journal.open('rows');
+    t.equal(String(await other.body(head)), 'first last');
+    await closing;
   });
 });
 
