@@ -23,8 +23,9 @@ function parse(file: string, text: string): unknown {
     return JSON.parse(text);
   } catch {
     // V8's message quotes the text, which may hold a password.
-    const { line, column } = locateJsonError(text);
-    throw invalidOption(`The config file ${file} is not valid JSON at line ${line}, column ${column}`);
+    const { line, column, cause } = locateJsonError(text);
+    const place = `line ${line}, column ${column}`;
+    throw invalidOption(`The config file ${file} is not valid JSON at ${place}${cause ? `: ${cause}` : ''}`);
   }
 }
 

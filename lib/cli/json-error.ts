@@ -12,8 +12,16 @@ function mayContinue(start: string): boolean {
   }
 }
 
+/** The usual mistakes of a file that is written by hand, in words that give none of it away. */
+function causeOf(before: string, rest: string): string | undefined {
+  if (rest === '') return before.trim() === '' ? 'it is empty' : 'it ends too soon';
+  if (/^(\/[/*]|#)/.test(rest) && /(^|\s)$/.test(before)) return 'JSON has no comments';
+  if (/^[}\]]/.test(rest) && before.trimEnd().endsWith(',')) return 'no comma may follow the last item';
+  return undefined;
+}
+
 /** The first character that JSON does not allow, or the end of a text that is cut short. Both count from 1. */
-export function locateJsonError(text: string): { line: number; column: number } {
+export function locateJsonError(text: string): { line: number; column: number; cause?: string } {
   let [good, bad] = [0, text.length + 1];
   while (bad - good > 1) {
     const middle = (good + bad) >>> 1;
@@ -21,5 +29,6 @@ export function locateJsonError(text: string): { line: number; column: number } 
     else bad = middle;
   }
   const lines = text.slice(0, good).split(/\r\n?|\n/);
-  return { line: lines.length, column: lines[lines.length - 1].length + 1 };
+  const cause = causeOf(text.slice(0, good), text.slice(good));
+  return { line: lines.length, column: lines[lines.length - 1].length + 1, cause };
 }

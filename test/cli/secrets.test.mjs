@@ -31,8 +31,10 @@ await t.test('the place is right for each kind of mistake', async (t) => {
     '[tr|y]',
   ];
   for (const marked of [...mistakes, '{|// note', '["a|\n"]', '[|x JSON at position 99']) {
-    t.same(locateJsonError(marked.replace('|', '')), { line: 1, column: marked.indexOf('|') + 1 }, marked);
+    t.has(locateJsonError(marked.replace('|', '')), { line: 1, column: marked.indexOf('|') + 1 }, marked);
   }
+  const causes = { ' \n': /empty/, '{"a":': /too soon/, '{ // a\n}': /comments/, '{"a":1,\n}': /comma/ };
+  for (const [text, cause] of Object.entries(causes)) t.match(locateJsonError(text).cause, cause);
   await holds(t, 500, [fc.json({ stringUnit: 'binary' }), fc.nat()], async (json, number) => {
     const at = number % (json.length + 1);
     return locateJsonError(`${json.slice(0, at)}\0${json.slice(at)}`).column === at + 1;
