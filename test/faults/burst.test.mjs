@@ -6,6 +6,7 @@ import { Client, range, startProbed, underModels } from '../support/index.mjs';
 const CLIENTS = 400;
 const limits = { queue: 4 };
 // BurstController::kSlack. Workers that lose their CPU for longer are overloaded, and a busy machine may do that.
+// On a quiet one, bench/scenarios/burst.mjs allows no refusal at all.
 const SLACK_MS = 200;
 
 underModels(t, ['amped', 'seda'], async (t, variant) => {
