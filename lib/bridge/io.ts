@@ -88,18 +88,23 @@ export const enum Stored {
   Done,
   Exists,
   TooLarge,
+  Full,
 }
 
 export interface NativeDict {
   get(key: string): DictValue | undefined;
   store(key: string, value: DictValue | Uint8Array, ttlMs: number, replace: boolean): Stored;
-  increment(key: string, by: number, ttlMs: number): number | 'tooLarge' | 'notANumber';
+  increment(key: string, by: number, ttlMs: number): number | 'tooLarge' | 'full' | 'notANumber';
   remove(key: string): boolean;
   /** Frees the locks of processes that have ended. */
   recover(): void;
   /** Makes this the dictionary that `findDict` gives, in every thread of the process. */
   list(name: string): void;
   unlist(name: string): void;
+  /** For its maker to call, before any other use. */
+  declareCache(): void;
+  /** Whether a dictionary of that size could hold those of its entries that may not be evicted. */
+  fitsIn(sizeBytes: number): boolean;
 }
 
 interface Io {
@@ -109,7 +114,7 @@ interface Io {
   /** Takes a descriptor from `host.createSharedMemory`, and does not keep it. */
   mapDict(fd: number): NativeDict;
   /** The process's dictionary of that name, which is made if it is missing. */
-  findDict(name: string, sizeBytes: number): NativeDict;
+  findDict(name: string, sizeBytes: number, cache: boolean): NativeDict;
 }
 
 export const io = nativePart<Io>('io');

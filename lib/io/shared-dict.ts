@@ -20,6 +20,11 @@ function ttlOf(options: ExpiryOptions | undefined): number {
   return checkMs('ttlMs', options.ttlMs ?? 0, MAX_TTL_MS);
 }
 
+function fullError(name: string): Error {
+  const cure = 'delete some, raise its sizeBytes, or give it cache: true if any entry may be lost';
+  return codedError('ERR_DICT_FULL', `"${name}" is full of entries that may not be evicted: ${cure}`);
+}
+
 class Dict implements SharedDict {
   constructor(
     private readonly name: string,
@@ -49,6 +54,7 @@ class Dict implements SharedDict {
     const sum = this.native.increment(checkKey(key), by, ttlOf(options));
     if (typeof sum === 'number') return sum;
     if (sum === 'tooLarge') throw this.tooLarge();
+    if (sum === 'full') throw fullError(this.name);
     throw codedError('ERR_NOT_A_NUMBER', `incr needs a number, and that key of "${this.name}" holds something else`);
   }
 
@@ -68,6 +74,7 @@ class Dict implements SharedDict {
     }
     const outcome = this.native.store(checkKey(key), value, ttlOf(options), replace);
     if (outcome === Stored.TooLarge) throw this.tooLarge();
+    if (outcome === Stored.Full) throw fullError(this.name);
     return outcome === Stored.Done;
   }
 
@@ -80,28 +87,36 @@ const dicts = new Map<string, Dict>();
 /** In a worker, a dictionary made on first use would not be shared with other processes, so none is. */
 let inWorker = false;
 
-/** Returns the size. The bounds are those of native/memory/shared_dict.h. */
-export function checkDictOptions(owner: string, options: DictOptions): number {
-  checkKeys(owner, options, ['sizeBytes']);
-  return checkInteger(`${owner}.sizeBytes`, options.sizeBytes, 4 * 1024, 64 * 2 ** 30);
+/** The bounds are those of native/memory/shared_dict.h. */
+export function checkDictOptions(owner: string, options: Partial<DictOptions>, defaultBytes?: number): DictOptions {
+  checkKeys(owner, options, ['sizeBytes', 'cache']);
+  const { sizeBytes = defaultBytes, cache } = options;
+  if (cache !== undefined && typeof cache !== 'boolean') throw invalid(`${owner}.cache`, 'true or false', cache);
+  return { sizeBytes: checkInteger(`${owner}.sizeBytes`, sizeBytes, 4 * 1024, 64 * 2 ** 30), cache };
 }
 
 /**
  * The dictionary that the server's `shared` option names. Outside a server it is made on first use, with
- * `options.sizeBytes` (default: 16 MiB), and the threads of the process share it.
+ * these options (`sizeBytes` defaults to 16 MiB), and the threads of the process share it.
  */
-export function sharedDict(name: string, options: DictOptions = { sizeBytes: DEFAULT_BYTES }): SharedDict {
-  const sizeBytes = checkDictOptions('sharedDict', options);
+export function sharedDict(name: string, options: Partial<DictOptions> = {}): SharedDict {
+  const { sizeBytes, cache } = checkDictOptions('sharedDict', options, DEFAULT_BYTES);
   let dict = dicts.get(name);
   if (dict) return dict;
   checkName("a dictionary's name", name);
   if (inWorker) {
-    const example = JSON.stringify({ shared: { [name]: { sizeBytes } } });
+    const example = JSON.stringify({ shared: { [name]: { sizeBytes, cache } } });
     throw codedError('ERR_UNKNOWN_DICT', `no dictionary "${name}": add ${example} to the server's options`);
   }
-  dict = new Dict(name, io.findDict(name, sizeBytes), false);
+  dict = new Dict(name, io.findDict(name, sizeBytes, cache ?? false), false);
   dicts.set(name, dict);
   return dict;
+}
+
+/** A server's dictionary takes over what a script has stored under its name, and must not lose any of it. */
+export function checkEarlyEntries(name: string, { sizeBytes, cache }: DictOptions): void {
+  const early = dicts.get(name);
+  if (early && !early.served && !cache && !early.native.fitsIn(sizeBytes)) throw fullError(name);
 }
 
 /** Marks dictionaries among the shared memory that a worker is given. */
@@ -119,11 +134,19 @@ export interface AttachedDicts {
   detach(): void;
 }
 
-/** Makes a server's dictionaries, given by descriptor, those that `sharedDict` returns on this thread. */
-export function attachDicts(fds: Record<string, number>, role: 'supervisor' | 'thread' | 'process'): AttachedDicts {
+/**
+ * Makes a server's dictionaries, given by descriptor, those that `sharedDict` returns on this thread. The supervisor,
+ * which has made them, gives their options as `shared`.
+ */
+export function attachDicts(
+  fds: Record<string, number>,
+  role: 'supervisor' | 'thread' | 'process',
+  shared?: Record<string, DictOptions>,
+): AttachedDicts {
   inWorker ||= role !== 'supervisor';
   const attached = Object.entries(fds).map(([name, fd]) => {
     const native = io.mapDict(fd);
+    if (shared?.[name].cache) native.declareCache();
     if (role !== 'thread') native.list(name);
     // An app that is served on the calling thread has often asked for its dictionary already.
     const early = dicts.get(name);

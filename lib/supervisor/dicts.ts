@@ -1,15 +1,22 @@
 import { host } from '../bridge/host.js';
-import { type AttachedDicts, attachDicts, checkDictOptions, dictsAmong, DICT_PREFIX } from '../io/shared-dict.js';
+import {
+  type AttachedDicts,
+  attachDicts,
+  checkDictOptions,
+  checkEarlyEntries,
+  dictsAmong,
+  DICT_PREFIX,
+} from '../io/shared-dict.js';
 import { type Rule, rule, text } from '../rules.js';
 import type { DictOptions } from '../types/io.js';
 import type { ServeOptions } from '../types/options.js';
 import { isObject } from '../values.js';
 
 export const checkShared: Rule = (value, option) => {
-  rule('an object such as { cache: { sizeBytes } }', isObject)(value, option);
+  rule('an object such as { sessions: { sizeBytes } }', isObject)(value, option);
   for (const [name, options] of Object.entries(value as Record<string, DictOptions>)) {
     text(name, `${option}'s key`);
-    checkDictOptions(`${option}.${name}`, options);
+    checkEarlyEntries(name, checkDictOptions(`${option}.${name}`, options));
   }
 };
 
@@ -19,7 +26,7 @@ export function openDicts(shared: ServeOptions['shared'], named: Record<string, 
     named[DICT_PREFIX + name] = host.createSharedMemory(options.sizeBytes);
   }
   const fds = dictsAmong(named);
-  const attached = attachDicts(fds, 'supervisor');
+  const attached = attachDicts(fds, 'supervisor', shared);
   return {
     recover: () => attached.recover(),
     detach(): void {

@@ -95,7 +95,7 @@ export interface Logger {
   write(record: string | Uint8Array): boolean;
   /** Resolves once the kernel has every record written so far. `timeoutMs` defaults to 10,000. */
   flush(options?: WaitOptions): Promise<void>;
-  /** Delivers what it can within `timeoutMs` (default: 1,000), drops the rest, and resolves. */
+  /** Delivers what it can within `timeoutMs` (default: 5,000), drops the rest, and resolves. */
   close(options?: WaitOptions): Promise<void>;
   /** Records that were refused or given up. */
   readonly dropped: number;
@@ -104,6 +104,8 @@ export interface Logger {
 export interface DictOptions {
   /** From 4 KiB to 64 GiB, bookkeeping included. Touched only as it fills. */
   sizeBytes: number;
+  /** Lets a full dictionary evict any entry, also one that has no TTL or that `add` has made. Default: false. */
+  cache?: boolean;
 }
 
 export interface ExpiryOptions {
@@ -114,9 +116,9 @@ export interface ExpiryOptions {
 /** Every call is synchronous and atomic. A value comes back with the type that it was stored with. */
 export interface SharedDict {
   get(key: string): string | number | boolean | Buffer | undefined;
-  /** Evicts the least recently used entries if it has to. */
+  /** Throws `ERR_DICT_FULL`, and changes nothing, if evicting the entries that may be evicted would not make room. */
   set(key: string, value: string | number | boolean | Uint8Array, options?: ExpiryOptions): void;
-  /** Like `set`, but returns false and changes nothing if the key is there. */
+  /** Like `set`, but returns false and changes nothing if the key is there. Only a cache evicts its entry. */
   add(key: string, value: string | number | boolean | Uint8Array, options?: ExpiryOptions): boolean;
   /** Returns whether the key was there. */
   delete(key: string): boolean;

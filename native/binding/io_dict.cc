@@ -50,6 +50,7 @@ Napi::Value increment(SharedDict& dict, Info info) {
   double amount = info[1].As<Napi::Number>().DoubleValue();
   const auto outcome = dict.increment(BytesOf(info[0]).view, amount, expiryOf(info[2]));
   if (outcome == SharedDict::kDone) return numberFor(info, amount);
+  if (outcome == SharedDict::kFull) return Napi::String::New(info.Env(), "full");
   return Napi::String::New(info.Env(), outcome == SharedDict::kTooLarge ? "tooLarge" : "notANumber");
 }
 
@@ -76,6 +77,11 @@ Napi::Value wrap(Napi::Env env, const Dict& dict) {
             [dict](Info info) { return Napi::Boolean::New(info.Env(), dict->remove(BytesOf(info[0]).view)); });
   addMethod(object, "recover", [dict](Info) { dict->recover(); });
   addMethod(object, "list", [dict](Info info) { list(toString(info[0]), dict); });
+  addMethod(object, "fitsIn", [dict](Info info) {
+    SharedDict trial(sys::createSharedMemory(toInt64(info[0])).get());
+    return Napi::Boolean::New(info.Env(), dict->copyTo(trial));
+  });
+  addMethod(object, "declareCache", [dict](Info) { dict->declareCache(); });
   addMethod(object, "unlist", [dict](Info info) { unlist(toString(info[0]), dict); });
   return object;
 }
@@ -87,7 +93,10 @@ Napi::Value mapDict(Info info) { return wrap(info.Env(), std::make_shared<Shared
 Napi::Value findDict(Info info) {
   std::unique_lock lock(tableMutex);
   Dict& listed = table[toString(info[0])].dict;
-  if (!listed) listed = std::make_shared<SharedDict>(sys::createSharedMemory(toInt64(info[1])).get());
+  if (!listed) {
+    listed = std::make_shared<SharedDict>(sys::createSharedMemory(toInt64(info[1])).get());
+    if (toBool(info[2])) listed->declareCache();
+  }
   const Dict dict = listed;
   lock.unlock();
   return wrap(info.Env(), dict);

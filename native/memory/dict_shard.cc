@@ -7,8 +7,9 @@
 namespace pentaloop {
 namespace {
 
-// How far one eviction looks for an expired entry before it gives up a live one.
-constexpr uint32_t kSweepBuckets = 32;
+// A new value is written before the old one is freed, or a kill could lose both. One block in this many is left for
+// that, so that the values of a full shard can still be replaced.
+constexpr uint32_t kBlocksPerSpare = 64;
 
 }  // namespace
 
@@ -18,20 +19,21 @@ DictShard::DictShard(std::span<uint8_t> memory) : state_(reinterpret_cast<State*
   const size_t slots = (room - bucketCount * sizeof(Block)) / (kBlockBytes + sizeof(uint32_t));
   bucketMask_ = bucketCount - 1;
   blockCount_ = slots - 1;
+  capacity_ = blockCount_ - 1 - blockCount_ / kBlocksPerSpare;
   buckets_ = reinterpret_cast<Block*>(state_ + 1);
   links_ = buckets_ + bucketCount;
   blocks_ = memory.data() + memory.size() - slots * kBlockBytes;
 }
 
 bool DictShard::fits(size_t keyBytes, size_t valueBytes) const {
-  return keyBytes <= kMaxKeyBytes && blocksFor(keyBytes + valueBytes) <= blockCount_;
+  return keyBytes <= kMaxKeyBytes && blocksFor(keyBytes + valueBytes) <= capacity_;
 }
 
 // Visits `size` bytes of an entry's payload, from `skip` on, in pieces that are contiguous.
 template <typename Visit>
 void DictShard::forEachRun(Block first, size_t skip, size_t size, Visit visit) const {
   Block block = first;
-  for (skip += sizeof(Entry); size > 0 && skip >= kBlockBytes; skip -= kBlockBytes) block = next(block);
+  for (skip += kEntryBytes; size > 0 && skip >= kBlockBytes; skip -= kBlockBytes) block = next(block);
   for (; size > 0; skip = 0, block = next(block)) {
     char* start = reinterpret_cast<char*>(&entry(block)) + skip;
     size_t run = kBlockBytes - skip;
@@ -66,7 +68,8 @@ bool DictShard::hasKey(Block block, DictKey key) const {
 DictShard::Block DictShard::find(DictKey key) {
   Block block = bucket(key.hash);
   while (block != 0 && !hasKey(block, key)) block = entry(block).chain;
-  if (block == 0 || entry(block).expiresAt == kNever || entry(block).expiresAt > sys::now()) return block;
+  const Micros expiresAt = block == 0 ? kNever : entry(block).expiry.expiresAt;
+  if (expiresAt == kNever || expiresAt > sys::now()) return block;
   remove(block);
   return 0;
 }
@@ -97,7 +100,7 @@ void DictShard::unlinkFromAge(Block block) {
 }
 
 void DictShard::touch(Block block) {
-  if (entry(block).newer == 0) return;
+  if (entry(block).kept || entry(block).newer == 0) return;
   unlinkFromAge(block);
   linkAsNewest(block);
 }
@@ -107,17 +110,26 @@ DictShard::Block DictShard::lastOf(Block first, uint32_t count) const {
   return first;
 }
 
+uint32_t DictShard::blocksOf(Block block) const {
+  const Entry& found = entry(block);
+  return block == 0 ? 0 : blocksFor(found.keyBytes + (hasBytes(found) ? found.valueBytes : 0));
+}
+
 void DictShard::release(Block block) {
   const Entry& leaving = entry(block);
   Block* link = &bucket(leaving.hash);
   while (*link != block) link = &entry(*link).chain;
   journal().set(*link, leaving.chain);
-  unlinkFromAge(block);
-  const uint32_t count = blocksFor(leaving.keyBytes + (hasBytes(leaving) ? leaving.valueBytes : 0));
+  state_->expiries.remove(journal(), leaving.expiry);
+  const uint32_t count = blocksOf(block);
   setNext(lastOf(block, count), next(0));
   setNext(0, block);
   journal().set(state_->usedBlocks, state_->usedBlocks - count);
-  if (leaving.expiresAt != kNever) journal().set(state_->expiring, state_->expiring - 1);
+  if (leaving.kept) {
+    journal().set(state_->keptBlocks, state_->keptBlocks - count);
+  } else {
+    unlinkFromAge(block);
+  }
 }
 
 // Commits, because free blocks are written without the journal: an undo could not bring this entry back.
@@ -126,33 +138,41 @@ void DictShard::remove(Block block) {
   journal().commit();
 }
 
-bool DictShard::removeExpired() {
-  if (state_->expiring == 0) return false;
-  const Micros now = sys::now();
-  for (uint32_t i = 0; i < kSweepBuckets; i++, state_->sweep++) {
-    for (Block block = bucket(state_->sweep); block != 0; block = entry(block).chain) {
-      if (entry(block).expiresAt > now) continue;
-      remove(block);
-      return true;
-    }
-  }
-  return false;
+// Whether `count` more blocks fit beside `taken`, of which `freed` go once the new ones are written.
+bool DictShard::hasRoom(uint32_t taken, uint32_t freed, uint32_t count) const {
+  return taken + count <= blockCount_ && taken - freed + count <= capacity_;
 }
 
-void DictShard::insert(DictKey key, const DictValue& value, Micros expiresAt, Block replaced) {
-  const uint32_t count = blocksFor(key.bytes.size() + value.bytes.size());
-  while (blockCount_ - state_->usedBlocks < count) {
-    // The old value goes first, so that replacing a key in a full shard costs no other key its place.
-    if (replaced != 0) {
-      remove(std::exchange(replaced, 0));
-    } else if (!removeExpired()) {
-      remove(entry(0).newer);
+DictShard::Block DictShard::findExpired() {
+  const ExpiryLists::Item* item = state_->expiries.findExpired(journal(), sys::now());
+  return item ? blockOf(*item) : 0;
+}
+
+// Sets `replaced` to 0 if that entry has had to go.
+bool DictShard::makeRoom(uint32_t count, Block& replaced) {
+  while (!hasRoom(state_->usedBlocks, blocksOf(replaced), count)) {
+    Block leaving = findExpired();
+    if (leaving == 0) {
+      const bool replacesKept = replaced != 0 && entry(replaced).kept;
+      if (!hasRoom(state_->keptBlocks, replacesKept ? blocksOf(replaced) : 0, count)) return false;
+      // An old value that may be evicted goes first, so that it costs no other key its place.
+      leaving = replaced != 0 && !replacesKept ? replaced : entry(0).newer;
     }
+    if (leaving == replaced) replaced = 0;
+    remove(leaving);
   }
+  return true;
+}
+
+bool DictShard::insert(DictKey key, const DictValue& value, DictLife life, Block replaced) {
+  const uint32_t count = blocksFor(key.bytes.size() + value.bytes.size());
+  if (!makeRoom(count, replaced)) return false;
 
   const Block block = next(0);
   Entry& fresh = entry(block);
-  fresh.expiresAt = expiresAt;
+  fresh.expiry.expiresAt = life.expiresAt;
+  fresh.added = life.added;
+  fresh.kept = life.kept;
   fresh.hash = key.hash;
   fresh.keyBytes = key.bytes.size();
   fresh.kind = value.kind;
@@ -167,12 +187,17 @@ void DictShard::insert(DictKey key, const DictValue& value, Micros expiresAt, Bl
   // Up to here only free blocks have changed. The rest happens as a whole, or is undone.
   setNext(0, next(lastOf(block, count)));
   journal().set(state_->usedBlocks, state_->usedBlocks + count);
-  if (expiresAt != kNever) journal().set(state_->expiring, state_->expiring + 1);
   if (replaced != 0) release(replaced);
   fresh.chain = bucket(key.hash);
   journal().set(bucket(key.hash), block);
-  linkAsNewest(block);
+  state_->expiries.add(journal(), fresh.expiry);
+  if (life.kept) {
+    journal().set(state_->keptBlocks, state_->keptBlocks + count);
+  } else {
+    linkAsNewest(block);
+  }
   journal().commit();
+  return true;
 }
 
 }  // namespace pentaloop

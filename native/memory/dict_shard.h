@@ -1,17 +1,21 @@
-// One lock's worth of a shared dictionary: a hash table, an LRU list and an allocator, all by block number.
+// One lock's worth of a shared dictionary: a hash table, an LRU list, expiry lists and an allocator.
 //
 //     State | buckets | links | blocks
 //
 // An entry is a chain of 64-byte blocks, so any free block fits any entry and memory never fragments. The
 // free list is such a chain too: taking or returning an entry's blocks changes two links whatever its size,
 // which keeps the journal short. All zeros is an empty shard, so pages are touched only as they fill.
+//
+// An entry that is `kept` is not in the LRU list, so it leaves only when it expires or is removed.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "memory/expiry_lists.h"
 #include "memory/journal.h"
 #include "sys/clock.h"
 
@@ -27,6 +31,12 @@ struct DictValue {
 struct DictKey {
   std::string_view bytes;
   uint32_t hash;
+};
+
+struct DictLife {
+  Micros expiresAt = kNever;
+  bool added = false;  // its key was taken by add(), as a lock's is
+  bool kept = false;   // it is never evicted
 };
 
 // A view of the memory. Every method but journal() and fits() needs the journal's lock.
@@ -48,19 +58,25 @@ class DictShard {
   DictValue read(Block block, std::string& storage) const;
   // Null unless the entry holds a number. Change it through the journal.
   double* numberOf(Block block) const;
+  DictLife lifeOf(Block block) const { return {entry(block).expiry.expiresAt, entry(block).added, entry(block).kept}; }
   // Evicts as needed. `replaced` is the key's present entry, or 0. The new entry must fit().
-  void insert(DictKey key, const DictValue& value, Micros expiresAt, Block replaced);
+  // False if kept entries leave it no room. Only expired ones have gone then.
+  bool insert(DictKey key, const DictValue& value, DictLife life, Block replaced);
   void remove(Block block);
 
-  // Calls visit(key, value, expiresAt) from the least recently used entry on.
+  // Calls visit(key, value, life) for the kept entries, and then from the least recently used on.
   template <typename Visit>
   void forEach(Visit visit) const {
     std::string key;
     std::string storage;
-    for (Block block = entry(0).newer; block != 0; block = entry(block).newer) {
+    const auto visitEntry = [&](Block block) {
       copyOut(block, 0, entry(block).keyBytes, key);
-      visit(key, read(block, storage), entry(block).expiresAt);
-    }
+      visit(key, read(block, storage), lifeOf(block));
+    };
+    state_->expiries.forEach([&](const ExpiryLists::Item& item) {
+      if (entry(blockOf(item)).kept) visitEntry(blockOf(item));
+    });
+    for (Block block = entry(0).newer; block != 0; block = entry(block).newer) visitEntry(block);
   }
 
  private:
@@ -69,13 +85,13 @@ class DictShard {
   struct alignas(kBlockBytes) State {
     Journal journal;
     uint32_t usedBlocks;
-    uint32_t expiring;  // entries that have a TTL
-    uint32_t sweep;     // the next bucket to search for expired entries
+    uint32_t keptBlocks;
+    ExpiryLists expiries;  // of all entries
   };
 
   // The start of an entry's first block. Its key follows, and then its value's bytes.
   struct Entry {
-    Micros expiresAt;
+    ExpiryLists::Item expiry;
     union {
       double number;
       uint64_t valueBytes;
@@ -86,14 +102,22 @@ class DictShard {
     Block older;
     uint16_t keyBytes;
     DictValue::Kind kind;
+    bool added : 1;
+    bool kept : 1;
   };
+  // The key begins in the padding.
+  static constexpr size_t kEntryBytes = 44;
+  static_assert(offsetof(Entry, kind) + 2 == kEntryBytes);
 
-  static size_t blocksFor(size_t payloadBytes) {
-    return (sizeof(Entry) + payloadBytes + kBlockBytes - 1) / kBlockBytes;
-  }
+  static size_t blocksFor(size_t payloadBytes) { return (kEntryBytes + payloadBytes + kBlockBytes - 1) / kBlockBytes; }
   static bool hasBytes(const Entry& entry) { return entry.kind == DictValue::kText || entry.kind == DictValue::kBytes; }
 
   Entry& entry(Block block) const { return *reinterpret_cast<Entry*>(blocks_ + size_t{block} * kBlockBytes); }
+  Block blockOf(const ExpiryLists::Item& item) const {
+    return (reinterpret_cast<const uint8_t*>(&item) - blocks_) / kBlockBytes;
+  }
+  // 0 for no entry.
+  uint32_t blocksOf(Block block) const;
   Block& bucket(uint32_t hash) const { return buckets_[hash & bucketMask_]; }
   // A link is stored as its distance from the following block. Block 0 leads to the free list.
   Block next(Block block) const { return block + 1 + links_[block]; }
@@ -108,7 +132,9 @@ class DictShard {
   void linkAsNewest(Block block);
   void unlinkFromAge(Block block);
   void release(Block block);
-  bool removeExpired();
+  bool hasRoom(uint32_t taken, uint32_t freed, uint32_t count) const;
+  Block findExpired();
+  bool makeRoom(uint32_t count, Block& replaced);
 
   State* state_;
   Block* buckets_;
@@ -116,6 +142,7 @@ class DictShard {
   uint8_t* blocks_;
   uint32_t bucketMask_;
   uint32_t blockCount_;
+  uint32_t capacity_;  // the blocks that entries may hold between two calls
 };
 
 }  // namespace pentaloop

@@ -51,8 +51,7 @@ class SharedDict::Access : public LockedShard {
 
 SharedDict::SharedDict(int fd) : memory_(sys::Mapping::ofShared(fd)) {
   if (memory_.size() < kMinBytes || memory_.size() > kMaxBytes) throw sys::SystemError(EINVAL, "sharedDict");
-  auto* words = reinterpret_cast<std::atomic<uint64_t>*>(memory_.data());
-  for (int i = 0; i < 2; i++) secret_[i] = agreeOnSecret(words[i]);
+  for (int i = 0; i < 2; i++) secret_[i] = agreeOnSecret(header().secret[i]);
   const size_t count = std::bit_floor(std::clamp<size_t>(memory_.size() / kMinShardBytes, 1, kMaxShards));
   const size_t shardBytes = (memory_.size() - kLineBytes) / count / kLineBytes * kLineBytes;
   for (size_t i = 0; i < count; i++) {
@@ -67,12 +66,17 @@ std::optional<DictValue> SharedDict::get(std::string_view key, std::string& stor
   return access.shard.read(access.block, storage);
 }
 
+DictLife SharedDict::lifeFor(Micros expiresAt, bool added) const {
+  return {expiresAt, added, !header().cache && (added || expiresAt == kNever)};
+}
+
 SharedDict::Outcome SharedDict::store(std::string_view key, const DictValue& value, Micros expiresAt, bool replace) {
   if (!shards_[0].fits(key.size(), value.bytes.size())) return kTooLarge;
   const Access access(*this, key);
   if (access.block != 0 && !replace) return kExists;
-  access.shard.insert(access.key, value, expiresAt, access.block);
-  return kDone;
+  // A lock that set() renews is still a lock.
+  const bool added = access.block == 0 ? !replace : access.shard.lifeOf(access.block).added;
+  return access.shard.insert(access.key, value, lifeFor(expiresAt, added), access.block) ? kDone : kFull;
 }
 
 SharedDict::Outcome SharedDict::set(std::string_view key, const DictValue& value, Micros expiresAt) {
@@ -87,8 +91,8 @@ SharedDict::Outcome SharedDict::increment(std::string_view key, double& amount, 
   if (!shards_[0].fits(key.size(), 0)) return kTooLarge;
   const Access access(*this, key);
   if (access.block == 0) {
-    access.shard.insert(access.key, {DictValue::kNumber, amount, {}}, expiresAt, 0);
-    return kDone;
+    const DictValue first{DictValue::kNumber, amount, {}};
+    return access.shard.insert(access.key, first, lifeFor(expiresAt, false), 0) ? kDone : kFull;
   }
   double* number = access.shard.numberOf(access.block);
   if (!number) return kNotANumber;
@@ -104,11 +108,16 @@ bool SharedDict::remove(std::string_view key) {
   return access.block != 0;
 }
 
-void SharedDict::copyTo(SharedDict& other) {
+bool SharedDict::copyTo(SharedDict& other) {
+  bool whole = true;
   for (DictShard& shard : shards_) {
     const LockedShard locked(shard, self_);
-    shard.forEach([&](const auto& key, const auto& value, Micros expiresAt) { other.set(key, value, expiresAt); });
+    shard.forEach([&](const auto& key, const auto& value, DictLife life) {
+      if (life.expiresAt <= sys::now() || other.store(key, value, life.expiresAt, !life.added) <= kExists) return;
+      whole = whole && !other.lifeFor(life.expiresAt, life.added).kept;
+    });
   }
+  return whole;
 }
 
 void SharedDict::recover() {

@@ -1,4 +1,5 @@
-// A dictionary of fixed size with TTLs and LRU eviction, in memory that threads and processes share.
+// A dictionary of fixed size with TTLs, in memory that threads and processes share. When it is full, expired entries
+// go, and then the least recently used of those that have a TTL and were not made by add(). A cache evicts any entry.
 // Every operation is atomic, also if its process is killed in the middle (see memory/journal.h).
 #pragma once
 
@@ -18,10 +19,13 @@ class SharedDict {
   static constexpr size_t kMinBytes = size_t{4} << 10;
   static constexpr size_t kMaxBytes = size_t{64} << 30;
 
-  enum Outcome : uint8_t { kDone, kExists, kTooLarge, kNotANumber };
+  enum Outcome : uint8_t { kDone, kExists, kTooLarge, kFull, kNotANumber };
 
   // `fd` is from sys::createSharedMemory(), fresh or in use by other dictionaries. It is not kept.
   explicit SharedDict(int fd);
+
+  // For its maker to call, before any other use.
+  void declareCache() { header().cache = true; }
 
   // The value's bytes are copied to `storage`.
   std::optional<DictValue> get(std::string_view key, std::string& storage);
@@ -32,7 +36,8 @@ class SharedDict {
   Outcome increment(std::string_view key, double& amount, Micros expiresAt = kNever);
   bool remove(std::string_view key);
 
-  void copyTo(SharedDict& other);
+  // False if `other` has no room for an entry that it would have to keep.
+  bool copyTo(SharedDict& other);
 
   // Frees the locks of processes that have ended. Operations do that when they meet one, but cannot once
   // its id has gone to a new process, so call this when a process that used the dictionary is reaped.
@@ -41,6 +46,13 @@ class SharedDict {
  private:
   class Access;
 
+  struct Header {
+    std::atomic<uint64_t> secret[2];
+    bool cache;
+  };
+
+  Header& header() const { return *reinterpret_cast<Header*>(memory_.data()); }
+  DictLife lifeFor(Micros expiresAt, bool added) const;
   Outcome store(std::string_view key, const DictValue& value, Micros expiresAt, bool replace);
 
   sys::Mapping memory_;

@@ -89,6 +89,16 @@ t.test('an app on the calling thread may ask for its dictionary before it is ser
   t.throws(() => dict.set('large', Buffer.alloc(8192)), { code: 'ERR_ENTRY_TOO_LARGE' }, "it has the server's size");
 });
 
+t.test('`shared` says which dictionaries are caches', async (t) => {
+  const sizeBytes = 8192;
+  await start(t, { http: () => '' }, { shared: { pages: { sizeBytes, cache: true }, orders: { sizeBytes } } });
+  const flood = (name) => range(1000).forEach((n) => sharedDict(name).set(String(n), n));
+  t.doesNotThrow(() => flood('pages'));
+  t.throws(() => flood('orders'), { code: 'ERR_DICT_FULL' });
+  flood('before');
+  await t.rejects(start(t, { http: () => '' }, { shared: { before: { sizeBytes } } }), { code: 'ERR_DICT_FULL' });
+});
+
 t.test('a bad `shared` is named', async (t) => {
   for (const bad of [[], { state: 5 }, { state: {} }, { state: { sizeBytes: 1 } }, { state: { size: 1 << 20 } }]) {
     await t.rejects(start(t, app, { shared: bad }), { code: 'ERR_INVALID_OPTION', message: /shared/ });

@@ -51,8 +51,8 @@ t.test('ttlMs', async (t) => {
   );
 });
 
-t.test('a full dictionary evicts the least recently used', async (t) => {
-  const dict = sharedDict('lru', { sizeBytes: 64 * KiB });
+t.test('a full cache evicts the least recently used', async (t) => {
+  const dict = sharedDict('lru', { sizeBytes: 64 * KiB, cache: true });
   dict.set('hot', 'kept');
   for (const i of range(1000)) {
     dict.set(`key${i}`, 'x'.repeat(200));
@@ -67,6 +67,83 @@ t.test('a full dictionary evicts the least recently used', async (t) => {
   t.same([dict.get('hot'), left.every((i) => dict.get(`key${i}`))], ['kept', true], 'a refusal evicts nothing');
   dict.set('large', noise(50 * KiB));
   t.ok(noise(50 * KiB).equals(dict.get('large')), 'small entries leave room for a large one');
+});
+
+const HOUR = { ttlMs: 3_600_000 };
+
+/** Writes with new keys until the dictionary is full, and returns how many it took. */
+function fill(t, write) {
+  let count = 0;
+  t.throws(
+    () => {
+      for (; count < 10_000; count++) write(`key${count}`);
+    },
+    { code: 'ERR_DICT_FULL', message: /sizeBytes.*cache: true/ },
+  );
+  return count;
+}
+
+t.test('counters with a TTL evict neither a lock nor an entry without one', async (t) => {
+  const dict = sharedDict('mixed', { sizeBytes: 64 * KiB });
+  dict.add('lock', 1);
+  dict.set('balance', 100);
+  dict.add('lease', 1, HOUR);
+  dict.add('renewed', 1, HOUR);
+  dict.set('renewed', 2, HOUR);
+  t.ok(range(2000).every((i) => dict.incr(`client${i}`, 1, HOUR) === 1));
+  t.same([dict.get('balance'), dict.get('client0'), dict.get('client1999')], [100, undefined, 1]);
+  for (const key of ['lock', 'lease', 'renewed']) t.notOk(dict.add(key, 3), key);
+});
+
+t.test('a write that cannot fit throws, and loses nothing', async (t) => {
+  const dict = sharedDict('full', { sizeBytes: 64 * KiB });
+  const count = fill(t, (key) => dict.set(key, 1));
+  t.throws(() => dict.incr('new', 1, HOUR), { code: 'ERR_DICT_FULL' });
+  t.throws(() => dict.add('new', 1), { code: 'ERR_DICT_FULL' });
+  t.throws(() => dict.set('key0', 'x'.repeat(100)), { code: 'ERR_DICT_FULL' });
+  t.ok(range(count).every((i) => dict.get(`key${i}`) === 1));
+  dict.set('key0', 2);
+  t.equal(dict.incr('key0'), 3, 'a value of the same size still takes the place of the old one');
+  dict.delete('key0');
+  dict.set('evictable', 1, HOUR);
+  t.throws(() => dict.set('new', 'x'.repeat(100)), { code: 'ERR_DICT_FULL' });
+  t.equal(dict.get('evictable'), 1, 'nothing is evicted in vain');
+});
+
+t.test('a lock that has expired makes room', async (t) => {
+  const dict = sharedDict('locks', { sizeBytes: 64 * KiB });
+  fill(t, (key) => dict.add(key, 1, HOUR));
+  dict.set('key400', 1, { ttlMs: 1 });
+  dict.set('key401', 1, { ttlMs: 1 });
+  await until(() => dict.get('key401') === undefined, 'both to expire');
+  t.ok(dict.add('new', 1) && dict.add('newer', 1));
+});
+
+t.test('when it is full, what must be kept is kept, and nothing else is wrong', async (t) => {
+  const dict = sharedDict('crowded', { sizeBytes: 8 * KiB });
+  const model = new Map();
+  let refusals = 0;
+  const step = fc.tuple(fc.constantFrom('set', 'add', 'delete'), fc.nat(24).map(String), fc.nat(2000), fc.boolean());
+  await holds(t, 100, [fc.array(step, { maxLength: 40 })], async (steps) =>
+    steps.every(([call, key, size, expires]) => {
+      const value = noise(size, size);
+      const added = model.get(key)?.added ?? call === 'add';
+      try {
+        const done = dict[call](key, value, expires ? HOUR : undefined) !== false;
+        if (call === 'delete') model.delete(key);
+        else if (done) model.set(key, { value, added, kept: added || !expires });
+      } catch (error) {
+        if (error.code !== 'ERR_DICT_FULL') throw error;
+        refusals++;
+        return [...model].every(([key, { value }]) => value.equals(dict.get(key)));
+      }
+      return [...model].every(([key, { value, kept }]) => {
+        const found = dict.get(key);
+        return found === undefined ? !kept && model.delete(key) : value.equals(found);
+      });
+    }),
+  );
+  t.ok(refusals > 0, 'it was full');
 });
 
 t.test('threads share it, and incr and add are atomic', async (t) => {
@@ -86,6 +163,7 @@ t.test('bad arguments are named', async (t) => {
   const calls = [
     [() => sharedDict(), /name/],
     [() => sharedDict('tiny', { sizeBytes: 10 }), /sizeBytes/],
+    [() => sharedDict('odd', { cache: 'yes' }), /cache/],
     [() => dict.get(1), /key/],
     [() => dict.set('k', {}), /JSON.stringify/],
     [() => dict.set('k', 1, 500), /ttlMs/],

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "check.h"
@@ -33,12 +34,20 @@ bool churn(SharedDict& dict, std::mt19937& random) {
     dict.remove(key);
     return true;
   }
-  const Micros expiresAt = choice == 2 ? sys::now() + 20 : kNever;
-  return dict.set(key, {DictValue::kBytes, 0, wholeValue(random())}, expiresAt) == SharedDict::kDone;
+  const Micros expiresAt = choice <= 5 ? sys::now() + (Micros{1} << random() % 24) : kNever;
+  const auto store = choice == 2 ? &SharedDict::add : &SharedDict::set;
+  return (dict.*store)(key, {DictValue::kBytes, 0, wholeValue(random())}, expiresAt) != SharedDict::kTooLarge;
+}
+
+bool has(SharedDict& dict, const std::string& key) {
+  std::string storage;
+  return dict.get(key, storage).has_value();
 }
 
 // An entry of this size needs every block, so it fits only if none is lost and none is listed twice.
 bool hasAllItsBlocks(SharedDict& dict) {
+  for (int key = 0; key < kDictKeys; key++) dict.remove(std::to_string(key));
+  for (const char* key : {"started", "kept"}) dict.remove(key);
   std::string value(kDictBytes, 0);
   std::mt19937 random(check::seed());
   for (char& byte : value) byte = static_cast<char>(random());
@@ -61,21 +70,23 @@ TEST(dictSurvivesProcessesKilledMidWrite) {
   SharedDict dict(memory.get());
   std::mt19937 random(check::seed());
   const pid_t parent = getpid();
+  dict.set("kept", {DictValue::kBytes, 0, wholeValue(100)});
   for (int round = 0; round < 150; round++) {
-    dict.remove("started");
+    dict.set("started", {DictValue::kNumber, 0, {}});
     std::mt19937 childs(random());
     const pid_t child = sys::check(fork(), "fork");
     if (child == 0) {
       SharedDict own(memory.get());
       // It goes on until it is killed, however late that is, or is left an orphan.
       for (uint32_t i = 0; churn(own, childs); i++) {
-        if (i % 16 == 0) own.set("started", {});
+        if (i % 16 == 0) own.set("started", {DictValue::kNumber, 1, {}});
+        own.set("kept", {DictValue::kBytes, 0, wholeValue(childs())});
         if (i % 4096 == 0 && getppid() != parent) break;
       }
       _exit(1);
     }
     std::string storage;
-    for (int i = 0; i < 50'000 && !dict.get("started", storage); i++) usleep(200);
+    for (int i = 0; i < 50'000 && dict.get("started", storage).value_or(DictValue{}).number == 0; i++) usleep(200);
     usleep(random() % 300);
     kill(child, SIGKILL);
     // Half of the time its lock is met while it is dying or a zombie, and otherwise once it has gone.
@@ -83,6 +94,7 @@ TEST(dictSurvivesProcessesKilledMidWrite) {
     if (round % 2 == 0) waitpid(child, &status, 0);
     if (round % 4 == 0) dict.recover();
     for (int key = 0; key < kDictKeys; key++) CHECK(isWholeOrMissing(dict, std::to_string(key)));
+    CHECK(has(dict, "kept") && isWholeOrMissing(dict, "kept"));
     if (round % 2 == 1) waitpid(child, &status, 0);
     CHECK(WIFSIGNALED(status));
   }
@@ -108,9 +120,51 @@ TEST(threadsShareADict) {
 TEST(dictEvictsAnExpiredEntryBeforeALiveOne) {
   SharedDict dict(sys::createSharedMemory(SharedDict::kMinBytes).get());
   const std::string third(1100, 'x');
+  dict.declareCache();
   dict.set("oldest", {DictValue::kText, 0, third});
   dict.set("expired", {DictValue::kText, 0, third}, sys::now() - 1);
   dict.set("newest", {DictValue::kText, 0, third});
   std::string storage;
   CHECK(dict.get("oldest", storage) && dict.get("newest", storage));
+}
+
+// With a clock of its own, against a plain list.
+TEST(dictFindsAnExpiredEntryWheneverThereIsOne) {
+  struct Memory {
+    Journal journal;
+    ExpiryLists lists;
+    ExpiryLists::Item items[200];
+  };
+  const auto memory = std::make_unique<Memory>();
+  auto& [journal, lists, items] = *memory;
+  std::set<ExpiryLists::Item*> listed;
+  std::mt19937_64 random(check::seed());
+  const auto span = [&](int bits) { return static_cast<Micros>(random() % (uint64_t{1} << random() % bits)); };
+  Micros now = 1000;
+  for (int step = 0; step < 20'000; step++, now += span(20), journal.commit()) {
+    ExpiryLists::Item& item = items[random() % std::size(items)];
+    if (listed.erase(&item)) {
+      lists.remove(journal, item);
+    } else {
+      item.expiresAt = step % 10 == 0 ? kNever : now - 5 + span(30);
+      lists.add(journal, item);
+      listed.insert(&item);
+    }
+    if (step % 3 != 0) continue;
+    while (ExpiryLists::Item* found = lists.findExpired(journal, now)) {
+      CHECK(found->expiresAt <= now && listed.erase(found));
+      lists.remove(journal, *found);
+      journal.commit();
+    }
+    for (const ExpiryLists::Item* left : listed) CHECK(left->expiresAt > now);
+  }
+}
+
+TEST(dictKeepsLocksAndEntriesWithoutATtl) {
+  SharedDict dict(sys::createSharedMemory(kDictBytes).get());
+  std::mt19937 random(check::seed());
+  CHECK(dict.set("balance", {}) == SharedDict::kDone);
+  CHECK(dict.add("lock", {}, sys::now() + 3600 * kSecond) == SharedDict::kDone);
+  for (int i = 0; i < 20'000; i++) CHECK(churn(dict, random));
+  CHECK(has(dict, "balance") && has(dict, "lock"));
 }
