@@ -1,7 +1,8 @@
-import { Cron } from 'croner';
+import { Cron, CronPattern } from 'croner';
 import { invalidApp } from '../runtime/check-app.js';
 import type { ScheduleSettings } from '../runtime/messages.js';
 import { describe } from '../values.js';
+import { WallClock } from './wall-clock.js';
 
 /** Timers count the time that the machine runs, so only a look at the clock shows that it was set, or has slept. */
 const LONGEST_WAIT_MS = 10_000;
@@ -27,7 +28,27 @@ export function parse({ name, cron, timezone }: ScheduleSettings): NextTick {
     throw refuse('cron', cron, `is wrong: ${(error as Error).message.replace(/^CronPattern: /, '')}`);
   }
   if (!job.nextRun()) throw refuse('cron', cron, 'never comes');
+  // An entry for every hour keeps its pace when the clocks change, which is what croner does with it.
+  if (new CronPattern(cron).hour.every(Boolean)) return ticksOf(job);
+  return onceEach(ticksOf(new Cron(cron, { utcOffset: 0 })), new WallClock(timezone));
+}
+
+function ticksOf(job: Cron): NextTick {
   return (afterMs) => job.nextRun(new Date(afterMs))?.getTime() ?? Infinity;
+}
+
+/**
+ * A tick when the clock first reaches each of its readings. croner's `fixedTimeRule` does that only for expressions
+ * without a step, and loses a run where the clocks skip to midnight.
+ */
+function onceEach(nextReading: NextTick, clock: WallClock): NextTick {
+  return (afterMs) => {
+    for (let reading = nextReading(clock.readingAt(afterMs)); reading < Infinity; reading = nextReading(reading)) {
+      const atMs = clock.firstReaches(reading);
+      if (atMs > afterMs) return atMs;
+    }
+    return Infinity;
+  };
 }
 
 /** Calls `onTick` once for each time that comes. Times that pass while it cannot look make one late call. */
