@@ -78,8 +78,10 @@ io::LogOptions toLogOptions(Napi::Value value) {
 
 Napi::Value startLog(Info call) {
   using Log = io::LogWriter;
-  const auto self = BackgroundWatch::start("pentaloop-log", std::make_shared<Log>(toLogOptions(call[0])),
-                                           call[1].As<Napi::Function>());
+  io::LogOptions options = toLogOptions(call[0]);
+  options.reportsLoss = true;
+  const auto self =
+      BackgroundWatch::start("pentaloop-log", std::make_shared<Log>(options), call[1].As<Napi::Function>());
   self->keepAlive(false);
   const Napi::Object object = Napi::Object::New(call.Env());
   addMethod(object, "write", [self](Info info) {

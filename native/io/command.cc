@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "io/group_guard.h"
+
 namespace pentaloop::io {
 
 void Command::stop() {
@@ -28,7 +30,9 @@ void Command::execute() {
   sys::Pipe output = sys::openPipe();
   sys::Pipe errors = sys::openPipe();
   sys::require(sys::prepareDescriptor(input.write.get()), "fcntl");
+  GroupGuard::prepare();
   const pid_t child = sys::spawn(program_, input.read.get(), output.write.get(), errors.write.get());
+  std::optional<GroupGuard> guard(child);
   for (sys::Fd* childsEnd : {&input.read, &output.write, &errors.write}) childsEnd->reset();
   {
     const std::lock_guard lock(mutex_);
@@ -42,6 +46,7 @@ void Command::execute() {
     stop();
   }
   sys::awaitExit(child);
+  guard.reset();
   {
     const std::lock_guard lock(mutex_);
     group_ = 0;

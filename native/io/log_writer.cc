@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sys/output.h"
+
 namespace pentaloop::io {
 namespace {
 
@@ -65,9 +67,14 @@ void LogWriter::run() {
   while (takeBatch() && deliverBatch()) {
   }
   target_.close();
-  const std::lock_guard lock(mutex_);
-  progress_.dropped += progress_.accepted - progress_.settled;
+  std::unique_lock lock(mutex_);
+  const uint64_t dropped = progress_.dropped += progress_.accepted - progress_.settled;
   progress_.settled = progress_.accepted;
+  lock.unlock();
+  // From here, since no JavaScript runs any more after process.exit().
+  if (dropped == 0 || !options_.reportsLoss) return;
+  sys::writeAtOnce(STDERR_FILENO,
+                   "pentaloop: a logger could not deliver " + std::to_string(dropped) + " of its records\n");
 }
 
 // Sleeps until a batch is due. False when the log is closed and empty.

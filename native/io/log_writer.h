@@ -16,6 +16,7 @@ struct LogOptions {
   size_t flushBytes = 0;
   Micros flushAfter = 0;
   size_t maxBytes = 0;
+  bool reportsLoss = false;  // says on standard error how many records it has dropped, when it ends
 };
 
 class LogWriter final : public Background {

@@ -123,6 +123,27 @@ t.test('what is buffered is delivered however a script ends', async (t) => {
   await Promise.all(Object.entries(endings).map(check));
 });
 
+t.test('the last records wait for a collector that is coming back', async (t) => {
+  for (const ending of ['', 'await logger.close();']) {
+    const address = { path: socketPath(t) };
+    const source = `const logger = io.createLogger(${JSON.stringify(address)});
+      logger.write('last words');
+      setImmediate(() => console.error('ending'));
+      ${ending}`;
+    const writer = script(t, source);
+    await writer.logged(/ending/);
+    await sleep(100);
+    const sink = await collector(t, address);
+    t.equal((await writer.exit()).stderr, 'ending\n');
+    t.ok(await until(() => sink.text === 'last words'));
+  }
+});
+
+t.test('what is given up is reported', async (t) => {
+  const source = `io.createLogger({ path: '${socketPath(t)}' }).write('lost'); process.exit();`;
+  t.match((await script(t, source).exit()).stderr, 'could not deliver 1 of its records');
+});
+
 t.test('bad options are named', async (t) => {
   const where = socketPath(t);
   const cases = [

@@ -27,7 +27,7 @@ function family(t) {
   const file = path.join(scratch(t, { ids: '' }), 'ids');
   const ids = async () => (await until(() => /(\d+) (\d+)\n/.exec(fs.readFileSync(file, 'utf8')))).slice(1).map(Number);
   return {
-    source: `trap '' TERM; echo started; sleep 30 & echo $$ $! > ${file}; wait`,
+    source: `trap '' TERM; echo started; sleep 120 & echo $$ $! > ${file}; wait`,
     ids,
     async ended() {
       const [leader, child] = await ids();
@@ -127,6 +127,15 @@ t.test('the whole group is killed', async (t) => {
     parent.child.kill('SIGUSR2');
     t.has(await parent.exit(), { code: 0 });
     await group.ended();
+  });
+  await t.test('when its process is killed, after other programs have come and gone', async (t) => {
+    const groups = [family(t), family(t)];
+    const runs = groups.map(({ source }) => `io.run('sh', ['-c', ${JSON.stringify(source)}]); await io.run('true');`);
+    const parent = script(t, `${runs.join('')} console.error('running');`);
+    const ids = (await Promise.all(groups.map((group) => group.ids()))).flat();
+    await parent.logged(/running/);
+    parent.child.kill('SIGKILL');
+    t.ok(await until(() => !ids.some(isRunning), 'the groups to end'));
   });
 });
 
