@@ -11,12 +11,13 @@ export interface ServeOptions {
    * directly runs as `sped` on the calling thread, and cannot be reloaded.
    */
   app: string | URL | App | Listener;
-  /** Default: `symped`; with `sticky`, `amped`; with `broker`, `seda`. */
+  /** Default: `sped`, which is one copy of the app. With `workers`, `symped`; with `sticky`, `amped`; with `broker`, `seda`. */
   model?: Model;
   /**
-   * Default: one per usable CPU under `symped`; the same but at least two under `amped` and for the entry
-   * stage of `seda`; one under `sped`. Under `mp` it caps the processes: eight per CPU, at least 16. Under
-   * `auto` there are as many loops as under `symped`, and a pool as under `amped` with one more for new routes.
+   * Each worker is a copy of the app, with its own memory. Without a `model`, this asks for `symped`.
+   * Default: one under `sped`; one per usable CPU under `symped`; the same but at least two under `amped` and for the
+   * entry stage of `seda`. Under `mp` it caps the processes: eight per CPU, at least 16. Under `auto` there are as
+   * many loops as under `symped`, and a pool as under `amped` with one more for new routes.
    */
   workers?: number;
   /** Requests that always run in a pool beside the loops, written like the keys of `routes`. For `auto`, `symped` and `sped`. */
@@ -44,8 +45,8 @@ export interface ServeOptions {
   /** Copied to every worker by structured clone, and given to `init`. */
   data?: unknown;
   /**
-   * What a worker of `symped`, `amped`, `seda` or `auto` is. In a process, the app has the main thread.
-   * Default: `thread`.
+   * What a worker is. In a process, the app has the main thread, as under `node`. A thread takes less memory, but a
+   * crash in native code ends the whole server. Default: `process`.
    */
   isolation?: 'thread' | 'process';
   /**
