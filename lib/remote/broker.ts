@@ -1,4 +1,5 @@
 // The connection to NATS. No other file loads its client.
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type * as Nats from '@nats-io/transport-node';
 import { codedError } from '../errors.js';
 import type { BrokerSettings } from '../runtime/messages.js';
@@ -7,6 +8,8 @@ import { warn } from './warn.js';
 
 const CONNECT_MS = 3000;
 const RECONNECT_MS = 250;
+/** After the broker has denied something. Its permissions may be mended without a restart here. */
+const DENIED_MS = 2000;
 /** A broker that misses three of these is given up, which bounds what can pile up in its socket. */
 const PING_MS = 2000;
 /** Failures that time may cure, as when the broker is started second. */
@@ -16,8 +19,8 @@ const TRACEPARENT = /\r\ntraceparent:[ \t]*([\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[
 export type Delivery = Nats.Msg;
 
 interface BrokerEvents {
-  /** Called once, to subscribe. The client repeats subscriptions by itself. */
-  onFirstConnection(): void;
+  /** Subscribes, and publishes to each kind of subject. When the client reconnects, it repeats subscriptions by itself. */
+  onConnection(): void;
   onChange(connected: boolean): void;
 }
 
@@ -40,6 +43,9 @@ function isAbsence(error: unknown): boolean {
 export class Broker {
   connected = false;
   private connection: Nats.NatsConnection | undefined;
+  /** Why the broker has made the present connection useless. */
+  private denial: Error | undefined;
+  private closed = false;
   private events!: BrokerEvents;
   private readonly name: string;
   private readonly authenticators: Nats.Authenticator[] = [];
@@ -73,17 +79,17 @@ export class Broker {
     return this.connection?.info?.max_payload ?? 0;
   }
 
-  /** Resolves once the broker knows of the subscriptions, if it is there. */
+  /** Resolves once the broker has accepted the subscriptions, if it is there. Rejects if it denies anything. */
   async start(events: BrokerEvents): Promise<void> {
     this.events = events;
     events.onChange(false);
-    void this.follow();
-    await this.flush();
+    if (this.connection) await this.adopt(this.connection);
+    if (this.denial) throw this.denial;
+    void this.stayConnected();
   }
 
-  subscribe(subject: string, queue: string | undefined, receive: (delivery: Delivery) => void): Nats.Subscription {
+  subscribe(subject: string, receive: (delivery: Delivery) => void): Nats.Subscription {
     return (this.connection as Nats.NatsConnection).subscribe(subject, {
-      queue,
       // An error also comes as a status, which is logged.
       callback: (error, delivery) => void (error ?? receive(delivery)),
     });
@@ -106,6 +112,7 @@ export class Broker {
   async close(): Promise<void> {
     await this.flush();
     this.connected = false;
+    this.closed = true;
     await this.connection?.close();
   }
 
@@ -129,23 +136,60 @@ export class Broker {
     });
   }
 
-  private async follow(): Promise<void> {
-    if (!this.connection) {
-      this.connection = await this.connect(true);
-      warn(`connected to ${this.name}`);
+  /** The broker confirms nothing, but any complaint comes before its answer to a flush. */
+  private async adopt(connection: Nats.NatsConnection): Promise<void> {
+    this.connection = connection;
+    this.denial = undefined;
+    void this.follow(connection);
+    this.connected = true;
+    this.events.onConnection();
+    await this.flush();
+    // The client passes a complaint on through promises.
+    await nextTurn();
+    if (this.connected) this.events.onChange(true);
+  }
+
+  private async stayConnected(): Promise<void> {
+    for (;;) {
+      // Should the client give up all the same, the worker ends with this, and is replaced.
+      const cause = await this.connection?.closed();
+      if (cause) throw codedError('ERR_BROKER', `Lost ${this.name}: ${cause.message}`);
+      if (this.denial) {
+        warn(this.denial.message);
+        await sleep(DENIED_MS);
+      }
+      if (this.closed) return;
+      await this.adopt(await this.connect(true));
+      if (this.connected) warn(`connected to ${this.name}`, 0);
     }
-    this.events.onFirstConnection();
-    this.setConnected(true);
-    for await (const status of this.connection.status()) {
+  }
+
+  private async follow(connection: Nats.NatsConnection): Promise<void> {
+    for await (const status of connection.status()) {
+      if (status.type === 'error' && status.error instanceof this.client.PermissionViolationError) {
+        return this.onDenied(connection, status.error);
+      }
       if (status.type === 'error') warn(`${this.name} says: ${status.error.message}`);
       const connected = status.type === 'reconnect';
       if (!connected && status.type !== 'disconnect' && status.type !== 'staleConnection') continue;
       if (connected !== this.connected) warn(`${connected ? 'connected to' : 'lost'} ${this.name}`, 0);
       this.setConnected(connected);
     }
-    // Should the client give up all the same, the worker ends with this, and is replaced.
-    const cause = await this.connection.closed();
-    if (cause) throw codedError('ERR_BROKER', `Lost ${this.name}: ${cause.message}`);
+  }
+
+  /** The client forgets a subscription that is denied, so only a new connection can have it again. */
+  private async onDenied(
+    connection: Nats.NatsConnection,
+    { operation, subject }: Nats.PermissionViolationError,
+  ): Promise<void> {
+    // Without the relay's address, which differs at each start.
+    const needed = subject.replace(/\.relay\.\w+\.[\d*]+$/, '.relay.>');
+    const action = operation === 'publish' ? 'publish' : 'subscribe';
+    this.denial = codedError('ERR_BROKER', `No permission to ${action} to "${needed}": grant it on ${this.name}`);
+    this.setConnected(false);
+    // Closing would leave any flush that is under way unsettled for ever.
+    await connection.flush().catch(() => {});
+    await connection.close();
   }
 
   private setConnected(connected: boolean): void {

@@ -3,7 +3,7 @@ import type { Chunk } from '../bridge/outbound.js';
 import { PayloadType } from '../stages/payload.js';
 
 /** Raise it with any change to these messages, to notes, or to how a request's head is packed. A new kind is none. */
-export const VERSION = 1;
+export const VERSION = 2;
 /** "PL". It and the version begin a message in every version. */
 const MAGIC = 0x4c50;
 export const ADDRESS_CHARS = 16;
@@ -42,14 +42,17 @@ export const Says = {
   Leaving: 14,
   /** The front's answer. `number` is 1 if the node is not to close yet, as jobs wait for it. */
   Heeded: 15,
+  /** A front asks who runs its stage. `note` is the id of its app, and `id` is past MAX_JOB_ID. */
+  RollCall: 16,
+  /** A node's answer, with the id of its own app. */
+  Present: 17,
 } as const;
 
 export const Step = {
-  /** It is about to leave its group, so offers are to go around that. */
-  LeavesGroup: 0,
-  HasLeftGroup: 1,
+  /** It is to get only the jobs that have been waiting, and only if no other node is left. */
+  Drains: 0,
   /** It is to get no more offers at all. */
-  Closes: 2,
+  Closes: 1,
 } as const;
 
 export const isOffer = (kind: number): boolean => kind === Says.Call || kind === Says.Forward;
@@ -114,7 +117,7 @@ export function unpack(bytes: Buffer): Received | undefined {
   const dataAt = At.from + noteEnd + bytes.readUInt32LE(At.head);
   const kind = bytes[At.kind];
   const type = bytes[At.type];
-  if (dataAt > bytes.length || kind < Says.Call || kind > Says.Heeded) return undefined;
+  if (dataAt > bytes.length || kind < Says.Call || kind > Says.Present) return undefined;
   if (kind < Says.Part && type > PayloadType.Error) return undefined;
   const text = bytes.toString('latin1', At.from, dataAt);
   const from = text.slice(0, ADDRESS_CHARS);

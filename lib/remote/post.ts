@@ -1,6 +1,6 @@
 // Subjects, and messages of any size and version between two relays.
 //
-//   PREFIX.stage.NAME          a queue group of the nodes that run the stage
+//   PREFIX.stage.NAME          all nodes that run the stage. It carries roll calls, and never a job.
 //   PREFIX.relay.ADDRESS.ID    one relay. As a reply subject, it names the job for an answer that cannot.
 import { randomBytes } from 'node:crypto';
 import { codedError } from '../errors.js';
@@ -13,15 +13,13 @@ import { isJob, isOffer, type Message, notice, type Received, Says } from './mes
 import { Transfers } from './transfers.js';
 import { warn } from './warn.js';
 
-/** In place of an address: whichever node the broker picks. */
-export const ANY_NODE = '';
 const NO_RESPONDERS = 503;
 /** Beyond its payload, a message has a request's head or a reply's. */
 const HEADS_BYTES = 1024 * 1024;
 
 export interface PostEvents {
   onMessage(message: Received): void;
-  /** These are about a job that this side has sent. */
+  /** These are about a job, a roll call or a notice of leaving that this side has sent. */
   onNobody(id: number): void;
   onProgress(id: number): void;
   onFailure(id: number, error: Error): void;
@@ -42,23 +40,30 @@ export class Post {
   }
 
   listen(): void {
-    this.broker.subscribe(this.subjectOf(this.address, '*'), undefined, (delivery) => this.receive(delivery, true));
+    this.broker.subscribe(this.subjectOf(this.address, '*'), (delivery) => this.receive(delivery, true));
+    // About no job. It shows at once whether the broker lets this side publish to relays.
+    this.send(this.address, notice(Says.Wanted, 0));
   }
 
-  /** Returns the function that leaves the stage's group again, once what is on its way here has arrived. */
-  join(stage: string): () => Promise<void> {
-    const subject = `${this.prefix}.stage.${wordOf(stage)}`;
-    const subscription = this.broker.subscribe(subject, 'nodes', (delivery) => this.receive(delivery, false));
-    return () => subscription.drain().catch(() => {});
+  /** Listens for a stage's roll calls, and returns the function that stops it. */
+  join(stage: string): () => void {
+    const subscription = this.broker.subscribe(this.subjectOfStage(stage), (delivery) => this.receive(delivery, false));
+    return () => subscription.unsubscribe();
   }
 
   send(to: string, message: Message): void {
-    const { kind, id, note, head } = message;
+    const { kind, id, head } = message;
     let bytes = this.pack(message);
     if (bytes.length > this.transfers.wholeBytes) bytes = this.pack(this.transfers.begin(to, message, bytes));
-    const subject = to === ANY_NODE ? `${this.prefix}.stage.${note}` : this.subjectOf(to, 0);
-    if (isJob(kind) || kind === Says.Leaving) this.broker.publish(subject, bytes, this.subjectOf(this.address, id), head);
+    const subject = this.subjectOf(to, 0);
+    if (isJob(kind) || kind === Says.Leaving)
+      this.broker.publish(subject, bytes, this.subjectOf(this.address, id), head);
     else this.broker.publish(subject, bytes);
+  }
+
+  callRoll(stage: string, app: string, id: number): void {
+    const bytes = this.pack({ ...notice(Says.RollCall, id), note: app });
+    this.broker.publish(this.subjectOfStage(stage), bytes, this.subjectOf(this.address, id));
   }
 
   /** Ends another side's job with an error. */
@@ -75,11 +80,16 @@ export class Post {
     return `${this.prefix}.relay.${address}.${id}`;
   }
 
+  private subjectOfStage(stage: string): string {
+    return `${this.prefix}.stage.${wordOf(stage)}`;
+  }
+
   private receive(delivery: Delivery, direct: boolean): void {
     const { data } = delivery;
     const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
     const message = wire.unpack(bytes);
     if (!message) return this.onUnreadable(delivery, bytes, direct);
+    if (!direct && message.kind !== Says.RollCall) return warn('a malformed message from the broker was dropped');
     if (message.kind === Says.Part) return this.onPart(message);
     if (message.kind !== Says.Pull) return this.events.onMessage(message);
     const part = this.transfers.onPull(message);
@@ -116,7 +126,8 @@ export class Post {
     const message = `a front or node sends messages of version ${version}, and this one reads version ${wire.VERSION}`;
     warn(message);
     // Any message tells the other side this version. It has no reply subject, so the exchange ends there.
-    if (/^[\w.-]+$/.test(reply)) this.broker.publish(reply, this.pack(notice(Says.Refused, 0)));
+    if (reply.startsWith(`${this.prefix}.relay.`) && /^[\w.-]+$/.test(reply))
+      this.broker.publish(reply, this.pack(notice(Says.Refused, 0)));
     else this.events.onFailure(id, codedError('ERR_BROKER_VERSION', `Run one release of pentaloop on all: ${message}`));
   }
 }

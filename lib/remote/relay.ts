@@ -16,7 +16,7 @@ import type { Broker } from './broker.js';
 import { Departure } from './departure.js';
 import { isSoundHead } from './head.js';
 import { ADDRESS_CHARS, isJob, isOffer, MAX_JOB_ID, notice, type Received, Says, Step } from './message.js';
-import { ANY_NODE, Post } from './post.js';
+import { Post } from './post.js';
 import { ReceivedJobs } from './received-jobs.js';
 import { BEAT_MS, SentJobs } from './sent-jobs.js';
 import { warn } from './warn.js';
@@ -45,7 +45,7 @@ export class Relay {
   /** The loop's numbers for its stages, by word. */
   private readonly stages = new Map<string, number>();
   private readonly word: string;
-  private readonly leaveGroups: (() => Promise<void>)[] = [];
+  private unsubscribes: (() => void)[] = [];
   private readonly timer: NodeJS.Timeout;
   private ticks = 0;
   private idleTicks = 0;
@@ -61,7 +61,7 @@ export class Relay {
     this.word = wordOf(stage);
     this.post = new Post(broker, settings.broker.prefix, limits, {
       onMessage: (message) => this.onMessage(message),
-      onNobody: (id) => (id > MAX_JOB_ID ? this.departure.onAnswer(id) : this.sent.onNobody(id)),
+      onNobody: (id) => (id > MAX_JOB_ID && !settings.offers ? this.departure.onAnswer(id) : this.sent.onNobody(id)),
       onProgress: (id) => this.sent.onProgress(id),
       onFailure: (id, error) => this.sent.onFailure(id, error),
     });
@@ -69,6 +69,7 @@ export class Relay {
     this.received = new ReceivedJobs(link, this.post);
     this.sent = new SentJobs(link, this.post, {
       stage,
+      app: settings.app,
       offers: settings.offers,
       // What a node asks of the front is within the time of the front's own job.
       timeoutMs: settings.offers ? settings.broker.timeoutMs : 0,
@@ -89,13 +90,17 @@ export class Relay {
     this.timer = setInterval(() => this.tick(), TICK_MS);
   }
 
-  /** `stages` has the loop's numbers. Resolves once jobs can reach this relay, if the broker is there. */
+  /**
+   * `stages` has the loop's numbers. Resolves once jobs can reach this relay, if the broker is there.
+   * Rejects if the broker does not permit what it needs.
+   */
   start(stages: Record<string, number>): Promise<void> {
     for (const [name, index] of Object.entries(stages)) this.stages.set(wordOf(name), index);
     return this.broker.start({
-      onFirstConnection: () => {
+      onConnection: () => {
         this.post.listen();
-        if (!this.post.leaving) this.leaveGroups.push(...this.settings.runs.map((stage) => this.post.join(stage)));
+        if (!this.post.leaving) this.unsubscribes = this.settings.runs.map((stage) => this.post.join(stage));
+        this.sent.callRoll();
       },
       onChange: (connected) => {
         this.settings.offline[0] = Number(!connected);
@@ -106,12 +111,11 @@ export class Relay {
     });
   }
 
-  /** Leaves the stages' groups, and resolves once no job is left and the broker has every answer. */
+  /** Takes no new jobs, and resolves once no job is left and the broker has every answer. */
   async finish(): Promise<void> {
     this.post.leaving = true;
-    await this.departure.announce(Step.LeavesGroup);
-    await Promise.all(this.leaveGroups.map((leave) => leave()));
-    await this.departure.announce(Step.HasLeftGroup);
+    for (const unsubscribe of this.unsubscribes) unsubscribe();
+    await this.departure.announce(Step.Drains);
     do await this.untilIdle();
     while (!(await this.departure.announce(Step.Closes)));
     if (!this.idle) await this.untilIdle();
@@ -131,6 +135,7 @@ export class Relay {
     this.sent.onTick(TICK_MS);
     if (++this.ticks % (BEAT_MS / TICK_MS) === 0) {
       this.received.beat();
+      this.sent.callRoll();
       this.post.transfers.onBeat();
     }
     this.idleTicks = this.idle && this.onEnd ? this.idleTicks + 1 : 0;
@@ -143,7 +148,7 @@ export class Relay {
     const message = { kind: 0, id: 0, number: 0, hops, type, note: this.word, head: packedHead, data };
     if (this.settings.offers) {
       message.kind = isCall ? Says.Call : Says.Forward;
-      return this.sent.add({ slot, generation }, message, ANY_NODE);
+      return this.sent.add({ slot, generation }, message);
     }
     const { origin, target, packedHead: head } = splitOrigin(packedHead);
     const [front, id] = [origin.slice(1, 1 + ADDRESS_CHARS), origin.slice(1 + ADDRESS_CHARS)];
@@ -159,7 +164,17 @@ export class Relay {
     else if (kind === Says.Wanted) this.received.onWanted(message);
     else if (kind === Says.Leaving) this.sent.onLeaving(message);
     else if (kind === Says.Heeded) this.departure.onAnswer(message.id, message.number === 1);
+    else if (kind === Says.RollCall) this.onRollCall(message);
+    else if (kind === Says.Present) this.sent.onPresent(message);
     else if (kind <= Says.Failed) this.sent.onAnswer(message);
+  }
+
+  /** Another app's front is answered too, so that it can say why it finds no node. */
+  private onRollCall({ from, id, note }: Received): void {
+    const { app, offers, offline } = this.settings;
+    if (offers || offline[0] || this.post.leaving) return;
+    if (note === app) this.departure.onRollCall(from);
+    this.post.send(from, { ...notice(Says.Present, id), note: app });
   }
 
   private onJob(message: Received): void {
@@ -178,7 +193,6 @@ export class Relay {
     }
     if (onFront && this.post.leaving) return this.post.send(from, notice(Says.Refused, id));
     if (onFront) return this.received.call(message, index, head, this.sent.find(number) ?? NO_JOB);
-    this.departure.onOffer(from);
     const origin = (kind === Says.Call ? Wants.Result : Wants.Reply) + from + id;
     this.received.call(message, index, withOrigin(origin, '', head), NO_JOB);
   }

@@ -31,8 +31,10 @@ export class SentJob implements Job {
   readonly createdAt = performance.now();
   /** Of its payload, while it may have to be sent again. */
   sizeBytes: number;
-  /** An address, or ANY_NODE. Undefined while it waits in the backlog. */
+  /** An address. Undefined while it waits here. */
   sentTo: string | undefined;
+  /** Its node was picked at random, and not for having room. */
+  trying = false;
   /** The relay at `sentTo` is known to have started it. */
   taken = false;
   /** It has been in the backlog. */

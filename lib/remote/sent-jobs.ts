@@ -8,18 +8,23 @@ import { faultError } from '../runtime/faults.js';
 import type { Link } from '../runtime/link.js';
 import type { StageSettings } from '../runtime/messages.js';
 import { MAX_JOB_ID, type Message, notice, packIds, type Received, Says, unpackIds } from './message.js';
+import { Nodes } from './nodes.js';
 import { Offers } from './offers.js';
-import { ANY_NODE, type Post } from './post.js';
+import type { Post } from './post.js';
 import { SentJob } from './sent-job.js';
 import { warn } from './warn.js';
 
 /** Three heartbeats may be missed. */
 export const BEAT_MS = 1000;
 export const SILENCE_MS = 4000;
+/** A roll call has this id, plus that of the job which it is for, if any. */
+const ROLL_CALL = MAX_JOB_ID + 1;
 
 export interface SentJobsSettings {
   /** The stage that errors name. */
   stage: string;
+  /** The id that a node's app must have. */
+  app: string;
   /** Only a front makes offers. */
   offers: StageSettings | undefined;
   timeoutMs: number;
@@ -43,8 +48,10 @@ export class SentJobs {
   ) {
     this.offers =
       settings.offers &&
-      new Offers(settings.offers, {
+      new Offers(settings.offers, new Nodes(settings.app), {
         send: (job, to) => this.send(job, to),
+        callRoll: (job) => (this.callRoll(job.message.id), post.broker.flush()),
+        onNoNode: (job) => this.onNoNode(job),
         refuse: (job) => this.end(job).refuse(),
         onDepth: (depth) => settings.onDepth(depth),
       });
@@ -58,8 +65,8 @@ export class SentJobs {
     return this.jobs.get(id);
   }
 
-  /** Takes a job from the loop, and gives `message` its id. `to` is an address or ANY_NODE. */
-  add(address: Address, message: Message, to: string): void {
+  /** Takes a job from the loop, and gives `message` its id. Only a node says where it goes. */
+  add(address: Address, message: Message, to = ''): void {
     message.id = this.lastId = (this.lastId % MAX_JOB_ID) + 1;
     const job = new SentJob(this.link, address, message, this.settings.compressor, this);
     if (!this.post.broker.connected || this.heldBytes > this.settings.memoryBytes) return job.refuse();
@@ -67,6 +74,14 @@ export class SentJobs {
     this.heldBytes += job.sizeBytes;
     if (this.offers) this.offers.add(job);
     else this.send(job, to);
+  }
+
+  callRoll(jobId = 0): void {
+    if (this.offers) this.post.callRoll(this.settings.stage, this.settings.app, ROLL_CALL + jobId);
+  }
+
+  onPresent(answer: Received): void {
+    this.offers?.onPresent(answer);
   }
 
   onAbort(job: SentJob): void {
@@ -78,8 +93,9 @@ export class SentJobs {
   /** Taken, Refused, Result or Failed. */
   onAnswer(answer: Received): void {
     const job = this.jobs.get(answer.id);
+    this.offers?.nodes.onHeard(answer.from);
     if (!job && answer.kind === Says.Taken) this.post.send(answer.from, notice(Says.Cancel, answer.id, 1));
-    if (job?.sentTo !== ANY_NODE && job?.sentTo !== answer.from) return;
+    if (job?.sentTo !== answer.from) return;
     if (answer.kind === Says.Taken) return this.noteTaken(job, answer);
     if (answer.kind === Says.Refused) return this.onRefused(job, answer);
     this.end(job);
@@ -95,6 +111,7 @@ export class SentJobs {
 
   /** A heartbeat. It is answered with those of its jobs that this side still waits for. */
   onHolding(beat: Received): void {
+    this.offers?.nodes.onHeard(beat.from);
     const wanted = unpackIds(beat.data).filter((id) => {
       const job = this.jobs.get(id);
       if (job) this.noteTaken(job, beat);
@@ -116,26 +133,29 @@ export class SentJobs {
   }
 
   onNobody(id: number): void {
+    const seeker = this.seeker(id);
+    if (seeker) return this.onNoNode(seeker);
     const job = this.jobs.get(id);
     if (job?.sentTo === undefined || job.taken) return;
     this.post.transfers.forgetJob(job.sentTo, job.message.kind, id);
-    if (this.offers?.onNobody(job)) return;
-    if (this.offers) warn(`no node runs the stage "${this.settings.stage}", so its jobs are refused`);
-    this.end(job).refuse();
+    if (this.offers) this.offers.onNodeGone(job, job.sentTo);
+    else this.end(job).refuse();
   }
 
   onFailure(id: number, error: Error): void {
-    const job = this.jobs.get(id);
+    const job = this.jobs.get(id) ?? this.seeker(id);
     if (job) this.fail(job, error);
   }
 
   /** What waits here is refused, and what has left may yet be answered. */
   onBrokerLost(): void {
-    this.offers?.refuseAll();
+    this.offers?.onBrokerLost();
   }
 
   /** Silence is counted in these steps and not by the clock, so a pause of this process blames no node. */
   onTick(stepMs: number): void {
+    this.offers?.onTick(stepMs);
+    if (this.offers?.wantsNodes) this.callRoll();
     const { stage, timeoutMs } = this.settings;
     const lateBefore = timeoutMs === 0 ? 0 : performance.now() - timeoutMs;
     for (const job of this.jobs.values()) {
@@ -155,6 +175,17 @@ export class SentJobs {
     this.end(job).fail(error);
   }
 
+  /** The job that still waits for the roll call with this id. */
+  private seeker(id: number): SentJob | undefined {
+    const job = this.jobs.get(id - ROLL_CALL);
+    return job && this.offers?.seeks(job) ? job : undefined;
+  }
+
+  private onNoNode(job: SentJob): void {
+    if (this.offers) warn(this.offers.nodes.explainLack(this.settings.stage));
+    this.end(job).refuse();
+  }
+
   private send(job: SentJob, to: string): void {
     job.sentTo = to;
     job.silentMs = 0;
@@ -162,22 +193,21 @@ export class SentJobs {
   }
 
   private noteTaken(job: SentJob, answer: Received): void {
-    if (job.sentTo !== ANY_NODE && job.sentTo !== answer.from) return;
+    if (job.sentTo !== answer.from) return;
     job.silentMs = 0;
     if (job.taken) return;
     job.taken = true;
     this.dropPayload(job);
     this.offers?.remove(job);
     this.offers?.onRoom(job, answer);
-    job.sentTo = answer.from;
     if (job.aborted !== 'no') this.cancel(job);
   }
 
   private onRefused(job: SentJob, answer: Received): void {
     if (job.taken || !this.offers) return this.end(job).refuse();
     if (job.aborted === 'gone') return this.failWith(job, Fault.ClientGone);
-    this.post.transfers.forgetJob(ANY_NODE, job.message.kind, job.message.id);
-    this.offers.onRefused(job, answer);
+    this.post.transfers.forgetJob(answer.from, job.message.kind, job.message.id);
+    this.offers.queue(job);
   }
 
   private cancel({ sentTo, message, aborted }: SentJob): void {

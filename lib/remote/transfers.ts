@@ -1,4 +1,4 @@
-import { HEADER_BYTES, isJob, isOffer, type Message, notice, type Received, Says } from './message.js';
+import { HEADER_BYTES, isJob, type Message, notice, type Received, Says } from './message.js';
 
 /** Small enough that other messages get through between two parts. */
 const PART_BYTES = 512 * 1024;
@@ -38,15 +38,15 @@ export class Transfers {
     return Math.max(2 * HEADER_BYTES, Math.min(PART_BYTES, this.broker.payloadBytes - SPARE_BYTES));
   }
 
-  /** Returns the first part. Nobody knows yet who will get an offer. */
+  /** Returns the first part. */
   begin(to: string, { kind, id }: Message, bytes: Buffer): Message {
-    this.outgoing.set(keyOf(isOffer(kind) ? '' : to, kind, id), { bytes, at: 0, idleBeats: 0 });
+    this.outgoing.set(keyOf(to, kind, id), { bytes, at: 0, idleBeats: 0 });
     return this.partOf(kind, id, bytes, 0);
   }
 
   /** Returns the part that is asked for, if the message is still there. */
   onPull({ from, type: kind, id, number: at }: Received): Message | undefined {
-    const key = keyOf(isOffer(kind) ? '' : from, kind, id);
+    const key = keyOf(from, kind, id);
     const transfer = this.outgoing.get(key);
     if (!transfer) return undefined;
     transfer.idleBeats = 0;
@@ -70,7 +70,7 @@ export class Transfers {
 
   /** The job with this id has been answered, perhaps before all of it was asked for. */
   forgetJob(to: string, kind: number, id: number): void {
-    if (this.outgoing.size > 0 && isJob(kind)) this.outgoing.delete(keyOf(isOffer(kind) ? '' : to, kind, id));
+    if (this.outgoing.size > 0 && isJob(kind)) this.outgoing.delete(keyOf(to, kind, id));
   }
 
   onBeat(): void {

@@ -59,6 +59,8 @@ export interface BrokerSettings {
 
 export interface RelaySpec {
   broker: BrokerSettings;
+  /** A front and a node work together only if theirs is the same. Empty if a prefix names the app. */
+  app: string;
   /** On a node: the stages that it takes jobs for. */
   runs: string[];
   /** On a front: the stage whose jobs it offers. */

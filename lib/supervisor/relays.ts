@@ -1,4 +1,5 @@
 // Which stages a server runs, and which of its pools are relays to the broker.
+import { appIdOf } from '../remote/app-id.js';
 import { invalidOption } from '../rules.js';
 import type { RelaySpec, StageSettings } from '../runtime/messages.js';
 import { RELAY } from '../stages/origin.js';
@@ -25,12 +26,18 @@ export function stagesToRun(
   return { ...all, ...Object.fromEntries(remote.map((name) => sized(name, 1))) };
 }
 
+function appOf({ options, url }: Settings): string {
+  return options.broker?.prefix === undefined ? appIdOf(url as string) : '';
+}
+
 /** For the first pool of a node, which stands where a front has the workers that take requests. */
-export function relayOfNode({ broker, node }: Settings): RelaySpec | undefined {
-  return broker && node && { broker, runs: node.stages, offers: undefined };
+export function relayOfNode(settings: Settings): RelaySpec | undefined {
+  const { broker, node } = settings;
+  return broker && node && { broker, app: appOf(settings), runs: node.stages, offers: undefined };
 }
 
 /** For a stage that a front sends away. */
-export function relayOfStage({ broker, remote }: Settings, name: string, offers: StageSettings): RelaySpec | undefined {
-  return broker && remote.includes(name) ? { broker, runs: [], offers } : undefined;
+export function relayOfStage(settings: Settings, name: string, offers: StageSettings): RelaySpec | undefined {
+  const { broker, remote } = settings;
+  return broker && remote.includes(name) ? { broker, app: appOf(settings), runs: [], offers } : undefined;
 }

@@ -4,7 +4,10 @@ export interface BrokerOptions {
   url: string | string[];
   /** The stages that `serve()` sends away. */
   stages?: string[];
-  /** Begins every subject, so that several apps can share a broker. Default: `pentaloop`. */
+  /**
+   * Names the app, and begins every subject. Fronts and nodes with the same prefix work together whatever their code.
+   * Without one, subjects begin with `pentaloop`, and a node works only for fronts that have the same code.
+   */
   prefix?: string;
   /** For a job to end, or to begin its reply. Then `ERR_STAGE_TIMEOUT`. 0 is off. Default: 60,000. */
   timeoutMs?: number;

@@ -1,6 +1,7 @@
 import { Counters } from '../bridge/counters.js';
 import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
 import { Kind } from '../bridge/layout.js';
+import { packError } from '../errors.js';
 import { Broker } from '../remote/broker.js';
 import { Relay, type RelaySettings } from '../remote/relay.js';
 import { checkApp } from '../runtime/check-app.js';
@@ -67,12 +68,23 @@ export class RelayWorker {
   receive(message: ToWorker): void {
     if (message.type === 'start') {
       this.started = true;
-      return void this.relay.start(message.stages).then(() => this.events.post({ type: 'started' }));
+      return void this.start(message.stages);
     }
     if (message.type !== 'stop') return;
     this.executor.link.stop(message.closing);
     // A front's relay gets work until its loop retires it. A node's is where the work comes from.
     if (!this.started || message.idle || !this.spec.offers) void this.end();
+  }
+
+  private async start(stages: Record<string, number>): Promise<void> {
+    try {
+      await this.relay.start(stages);
+      this.events.post({ type: 'started' });
+    } catch (error) {
+      // Not thrown, since a node's relay has loaded the app, which may handle rejections.
+      this.events.post({ type: 'failed', error: packError(error) });
+      await this.end();
+    }
   }
 
   private async end(): Promise<void> {

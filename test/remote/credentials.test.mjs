@@ -47,7 +47,7 @@ t.test('a .creds file', { skip }, async (t) => {
   const { url } = broker;
   const files = {
     front: credsOf(account, ['pentaloop.stage.work'], []),
-    node: credsOf(account, [], ['pentaloop.stage.work nodes']),
+    node: credsOf(account, [], ['pentaloop.stage.work']),
     stranger: credsOf(nkeys.createAccount(), [], []),
     damaged: 'no credentials',
   };

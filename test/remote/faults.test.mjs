@@ -25,6 +25,17 @@ t.test('the heartbeat tells a long job from a dead node', { skip }, async (t) =>
   t.same(ranTwice(journal), []);
 });
 
+t.test('a node that falls silent gets no more jobs, though the broker still has it', { skip }, async (t) => {
+  const { server, addNode } = await startSystem(t, (await startBroker(t)).url);
+  const node = await addNode('frozen', { isolation: 'thread' });
+  await serves(server);
+  node.child.kill('SIGSTOP');
+  await request(server, '/call/name');
+  t.equal((await request(server, '/call/name')).status, 503);
+  node.child.kill('SIGCONT');
+  t.ok(await serves(server));
+});
+
 t.test('a node aborts the jobs of a front that has died', { skip }, async (t) => {
   const broker = { url: (await startBroker(t)).url, stages: ['work'] };
   const { server, journal } = await startProbedCli(t, String(app), { broker, workers: 1 });

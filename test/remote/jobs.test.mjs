@@ -1,10 +1,9 @@
 // What a job carries to a node and back.
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { connect as connectNats } from '@nats-io/transport-node';
 import t from 'tap';
 import { connect, digest, KiB, MiB, noise, outcome, plateau, request, scratch, until } from '../support/index.mjs';
-import { skip, startBroker, startSystem } from './support.mjs';
+import { skip, startBroker, startSystem, watch } from './support.mjs';
 
 t.test('a front and a node', { skip }, async (t) => {
   const broker = await startBroker(t, 'max_payload: 64KB');
@@ -104,13 +103,11 @@ t.test('a front and a node', { skip }, async (t) => {
   });
 
   t.test('traceparent reaches the stage, and is a header of the message', async (t) => {
-    const watcher = await connectNats({ servers: broker.url });
-    t.teardown(() => watcher.close());
-    const offers = watcher.subscribe('pentaloop.stage.work', { max: 1 });
-    await watcher.flush();
+    const seen = await watch(t, broker.url, 'pentaloop.relay.>');
     const traceparent = '00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01';
     t.equal(await text('/call/trace', { headers: { traceparent } }), traceparent);
-    for await (const offer of offers) t.equal(offer.headers.get('traceparent'), traceparent);
+    const offer = await until(() => seen.find(({ headers }) => headers));
+    t.equal(offer.headers.get('traceparent'), traceparent);
   });
 
   t.test("a node's worker that dies fails its job at once, and is replaced", async (t) => {
@@ -123,7 +120,8 @@ t.test('a front and a node', { skip }, async (t) => {
   t.test('a node reports its stalls', async (t) => {
     await text('/call/busy?ms=400');
     t.ok(await node.logged(/work[^]*app\.mjs:\d+/));
-    t.match(await (await fetch(`${node.adminUrl}/metrics`)).text(), /stage_stalls_total\{stage="work"\} [1-9]/);
+    const metrics = async () => (await fetch(`${node.adminUrl}/metrics`)).text();
+    t.ok(await until(async () => /stage_stalls_total\{stage="work"\} [1-9]/.test(await metrics())));
   });
 
   t.test('closing the front ends an event stream from a node, and lets another stream finish', async (t) => {

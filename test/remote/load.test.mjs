@@ -1,7 +1,7 @@
 // Which node gets a job, and what happens when none can take it.
 import t from 'tap';
 import { madeApp, range, request, traffic, until } from '../support/index.mjs';
-import { app, ranTwice, skip, startBroker, startSystem } from './support.mjs';
+import { app, ranTwice, skip, startBroker, startSystem, watch } from './support.mjs';
 
 t.test('with no node, callers get 503 and local routes serve', { skip }, async (t) => {
   const { server, addNode } = await startSystem(t, (await startBroker(t)).url);
@@ -13,6 +13,20 @@ t.test('with no node, callers get 503 and local routes serve', { skip }, async (
   t.equal((await request(server, '/local')).text, 'local');
   await addNode('late');
   t.equal((await request(server, '/call/name')).text, 'late');
+});
+
+t.test('so they do while something else subscribes to every subject', { skip }, async (t) => {
+  const { url } = await startBroker(t);
+  const seen = await watch(t, url, 'pentaloop.>');
+  const { server, journal, addNode } = await startSystem(t, url);
+  for (const way of ['call', 'forward']) t.equal((await request(server, `/${way}/name?id=unsent`)).status, 503, way);
+  t.notMatch(seen.map((message) => message.string()).join(), 'unsent', 'the job has never left the front');
+  const node = await addNode('late');
+  t.equal((await request(server, '/call/name')).text, 'late');
+  node.child.kill('SIGTERM');
+  await node.exit();
+  t.equal((await request(server, '/call/name?id=unsent')).status, 503, 'and once the only node has stopped');
+  t.same(journal.all('ran'), []);
 });
 
 t.test('two nodes', { skip }, async (t) => {

@@ -2,10 +2,12 @@
 import { connect } from '@nats-io/transport-node';
 import fc from 'fast-check';
 import t from 'tap';
+import { Says } from '../../dist/remote/message.js';
 import { range, request, until } from '../support/index.mjs';
-import { skip, startBroker, startSystem } from './support.mjs';
+import { skip, startBroker, startSystem, watch } from './support.mjs';
 
 const VERSION_AT = 2;
+const KIND_AT = 3;
 const ID_AT = 4;
 const seed = Number(process.env.PENTALOOP_SEED ?? 1);
 
@@ -28,12 +30,11 @@ t.test('messages', { skip }, async (t) => {
   const { server, addNode } = await startSystem(t, url);
   const nats = await connect({ servers: url });
   t.teardown(() => nats.close());
-  let offer;
+  let rollCall;
 
   t.test('a node of another version', async (t) => {
     const standIn = nats.subscribe('pentaloop.stage.work', {
-      queue: 'nodes',
-      callback: (_, message) => (offer = message).respond(withVersion(200, message.data)),
+      callback: (_, message) => (rollCall = message).respond(withVersion(200, message.data)),
     });
     await nats.flush();
     const { json } = await request(server, '/catch/trace');
@@ -43,18 +44,19 @@ t.test('messages', { skip }, async (t) => {
 
   t.test('a node', async (t) => {
     const node = await addNode('node', { admin: { port: 0 } });
-    const answer = await nats.request('pentaloop.stage.work', withVersion(200, offer.data), { timeout: 30_000 });
-    t.equal(answer.data[VERSION_AT], offer.data[VERSION_AT], 'tells its version to a front of another');
+    const seen = await watch(t, url, 'pentaloop.relay.>');
+    const reply = 'pentaloop.relay.other.1';
+    nats.publish('pentaloop.stage.work', withVersion(200, rollCall.data), { reply });
+    const answer = await until(() => seen.find(({ subject }) => subject === reply));
+    t.equal(answer.data[VERSION_AT], rollCall.data[VERSION_AT], 'tells its version to a front of another');
     t.ok(await node.logged(/version 200/));
 
-    const answers = [];
-    nats.subscribe(offer.reply.replace(/\d+$/, '*'), { callback: (_, message) => answers.push(message) });
-    await nats.flush();
     await request(server, '/call/name');
-    await until(() => answers.length > 0);
-    const [result] = answers;
+    const first = (kind) => until(() => seen.find(({ data }) => data[KIND_AT] === kind));
+    const [offer, result] = await Promise.all([Says.Call, Says.Result].map(first));
     const junk = ['', 'PL', '{"json":true}', ...range(5).map((n) => 'x'.repeat(n * 20))];
-    for (const bytes of [...junk, ...damaged(offer.data, 1000)]) nats.publish('pentaloop.stage.work', bytes);
+    for (const bytes of [...junk, ...damaged(rollCall.data, 500)]) nats.publish('pentaloop.stage.work', bytes);
+    for (const bytes of [...junk, ...damaged(offer.data, 1000)]) nats.publish(offer.subject, bytes);
     for (const bytes of [...junk, ...damaged(offer.data, 500), ...damaged(result.data, 500)]) {
       nats.publish(result.subject, bytes);
     }

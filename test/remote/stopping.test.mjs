@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import t from 'tap';
 import { request, sleep, traffic, until } from '../support/index.mjs';
-import { ranTwice, routePortOf, skip, startBroker, startSystem } from './support.mjs';
+import { ranTwice, routePortOf, skip, startBroker, startSystem, watch } from './support.mjs';
 
 /** A port that leads to `port`, with a delay each way. A longer one only makes the races easier to lose. */
 async function distant(t, port, delayMs = 20) {
@@ -31,7 +31,7 @@ async function distantBrokers(t) {
   return [near, await startBroker(t, cluster(`"nats://127.0.0.1:${await distant(t, await routePortOf(near))}"`))];
 }
 
-t.test('the last node leaves its group while offers cross the cluster', { skip }, async (t) => {
+t.test('the last node stops while offers cross the cluster', { skip }, async (t) => {
   const [near, far] = await distantBrokers(t);
   const { server, journal, addNode } = await startSystem(t, near.url);
   const node = await addNode('node', { broker: { url: far.url } });
@@ -50,6 +50,23 @@ t.test('the last node leaves its group while offers cross the cluster', { skip }
   t.same(ranTwice(journal), []);
 });
 
+t.test('the only node stops during the first offers of a front', { skip }, async (t) => {
+  const [near, far] = await distantBrokers(t);
+  await watch(t, near.url, 'pentaloop.>');
+  const { server, journal, addNode } = await startSystem(t, near.url);
+  const node = await addNode('node', { broker: { url: far.url } });
+  node.child.kill('SIGTERM');
+  const load = traffic(t, server, (id) => `/call/name?id=${id}`, { clients: 8 });
+  t.equal((await node.exit()).code, 0);
+  await load.advance(16);
+  const results = await load.stop();
+  const ran = new Set(journal.all('ran').map(({ id }) => id));
+  t.same(
+    results.filter(({ id, status }) => status !== (ran.has(id) ? 200 : 503)),
+    [],
+  );
+});
+
 t.test('the last node waits for the jobs of a front that is far away', { skip }, async (t) => {
   const broker = await startBroker(t, 'trace: true');
   const { url, port } = broker;
@@ -60,8 +77,8 @@ t.test('the last node waits for the jobs of a front that is far away', { skip },
   const waiting = request(server, '/call/name');
   await until(() => server.stats().stages.work.depth === 1);
   node.child.kill('SIGTERM');
-  // From now on, each try of the job takes two round trips, in which the node has nothing to do.
-  await until(() => /UNSUB/.test(broker.log), 'the node to leave its group');
+  // From now on, each try of the job takes a round trip, in which the node has nothing to do.
+  await until(() => /UNSUB/.test(broker.log), 'the node to stop answering roll calls');
   journal.open('held');
   t.same([(await held).status, (await waiting).status], [200, 200]);
   t.equal((await node.exit()).code, 0);

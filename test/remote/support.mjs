@@ -1,7 +1,9 @@
 // Brokers, nodes and fronts. All of them are on loopback, and end with their test.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import path from 'node:path';
+import { connect } from '@nats-io/transport-node';
 import { Journal, lacking, scratch, spawnCli, start, until } from '../support/index.mjs';
 
 export const skip = lacking('nats-server');
@@ -25,12 +27,23 @@ export async function startBroker(t, config = '') {
       broker.port = Number(/client connections on 127.0.0.1:(\d+)/.exec(broker.log)[1]);
       broker.url = `nats://127.0.0.1:${broker.port}`;
     },
+    reload: (text) => (fs.writeFileSync(file, text), child.kill('SIGHUP')),
     signal: (name) => child.kill(name),
     kill: () => (child.kill('SIGKILL'), ended),
   };
   t.teardown(broker.kill);
   await broker.restart();
   return broker;
+}
+
+/** Subscribes as a monitoring tool would, and answers nothing. The list grows with what it hears. */
+export async function watch(t, url, subject) {
+  const nats = await connect({ servers: url });
+  t.teardown(() => nats.close());
+  const messages = [];
+  nats.subscribe(subject, { callback: (_, message) => messages.push(message) });
+  await nats.flush();
+  return messages;
 }
 
 export async function routePortOf(broker) {
