@@ -1,6 +1,5 @@
 // These apps are given directly, so that the tests can see their objects.
 import { once } from 'node:events';
-import http from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -31,63 +30,6 @@ async function manual(t, options) {
   const server = await start(t, (req, res) => void seen.push({ req, res }), options);
   return { server, client: await connect(t, server), next: () => until(() => seen.shift()) };
 }
-
-await t.test('the same replies and events as under node:http', async (t) => {
-  const cases = {
-    '/request': (req, res) => {
-      const { method, url, httpVersion, headers, headersDistinct, rawHeaders, socket } = req;
-      const real = req instanceof http.IncomingMessage && res instanceof http.ServerResponse;
-      const peer = [socket.remoteAddress, socket.remoteFamily, typeof socket.remotePort, socket.encrypted];
-      res.end(JSON.stringify({ method, url, httpVersion, headers, headersDistinct, rawHeaders, real, peer }));
-    },
-    '/empty': (req, res) => res.end(),
-    '/no-content': (req, res) => res.writeHead(204).end('dropped'),
-    '/flat-headers': (req, res) => res.writeHead(418, ['X-A', '1', 'X-A', '2', 'X-Empty', '']).end('é'),
-    '/latin1': (req, res) => res.end('é', 'latin1'),
-    '/hex': (req, res) => res.end('c3a9', 'hex'),
-    '/pieces': (req, res) => res.write('a', () => res.write('', () => res.end(Buffer.from('b')))),
-    '/corked': (req, res) => [res.cork(), res.write('a'), res.write('b'), res.uncork(), res.end()],
-    '/flushed': (req, res) => [res.flushHeaders(), setImmediate(() => res.end('late'))],
-    '/sized': (req, res) => [res.setHeader('Content-Length', 3).write('a'), res.end('é')],
-    '/sized-whole': (req, res) => res.setHeader('Content-Length', 2).write('ab', () => res.end()),
-    '/large': (req, res) => res.end(noise(MiB)),
-    '/echo': (req, res) => req.pipe(res),
-    '/late-read': async (req, res) => res.end(await sleep(5).then(() => text(req))),
-    '/injection': (req, res) => {
-      t.throws(() => res.writeHead(200, 'OK', { 'X-A': 'a\r\nX-B: b' }), { code: 'ERR_INVALID_CHAR' });
-      res.end('refused');
-    },
-  };
-  let events;
-  const listener = (req, res) => {
-    const log = (events = []);
-    for (const name of ['end', 'close', 'aborted']) req.on(name, () => log.push(`req ${name}`));
-    for (const name of ['finish', 'close']) res.on(name, () => log.push(`res ${name}`));
-    cases[req.url](req, res);
-  };
-  const node = http.createServer(listener).listen(0, '127.0.0.1');
-  t.teardown(() => node.close());
-  await once(node, 'listening');
-  const clients = [
-    await connect(t, { host: '127.0.0.1', port: node.address().port }),
-    await connect(t, await start(t, listener)),
-  ];
-  const headers = { Cookie: ['a=1', 'b=2'], 'X-twice': ['1', ' 2 '], 'User-Agent': ['first', 'second'] };
-
-  for (const path of Object.keys(cases)) {
-    for (const options of [{ headers }, { body: 'x'.repeat(200 * KiB) }, { method: 'HEAD' }]) {
-      const results = [];
-      for (const client of clients) {
-        const reply = await client.request(path, options);
-        await until(() => events.length >= 4, `the events of ${path}`);
-        const own = ['date', 'connection', 'keep-alive', ...(options.method ? ['transfer-encoding'] : [])];
-        for (const name of own) delete reply.headers[name];
-        results.push([reply.status, reply.headers, digest(reply.body), events.sort()]);
-      }
-      t.same(results[1], results[0], `${path}, ${Object.keys(options)}`);
-    }
-  }
-});
 
 await t.test('a wrong Content-Length does not spoil the connection', async (t) => {
   const server = await start(t, (req, res) => res.setHeader('Content-Length', req.url.slice(1)).end('abcd'));

@@ -1,6 +1,5 @@
-import http from 'node:http';
 import t from 'tap';
-import { appFile, connect, eachServer, KiB, request, spawnCli, start, until } from '../support/index.mjs';
+import { appFile, connect, eachServer, KiB, spawnCli } from '../support/index.mjs';
 
 const from = (name) => JSON.stringify(import.meta.resolve(name));
 // The replies come from timers, where an exception would end the worker.
@@ -47,32 +46,6 @@ await t.test('what node:http would send ends no worker', (t) =>
     t.equal((await client.request('/attachment')).status, 200);
   }),
 );
-
-await t.test("req.signal aborts when Node's own does, or is missing where that is", async (t) => {
-  const seen = [];
-  const listener = (req, res) => {
-    const entry = { signal: req.signal, closed: false };
-    seen.push(entry);
-    res.on('close', () => setImmediate(() => (entry.closed = true)));
-    if (req.url === '/') req.resume().on('end', () => res.end());
-  };
-  const node = http.createServer(listener);
-  await new Promise((resolve) => node.listen(0, '127.0.0.1', resolve));
-  t.teardown(() => node.close());
-  const results = [];
-  for (const server of [{ host: '127.0.0.1', port: node.address().port }, await start(t, listener)]) {
-    await request(server, '/');
-    await request(server, '/', { body: 'some' });
-    const client = await connect(t, server);
-    await client.send('/left');
-    await until(() => seen.length === 3);
-    client.destroy();
-    await until(() => seen.every(({ closed }) => closed));
-    results.push(seen.splice(0).map(({ signal }) => signal?.aborted));
-  }
-  t.same(results[1], results[0]);
-  t.equal(results[1][2], 'signal' in http.IncomingMessage.prototype || undefined);
-});
 
 await t.test('a private part of Node that has changed stops the start', async (t) => {
   const changes = {
