@@ -1,4 +1,5 @@
-// These servers are given directly, so that the tests can see their objects, and set them beside node:http.
+// These servers are given directly, so that the tests can see their objects. test/like-node has what is
+// the same as under node:http.
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -8,105 +9,12 @@ import { runInNewContext } from 'node:vm';
 import t from 'tap';
 import { PATIENCE_MS } from '../../dist/adapters/client.js';
 import { ask, session } from '../http2/support.mjs';
-import { concat, connect, encodeRequest, outcome, request, start, until } from '../support/index.mjs';
+import { concat, connect, encodeRequest, request, start, until } from '../support/index.mjs';
 import { certificates, secureClient } from '../tls/support.mjs';
 
 const quiet = { timeouts: { stallMs: 0 } };
 const HEAD = 'PUT / HTTP/1.1\r\nHost: a\r\n';
 const CHUNKED = `${HEAD}Transfer-Encoding: chunked\r\n\r\n`;
-
-/** Runs `scenario(client, log, server)` against what `make(log)` gives, under Node and here. Both must see the same. */
-async function compare(t, name, make, scenario, options) {
-  const results = [];
-  for (const listens of [true, false]) {
-    const log = [];
-    const server = make(log);
-    if (listens) await once(server.listen(0, '127.0.0.1'), 'listening');
-    const served = listens ? undefined : await start(t, server, { ...quiet, ...options });
-    const client = await connect(t, served ?? { host: '127.0.0.1', port: server.address().port });
-    const seen = await scenario(client, log, server);
-    await until(() => log.includes('close'), `the socket to close: ${name}`);
-    client.destroy();
-    await (served ?? server).close();
-    results.push({ seen, log });
-  }
-  t.strictSame(results[1], results[0], name);
-}
-
-function logging(log, listener, options = {}) {
-  return http.createServer(options, listener).on('connection', (socket) => {
-    log.push('connection');
-    socket.on('close', () => log.push('close'));
-  });
-}
-
-await t.test("a socket's life is as under node:http", async (t) => {
-  const make = (log) =>
-    logging(log, (req, res) => {
-      const { socket } = req;
-      socket.served = (socket.served ?? 0) + 1;
-      log.push([socket.served, res.socket === socket, socket._httpMessage === res]);
-      if (req.url === '/end') res.on('finish', () => socket.end());
-      if (req.url === '/timeout') return socket.setTimeout(1, () => log.push('timeout'));
-      if (req.url === '/hold') return res.on('close', () => log.push(['gone', socket.destroyed]));
-      res.end('ok');
-    });
-  const twice = async (client) => [(await client.request('/')).text, (await client.request('/')).text];
-  const scenarios = {
-    'a client that leaves': async (client) => [await twice(client), client.end(), await client.closed()],
-    'one that never sends': async (client, log) => [await until(() => log[0]), client.destroy()],
-    'end()': async (client) => [(await client.request('/end')).text, await client.closed()],
-    'a timeout': (client) => outcome(client.request('/timeout')),
-    'closeIdleConnections()': async (client, log, server) => {
-      await twice(client);
-      const count = await new Promise((resolve) => server.getConnections((error, count) => resolve(count)));
-      server.closeIdleConnections();
-      return [count, await client.closed()];
-    },
-    'closeAllConnections()': async (client, log, server) => {
-      const reply = outcome(client.request('/hold'));
-      await until(() => log[1]);
-      server.closeAllConnections();
-      return reply;
-    },
-  };
-  for (const [name, scenario] of Object.entries(scenarios)) await compare(t, name, make, scenario);
-  const refusing = (log) => make(log).on('connection', (socket) => socket.destroy());
-  await compare(t, 'a refused connection', refusing, (client) => client.closed());
-});
-
-await t.test('clientError is as under node:http', async (t) => {
-  const make = (options) => (log) =>
-    logging(log, (req, res) => req.resume().on('end', () => res.end()), options).on('clientError', (error, socket) => {
-      // Node goes on parsing what it has refused, and may find more.
-      if (log.length === 1) log.push([error.code, error.message.split(':')[0], socket.writable]);
-      if (!socket.writable) return;
-      socket.write('HTTP/1.1 418 Tea\r\n');
-      setImmediate(() => socket.end(Buffer.from(`\r\n${error.code}`)));
-    });
-  const faults = [
-    '\0nonsense',
-    'GET /\x7f HTTP/1.1\r\n\r\n',
-    'GET / HTTP/3.0\r\n\r\n',
-    'GET / HTTP/1.0\r\nA b: c\r\n\r\n',
-    `${HEAD}Content-Length: x\r\n\r\n`,
-    `${HEAD}Content-Length: 1\r\nContent-Length: 1\r\n\r\n`,
-    `${HEAD}Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n`,
-    `${HEAD}A: ${'a'.repeat(33_000)}\r\n\r\n`,
-    `${CHUNKED}x\r\n`,
-  ];
-  for (const bytes of faults) {
-    const send = (client) => client.write(bytes).then(() => client.closed());
-    await compare(t, JSON.stringify(bytes.slice(0, 80)), make(), send);
-  }
-  for (const bytes of [HEAD, `${CHUNKED}2\r\na`]) {
-    await compare(t, 'an early end', make(), (client) => (client.end(bytes), client.closed()));
-  }
-  await compare(t, 'a reset', make(), async (client) => [(await client.request('/')).status, client.reset()]);
-  const hasty = make({ headersTimeout: 50, requestTimeout: 50, connectionsCheckingInterval: 20 });
-  const stall = (client) => client.write(HEAD).then(() => client.closed());
-  await compare(t, 'a slow head', hasty, stall, { timeouts: { stallMs: 0, headMs: 50 } });
-});
 
 await t.test('what the listener leaves undone, the loop does', async (t) => {
   const logged = t.capture(console, 'error');
