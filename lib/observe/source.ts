@@ -70,6 +70,8 @@ export class Source {
       if (!this.entries.includes(file) && !this.isOfProgram(file)) continue;
       const text = textOf(file);
       this.addPaths(file, text);
+      // What such a module needs is in that cache too, and resolving is the dearest part of this.
+      if (file in require.cache && !this.entries.includes(file)) continue;
       files.push(...captured(text, IMPORT).flatMap((specifier) => this.resolveOnce(file, specifier)));
     }
   }
