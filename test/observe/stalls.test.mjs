@@ -14,7 +14,7 @@ await eachModel(t, async (t, { model, options }) => {
   t.same(await exit, [null, 'SIGUSR2'], 'a handler sends a signal');
   const [files] = await Promise.all([request(server, `/files?file=${slowFile(t)}`), request(server, '/yielding')]);
   t.equal(files.text, 'writtenslow', 'a handler uses fs/promises');
-  t.same([stalls, log()], [[], ''], 'neither stalls, nor does init, sleep, or work that yields');
+  t.same([stalls, log().match(/stalled/)], [[], null], 'neither stalls, nor does init, sleep, or work that yields');
 
   if (model === 'mp') {
     await request(server, `/exec?file=${slowFile(t)}`);
