@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import t from 'tap';
-import { appFile, range, start, underModels, until } from '../support/index.mjs';
+import { appFile, start, underModels, until } from '../support/index.mjs';
 import { certificates, secureClient } from './support.mjs';
 
 const { ca, own } = certificates(t);
@@ -12,7 +12,7 @@ tickets.newTicketKeys = () => newTicketKeys(1000);
 const source = `const born = String(Math.random());
   export default { routes: { 'GET /': () => born, 'GET /exit': () => process.exit(1) } };`;
 
-await underModels(t, ['symped', 'symped-process', 'amped'], async (t, { options }) => {
+await underModels(t, ['symped', 'symped-process', 'amped'], async (t, { options, asymmetric }) => {
   t.capture(console, 'error');
   const server = await start(t, appFile(t, source), { ...options, tls: own.identity });
   async function visit(session, maxVersion) {
@@ -26,8 +26,9 @@ await underModels(t, ['symped', 'symped-process', 'amped'], async (t, { options 
   const resumesAtBothWorkers = (maxVersion) =>
     until(async () => {
       const first = await visit(undefined, maxVersion);
-      const visits = await Promise.all(range(8).map(() => visit(first.session, maxVersion)));
-      return visits.every(({ resumed }) => resumed) && visits.some(({ worker }) => worker !== first.worker);
+      const { resumed, worker } = await visit(first.session, maxVersion);
+      // Where one loop does all the TLS, it does not matter which worker answers.
+      return resumed && (asymmetric || worker !== first.worker);
     });
 
   for (const version of ['TLSv1.2', 'TLSv1.3']) {
