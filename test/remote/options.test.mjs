@@ -23,7 +23,7 @@ let context;
 export default {
   init: (given) => (context = given),
   http: () => call('a b.*'),
-  stages: { 'a b.*': { handle: () => process.pid + ' of ' + context.workerCount } },
+  stages: { 'a b.*': { handle: () => process.ppid + ' of ' + context.workerCount } },
 };`;
 
 t.test('mistakes are named before any broker is asked', async (t) => {
