@@ -2,11 +2,8 @@
 import { HEADER_NAME } from '../http/reply-head.js';
 import { rawFields } from '../request/head.js';
 import type { HttpRequest } from '../types/app.js';
-import { exchangeOf, hasBody, piecesOf, textOf } from './incoming.js';
+import { hasBody, piecesOf, textOf } from './incoming.js';
 import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';
-
-/** How long a body may lie unread after the reply. Until it has ended, its connection takes no other request. */
-const ABANDONED_MS = 1000;
 
 function realHeaders(request: HttpRequest): Headers {
   const headers = new RealHeaders();
@@ -23,22 +20,8 @@ function takesBody(request: HttpRequest): boolean {
 /** It reads only when it is read. */
 function bodyStream(request: HttpRequest): ReadableStream<Uint8Array> {
   let pieces: AsyncIterator<Buffer> | undefined;
-  let reading = false;
-  let timer: NodeJS.Timeout | undefined;
   const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
-    if (!pieces) {
-      const started = (pieces = piecesOf(request));
-      const abandon = (): void => {
-        if (reading) return;
-        controller.error(new TypeError('The request was answered, and its body was left unread'));
-        void started.return?.();
-      };
-      exchangeOf(request).onReplied = () => (timer = setTimeout(abandon, ABANDONED_MS).unref());
-    }
-    reading = true;
-    const result = await pieces.next();
-    reading = false;
-    timer?.refresh();
+    const result = await (pieces ??= piecesOf(request)).next();
     if (result.done) return controller.close();
     // A copy, as a reader may transfer the memory, which a small Buffer shares with others.
     controller.enqueue(new Uint8Array(result.value));

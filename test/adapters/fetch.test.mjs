@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import t from 'tap';
 import { chunked, connect, digest, madeApp, MiB, noise, request, start, until } from '../support/index.mjs';
@@ -97,19 +96,16 @@ await t.test('streams', async (t) => {
   await until(() => signal.aborted);
 });
 
-await t.test('a body that is left half read after the reply never looks whole', async (t) => {
-  let pieces, first;
+await t.test('a body that is half read at the reply can be read to its end later', async (t) => {
+  const [sent, pieces] = [noise(2 * MiB), []];
+  let reader;
   const fetch = async ({ method, body }) => {
-    if (method === 'POST') first = await (pieces = body.values()).next();
+    if (method === 'POST') pieces.push((await (reader = body.getReader()).read()).value);
     return new Response('accepted');
   };
   const client = await connect(t, await start(t, { fetch }));
-  t.equal((await client.request('/', { body: noise(2 * MiB) })).text, 'accepted');
+  t.equal((await client.request('/', { body: sent })).text, 'accepted');
   t.equal((await client.request('/')).text, 'accepted', 'the connection is free again');
-  const outcome = await buffer(pieces).then(
-    (rest) => digest(Buffer.concat([first.value, rest])),
-    (error) => error.message,
-  );
-  // The second is for an app that has paused for too long.
-  t.match(outcome, new RegExp(`^${digest(noise(2 * MiB))}$|left unread`));
+  for (let next; !(next = await reader.read()).done;) pieces.push(next.value);
+  t.equal(digest(Buffer.concat(pieces)), digest(sent));
 });
