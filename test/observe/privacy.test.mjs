@@ -85,3 +85,17 @@ t.test('the stall event', (t) =>
     t.notMatch(JSON.stringify([stalls, server.stats()]) + log(), VALUES);
   }),
 );
+
+t.test('the line for a handler that throws', async (t) => {
+  const folder = scratch(t, {
+    'routes.mjs': "export default { routes: { 'GET /users/:name'() { throw new Error('no'); } } };",
+    'listener.mjs': "export default (req) => { if (req.url.startsWith('/users/')) throw new Error('no'); };",
+  });
+  const names = { 'routes.mjs': 'GET /users/:name', 'listener.mjs': 'GET /users/:id' };
+  for (const [file, route] of Object.entries(names)) {
+    const server = await commands.serve(t, path.join(folder, file));
+    t.equal((await request(server, '/users/alice.smith')).status, 500);
+    await server.logged(new RegExp(`${route} failed: Error: no`));
+    t.notMatch(server.stderr, VALUES);
+  }
+});
