@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Inbound } from '../bridge/inbound.js';
 import { BodyType, Flag, Kind } from '../bridge/layout.js';
 import { statusOf } from '../errors.js';
+import { watchOrigin } from '../request/cross-site.js';
 import { urlIn } from '../request/head.js';
 import { Request } from '../request/request.js';
 import type { Body } from '../request/request-body.js';
@@ -84,6 +85,8 @@ export class HttpService {
     this.compressor?.bind(exchange, request);
     record.release();
     this.link.stopwatch?.enter(exchange);
+    // `before` may be what judges a WebSocket's Origin.
+    if (flags & Flag.Upgrade) watchOrigin(request);
     const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);
     if (this.stages.none) {
       this.link.running = request;

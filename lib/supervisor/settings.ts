@@ -151,7 +151,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     limits,
     timeouts,
     accessLog,
-    compress: compressSettings(options.compress),
+    compress: compressSettings(options.compress, options.sticky),
     placement: placementOf(options, model, plan, cpus),
     proxyProtocol,
     http2: servesHttp2(options),

@@ -101,6 +101,9 @@ void Stickiness::onJobRecord(Job& job, const Record& record) {
   if (key_.mayBeIssued(job.bound)) {
     if (kind == Kind::kSwitch) {
       learn(job, record.payload());
+    } else if (kind == Kind::kKey) {
+      learn(job, record.payload());
+      openings_.erase(job.id.slot);
     } else if (key_.isInBodies() && (kind == Kind::kReply || kind == Kind::kWrite)) {
       readBody(job, record);
     } else if (kind == Kind::kReply) {

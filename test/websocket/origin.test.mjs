@@ -5,6 +5,7 @@ import { handshake } from './client.mjs';
 
 const APP = `const judge = (origin) => (origin === 'https://friend.test' ? undefined : { status: 401 });
   export default {
+    before: (req) => (req.path === '/before' ? judge(req.header('origin')) : undefined),
     websocket: {
       async upgrade(req) {
         await null;
@@ -45,6 +46,7 @@ eachModel(t, async (t, { options }) => {
     ['a bearer token', 101, { Host: 'app.test', Authorization: 'Bearer token', ...foreign }],
     ['allowed by header()', 101, { ...user, ...friend }, '/header'],
     ['allowed by headers', 101, { ...user, ...friend }, '/headers'],
+    ['allowed by before', 101, { ...user, ...friend }, '/before'],
     ["the app's own refusal", 401, { ...user, ...foreign }, '/header'],
   ]) {
     t.equal(await statusOf(t, server, target, headers), status, name);
