@@ -1,9 +1,9 @@
-import { inspect, types } from 'node:util';
+import { types } from 'node:util';
 import type { Endpoint } from '../bridge/host.js';
 import type { Bytes } from '../bridge/io.js';
 import { codedError } from '../errors.js';
 import type { Address } from '../types/io.js';
-import { isIntegerIn } from '../values.js';
+import { describe, isIntegerIn } from '../values.js';
 
 /** Node's timers fire at once for anything longer. */
 export const MAX_MS = 2 ** 31 - 1;
@@ -12,8 +12,7 @@ export const ADDRESS_KEYS = ['host', 'port', 'path'] as const;
 export const WAIT_KEYS = ['timeoutMs', 'signal'] as const;
 
 export function invalid(name: string, expected: string, value: unknown): Error {
-  const shown = inspect(value, { depth: 0, maxStringLength: 60, maxArrayLength: 5 });
-  return codedError('ERR_INVALID_OPTION', `${name} must be ${expected}, not ${shown}`);
+  return codedError('ERR_INVALID_OPTION', `${name} must be ${expected}, not ${describe(value)}`);
 }
 
 export function checkKeys(name: string, options: unknown, known: readonly string[]): void {

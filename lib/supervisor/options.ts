@@ -53,8 +53,9 @@ export const checkOptions = group<ServeOptions>({
   data: (value, name) => {
     try {
       structuredClone(value);
-    } catch (error) {
-      throw invalidOption(`The option ${name} cannot be copied to workers: ${(error as Error).message}`);
+    } catch {
+      // V8's message quotes the source of a function, which may hold a secret.
+      throw invalidOption(`The option ${name} cannot be copied to workers: it holds a function, a symbol or the like`);
     }
   },
   isolation: oneOf(['thread', 'process']),

@@ -68,6 +68,8 @@ await t.test('options', async (t) => {
     ['shared', { shared: `redis://:${SECRET}@127.0.0.1` }],
     ['accessLog', { accessLog: `https://127.0.0.1/logs?token=${SECRET}` }],
     ['port', { port: url }],
+    ['data', { data: { password: () => 'hunter2' } }],
+    ['accessLog', { accessLog: { port: url } }],
     ['workers', { workers: { token: SECRET } }],
   ];
   for (const [name, options] of cases) {
