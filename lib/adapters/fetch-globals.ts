@@ -1,13 +1,8 @@
 // The new globals share their prototypes with Node's, so `instanceof` holds for both kinds and subclasses are real.
 import { noteFetched } from '../http/response.js';
-import { LightRequest } from './fetch-request.js';
 import { LightResponse, TEXT_TYPE } from './fetch-response.js';
+import { unwrap } from './saved-globals.js';
 import { realFetch, RealRequest, RealResponse } from './stand-in.js';
-
-/** Newer versions of Node keep a Request's state in private fields, which no stand-in can have. */
-function unwrap(args: unknown[]): unknown[] {
-  return args.map((each) => (each instanceof LightRequest ? LightRequest.realOf(each) : each));
-}
 
 function Request(...args: unknown[]): unknown {
   if (!new.target) return Reflect.apply(RealRequest, undefined, args);

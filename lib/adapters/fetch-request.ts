@@ -3,6 +3,7 @@ import { HEADER_NAME } from '../http/reply-head.js';
 import { rawFields } from '../request/head.js';
 import type { HttpRequest } from '../types/app.js';
 import { hasBody, piecesOf, textOf } from './incoming.js';
+import { REAL } from './saved-globals.js';
 import { completeStandIn, RealHeaders, RealRequest, unusable } from './stand-in.js';
 
 function realHeaders(request: HttpRequest): Headers {
@@ -94,6 +95,10 @@ export class LightRequest {
     self.#real = realRequest(self.#request, self.#url, LightHeaders.realOf(headers), self.#used);
     LightHeaders.moveTo(headers, self.#real.headers);
     return self.#real;
+  }
+
+  [REAL](): Request {
+    return LightRequest.realOf(this);
   }
 
   get method(): string {

@@ -36,8 +36,6 @@ export class Exchange implements Job {
   repeatable = true;
   /** The loop will find out whether a client that has sent its FIN has gone, so the signal waits for that. */
   probed = false;
-  /** Told if the reply is complete while the body is still being read. */
-  onReplied: (() => void) | undefined;
   private watcher: (() => void) | undefined;
   private state: 'open' | 'replying' | 'replied' | 'done' = 'open';
   private held = false;
@@ -220,7 +218,6 @@ export class Exchange implements Job {
   /** Notes that the reply is complete. Returns Done, unless the job is still needed for its body. */
   private leave(): number {
     if (this.reader?.active) {
-      if (this.state !== 'replied') this.onReplied?.();
       this.state = 'replied';
       this.reader.hurry();
       return 0;

@@ -8,6 +8,8 @@ import type { Prepared } from './reply.js';
 import { ReplyHead } from './reply-head.js';
 
 const CODING = /^content-encoding: (.*)\r\n/gim;
+/** What fetch() has decoded from another server may be beyond Latin-1. The usual phrase then stands in. */
+const PHRASE = /^[\t\x20-\x7e\x80-\xff]+$/;
 
 /** The coding that fetch() has undone, by the body that it gave. It leaves the headers that describe the coding. */
 const undone = new WeakMap<object, string>();
@@ -25,8 +27,9 @@ export function isResponse(value: object): value is Response {
   return typeof arrayBuffer === 'function' && typeof status === 'number' && isObject(headers) && 'get' in headers;
 }
 
-function headOf({ status, headers }: Response): ReplyHead {
+function headOf({ status, statusText, headers }: Response): ReplyHead {
   const head = new ReplyHead(status);
+  if (statusText && PHRASE.test(statusText)) head.setPhrase(statusText);
   // Some libraries join the cookies as they iterate. node-fetch keeps them apart only in `raw`.
   const { raw } = headers as { raw?: () => Record<string, string[]> };
   for (const [name, value] of headers) if (name.toLowerCase() !== 'set-cookie') head.add(name, value);

@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
 import { fromFramework } from '../adapters/index.js';
 import { LISTEN_ADVICE, withoutListening } from '../adapters/listen-guard.js';
+import { withTolerantGlobals } from '../adapters/saved-globals.js';
 import { codedError } from '../errors.js';
 import { withTypeScript } from './typescript.js';
 
@@ -23,9 +24,10 @@ async function importDefault(url: string): Promise<{ app: unknown }> {
   return { app: app instanceof Promise ? await app : app };
 }
 
-/** Returns the app that is the default export of the module at a file URL. One worker `warns` for all. */
-export async function loadApp(url: string, warns = false): Promise<unknown> {
-  const { app } = await withTypeScript(fileURLToPath(url), () => withoutListening(() => importDefault(url)), warns);
+/** Returns the app that is the default export of the module at a file URL. */
+export async function loadApp(url: string): Promise<unknown> {
+  const load = (): Promise<{ app: unknown }> => withTolerantGlobals(() => withoutListening(() => importDefault(url)));
+  const { app } = await withTypeScript(fileURLToPath(url), load);
   // A CommonJS module that exports nothing has an empty object.
   if (app === undefined || (app?.constructor === Object && Object.keys(app).length === 0)) {
     const what = app === undefined ? 'has no default export' : 'serves nothing: its default export is empty';

@@ -21,7 +21,7 @@ export class RelayWorker {
 
   static async create(spec: WorkerSpec, relay: RelaySpec, events: WorkerEvents): Promise<RelayWorker> {
     // A node has no worker that takes requests, so its relay finds out what stages the app has. It runs no `init`.
-    const { stages = {} } = relay.offers ? {} : checkApp(await loadApp(spec.app, true));
+    const { stages = {} } = relay.offers ? {} : checkApp(await loadApp(spec.app));
     const manifest = {
       routes: [],
       tcp: undefined,

@@ -84,8 +84,7 @@ export function runWorker(
       const [{ RelayWorker }] = await Promise.all([import('./relay-worker.js'), entry.prepared]);
       return RelayWorker.create(spec, spec.relay, events);
     }
-    const isFirst = spec.context.workerId === 0 && spec.context.stage === undefined;
-    const [app] = await Promise.all([loadApp(spec.app, isFirst), entry.prepared]);
+    const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
     return AppWorker.create(spec, app, events);
   }
 

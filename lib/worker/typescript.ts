@@ -68,12 +68,7 @@ let prepared: Promise<void> | undefined;
  * Returns what `load` does, which loads the program at the path `file`. If that is TypeScript, it is compiled by the
  * tsconfig nearest to it.
  */
-export async function withTypeScript<Loaded>(
-  file: string,
-  load: () => Promise<Loaded>,
-  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- its callers still pass it
-  _warns?: boolean,
-): Promise<Loaded> {
+export async function withTypeScript<Loaded>(file: string, load: () => Promise<Loaded>): Promise<Loaded> {
   if (/\.[cm]?tsx?$/.test(file)) await (prepared ??= prepare(file));
   return load();
 }

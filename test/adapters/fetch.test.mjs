@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { chunked, connect, digest, madeApp, MiB, noise, request, start, until } from '../support/index.mjs';
+import { appFile, chunked, connect, digest, madeApp, MiB, noise, request, start, until } from '../support/index.mjs';
 import { holds } from '../support/property.mjs';
 import { probes } from './apps/probes.mjs';
 
@@ -108,4 +108,27 @@ await t.test('a body that is half read at the reply can be read to its end later
   t.equal((await client.request('/')).text, 'accepted', 'the connection is free again');
   for (let next; !(next = await reader.read()).done;) pieces.push(next.value);
   t.equal(digest(Buffer.concat(pieces)), digest(sent));
+});
+
+await t.test('what a library has saved of the globals as it loaded takes the request', async (t) => {
+  const source = `const { fetch: saved, Request: Saved } = globalThis;
+    class Extended extends Request {}
+    export default { fetch(request) {
+      if (request.headers.has('x-passed')) return request.text().then((text) => new Response(text));
+      request.headers.set('x-passed', '1');
+      const Kind = { '/saved': Saved, '/extended': Extended }[new URL(request.url).pathname];
+      return saved(Kind ? new Kind(request) : request);
+    } };`;
+  const server = await start(t, appFile(t, source), { model: 'sped' });
+  for (const path of ['/', '/saved', '/extended']) {
+    const reply = await fetch(new URL(path, server.url), { method: 'POST', body: path });
+    t.equal(await reply.text(), path);
+  }
+});
+
+await t.test('statusText is sent', async (t) => {
+  const fetch = () => new Response('no', { status: 403, statusText: 'Out of Credit' });
+  const client = await connect(t, await start(t, { fetch }));
+  client.send('/', { headers: { Connection: 'close' } });
+  t.match(await client.closed(), /^HTTP\/1\.1 403 Out of Credit\r\n/);
 });
