@@ -56,7 +56,8 @@ export function fromFramework(value: unknown): App | undefined {
 export function adapt(app: App, data: unknown, ownWorker: boolean): App {
   const { fetch, listener } = app;
   if (!fetch && !listener) return app;
-  const adapted = { ...app };
+  // An instance of a class has `before` and its other methods on its prototype.
+  const adapted = Object.assign(Object.create(Object.getPrototypeOf(app) as object | null) as App, app);
   if (listener) {
     const [handler, clients] = adaptListener(listener, adapted, servers.get(listener));
     adapted.http = handler;

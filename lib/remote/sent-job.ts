@@ -133,10 +133,10 @@ export class SentJob implements Job {
         onRoom?.();
       },
       onGone: () => {},
-      // As for a reply from here: an event stream is ended, and one of unknown length is told of a shutdown.
-      onStop: (closing) => {
-        if (head.isEventStream) exchange.end();
-        if (head.isEventStream || (closing && length < 0)) this.onAbort(head.isEventStream);
+      // As for a reply from here, only an event stream that its client will ask for again is told.
+      onStop: () => {
+        exchange.end();
+        this.onAbort(true);
       },
     });
     return exchange;
@@ -146,7 +146,9 @@ export class SentJob implements Job {
     this.link.forget(this);
     const { link, slot, generation, compressor } = this;
     const exchange = compressor?.open(link, slot, generation) ?? new Exchange(link, slot, generation);
-    compressor?.bind(exchange, Request.unpack(this.message.head, exchange));
+    const request = Request.unpack(this.message.head, exchange);
+    compressor?.bind(exchange, request);
+    exchange.repeatable = request.method === 'GET';
     exchange.gone = this.aborted === 'gone';
     return (this.exchange = exchange);
   }

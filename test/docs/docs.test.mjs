@@ -10,7 +10,7 @@ function filesIn(dir, pattern, recursive = true) {
   return Object.fromEntries(names.map((name) => path.join(dir, name)).map((file) => [file, read(file)]));
 }
 
-const manual = { ...filesIn('.', /^README\.md$/, false), ...filesIn('docs', /\.md$/) };
+const manual = { ...filesIn('.', /^(README|CHANGELOG)\.md$/, false), ...filesIn('docs', /\.md$/) };
 const block = (...lines) => ['```ts', ...lines, '```\n'].join('\n');
 
 t.test("every ts block compiles against the package's types", async (t) => {
