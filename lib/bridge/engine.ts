@@ -139,6 +139,8 @@ export interface Acceptor {
   freeForMs(block: number): number;
   /** Free lock-step loops, less the connections that wait for one. */
   surplus(): number;
+  /** From then on it does not keep the process alive. */
+  unref(): void;
   close(): void;
 }
 

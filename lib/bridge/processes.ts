@@ -6,11 +6,11 @@ import { nativePart } from './addon.js';
  * those that it passes by posix_spawn.
  */
 interface Processes {
-  createLifeline(): [supervisor: number, worker: number];
+  createSocketPair(): [number, number];
   /** Keep `fd` open until the worker has answered: macOS may destroy it on the way. */
   sendDescriptor(lifeline: number, fd: number): void;
-  /** In the worker process, once. */
-  holdLifeline(lifeline: number): void;
+  /** In the worker process, once. `folder` is removed as it ends that way. */
+  holdLifeline(lifeline: number, folder?: string): void;
   /** The next that has been sent. It holds the thread until that has come. */
   takeDescriptor(): number;
   /** What this thread has asked of libuv and awaits: work for its pool, and connects, writes and shutdowns. */

@@ -28,7 +28,8 @@ interface RouteBoard {
   offsets(memory: ArrayBuffer, block: number): { verdicts: number; heldMs: number };
   /** `sums` has the time held, four classes of status, and a histogram. The first route has no name. */
   read(memory: ArrayBuffer): { name: string; place?: 'loop' | 'pool'; sums: Float64Array }[];
-  openTally(counters: number, block: number, pins: Pin[]): RouteTally;
+  /** It `learns` under `auto`. */
+  openTally(counters: number, block: number, pins: Pin[], learns: boolean): RouteTally;
   ownTimes(): OwnTimes;
 }
 

@@ -21,9 +21,11 @@ const enum Cell {
   Taken,
 }
 
+/** A socket that listens already, or one from the acceptor with its block of counters. The loop duplicates it. */
+export type PortSource = { listener: number } | { inbox: number; block: number };
+
 export interface PortConfig {
-  /** A socket that listens already. The loop duplicates it. */
-  listener: number;
+  source: PortSource;
   tls: TlsContext | undefined;
   handshakeMs: number;
   counters: number;
@@ -31,7 +33,7 @@ export interface PortConfig {
 }
 
 /** A connection is named by its slot. Once it has closed, a call on it does nothing. */
-interface NativePort {
+export interface NativePort {
   readonly memory: ArrayBuffer;
   keepAlive(on: boolean): void;
   stopListening(): void;
@@ -52,16 +54,12 @@ interface NativePort {
 /** See native/run/steering.h. */
 export interface SteeringPlan {
   spread: number;
-  extra: number;
   byRequest: boolean;
-  /** An empty method is any. */
-  offload: { method: string; path: string }[];
   sticky: StickyKey | undefined;
-  /** Under `auto`, their descriptor. */
-  counters?: number;
 }
 
-export interface FrontConfig extends Pick<PortConfig, 'listener' | 'tls' | 'handshakeMs'> {
+export interface FrontConfig extends Pick<PortConfig, 'tls' | 'handshakeMs'> {
+  listener: number;
   /** The path at which each copy listens for this server. */
   copies: string[];
   headBytes: number;

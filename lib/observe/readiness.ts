@@ -16,13 +16,15 @@ export interface Readiness {
 
 const workers = (count: number): string => `${count} worker${count === 1 ? '' : 's'}`;
 
+/** Whether a worker's event loop has not turned for that long, for certain. */
+export function isHeldFor(counters: Counters, block: number, ms: number): boolean {
+  const aliveAtMs = counters.get(block, 'aliveAtMs');
+  return aliveAtMs > 0 && aliveAtMs < Number(process.hrtime.bigint()) / 1e6 - ms - PULSE_MS;
+}
+
 export function readinessOf(counters: Counters, roster: Roster): Readiness {
   const { state, failing, entryBlocks, stallMs } = roster;
-  const dueAtMs = Number(process.hrtime.bigint()) / 1e6 - Math.max(STUCK_MS, stallMs) - PULSE_MS;
-  const isStuck = (block: number): boolean => {
-    const aliveAtMs = counters.get(block, 'aliveAtMs');
-    return aliveAtMs > 0 && aliveAtMs < dueAtMs;
-  };
+  const isStuck = (block: number): boolean => isHeldFor(counters, block, Math.max(STUCK_MS, stallMs));
   const stuck = roster.workers.filter(({ block }) => isStuck(block)).length;
   if (state !== 'ready') return { ready: false, text: state, stuck };
   if (entryBlocks.every(isStuck)) return { ready: false, text: 'stuck', stuck };

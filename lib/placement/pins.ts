@@ -18,7 +18,7 @@ export const checkPatterns = rule(
   (value) => Array.isArray(value) && [...(value as unknown[])].every(parse),
 );
 
-export function pinsOf({ offload = [], inline = [] }: ServeOptions): Pin[] {
+export function pinsOf({ offload = [], inline = [] }: Pick<ServeOptions, 'offload' | 'inline'>): Pin[] {
   const table = routes.createRouteTable();
   const keys = [...offload, ...inline];
   return keys.map((key, index) => {

@@ -1,25 +1,18 @@
-// Starts the copies beyond the first, replaces those that die, and ends them with the first.
-import { type ChildProcess, spawn } from 'node:child_process';
-import { readSync } from 'node:fs';
-import type { Socket } from 'node:net';
-import { join } from 'node:path';
-import { setTimeout } from 'node:timers';
+// Starts the copies beyond the first, replaces those that die, adds some while all are busy, and ends them with the first.
+import { setImmediate, setInterval, setTimeout } from 'node:timers';
+import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
 import { Table } from '../metrics/table.js';
+import { isHeldFor } from '../observe/readiness.js';
 import { report } from '../report.js';
+import { Sources } from '../supervisor/sources.js';
+import { listModules } from '../worker/list-modules.js';
+import type { FromCopy, ToCopy } from './copy-messages.js';
+import { CopyProcess } from './copy-process.js';
+import { LONG_WAIT_MS } from './offload/queue.js';
+import { abandonJobs } from './offload/sent-job.js';
+import type { CopyPlan } from './plan.js';
 import { blockOf, type WatchSpec } from './watch.js';
-
-export interface CopySpec extends WatchSpec {
-  folder: string;
-  /** As the program is to see them. */
-  nodeOptions?: string;
-}
-
-/** A copy's descriptors. It takes the end of the first for the end of the first copy. */
-export const LIFELINE_FD = 3;
-const COUNTERS_FD = 4;
-const METRICS_FD = 5;
-export const SPEC_VARIABLE = 'PENTALOOP_COPY';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGINT'];
 const PASSED_SIGNALS = [...ENDING_SIGNALS, 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
@@ -27,106 +20,143 @@ const PASSED_SIGNALS = [...ENDING_SIGNALS, 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
 const STEADY_MS = 5000;
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 10_000;
+/** How many extra copies may be added, and how long they stay after the last request that had to wait. */
+const MOST_ADDED = 4;
+const ADDED_STAY_MS = 60_000;
+const CHECK_MS = 250;
 
 interface Copy {
   workerId: number;
-  child: ChildProcess | undefined;
+  process: CopyProcess | undefined;
+  /** Whether it has been sent `start`, and has gone on to serve. */
+  state: 'spawned' | 'starting' | 'serving';
   restarts: number;
   delayMs: number;
 }
 
-const lifelineOf = (child: ChildProcess): Socket | undefined => child.stdio?.[LIFELINE_FD] as Socket | undefined;
+/** The program's servers, as far as the copies' lives concern them. */
+export interface Servers {
+  readonly folder: string | undefined;
+  /** Whether any is open, or still has requests. */
+  readonly wanted: boolean;
+  /** What a copy that starts has to know of them. */
+  introduce(workerId: number): ToCopy[];
+  onMessage(workerId: number, message: FromCopy): void;
+  onGone(workerId: number): void;
+}
 
 export class Copies {
-  private readonly copies: Copy[];
-  /** As they were before the program could change them. */
-  private readonly surroundings = { cwd: process.cwd(), env: { ...process.env }, execArgv: [...process.execArgv] };
+  private readonly copies: Copy[] = [];
+  private readonly counters: Counters;
+  private readonly sources = new Sources();
+  private modules: ReturnType<typeof listModules> | undefined = listModules();
+  /** When a copy last began to serve, and when a request last waited long. */
+  private joinedAt = 0;
+  private neededAt = 0;
+  private signalledAt = Infinity;
 
   constructor(
-    private readonly spec: CopySpec,
-    count: number,
-    private readonly wanted: () => boolean,
+    private readonly spec: WatchSpec,
+    private readonly plan: CopyPlan,
+    private readonly servers: Servers,
     private readonly onChange: () => void,
   ) {
-    this.copies = Array.from({ length: count - 1 }, (_, index) => ({
-      workerId: index + 1,
-      child: undefined,
-      restarts: 0,
-      delayMs: 0,
-    }));
+    this.counters = new Counters(spec.counters);
+    while (this.copies.length < this.planned) this.add();
     this.passSignals();
+    process.on('exit', () => this.end());
   }
 
-  /** Those that do not run. */
+  /** Those that do not run. They are spawned at once, as a program that listens as root gives up its rights next. */
   start(): void {
+    if (this.modules) this.sources.keep(this.modules());
+    this.modules = undefined;
     for (const copy of this.copies) this.launch(copy);
   }
 
   list(): { workerId: number; pid: number; restarts: number }[] {
-    return this.copies.map(({ workerId, child, restarts }) => ({ workerId, pid: child?.pid ?? 0, restarts }));
+    return this.copies.map(({ workerId, process, restarts }) => ({ workerId, pid: process?.pid ?? 0, restarts }));
   }
 
   /** How many have failed soon after their start, and wait for the next try. */
   get failing(): number {
-    return this.copies.filter(({ child, delayMs }) => !child && delayMs > 0).length;
+    return this.copies.filter(({ process, delayMs }) => !process && delayMs > 0).length;
   }
 
-  /** The process exits, so this cannot wait in the event loop. In a container, nothing would outlive it. */
-  end(): void {
-    const deadline = performance.now() + this.spec.program.graceMs;
-    const lifelines = this.copies.flatMap(({ child }) => (child && lifelineOf(child)) ?? []);
-    for (const lifeline of lifelines) lifeline.write('end');
-    const pause = new Int32Array(new SharedArrayBuffer(4));
-    // This wait is no stall.
-    const beats = new Counters(this.spec.counters).cell(blockOf(0), 'beat');
-    for (const lifeline of lifelines) {
-      for (; isOpen(lifeline) && performance.now() < deadline; beats[0]++) Atomics.wait(pause, 0, 0, 2);
-    }
-    for (const { child } of this.copies) child?.kill('SIGKILL');
+  /** To each copy that has started. The others are told what there is when they do. */
+  tell(message: (workerId: number) => ToCopy): void {
+    for (const { process, state, workerId } of this.copies) if (state !== 'spawned') process?.send(message(workerId));
+  }
+
+  /** An offloaded request has found every extra copy busy for long. */
+  onLongWait(): void {
+    const now = (this.neededAt = nowMs());
+    const isComing = this.copies.some(({ workerId, state }) => workerId >= this.plan.spread && state !== 'serving');
+    if (isComing || now - this.joinedAt < LONG_WAIT_MS || this.copies.length >= this.planned + MOST_ADDED) return;
+    this.launch(this.add());
+    if (this.copies.length === this.planned + 1) this.retireLater();
+  }
+
+  private get planned(): number {
+    return this.plan.spread + this.plan.extra - 1;
+  }
+
+  private add(): Copy {
+    const workerId = this.copies.length + 1;
+    return (this.copies[workerId - 1] = { workerId, process: undefined, state: 'spawned', restarts: 0, delayMs: 0 });
+  }
+
+  /** The last one leaves when it has finished its jobs, and then the one before it is asked. */
+  private retireLater(): void {
+    setTimeout(() => {
+      if (this.copies.length === this.planned) return;
+      if (nowMs() - this.neededAt >= ADDED_STAY_MS) this.copies.at(-1)?.process?.send({ type: 'retire' });
+      this.retireLater();
+    }, STEADY_MS).unref();
   }
 
   private launch(copy: Copy): void {
-    if (copy.child || !this.wanted()) return;
-    const { cwd, env, execArgv } = this.surroundings;
-    const { counters, metrics } = this.spec;
+    if (copy.process || !this.servers.wanted) return;
     const { workerId } = copy;
-    const spec: CopySpec = { ...this.spec, workerId, counters: COUNTERS_FD, metrics: metrics && METRICS_FD };
-    spec.nodeOptions = env.NODE_OPTIONS;
-    const NODE_OPTIONS = `--require ${JSON.stringify(join(__dirname, 'copy-preload.js'))} ${env.NODE_OPTIONS ?? ''}`;
-    // The debugger's port is the first copy's.
-    const flags = execArgv.filter((flag) => !flag.startsWith('--inspect'));
-    const child = (copy.child = spawn(process.execPath, [...flags, join(__dirname, 'copy-main.js')], {
-      cwd,
-      env: { ...env, NODE_OPTIONS, [SPEC_VARIABLE]: JSON.stringify(spec) },
-      stdio: ['ignore', 'inherit', 'inherit', 'pipe', counters, metrics ?? 'ignore'],
-      // Or it would get a terminal's signals twice.
-      detached: true,
-    }));
-    const startedAt = performance.now();
-    const onEnd = (how: string): void => {
-      if (copy.child === child) this.replace(copy, how, performance.now() - startedAt);
+    const startedAt = nowMs();
+    const onEnd = (how: string): void => this.replace(copy, how, nowMs() - startedAt);
+    const onMessage = (message: FromCopy): void => {
+      if (message.type === 'longWait') return this.onLongWait();
+      if (message.type === 'joined') [copy.state, this.joinedAt] = ['serving', nowMs()];
+      this.servers.onMessage(workerId, message);
     };
-    child.on('exit', (code, signal) => onEnd(signal ? `was killed by ${signal}` : `exited with code ${code}`));
-    child.on('error', (error) => onEnd(`did not start (${error.message})`));
-    child.unref();
-    lifelineOf(child)
-      ?.on('error', () => {})
-      .unref();
+    try {
+      copy.process = new CopyProcess({ onMessage, onEnd });
+    } catch (error) {
+      return onEnd(`did not start (${(error as Error).message})`);
+    }
+    const { process } = copy;
+    // By then the program has done what it does once, such as migrations, and has opened its other ports.
+    setImmediate(() => {
+      if (copy.process !== process) return;
+      copy.state = 'starting';
+      const spec = { ...this.spec, workerId };
+      process.send({ type: 'start', spec, oldModules: this.sources.changed(), folder: this.servers.folder });
+      for (const message of this.servers.introduce(workerId)) process.send(message);
+      process.send({ type: 'run' });
+    });
     this.onChange();
   }
 
   private replace(copy: Copy, how: string, livedMs: number): void {
-    lifelineOf(copy.child as ChildProcess)?.destroy();
-    copy.child = undefined;
-    const counters = new Counters(this.spec.counters);
-    for (const name of ['connections', 'bufferBytes', 'inFlight', 'aliveAtMs'] as const) {
-      counters.cell(blockOf(copy.workerId), name)[0] = 0;
+    const block = blockOf(copy.workerId);
+    Object.assign(copy, { process: undefined, state: 'spawned' });
+    this.servers.onGone(copy.workerId);
+    for (const name of ['connections', 'bufferBytes', 'inFlight', 'queued', 'aliveAtMs'] as const) {
+      this.counters.cell(block, name)[0] = 0;
     }
-    if (this.spec.metrics !== undefined) new Table(this.spec.metrics).retire(blockOf(copy.workerId));
+    if (this.spec.metrics !== undefined) new Table(this.spec.metrics).retire(block);
+    const isSurplus = copy.workerId > this.planned && copy === this.copies.at(-1);
+    if (isSurplus && nowMs() - this.neededAt >= STEADY_MS) this.copies.pop();
     copy.delayMs = livedMs >= STEADY_MS ? 0 : Math.min(LONGEST_DELAY_MS, copy.delayMs * 2 || FIRST_DELAY_MS);
     this.onChange();
     setTimeout(() => {
-      if (copy.child || !this.wanted()) return;
+      if (copy.process || !this.copies.includes(copy) || !this.servers.wanted) return;
       report('copy %d %s, and is started again', copy.workerId, how);
       copy.restarts++;
       this.launch(copy);
@@ -136,23 +166,43 @@ export class Copies {
   /** A signal that the program handles goes to all copies. Any other ends the first, and so the rest. */
   private passSignals(): void {
     const emit = process.emit as (event: string, ...args: unknown[]) => boolean;
-    const { copies } = this;
-    process.emit = function (this: unknown, event: string, ...args: unknown[]): boolean {
-      for (const { child } of PASSED_SIGNALS.includes(event) ? copies : []) {
-        // So that it gets no second one when this copy exits.
-        if (child && ENDING_SIGNALS.includes(event)) lifelineOf(child)?.write('told ');
-        child?.kill(event as NodeJS.Signals);
+    const pass = (signal: NodeJS.Signals): void => {
+      const ends = ENDING_SIGNALS.includes(signal);
+      for (const { process } of this.copies) {
+        if (process && ends) process.signalled = true;
+        process?.kill(signal);
       }
+      if (!ends || this.signalledAt !== Infinity) return;
+      this.signalledAt = nowMs();
+      setInterval(() => this.killStuck(), CHECK_MS).unref();
+    };
+    process.emit = function (this: unknown, event: string, ...args: unknown[]): boolean {
+      if (PASSED_SIGNALS.includes(event)) pass(event as NodeJS.Signals);
       return emit.call(this, event, ...args);
     } as typeof process.emit;
   }
-}
 
-function isOpen(lifeline: Socket): boolean {
-  const fd = (lifeline as Socket & { _handle: { fd: number } | null })._handle?.fd;
-  try {
-    return fd !== undefined && readSync(fd, Buffer.alloc(1)) > 0;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EAGAIN';
+  /** The program waits for its requests before it exits, and a handler that never returns would keep it for ever. */
+  private killStuck(): void {
+    if (nowMs() - this.signalledAt < this.spec.program.graceMs) return;
+    for (const { process, workerId } of this.copies) {
+      if (isHeldFor(this.counters, blockOf(workerId), CHECK_MS)) process?.kill('SIGKILL');
+    }
+  }
+
+  /** The process exits, so this cannot wait in the event loop. In a container, nothing would outlive it. */
+  private end(): void {
+    const deadline = nowMs() + this.spec.program.graceMs;
+    const running = this.copies.flatMap(({ process }) => process ?? []);
+    abandonJobs();
+    for (const copy of running) {
+      copy.send({ type: 'end' });
+      if (!copy.signalled) copy.kill('SIGTERM');
+    }
+    const pause = new Int32Array(new SharedArrayBuffer(4));
+    // This wait is no stall.
+    const beats = this.counters.cell(blockOf(0), 'beat');
+    for (const copy of running) for (; copy.isRunning && nowMs() < deadline; beats[0]++) Atomics.wait(pause, 0, 0, 2);
+    for (const copy of running) copy.kill('SIGKILL');
   }
 }

@@ -1,14 +1,14 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
-import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
 import type { Roster } from '../observe/roster.js';
 import { report } from '../report.js';
+import { CounterBlocks } from '../supervisor/counter-blocks.js';
 import { guardHandOvers } from './children.js';
-import type { Fronts } from './fronts.js';
 import type { Bind } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
 import type { Program, RunOptions } from './options.js';
 import { listenNatively, openPort, speaksHttp } from './servers.js';
+import type { SharedServers } from './shared-servers.js';
 import { blockOf, Watch } from './watch.js';
 
 export class FirstCopy {
@@ -16,32 +16,34 @@ export class FirstCopy {
   private readonly startedAt = process.hrtime.bigint();
   private readonly listening = new Set<NodeServer>();
   private hasListened = false;
-  private fronts: Fronts | undefined;
+  private readonly blocks = new CounterBlocks();
+  private shared: SharedServers | undefined;
 
   constructor(
     private readonly program: Program,
     private readonly options: RunOptions,
   ) {
-    this.watch = new Watch({ program, workerId: 0, counters: Counters.create(), metrics: undefined });
+    this.watch = new Watch({ program, workerId: 0, counters: this.blocks.fd, metrics: undefined });
     guardHandOvers();
   }
 
   async prepare(): Promise<void> {
     const { program, options, watch } = this;
     if (options.admin) watch.count((await import('../metrics/place.js')).createTable());
-    const plan = (await import('./options.js')).planOf(options, () => host.usableCpuCount());
+    const plan = (await import('./plan.js')).planOf(options, () => host.usableCpuCount());
     if (plan) {
       if (options.model === 'auto') {
-        plan.counters = watch.counters;
+        program.trialCopy = plan.spread + plan.extra - 1;
         report('each of %d copies has its own memory, and routes move between them', plan.spread + plan.extra);
       } else if (plan.spread > 1 && options.sticky === undefined) {
         report('each of %d copies has its own memory. --sticky keeps a client with one', plan.spread);
       }
       if (plan.spread > 1 && !options.model) program.model = 'symped';
       program.firstExtra = plan.spread;
-      program.pins = plan.offload.map((route) => ({ ...route, offloaded: true }));
-      const { Fronts } = await import('./fronts.js');
-      this.fronts = new Fronts(program, plan, watch, () => this.refresh());
+      program.pins = plan.pins;
+      program.queueLimit *= plan.extra;
+      const { SharedServers } = await import('./shared-servers.js');
+      this.shared = new SharedServers(plan, watch, this.blocks, () => this.refresh());
     }
     watch.followRoutes();
     if (options.admin) report('admin on %s', await watch.openAdmin(options.admin, this.roster()));
@@ -49,8 +51,9 @@ export class FirstCopy {
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
     const isHttp = speaksHttp(server);
-    if (this.fronts) this.fronts.listen(server, args, bind);
-    else if (isHttp) listenNatively(server, args, bind, (listening) => openPort(listening, this.watch, false));
+    if (this.shared) this.shared.listen(server, args, bind);
+    else if (isHttp)
+      listenNatively(server, args, bind, (listening) => openPort(listening, { listener: listening.fd }, this.watch));
     else bind(args);
     const handle = server._handle;
     if (!isHttp || !handle) return;
@@ -71,7 +74,7 @@ export class FirstCopy {
   }
 
   private roster(): Roster {
-    const copies = [{ workerId: 0, pid: process.pid, restarts: 0 }, ...(this.fronts?.copies.list() ?? [])];
+    const copies = [{ workerId: 0, pid: process.pid, restarts: 0 }, ...(this.shared?.copies.list() ?? [])];
     const workers = copies.map((copy) => ({
       ...copy,
       stage: undefined,
@@ -81,7 +84,7 @@ export class FirstCopy {
     return {
       model: this.program.model,
       state: this.listening.size > 0 ? 'ready' : this.hasListened ? 'draining' : 'starting',
-      failing: this.fronts?.copies.failing ?? 0,
+      failing: this.shared?.copies.failing ?? 0,
       entryBlocks: workers.slice(0, this.program.firstExtra).map(({ block }) => block),
       stallMs: this.program.stallMs,
       startedAt: this.startedAt,

@@ -2,7 +2,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { constants } from 'node:os';
 import { setImmediate } from 'node:timers';
-import { type Description, parseDescription, type PortLink, run } from '../bridge/run.js';
+import { type Description, type NativePort, parseDescription, run } from '../bridge/run.js';
 import type { SocketOptions } from '../types/options.js';
 import { type NodeSocket, systemError } from './node-internals.js';
 import type { Input, Shortcut } from './shortcut.js';
@@ -17,9 +17,16 @@ export interface Piece {
 }
 export type Callback = (error?: Error | null) => void;
 
+/** What carries a connection's bytes: a loop, or the socket of an offloaded request. */
+export interface HandleLink {
+  readonly native: Omit<NativePort, 'memory' | 'keepAlive' | 'stopListening' | 'present'>;
+  readonly output: Buffer;
+  takenBytes: number;
+}
+
 export interface HandleOwner {
-  readonly link: PortLink;
-  /** Its connections come from the front, and not from clients. */
+  readonly link: Readonly<HandleLink>;
+  /** Its connections come from the front or from another copy, and not from clients. */
   readonly linked: boolean;
   readonly secure: boolean;
   /** One more, or one fewer, of its connections keeps the process alive. */

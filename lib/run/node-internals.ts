@@ -67,6 +67,17 @@ export interface NodeSocket extends Socket {
   _reset(): this;
 }
 
+export interface NodeResponse {
+  _header: string | null;
+  _headerSent: boolean;
+  /** The connection ends with it. */
+  _last: boolean;
+  _sent100: boolean;
+  maxRequestsOnConnectionReached: boolean;
+  /** Past all framing. It waits for earlier replies of the connection. */
+  _writeRaw(bytes: Uint8Array, encoding: null, callback: () => void): boolean;
+}
+
 /** One of Node's own symbols, from an object that has it. */
 export function symbolOf(owner: object, description: string): symbol | undefined {
   return Object.getOwnPropertySymbols(owner).find((symbol) => symbol.description === description);

@@ -1,8 +1,7 @@
-// The options of `pentaloop run`, and the copies of the program that they ask for.
+// The options of `pentaloop run`.
 import type { Pin } from '../bridge/engine.js';
-import type { SteeringPlan } from '../bridge/run.js';
 import { MODELS } from '../models/index.js';
-import { checkSticky, stickyKeyOf } from '../models/sticky.js';
+import { checkSticky } from '../models/sticky.js';
 import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
 import type { AdminOptions, Model } from '../types/options.js';
 import { isIntegerIn } from '../values.js';
@@ -15,6 +14,7 @@ export interface RunOptions {
   admin?: AdminOptions;
   cpuProf?: boolean | string;
   watch?: boolean;
+  limits?: { queue?: number };
   timeouts?: { stallMs?: number; graceMs?: number };
 }
 
@@ -31,7 +31,11 @@ export interface Program {
   model: Model;
   /** The copies from this one on take the offloaded requests. */
   firstExtra: number;
+  /** Under `auto`, the one that takes routes on trial. */
+  trialCopy?: number;
   pins: Pin[];
+  /** How many offloaded requests of one copy may wait. */
+  queueLimit: number;
 }
 
 const ROUTE = /^(?:([A-Z-]+) +)?(\/[!-)+->@-~]*\*?)$/;
@@ -56,35 +60,9 @@ export const checkRunOptions = group<RunOptions>({
   },
   cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
   watch: flag,
+  limits: group<RunOptions['limits'] & object>({ queue: integer(1, 1_000_000) }),
   timeouts: group<RunOptions['timeouts'] & object>({
     stallMs: rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1)),
     graceMs: duration,
   }),
 });
-
-/** Undefined for one copy. */
-export function planOf(options: RunOptions, cpus: () => number): SteeringPlan | undefined {
-  const { model, workers, offload = [], sticky } = options;
-  if (model === 'auto' && sticky !== undefined) {
-    throw invalidOption('The model auto moves routes between copies, so the option sticky needs another');
-  }
-  if (model === 'sped' && (sticky !== undefined || ((workers ?? 1) > 1 && offload.length === 0))) {
-    throw invalidOption(`The model sped has one copy, so the option ${sticky ? 'sticky' : 'workers'} needs another`);
-  }
-  const spreads = sticky !== undefined || (model !== undefined && model !== 'sped') || offload.length === 0;
-  const spread = spreads ? (workers ?? (sticky !== undefined || (model ?? 'sped') !== 'sped' ? cpus() : 1)) : 1;
-  const extra = offload.length === 0 ? 0 : Math.max(1, ((spreads ? undefined : workers) ?? cpus()) - 1);
-  // As under serve: a pool, and one more copy for routes on trial.
-  const pooled = model === 'auto' ? (workers ?? Math.max(2, cpus())) + 1 : extra;
-  if (spread + pooled === 1) return undefined;
-  return {
-    spread,
-    extra: pooled,
-    byRequest: model === 'amped' || model === 'seda',
-    offload: offload.map((key) => {
-      const [, method = '', path] = ROUTE.exec(key) as string[];
-      return { method, path };
-    }),
-    sticky: sticky === undefined ? undefined : stickyKeyOf(sticky),
-  };
-}

@@ -12,16 +12,38 @@ import { LoopSocket, moveToNode } from './socket.js';
 const NEWLINE = 10;
 const socketChannel = channel('net.server.socket');
 
-const inputOf = (bytes: Buffer): Input => ({
+export const inputOf = (bytes: Buffer): Input => ({
   inputBytes: bytes.length,
   inputText: (mostBytes) => bytes.toString('latin1', 0, mostBytes),
   takeInput: (from) => bytes.subarray(from),
 });
 
+type Target = { server: NodeServer; tls: SecureServer | undefined };
+
+function watch(server: NodeServer, handle: LoopHandle): void {
+  const socket = handle.socket as LoopSocket;
+  if (socket.parser) handle.shortcut = new Shortcut(socket, socket.parser);
+  // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
+  watchRequests(socket, Shapes.of(server), () => moveToNode(socket));
+}
+
+function onSecured({ server, tls }: Target, handle: LoopHandle): void {
+  tls?.onSecured(handle);
+  watch(server, handle);
+}
+
+/** Gives the server a socket for a connection. If it is `established`, no TLS handshake is still to come. */
+export function announce(target: Target, handle: LoopHandle, established: boolean): void {
+  const { server, tls } = target;
+  const socket = tls ? tls.createSocket(handle) : new LoopSocket(handle, server);
+  server._connections++;
+  server.emit('connection', socket);
+  if (!tls || established) onSecured(target, handle);
+}
+
 export class Port implements HandleOwner {
   readonly link: PortLink;
   readonly secure: boolean;
-  private readonly shapes: Shapes;
   private readonly handles: (LoopHandle | undefined)[] = [];
   /** By slot: as much as has come of the line in which the front describes its client. */
   private readonly introductions = new Map<number, Buffer>();
@@ -29,13 +51,11 @@ export class Port implements HandleOwner {
   private activeCount = 0;
 
   constructor(
-    private readonly server: NodeServer,
+    private readonly target: Target,
     config: PortConfig,
-    private readonly tls: SecureServer | undefined,
     readonly linked: boolean,
   ) {
-    this.secure = tls !== undefined;
-    this.shapes = Shapes.of(server);
+    this.secure = target.tls !== undefined;
     this.link = new PortLink(config, (event, slot) => this.onEvent(event, slot));
   }
 
@@ -75,7 +95,7 @@ export class Port implements HandleOwner {
       case PortEvent.Drained:
         return scope.runInAsyncScope(handle.onDrained, handle);
       case PortEvent.Secured:
-        return scope.runInAsyncScope(this.onSecured, this, handle);
+        return scope.runInAsyncScope(onSecured, undefined, this.target, handle);
       case PortEvent.Closed:
         return scope.runInAsyncScope(this.onClosed, this, handle);
     }
@@ -101,11 +121,15 @@ export class Port implements HandleOwner {
 
   private accept(slot: number, description: Description | undefined): void {
     const handle = (this.handles[slot] = new LoopHandle(this, slot, description));
-    handle.scope.runInAsyncScope(() => (this.admits(handle) ? this.announce(handle) : handle.close()));
+    handle.scope.runInAsyncScope(() => {
+      if (!this.admits(handle)) return handle.close();
+      announce(this.target, handle, this.linked);
+      if (socketChannel.hasSubscribers) socketChannel.publish({ socket: handle.socket });
+    });
   }
 
   private admits(handle: LoopHandle): boolean {
-    const { server } = this;
+    const { server } = this.target;
     if (server.maxConnections && server._connections >= server.maxConnections) {
       const { local, remote } = handle.description ?? {};
       const ends = remote && {
@@ -124,30 +148,8 @@ export class Port implements HandleOwner {
     return !(remote && server.blockList?.check(remote.address, remote.family.toLowerCase()));
   }
 
-  private announce(handle: LoopHandle): void {
-    const { server, tls } = this;
-    const socket = tls ? tls.createSocket(handle) : new LoopSocket(handle, server);
-    server._connections++;
-    server.emit('connection', socket);
-    if (socketChannel.hasSubscribers) socketChannel.publish({ socket });
-    if (!tls) this.watch(handle);
-    else if (this.linked) this.onSecured(handle);
-  }
-
-  private onSecured(handle: LoopHandle): void {
-    this.tls?.onSecured(handle);
-    this.watch(handle);
-  }
-
   private onClosed(handle: LoopHandle): void {
     const { error } = this.link;
-    handle.onClosed(error, this.tls?.handshakeError(handle, error, this.link.takeInput().toString()));
-  }
-
-  private watch(handle: LoopHandle): void {
-    const socket = handle.socket as LoopSocket;
-    if (socket.parser) handle.shortcut = new Shortcut(socket, socket.parser);
-    // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
-    watchRequests(socket, this.shapes, () => moveToNode(socket));
+    handle.onClosed(error, this.target.tls?.handshakeError(handle, error, this.link.takeInput().toString()));
   }
 }

@@ -64,6 +64,7 @@ export async function runProgram(
     model: options.model ?? 'sped',
     firstExtra: 1,
     pins: [],
+    queueLimit: options.limits?.queue ?? 1024,
   };
   let copy: FirstCopy.FirstCopy | undefined;
   const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));

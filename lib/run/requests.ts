@@ -18,6 +18,22 @@ export const current: {
   routes?: { onCalled(): void; onReply(req: IncomingMessage): void };
 } = { request: undefined, onReply: undefined };
 
+/** Those that come with `req` and `res`. */
+export const REQUEST_EVENTS = ['request', 'checkContinue', 'checkExpectation'];
+
+/** By server: what is asked of each request whether it leaves this copy. */
+export const offloaders = new WeakMap<NodeServer, (req: IncomingMessage) => boolean>();
+
+/** The server's listeners do not hear an event that `takes` returns true for. */
+export function interceptEvents(server: NodeServer, takes: (event: string, ...args: unknown[]) => boolean): void {
+  const own = Object.hasOwn(server, 'emit') ? server.emit : undefined;
+  function emit(this: NodeServer, ...args: Parameters<typeof takes>): boolean {
+    // Tracers patch the prototype's, also later.
+    return takes(...args) || Reflect.apply(own ?? (Object.getPrototypeOf(this) as NodeServer).emit, this, args);
+  }
+  Object.defineProperty(server, 'emit', { value: emit, writable: true, configurable: true });
+}
+
 function constructorOf(base: object, prototype: object, loose: boolean): Initializer {
   function Made(this: Keyed, first: unknown, second: unknown): void {
     (base as Initializer).call(this, first, second);
@@ -122,9 +138,10 @@ export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () =
   if (!parser) return;
   const { onIncoming } = parser;
   const resetStores = storeKeeper();
+  const leaves = offloaders.get(socket.server);
   parser.onIncoming = (req, keepAlive) => {
     resetStores();
-    current.request = req;
+    if (!leaves?.(req)) current.request = req;
     try {
       const result = onIncoming(req, keepAlive);
       if ((req as IncomingMessage & { upgrade: boolean }).upgrade) {

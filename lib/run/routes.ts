@@ -31,7 +31,7 @@ function timeBodyListeners(request: IncomingMessage, served: Served, stopwatch: 
 
 export function followRoutes(program: Program, workerId: number, fd: number, block: number): void {
   const counters = new Counters(fd);
-  const tally = routeBoard.openTally(fd, block, program.pins);
+  const tally = routeBoard.openTally(fd, block, program.pins, program.model === 'auto');
   const stopwatch = new Stopwatch(counters, block);
   const waiting = new Map<IncomingMessage, Served>();
   if (program.model === 'auto') stopwatch.inquiry = openInquiry(counters, () => waiting.values(), reportMove);

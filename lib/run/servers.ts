@@ -1,6 +1,8 @@
 // Decides, as each server listens, whether the native loop or Node serves it, and sets that up.
+import { rmSync } from 'node:fs';
 import { _connectionListener, Server as HttpServer } from 'node:http';
-import { run } from '../bridge/run.js';
+import { host } from '../bridge/host.js';
+import { type PortSource, run } from '../bridge/run.js';
 import type { TlsContext } from '../bridge/tls.js';
 import { report } from '../report.js';
 import type { TlsServer } from './credentials.js';
@@ -15,6 +17,8 @@ declare module 'node:http' {
   /** What makes a server one of HTTP. */
   const _connectionListener: () => void;
 }
+
+const LINK_BACKLOG = 4096;
 
 /** What takes the connections of a listening socket, in place of libuv. */
 export interface Acceptor {
@@ -49,11 +53,25 @@ export function examine(server: NodeServer): Pick<Listening, 'tls' | 'credential
 
 export const speaksHttp = (server: NodeServer): boolean => 'requestTimeout' in server || 'updateSettings' in server;
 
-export function openPort({ server, fd, tls, credentials }: Listening, watch: Watch, linked: boolean): Port {
-  const handshakeMs = tls?.handshakeMs ?? 0;
+export function openPort(target: Omit<Listening, 'fd'>, source: PortSource, watch: Watch, linked = false): Port {
+  const handshakeMs = target.tls?.handshakeMs ?? 0;
   const { counters, block } = watch;
-  const config = { listener: fd, tls: linked ? undefined : credentials, handshakeMs, counters, block };
-  return new Port(server, config, tls, linked);
+  return new Port(
+    target,
+    { source, tls: linked ? undefined : target.credentials, handshakeMs, counters, block },
+    linked,
+  );
+}
+
+/** For the connections of the front, which has done their TLS. */
+export function openLinkPort(target: Omit<Listening, 'fd'>, path: string, watch: Watch): Port {
+  rmSync(path, { force: true });
+  const listener = host.listen({ path }, {}, LINK_BACKLOG, false);
+  try {
+    return openPort(target, { listener }, watch, true);
+  } finally {
+    host.close(listener);
+  }
 }
 
 function leaveToNode(server: NodeServer, reason: string, consequence: string): void {
@@ -64,7 +82,7 @@ function leaveToNode(server: NodeServer, reason: string, consequence: string): v
 }
 
 /** Makes a server's bound socket listen through `open`, and its handle speak for what that returns. */
-export function takeOver(
+function takeOver(
   handle: ListenHandle,
   listening: Omit<Listening, 'fd'>,
   open: (listening: Listening) => Acceptor,

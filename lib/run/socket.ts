@@ -163,5 +163,8 @@ export function moveToNode(socket: LoopSocket): boolean {
 /** For what is about to hand `value` to another process. */
 export function requireNodeHandle(value: unknown): void {
   if (!handleOf(value) || (value as LoopSocket).destroyed || moveToNode(value as LoopSocket)) return;
-  throw codedError('ERR_SOCKET_IN_LOOP', 'A socket cannot go to another process over TLS, or in the middle of a write');
+  throw codedError(
+    'ERR_SOCKET_IN_LOOP',
+    'A socket cannot go to another process over TLS, from an offloaded request, or in the middle of a write',
+  );
 }

@@ -71,17 +71,13 @@ export class Watch {
     this.post({ roster });
   }
 
-  followFirstCopy(lifeline: number, folder: string): void {
-    this.post({ lifeline, folder });
-  }
-
   /** Until a program listens, it keeps no request waiting. */
   start(): void {
     const { program, workerId, metrics } = this.spec;
     if (workerId === 0 && this.countsRoutes) this.source.read();
     if (this.started) return;
     this.started = true;
-    if (program.stallMs > 0 || metrics !== undefined) run.startHeartbeat(this.counters, this.block);
+    if (program.stallMs > 0 || metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
     if (workerId === 0 && this.countsRoutes) this.readSourceAgain();
     if (program.stallMs > 0) this.reportStalls();
   }

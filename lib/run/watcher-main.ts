@@ -1,6 +1,5 @@
 // The thread that watches a copy of a program. It goes on while the program's own thread is stuck.
-import { rmSync, writeSync } from 'node:fs';
-import { Socket } from 'node:net';
+import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
@@ -11,8 +10,7 @@ import type { AdminOptions } from '../types/options.js';
 import type { Stall } from '../types/server.js';
 import type { WatchSpec } from './watch.js';
 
-export type ToWatcher =
-  { roster: Roster; admin?: AdminOptions } | { stalls: true } | { lifeline: number; folder: string };
+export type ToWatcher = { roster: Roster; admin?: AdminOptions } | { stalls: true };
 
 const { program, workerId, counters } = workerData as WatchSpec;
 const mainThread = parentPort as MessagePort;
@@ -38,8 +36,9 @@ function watchStalls(): void {
   const idleMs = (): number => host.mainThreadIdleMs();
   const watched = { threadId: 0, idleMs, counters, block: workerId + 1, context, stallMs: program.stallMs };
   new StallWatch(watched, (stall) => {
-    // Slow requests are what such a copy is for. Its stalls are still counted.
     if (workerId < program.firstExtra) log.add({ ...stall, advice: adviceFor(stall) });
+    // Slow requests are what an extra copy is for, so it only tells of one that may never end.
+    else if (!stall.ended) log.add({ ...stall, advice: 'Other offloaded requests go to another copy meanwhile.' });
   });
 }
 
@@ -53,28 +52,8 @@ async function serveAdmin(options: AdminOptions): Promise<void> {
   }
 }
 
-/** The first copy says `told` when it has passed on a signal to end, and `end` as it exits, unless it is killed. */
-function followFirstCopy(fd: number, folder: string): void {
-  let heard = '';
-  let ending = false;
-  const end = (): void => {
-    if (ending) return;
-    ending = true;
-    if (!heard.includes('told')) process.kill(process.pid, 'SIGTERM');
-    setTimeout(() => process.kill(process.pid, 'SIGKILL'), program.graceMs);
-  };
-  const onGone = (): void => {
-    rmSync(folder, { recursive: true, force: true });
-    end();
-  };
-  const lifeline = new Socket({ fd }).setEncoding('latin1');
-  lifeline.on('data', (text: string) => (heard = heard.slice(-16) + text).endsWith('end') && end());
-  lifeline.on('error', () => {}).on('close', onGone);
-}
-
 mainThread.on('message', (message: ToWatcher) => {
   if ('stalls' in message) return watchStalls();
-  if ('lifeline' in message) return followFirstCopy(message.lifeline, message.folder);
   roster = message.roster;
   if (message.admin) void serveAdmin(message.admin);
 });

@@ -11,7 +11,7 @@ import type { FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import { runWorker } from '../worker/run-worker.js';
 import { standBy } from '../worker/stand-by.js';
 import { AppSignals } from './app-signals.js';
-import { Line } from './line.js';
+import { Line } from '../line.js';
 import { LIFELINE_FD, MAIN_LINE_FD, mapDescriptors, type ToProcess } from './process-messages.js';
 import { needsWatching } from './watchdog.js';
 

@@ -5,7 +5,7 @@ import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
 import type { FromWorker } from '../runtime/messages.js';
-import { Line, writeMessage } from './line.js';
+import { encodeMessage, Line } from '../line.js';
 import { relayParentMessages } from './parent-messages.js';
 import {
   type FromWatcher,
@@ -33,7 +33,7 @@ interface WorkerProcess {
 }
 
 function spawnWorker(): WorkerProcess {
-  const [lifeline, farEnd] = processes.createLifeline();
+  const [lifeline, farEnd] = processes.createSocketPair();
   const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', farEnd, 'pipe', 'pipe'];
   if (process.connected) stdio.push('ipc');
   try {
@@ -56,11 +56,8 @@ export const startSpareProcess: StartSpare = (ahead, onEnd) => {
   const { child, lifeline } = spare;
   const release = (): void => host.close(lifeline);
   child.on('error', onEnd).on('exit', onEnd).once('close', release);
-  if (child.pid !== undefined)
-    writeMessage<ToProcess>(
-      socketsOf(child)[MAIN_LINE_FD].on('error', () => {}),
-      { type: 'ahead', ahead },
-    );
+  const socket = child.pid === undefined ? undefined : socketsOf(child)[MAIN_LINE_FD];
+  socket?.on('error', () => {}).write(encodeMessage<ToProcess>({ type: 'ahead', ahead }));
   return {
     run(spec, events): Runner {
       child.off('close', release);

@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { host } from '../bridge/host.js';
 import type { WorkerSpec } from '../runtime/messages.js';
-import { Line } from './line.js';
+import { Line } from '../line.js';
 import { type FromWatcher, type ToWatcher, WATCHER_LINE_FD } from './process-messages.js';
 import { Watchdog } from './watchdog.js';
 

@@ -16,6 +16,7 @@ void exportLoad(Napi::Object exports);
 void exportIo(Napi::Object exports);
 void exportTls(Napi::Object exports);
 void exportRun(Napi::Object exports);
+void exportJobQueue(Napi::Object exports);
 
 namespace {
 
@@ -38,6 +39,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("io", exportIo);
   part("tls", exportTls);
   part("run", exportRun);
+  part("jobQueue", exportJobQueue);
   return exports;
 }
 

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -41,11 +42,14 @@ class Lifeline {
     return only;
   }
 
-  void hold(int socket) {
-    std::thread([this, socket] {
+  // `folder` goes with the supervisor, unless it is empty.
+  void hold(int socket, std::string folder) {
+    std::thread([this, socket, folder = std::move(folder)] {
       sys::nameThread("pentaloop-line");
       while (receive(socket)) {
       }
+      std::error_code ignored;
+      if (!folder.empty()) std::filesystem::remove_all(folder, ignored);
       endProcess(1);
     }).detach();
   }
@@ -77,7 +81,7 @@ class Lifeline {
   std::deque<sys::Fd> arrived_;
 };
 
-Napi::Value createLifeline(Info info) {
+Napi::Value createSocketPair(Info info) {
   auto [own, other] = sys::socketPair();
   Napi::Array pair = Napi::Array::New(info.Env());
   pair.Set(0U, own.release());
@@ -98,7 +102,7 @@ Napi::Value sendDescriptor(Info info) {
 }
 
 Napi::Value holdLifeline(Info info) {
-  Lifeline::get().hold(toInt(info[0]));
+  Lifeline::get().hold(toInt(info[0]), info[1].IsString() ? toString(info[1]) : "");
   return {};
 }
 
@@ -119,7 +123,7 @@ Napi::Value exitNow(Info info) { endProcess(toInt(info[0])); }
 }  // namespace
 
 void exportProcesses(Napi::Object exports) {
-  define(exports, "createLifeline", createLifeline);
+  define(exports, "createSocketPair", createSocketPair);
   define(exports, "sendDescriptor", sendDescriptor);
   define(exports, "holdLifeline", holdLifeline);
   define(exports, "takeDescriptor", takeDescriptor);

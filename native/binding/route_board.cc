@@ -102,6 +102,7 @@ Napi::Value openTally(Info info) {
     std::string scratch;
   };
   const auto open = std::make_shared<Open>(toCounters(info[0]), toInt(info[1]), toVector(info[2], toPin));
+  if (toBool(info[3])) RouteBoard::of(open->table).placing = Placing::kLearning;
   // No supervisor lends this block, and readers sum only the rows of those that have been in use.
   Counter& blocks = open->table.server().blocks;
   for (double seen = blocks.get(); seen <= toInt(info[1]) && !blocks.replace(seen, toInt(info[1]) + 1);) {

@@ -11,14 +11,9 @@ using OpenFront = std::optional<run::FrontThread>;
 
 run::Steering::Plan toSteeringPlan(Napi::Value value) {
   run::Steering::Plan plan;
-  plan.spread = toInt(field(value, "spread"));
-  plan.extra = toInt(field(value, "extra"));
+  plan.copies = toInt(field(value, "spread"));
   plan.byRequest = toBool(field(value, "byRequest"));
   plan.sticky = toStickyKey(field(value, "sticky"));
-  for (const Napi::Value route : toVector(field(value, "offload"), [](Napi::Value each) { return each; })) {
-    plan.offload.add(toString(field(route, "method")), toString(field(route, "path")));
-  }
-  if (const Napi::Value counters = field(value, "counters"); counters.IsNumber()) plan.counters = toCounters(counters);
   return plan;
 }
 

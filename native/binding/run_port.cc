@@ -36,8 +36,13 @@ class RunPort final : public UvHandles, Passthrough::Owner {
         beat_(loop_->context().counters.beat),
         passthrough_(*loop_, *this) {}
 
-  void start(int fd, std::shared_ptr<const tls::Context> credentials) {
-    loop_->listen(fd, passthrough_, std::move(credentials));
+  void start(Napi::Value source, std::shared_ptr<const tls::Context> credentials) {
+    if (const Napi::Value listener = field(source, "listener"); listener.IsNumber()) {
+      loop_->listen(toInt(listener), passthrough_, std::move(credentials));
+    } else {
+      Counters& shown = loop_->context().table[toInt(field(source, "block"))];
+      loop_->receive(toInt(field(source, "inbox")), shown, passthrough_, std::move(credentials));
+    }
     uv_prepare_init(uvLoop(), &prepare_);
     uv_idle_init(uvLoop(), &idle_);
     uv_timer_init(uvLoop(), &timer_);
@@ -176,7 +181,7 @@ Napi::Value openRunPort(Info info) {
   const auto port = std::make_shared<RunPort>(info[0].As<Napi::Function>(), info[1]);
   const Napi::Value tls = field(info[1], "tls");
   try {
-    port->start(toInt(field(info[1], "listener")), tls.IsUndefined() ? nullptr : unwrapTlsContext(tls));
+    port->start(field(info[1], "source"), tls.IsUndefined() ? nullptr : unwrapTlsContext(tls));
   } catch (...) {
     port->close();
     throw;

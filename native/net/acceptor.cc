@@ -1,6 +1,7 @@
 #include "net/acceptor.h"
 
 #include <array>
+#include <tuple>
 
 #include "io/standard_stream.h"
 #include "sys/cpu.h"
@@ -239,14 +240,15 @@ void Acceptor::read(Target& target, int socket) {
 
 Acceptor::Target* Acceptor::choose() {
   Target* best = nullptr;
-  std::pair<Pace::Rank, double> lowest;
+  std::tuple<Pace::Rank, double, Micros, size_t> lowest;
   for (auto& [block, target] : targets_) {
     if (!takesWork(target) || target.clogged) continue;
     // Of free processes the one used last, which is warm, and leaves the others to be retired.
     const double load = lockStep_
                             ? -static_cast<double>(target.freeSince)
                             : target.handed - target.counters->received.get() + target.counters->connections.get();
-    const std::pair cost(target.pace.rank(), load);
+    // Equals take turns.
+    const std::tuple cost(target.pace.rank(), load, target.busySince, target.set);
     if (best && cost >= lowest) continue;
     best = &target;
     lowest = cost;

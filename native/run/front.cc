@@ -79,13 +79,13 @@ bool Front::begin(Passage& passage, Bytes& input) {
   const bool parsed = status == http::kParsed;
   const Bytes text = parsed ? input.substr(0, head.size) : input;
   if (!parsed) head.target = {};
-  steering_->choose(head, text, passage.client.peer, passage.home, passage.copy, choice_);
+  steering_->choose(head, text, passage.client.peer, passage.home, choice_);
   const uint32_t before = passage.copy;
   if (std::ranges::none_of(choice_.copies, [&](uint32_t copy) { return linkTo(passage, copy); })) {
     waitForCopy(passage);
     return false;
   }
-  if (!choice_.offloaded && choice_.copies.size() > 1) passage.home = passage.copy;
+  if (choice_.copies.size() > 1) passage.home = passage.copy;
 
   // A copy may close a link that has been idle just as a request sets out. Clients know that race, and try again.
   const Micros keepAlive = timeouts_.keepAlive;

@@ -25,7 +25,7 @@ struct Passage {
   Connection& client;
   Connection* link = nullptr;
   uint32_t copy = kNoCopy;  // the link's
-  uint32_t home = kNoCopy;  // for requests that have no key and are not offloaded
+  uint32_t home = kNoCopy;  // for requests that have no key
 
   Request request = Request::kHead;
   uint64_t bodyBytes = 0;  // to come

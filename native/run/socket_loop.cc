@@ -1,5 +1,8 @@
 #include "run/socket_loop.h"
 
+#include "net/inbox.h"
+#include "sys/error.h"
+
 namespace pentaloop::run {
 namespace {
 
@@ -23,8 +26,27 @@ SocketLoop::SocketLoop(CounterTable table, uint32_t block, Micros handshakeTimeo
     : context_(configOf(block, handshakeTimeout), std::move(table)), connections_(context_) {}
 
 void SocketLoop::listen(int fd, Carrier& carrier, std::shared_ptr<const tls::Context> credentials) {
+  open({fd}, carrier, std::move(credentials));
+}
+
+void SocketLoop::receive(int inbox, Counters& shown, Carrier& carrier,
+                         std::shared_ptr<const tls::Context> credentials) {
+  open({}, carrier, std::move(credentials));
+  inbox_ = sys::Fd::duplicate(inbox);
+  shown_ = &shown;
+  sys::require(context_.poller.add(inbox_.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
+}
+
+void SocketLoop::stopListening() {
+  listeners_->close();
+  if (inbox_) context_.poller.remove(inbox_.get());
+  inbox_.reset();
+}
+
+void SocketLoop::open(const std::vector<int>& listeners, Carrier& carrier,
+                      std::shared_ptr<const tls::Context> credentials) {
   carrier_ = &carrier;
-  listeners_.emplace(std::vector{fd}, context_.poller, context_.table.server());
+  listeners_.emplace(listeners, context_.poller, context_.table.server());
   listeners_->update(context_.now);
   if (!credentials) return;
   tls_.emplace(context_, connections_, carrier);
@@ -45,20 +67,39 @@ void SocketLoop::turn(std::span<const sys::Event> events) {
       connections_.onEvent(id, event.ready);
     } else if (static_cast<Source>(id.slot & 3) == Source::kListener) {
       accept(static_cast<int>(id.slot >> 2));
+    } else if (inbox_ && static_cast<Source>(id.slot & 3) == Source::kInbox) {
+      readInbox();
     }
   }
   work();
+}
+
+Connection* SocketLoop::adopt(sys::Fd socket, const sys::Address& remote) {
+  context_.counters.accepted.add();
+  return connections_.adopt(std::move(socket), remote.peer(), tls_ ? static_cast<Protocol&>(*tls_) : *carrier_);
+}
+
+void SocketLoop::readInbox() {
+  std::vector<Connection*> accepted;
+  const bool open = readNotes(inbox_.get(), [&](const Letter& letter, sys::Fd socket) {
+    if (socket) {
+      const sys::Address remote = sys::Address::remoteOf(socket.get());
+      if (Connection* connection = adopt(std::move(socket), remote)) accepted.push_back(connection);
+    } else if (letter.note != Note::kProbe) {
+      reportExhaustion(context_.table.server(), EMFILE, context_.now);
+    }
+    shown_->connections.set(connections_.size());
+    shown_->received.add();
+  });
+  if (!open) stopListening();
+  for (Connection* connection : accepted) carrier_->onAccept(*connection);
 }
 
 void SocketLoop::accept(int fd) {
   // The carrier may stop the listener, which Listeners::accept() does not expect of its caller.
   std::vector<Connection*> accepted;
   listeners_->accept(fd, context_.now, [&](sys::Fd socket, const sys::Address& remote) {
-    context_.counters.accepted.add();
-    Protocol& first = tls_ ? static_cast<Protocol&>(*tls_) : *carrier_;
-    if (Connection* connection = connections_.adopt(std::move(socket), remote.peer(), first)) {
-      accepted.push_back(connection);
-    }
+    if (Connection* connection = adopt(std::move(socket), remote)) accepted.push_back(connection);
     return true;
   });
   for (Connection* connection : accepted) carrier_->onAccept(*connection);
@@ -71,6 +112,7 @@ void SocketLoop::work() {
   connections_.serveReady();
   connections_.flushDirty();
   listeners_->update(context_.now);
+  if (inbox_) shown_->connections.set(connections_.size());
   const auto used = static_cast<double>(context_.pool.usedBytes());
   context_.counters.bufferBytes.add(used - std::exchange(bufferBytes_, used));
 }

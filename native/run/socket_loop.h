@@ -1,5 +1,5 @@
-// The loop of one server under `pentaloop run`: a listener and its connections. It has no dispatcher, since it runs
-// no handler. The bytes go to the program's own node:http, here or in another copy.
+// The loop of one server under `pentaloop run`: its connections, from a listener or from the acceptor. It has no
+// dispatcher, since it runs no handler. The bytes go to the program's own node:http, here or in another copy.
 #pragma once
 
 #include <array>
@@ -27,8 +27,10 @@ class SocketLoop {
 
   // `fd` is listening, and is duplicated. `credentials` is null for a plain server.
   void listen(int fd, Carrier& carrier, std::shared_ptr<const tls::Context> credentials);
+  // The same for the acceptor's connections. It reads from `shown` how many this loop has.
+  void receive(int inbox, Counters& shown, Carrier& carrier, std::shared_ptr<const tls::Context> credentials);
   void present(std::shared_ptr<const tls::Context> credentials) { tls_->present(std::move(credentials)); }
-  void stopListening() { listeners_->close(); }
+  void stopListening();
 
   using Events = std::array<sys::Event, sys::Poller::kMaxEvents>;
   // Waits for the poller until `deadline`, and touches nothing else.
@@ -42,13 +44,18 @@ class SocketLoop {
   Micros nextDeadline() const;
 
  private:
+  void open(const std::vector<int>& listeners, Carrier& carrier, std::shared_ptr<const tls::Context> credentials);
+  Connection* adopt(sys::Fd socket, const sys::Address& remote);
   void accept(int fd);
+  void readInbox();
   void work();
 
   Context context_;
   Connections connections_;
   Carrier* carrier_ = nullptr;
   std::optional<Listeners> listeners_;
+  sys::Fd inbox_;
+  Counters* shown_ = nullptr;  // while there is an inbox
   std::optional<TlsHandshake> tls_;
   double bufferBytes_ = 0;  // its share of the gauge, which the loops of one copy add up in
 };

@@ -6,8 +6,8 @@ import { table } from './table.mjs';
 
 const program = fileURLToPath(new URL('program.mjs', import.meta.url));
 
-const asProgram = (spawn, command, copyCount) => async (t, group, given) => {
-  const run = spawn(t, [...command, program, group], { env: { GIVEN: JSON.stringify(given) } });
+const asProgram = (spawn, command, copyCount, env) => async (t, group, given) => {
+  const run = spawn(t, [...command, program, group], { env: { GIVEN: JSON.stringify(given), ...env } });
   const copies = logOf(given.dir, 'copies');
   await until(() => copies.read().length >= copyCount || run.done, 'every copy to listen');
   if (run.done) throw new Error(`the program has ended: ${run.stderr}`);
@@ -44,7 +44,10 @@ export const node = { open: asProgram(spawnNode, [], 1) };
 export const modes = {
   run: { open: asProgram(spawnCli, ['run'], 1), view: undated },
   'offload-none': { open: asProgram(spawnCli, ['run', '--workers', '2', '--offload', '/nothing'], 2), view: undated },
-  'offload-all': { open: asProgram(spawnCli, ['run', '--workers', '2', '--offload', '/*'], 2), view: undated },
+  'offload-all': {
+    open: asProgram(spawnCli, ['run', '--workers', '2', '--offload', '/*'], 2, { OFFLOADS: '1' }),
+    view: undated,
+  },
   workers: { open: asProgram(spawnCli, ['run', '--workers', '2'], 2), view: undated },
   serve: { open: asApps, view: withoutFraming },
 };

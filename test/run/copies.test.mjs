@@ -41,18 +41,13 @@ t.test('--offload', async (t) => {
     t.equal(String(await (await connect(t, { host: '127.0.0.1', port: server.otherPort })).rest()), 'copy 0');
   });
 
-  await t.test('neither copy waits for the other', async (t) => {
-    for (const [copy, slow, quick] of [
-      [1, '/reports/a', '/'],
-      [0, '/', '/reports/a'],
-    ]) {
-      const blocked = request(server, `${slow}?block=gate${copy}`);
-      await server.printed(new RegExp(`blocked ${copy}`));
-      t.equal((await request(server, quick)).json.copy, 1 - copy);
-      t.ok(await isPending(blocked));
-      server.open(`gate${copy}`);
-      t.equal((await blocked).json.copy, copy);
-    }
+  await t.test('no other request waits for one that is offloaded', async (t) => {
+    const blocked = request(server, '/reports/a?block=gate');
+    await server.printed(/blocked 1/);
+    t.equal((await request(server, '/')).json.copy, 0);
+    t.ok(await isPending(blocked));
+    server.open('gate');
+    t.equal((await blocked).json.copy, 1);
   });
 
   await t.test('pipelined requests for both, cut anywhere, are answered in order', async (t) => {
@@ -115,10 +110,6 @@ t.test('--offload', async (t) => {
     t.equal(code, 0);
     t.same(stdout.match(/^(stopping|closed) \d/gm).sort(), ['closed 0', 'closed 1', 'stopping 0', 'stopping 1']);
     t.notOk(isRunning(pid));
-    t.same(
-      fs.readdirSync(server.dir).filter((name) => name.startsWith('pentaloop')),
-      [],
-    );
   });
 });
 
@@ -135,8 +126,7 @@ t.test('offloaded requests over TLS go round a busy copy, and none outlives a fi
   }
   server.child.kill('SIGKILL');
   // The copies hold its output open.
-  await server.exit();
-  t.same(fs.readdirSync(server.dir), ['node_modules']);
+  await t.resolves(server.exit());
 });
 
 t.test('a port that a preloaded module opens belongs to the first copy', async (t) => {
@@ -176,6 +166,9 @@ for (const [sticky, carry] of Object.entries(CARRIERS)) {
       (await Promise.all(range(4).map(() => request(server, ...carry(key))))).map(({ json }) => json.copy);
     t.equal(new Set(await copiesFor('chosen-by-the-client')).size, 1, 'a key that nobody issued has one copy too');
     t.equal(server.stderr.replace(/^pentaloop: worker \d stalled[^]*/m, ''), '');
+    server.child.kill('SIGKILL');
+    await server.exit();
+    t.same(fs.readdirSync(server.dir), ['node_modules'], 'a first copy that is killed leaves no file');
   });
 }
 
@@ -185,14 +178,58 @@ t.test('--sticky ip', async (t) => {
   t.equal(new Set(replies.map(({ json }) => json.copy)).size, 1);
 });
 
+/** A connection to each of two copies. Which gets a new one depends on how promptly they run. */
+async function oneToEach(t, server) {
+  const clients = [];
+  await until(async () => {
+    const client = await connect(t, server);
+    const { copy } = (await client.request('/')).json;
+    if (clients[copy]) client.destroy();
+    clients[copy] ??= client;
+    return clients[0] && clients[1];
+  }, 'both copies to get a connection');
+  return clients;
+}
+
 t.test('--workers alone spreads connections, and says what that means', async (t) => {
-  const server = await start(t, ['--workers'], 2);
-  const clients = [await connect(t, server), await connect(t, server)];
+  const server = await start(t, ['--workers'], 2, { TMPDIR: '/nonexistent' });
+  const clients = await oneToEach(t, server);
   const copies = [];
   for (const client of [...clients, ...clients]) copies.push((await client.request('/')).json.copy);
   t.same(copies, [0, 1, 0, 1]);
   t.match(server.stderr, /each of 2 copies has its own memory/);
+
+  const slow = clients[1].request('/?block=gate');
+  await server.printed(/blocked 1/);
+  for (const round of range(4))
+    t.equal((await request(server, '/')).json.copy, 0, `connection ${round} goes round a stuck copy`);
+  server.child.kill('SIGTERM');
+  await server.printed(/stopping 0/);
+  t.equal(await clients[0].closed(), '');
+  t.notMatch(server.stdout, 'closed 0', 'close() waits for the other copy');
+  server.open('gate');
+  t.equal((await slow).json.copy, 1);
+  clients[1].destroy();
+  t.match(await server.exit(), { code: 0, stdout: /closed 0/ });
 });
+
+t.test('a copy of --workers that dies is replaced, and gets connections again', async (t) => {
+  const server = await start(t, ['--workers'], 2);
+  const [, client] = await oneToEach(t, server);
+  client.send('/?die');
+  t.equal(await client.closed(), '');
+  t.equal((await (await oneToEach(t, server))[1].request('/')).json.count, 2);
+});
+
+for (const flags of [
+  ['--model', 'symped'],
+  ['--sticky', 'header:Session-Id'],
+]) {
+  t.test(`each copy offloads, with ${flags.join(' ')}`, async (t) => {
+    const server = await start(t, [...flags, ...OFFLOAD], 2);
+    for (const client of await oneToEach(t, server)) t.ok((await client.request('/reports/a')).json.copy >= 2);
+  });
+}
 
 t.test('--model amped takes a connection past a busy copy', async (t) => {
   const server = await start(t, ['--model', 'amped', '--workers'], 2);

@@ -165,7 +165,7 @@ export const servers = {
         return (await dial()).socket.getPeerCertificate().subject.CN;
       },
     },
-    skip: { ...inEveryCopy('only the first copy has the TLS'), serve: 'a reload reads the option tls again' },
+    skip: { ...inEveryCopy('each copy renews its own'), serve: 'a reload reads the option tls again' },
   },
 
   diagnostics_channel: {

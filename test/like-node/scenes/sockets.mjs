@@ -12,8 +12,12 @@ import { CLOSE, head, hello } from '../support.mjs';
 const HEAD = 'PUT / HTTP/1.1\r\nHost: a\r\n';
 const CHUNKED = `${HEAD}Transfer-Encoding: chunked\r\n\r\n`;
 
+/** An extra copy hears of a socket for each offloaded request. The scenes follow the client's own. */
+const hasClients = !process.env.OFFLOADS || process.env.PENTALOOP_WORKER_ID === '0';
+
 const logging = (log, listener, options = {}) =>
   http.createServer(options, listener).on('connection', (socket) => {
+    if (!hasClients) return;
     log('connection');
     socket.on('close', () => log('close'));
   });
@@ -69,10 +73,9 @@ const textsOf = async (client, ...paths) => {
 };
 
 const STAND_IN = 'the socket is a stand-in, with no bytes of its own';
-const NO_HEAD = 'a copy hears of a connection only with its first whole head';
-const BAD_GATEWAY = 'the front answers 502 for a copy that hangs up';
-/** With several copies, the client's connection is the front's. */
-const behindFront = (why) => ({ 'offload-none': why, 'offload-all': why, workers: why });
+
+const OWN_SERVER = "an offloaded handler calls its own copy's server";
+const OWN_SOCKET = 'each offloaded request has a socket of its own, with no descriptor';
 
 const RECEIVER = `process.once('message', (_, socket) => socket.end('as a message', () => process.exit()))`;
 
@@ -91,20 +94,12 @@ export const sockets = {
       'closeAllConnections()': (client) => outcome(client.request('/close-all')),
       'a client that never sends': async (client, logged) => [await until(() => logged()[0]), client.destroy()],
     }),
-    skip: {
-      ...behindFront({ 'a client that never sends': NO_HEAD }),
-      'offload-all': {
-        'a client that never sends': NO_HEAD,
-        'a timeout': BAD_GATEWAY,
-        'closeAllConnections()': BAD_GATEWAY,
-      },
-    },
+    skip: { 'offload-all': { 'closeIdleConnections()': OWN_SERVER, 'closeAllConnections()': OWN_SERVER } },
   },
 
   'a connection listener that refuses': {
     server: (log) => logging(log, hello).on('connection', (socket) => socket.destroy()),
     cases: onOneConnection({ 'a client that has sent nothing': (client) => client.closed() }),
-    skip: behindFront(NO_HEAD),
   },
 
   clientError: {
@@ -123,14 +118,12 @@ export const sockets = {
       'an end within the body': endingWith(`${CHUNKED}2\r\na`),
       'a reset': async (client) => [(await client.request('/')).status, client.reset()],
     }),
-    skip: behindFront({ 'an end within the head': NO_HEAD, 'a reset': 'the front passes a reset on as an end' }),
   },
 
   'clientError, with a short headersTimeout': {
     server: withClientError({ headersTimeout: 50, requestTimeout: 50, connectionsCheckingInterval: 20 }),
     serve: { timeouts: { stallMs: 0, headMs: 50 } },
     cases: onOneConnection({ 'a slow head': sending(HEAD) }),
-    skip: behindFront(NO_HEAD),
   },
 
   'req.socket': {
@@ -157,7 +150,10 @@ export const sockets = {
       'it is a net.Socket': ({ talk }) => talk(head('GET /kind', CLOSE)),
       'a replaced setTimeout() is called': ({ talk }) => talk(head('GET /patched', CLOSE)),
     },
-    skip: { serve: { 'it is a net.Socket': STAND_IN, 'a replaced setTimeout() is called': STAND_IN } },
+    skip: {
+      serve: { 'it is a net.Socket': STAND_IN, 'a replaced setTimeout() is called': STAND_IN },
+      'offload-all': { 'pipelined requests share it': OWN_SOCKET },
+    },
   },
 
   'taking a connection over': {
@@ -200,7 +196,7 @@ export const sockets = {
       'in a message': ({ talk }) => talk(head('GET /send')),
       'as its output': ({ talk }) => talk(head('GET /spawn')),
     },
-    skip: { serve: 'the loop keeps the descriptor' },
+    skip: { serve: 'the loop keeps the descriptor', 'offload-all': OWN_SOCKET },
   },
 
   'a TLS socket': {
@@ -212,7 +208,7 @@ export const sockets = {
         const asked = [socket.getProtocol(), socket.getCipher(), socket.getPeerCertificate(), socket.isSessionReused()];
         res.end(JSON.stringify([encrypted, authorized, servername, alpnProtocol, remoteAddress, asked]));
       });
-      for (const name of ['connection', 'secureConnection']) server.on(name, () => log(name));
+      for (const name of ['connection', 'secureConnection']) server.on(name, () => hasClients && log(name));
       return server;
     },
     cases: {

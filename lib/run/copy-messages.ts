@@ -1,0 +1,70 @@
+// What the first copy and the others tell each other. None of it is on a request's path.
+import type { Endpoint } from '../bridge/run.js';
+import type { OldModules } from '../runtime/messages.js';
+import type { ListenArguments } from './node-internals.js';
+import type { WatchSpec } from './watch.js';
+
+/** The sockets that a copy inherits, after its standard streams. */
+export const LIFELINE_FD = 3;
+export const LINE_FD = 4;
+/** Marks a process as a copy, and holds NODE_OPTIONS as the program is to see them. */
+export const COPY_VARIABLE = 'PENTALOOP_COPY';
+
+/** A server on which the first copy listens, as one other copy has to know it. */
+export interface ServerTerms {
+  key: string;
+  address: Endpoint | undefined;
+  /** Where a copy that takes its share of the traffic gets connections: from the acceptor, or from the front. */
+  source?: { inbox: number; block: number } | { path: string };
+  /** Of offloaded requests. An extra copy reads them, and any other writes. */
+  queues: number[];
+}
+
+export interface CopyStart {
+  type: 'start';
+  spec: WatchSpec;
+  oldModules: OldModules | undefined;
+  /** It goes when the first copy does. */
+  folder: string | undefined;
+}
+
+export type ToCopy =
+  | CopyStart
+  /** After those that the program is to know as it starts comes `run`. */
+  | { type: 'server'; terms: ServerTerms }
+  | { type: 'run' }
+  /** The first copy's server has begun to close, and has closed. */
+  | { type: 'closing' | 'closed'; key: string }
+  | { type: 'closeConnections'; key: string; idleOnly: boolean }
+  /** It is no longer needed; the first copy exits. */
+  | { type: 'retire' | 'end' };
+
+export type FromCopy =
+  /** It serves that server; no longer takes its connections; and has none left. */
+  { type: 'joined' | 'left' | 'drained'; key: string } | { type: 'longWait' };
+
+/** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
+export function mapDescriptors(message: ToCopy, map: (fd: number) => number): ToCopy {
+  if (message.type === 'start') {
+    const { counters, metrics } = message.spec;
+    return { ...message, spec: { ...message.spec, counters: map(counters), metrics: metrics && map(metrics) } };
+  }
+  if (message.type !== 'server') return message;
+  const { source, queues } = message.terms;
+  const mapped = source && 'inbox' in source ? { ...source, inbox: map(source.inbox) } : source;
+  return { ...message, terms: { ...message.terms, source: mapped, queues: queues.map((fd) => map(fd)) } };
+}
+
+/** Later calls for any free port are not part of a program's start, so the copies do not make them in step. */
+const MOST_ANY_PORTS = 32;
+let anyPorts = 0;
+
+/**
+ * Each copy makes the same calls to listen(), so what a call asks for names its server in all of them. Undefined for a
+ * server that no other copy can be known to have.
+ */
+export function keyOf([address, port, , , fd]: ListenArguments): string | undefined {
+  const anyPort = !port && fd === undefined;
+  if (anyPort && ++anyPorts > MOST_ANY_PORTS) return undefined;
+  return JSON.stringify([address, port, fd, anyPort && anyPorts]);
+}

@@ -1,0 +1,90 @@
+// Picks the requests of one server that leave this copy, and keeps them from the program's listeners.
+import { type Channel, channel } from 'node:diagnostics_channel';
+import type { IncomingMessage } from 'node:http';
+import type { Pin } from '../../bridge/engine.js';
+import { Counters } from '../../bridge/counters.js';
+import { Place, routeBoard, VERDICT_WORDS, verdictsIn } from '../../bridge/route-board.js';
+import { routes } from '../../bridge/routes.js';
+import type { NodeServer, NodeSocket } from '../node-internals.js';
+import { interceptEvents, offloaders, REQUEST_EVENTS } from '../requests.js';
+import { handleOf } from '../socket.js';
+import { blockOf, type WatchSpec } from '../watch.js';
+import { JobQueue } from './queue.js';
+import { type Offloaded, SentJob } from './sent-job.js';
+
+/** Whether a request matches a pattern. Most are told by their first characters, without a call of the addon. */
+function matcher(pins: Pin[]): (method: string, url: string) => boolean {
+  const table = routes.createRouteTable();
+  for (const { method, path } of pins) table.add(method, path);
+  // Up to the first character that has a meaning in a pattern, or more than one spelling.
+  const starts = pins.map(({ path }) => (/^[\w/.~-]*/.exec(path) as string[])[0].replace(/(?<=.)\/$/, ''));
+  const mayMatch = (url: string): boolean =>
+    url[0] === '/' ? url.includes('%') || starts.some((start) => url.startsWith(start)) : /^https?:\/\//i.test(url);
+  return (method, url) => mayMatch(url) && table.find(method, url) >= 0;
+}
+
+/** Under `auto`, where the copies have learned that a request's route belongs. */
+function verdicts({ counters, workerId, program }: WatchSpec): (method: string, url: string) => number {
+  const tally = routeBoard.openTally(counters, blockOf(workerId), program.pins, true);
+  const words = verdictsIn(new Counters(counters).memory);
+  return (method, url) => Atomics.load(words, tally.identify(method, url) * VERDICT_WORDS);
+}
+
+const chosen = new WeakMap<object, Offloaded>();
+
+/** The copy that runs a request tells tracers of it, and counts it. */
+function hideFromChannels(): void {
+  function publish(this: Channel, message: { request: IncomingMessage }): void {
+    if (!chosen.has(message.request)) (Object.getPrototypeOf(this) as Channel).publish.call(this, message);
+  }
+  for (const name of ['request.start', 'response.created', 'response.finish']) {
+    Object.assign(channel(`http.server.${name}`), { publish });
+  }
+}
+
+function divertEvents(server: NodeServer): void {
+  hideFromChannels();
+  interceptEvents(server, (event, first, second, rest) => {
+    const req = first as IncomingMessage;
+    const offloaded = chosen.get(req);
+    if (!offloaded) return false;
+    if (event === 'upgrade') new SentJob(offloaded, req, second as NodeSocket, undefined, rest as Buffer);
+    else if (REQUEST_EVENTS.includes(event)) new SentJob(offloaded, req, req.socket as NodeSocket, second as never);
+    else return false;
+    return true;
+  });
+}
+
+/** `fds` are the server's queues: that for heavy requests and, under `auto`, that for routes on trial. */
+export function offload(server: NodeServer, fds: number[], spec: WatchSpec, onLongWait: () => void): void {
+  const { program, workerId } = spec;
+  const counters = new Counters(spec.counters);
+  const count = (name: 'queued' | 'requests' | 'status5xx' | 'refusals', change = 1): void =>
+    void (counters.cell(blockOf(workerId), name)[0] += change);
+  const owner = { limit: program.queueLimit, onLongWait, countWaiting: (change: number) => count('queued', change) };
+  const [heavy, onTrial] = fds.map((fd) => new JobQueue(fd, owner));
+  const onAnswered = (status: number): void => {
+    count('requests');
+    count('status5xx');
+    if (status === 503) count('refusals');
+  };
+  const matches = matcher(program.pins);
+  const placeOf = program.model === 'auto' ? verdicts(spec) : undefined;
+  const queueFor = ({
+    method = '',
+    url = '',
+    upgrade,
+  }: IncomingMessage & { upgrade?: boolean }): JobQueue | undefined => {
+    if (matches(method, url)) return heavy;
+    // A connection that the program takes over would stay in the pool for good.
+    const place = placeOf && !upgrade ? placeOf(method, url) : Place.Loop;
+    return place === Place.Loop ? undefined : place === Place.Pool ? heavy : onTrial;
+  };
+
+  if (!offloaders.has(server)) divertEvents(server);
+  offloaders.set(server, (req) => {
+    const queue = queueFor(req);
+    if (queue) chosen.set(req, { queue, description: handleOf(req.socket)?.description, onAnswered });
+    return queue !== undefined;
+  });
+}

@@ -1,0 +1,155 @@
+// The side of a job that has the handler. Node's own server code reads the request from a socket that stands for the
+// client's, and what it writes there goes back as it is.
+import type { ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { Line } from '../../line.js';
+import { type HandleLink, type HandleOwner, LoopHandle } from '../handle.js';
+import type { NodeResponse } from '../node-internals.js';
+import { announce, inputOf } from '../port.js';
+import type { Listening } from '../servers.js';
+import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
+import { applyState, changesOf, readState, type SocketState } from './socket-state.js';
+
+/** All jobs stage their writes here, since each is sent at once. */
+const output = Buffer.allocUnsafeSlow(64 * 1024);
+/** The rest of a larger write stays with the program until the client has read this. */
+const PIECE_BYTES = 128 * 1024;
+
+export const jobs = new WeakMap<object, TakenJob>();
+
+export interface JobEvents {
+  /** The program's listeners have had the request, or never will. */
+  onBegun(): void;
+  onEnd(): void;
+}
+
+export class TakenJob implements HandleOwner {
+  readonly linked = true;
+  readonly secure: boolean;
+  readonly link: HandleLink;
+  private readonly line: Line<FromHandler, ToHandler>;
+  private head: JobHead | undefined;
+  private handle: LoopHandle | undefined;
+  private res: (ServerResponse & NodeResponse) | undefined;
+  private state: SocketState = new Map();
+  private finished = false;
+  /** The client's side needs to hear nothing more. */
+  private over = false;
+
+  constructor(
+    socket: Socket,
+    private readonly target: Pick<Listening, 'server' | 'tls'>,
+    private readonly events: JobEvents,
+  ) {
+    this.secure = target.tls !== undefined;
+    this.line = new Line(socket, this.onMessage.bind(this), this.onLineClosed.bind(this));
+    socket.on('drain', () => this.handle?.scope.runInAsyncScope(this.handle.onDrained, this.handle));
+    this.link = {
+      output,
+      takenBytes: 0,
+      native: {
+        send: (_slot, stagedBytes, more) => this.send(stagedBytes, more),
+        setReading: (_slot, on) => (on ? this.line.resume() : this.line.pause()),
+        end: () => this.tell({ type: 'fin' }),
+        drop: (_slot, resets) => this.hangUp(resets),
+        linger: () => this.hangUp(false),
+        describe: () => undefined,
+        descriptor: () => undefined,
+        release: () => undefined,
+      },
+    };
+  }
+
+  // The job's socket keeps the process alive.
+  countActive(): void {}
+  forget(): void {}
+
+  /** Before the program's listeners. False for a second request, which the client's side has taken for a body. */
+  onRequest(res: ServerResponse & NodeResponse): boolean {
+    if (this.res) return false;
+    this.res = res;
+    if (this.head?.last) res.maxRequestsOnConnectionReached = true;
+    res.prependListener('finish', () => {
+      this.sendState();
+      this.tell({ type: 'finish', progress: { status: res.statusCode, closes: res._last } });
+      this.finished = true;
+      // Node closes this socket next, and on the other side the client's.
+      this.over ||= res._last;
+    });
+    return true;
+  }
+
+  onTimeout(): void {
+    const heard = [this.res, this.res?.req].some((message) => message && message.listenerCount('timeout') > 0);
+    if (!this.finished) this.tell({ type: 'timeout', heard });
+  }
+
+  private onMessage(message: ToHandler): void {
+    if (message.type === 'head') return this.begin(message);
+    const handle = this.handle as LoopHandle;
+    if (handle.socket.destroyed) return;
+    if (message.type === 'fin') handle.scope.runInAsyncScope(handle.onEnded, handle);
+    else handle.scope.runInAsyncScope(handle.onData, handle, inputOf(message.bytes as Buffer));
+  }
+
+  private begin(head: JobHead): void {
+    this.head = head;
+    const handle = (this.handle = new LoopHandle(this, 0, head.description));
+    try {
+      handle.scope.runInAsyncScope(() => {
+        announce(this.target, handle, true);
+        const { socket } = handle;
+        jobs.set(socket, this);
+        // Over what this copy's own `connection` listeners have put there.
+        applyState(socket, head.state);
+        this.state = readState(socket);
+        if (head.timeoutMs !== (socket.timeout ?? 0)) socket.setTimeout(head.timeoutMs);
+        if (!socket.destroyed) handle.onData(inputOf(Buffer.from(head.text, 'latin1')));
+        this.sendState();
+      });
+    } finally {
+      this.events.onBegun();
+    }
+  }
+
+  private send(stagedBytes: number, more: Uint8Array | undefined): number {
+    const { res } = this;
+    const taken = more?.subarray(0, PIECE_BYTES);
+    this.link.takenBytes = taken?.length ?? 0;
+    // Node has said 100 Continue on both sides.
+    if (this.over || (!res && this.head?.continued)) return 0;
+    const staged = output.subarray(0, stagedBytes);
+    const progress: Progress | undefined = res?._headerSent ? { status: res.statusCode, closes: res._last } : undefined;
+    // The client may send its next request as soon as it has these bytes.
+    this.sendState();
+    const hasRoom = this.line.send({ type: 'data', bytes: taken ? Buffer.concat([staged, taken]) : staged, progress });
+    return hasRoom ? 0 : -constants.errno.EAGAIN;
+  }
+
+  private sendState(): void {
+    const before = this.state;
+    this.state = readState((this.handle as LoopHandle).socket);
+    const state = changesOf(before, this.state);
+    if (state.size > 0) this.tell({ type: 'state', state });
+  }
+
+  private tell(message: FromHandler): void {
+    if (!this.over) this.line.send(message);
+  }
+
+  /** The client's side closes the job's socket. Closing it here could fail a write there, and lose what is unread. */
+  private hangUp(resets: boolean): void {
+    this.tell({ type: 'destroy', resets });
+    this.over = true;
+    this.line.resume();
+  }
+
+  private onLineClosed(): void {
+    const { handle } = this;
+    this.over = true;
+    if (handle) handle.scope.runInAsyncScope(() => handle.socket.destroy());
+    else this.events.onBegun();
+    this.events.onEnd();
+  }
+}

@@ -1,0 +1,160 @@
+// A copy beyond the first. Its program's listen() opens nothing: the server gets its work from the first copy's.
+import { Socket } from 'node:net';
+import { clearInterval, setInterval } from 'node:timers';
+import { host } from '../bridge/host.js';
+import { processes } from '../bridge/processes.js';
+import type { Endpoint } from '../bridge/run.js';
+import { Line } from '../line.js';
+import { type FromCopy, keyOf, LINE_FD, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
+import type { Bind } from './listen.js';
+import type { ListenArguments, ListenHandle, NodeServer } from './node-internals.js';
+import { offload } from './offload/offloader.js';
+import { isIdle, Taker } from './offload/taker.js';
+import type { Port } from './port.js';
+import type { Copy } from './program.js';
+import { examine, type Listening, openLinkPort, openPort, speaksHttp } from './servers.js';
+import type { Watch } from './watch.js';
+
+const CHECK_MS = 10;
+
+/** What this copy has of one of the first copy's servers. It serves once it has both the terms and the server. */
+interface Member {
+  terms?: ServerTerms;
+  target?: Omit<Listening, 'fd'>;
+  /** That of the last `target` that has served, which the program may have closed since. */
+  server?: NodeServer;
+  port?: Port;
+  takers?: Taker[];
+  /** Whether it keeps `server` from its `close` event. */
+  holds?: boolean;
+}
+
+export const withDescriptors = (message: ToCopy): ToCopy => mapDescriptors(message, () => processes.takeDescriptor());
+
+/** For a port on which the first copy has yet to listen. */
+function askedFor([address, port]: ListenArguments): Endpoint | undefined {
+  if (!port || port < 0) return undefined;
+  return { address: address ?? '::', family: address?.includes('.') ? 'IPv4' : 'IPv6', port };
+}
+
+function when(condition: () => boolean, then: () => void): void {
+  const timer = setInterval(() => {
+    if (!condition()) return;
+    clearInterval(timer);
+    then();
+  }, CHECK_MS);
+}
+
+export class OtherCopy implements Copy {
+  private readonly members = new Map<string, Member>();
+  private readonly line = new Line<FromCopy, ToCopy>(new Socket({ fd: LINE_FD }), (message) =>
+    this.onMessage(withDescriptors(message)),
+  );
+
+  constructor(private readonly watch: Watch) {}
+
+  listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
+    const key = keyOf(args);
+    const address = key === undefined ? undefined : (this.members.get(key)?.terms?.address ?? askedFor(args));
+    // A free port that the first copy has not asked for is this copy's own business, as is a handle that it was given.
+    if (key === undefined || server._handle || (!address && !args[1] && args[4] === undefined)) return bind(args);
+    const member = this.memberOf(key);
+    const verdict = speaksHttp(server) ? examine(server) : 'it is no HTTP server';
+    const handle: Omit<ListenHandle, 'fd'> = {
+      listen: () => 0,
+      getsockname: address && ((into) => (Object.assign(into, address), 0)),
+      close: (callback) => {
+        member.target = undefined;
+        // It goes on taking jobs until the first copy's server has closed, since nothing else would answer them.
+        if (member.takers && !member.holds) server._connections++;
+        member.holds = member.takers !== undefined;
+        if (member.port) this.line.send({ type: 'left', key });
+        member.port = void member.port?.stopListening();
+        if (callback) process.nextTick(callback);
+      },
+      ref() {},
+      unref() {},
+    };
+    server._handle = handle as ListenHandle;
+    bind(args);
+    if (typeof verdict === 'string') return;
+    member.target = { server, ...verdict };
+    if (verdict.tls) verdict.tls.onChange = (next) => typeof next !== 'string' && member.port?.present(next);
+    this.watch.start();
+    this.join(key, member);
+  }
+
+  onMessage(message: ToCopy): void {
+    if (message.type === 'server') return this.onTerms(message.terms);
+    if (message.type === 'closing') return this.onClosing(message.key);
+    if (message.type === 'closed') return this.leave(this.memberOf(message.key));
+    if (message.type === 'closeConnections') {
+      const { server } = this.memberOf(message.key);
+      return message.idleOnly ? server?.closeIdleConnections() : server?.closeAllConnections();
+    }
+    for (const member of this.members.values()) this.leave(member);
+    // Its exit handlers could only save a copy's stale memory.
+    if (message.type === 'retire') when(isIdle, () => processes.exit(0));
+    else (this.line.socket as Socket).unref();
+  }
+
+  private memberOf(key: string): Member {
+    if (!this.members.has(key)) this.members.set(key, {});
+    return this.members.get(key) as Member;
+  }
+
+  private onTerms(terms: ServerTerms): void {
+    const member = this.memberOf(terms.key);
+    this.leave(member);
+    member.terms = terms;
+    this.join(terms.key, member);
+  }
+
+  private join(key: string, member: Member): void {
+    const { terms, target } = member;
+    if (!terms || !target || member.port || member.takers) return;
+    const { spec } = this.watch;
+    const { source, queues } = terms;
+    if (spec.workerId >= spec.program.firstExtra) {
+      const forTrials = spec.workerId === spec.program.trialCopy;
+      member.takers = forTrials
+        ? queues.slice(1).map((fd) => new Taker(fd, target, false))
+        : queues.map((fd, index) => new Taker(fd, target, index > 0));
+    } else if (source) {
+      if (queues.length > 0) offload(target.server, queues, spec, () => this.line.send({ type: 'longWait' }));
+      member.port =
+        'path' in source ? openLinkPort(target, source.path, this.watch) : openPort(target, source, this.watch);
+    } else return;
+    member.server = target.server;
+    this.line.send({ type: 'joined', key });
+  }
+
+  private onClosing(key: string): void {
+    const member = this.memberOf(key);
+    const source = member.terms?.source;
+    if (!source || 'path' in source) return;
+    const { server } = member;
+    member.port = void member.port?.stopListening();
+    when(
+      () => !server?._connections,
+      () => this.line.send({ type: 'drained', key }),
+    );
+  }
+
+  private leave(member: Member): void {
+    const { terms, takers } = member;
+    if (!terms) return;
+    member.terms = member.takers = undefined;
+    member.port = void member.port?.stopListening();
+    if (terms.source && 'inbox' in terms.source) host.close(terms.source.inbox);
+    // A copy that offloads may still have jobs to offer on its queues.
+    if (!takers) return;
+    for (const taker of takers) taker.close();
+    for (const fd of terms.queues) host.close(fd);
+    if (!member.holds) return;
+    member.holds = false;
+    const server = member.server as NodeServer;
+    server._connections--;
+    server._emitCloseIfDrained();
+  }
+}

@@ -1,0 +1,166 @@
+// The first copy's servers, when there are other copies.
+import { clearInterval, setInterval } from 'node:timers';
+import { processes } from '../bridge/processes.js';
+import type { Endpoint } from '../bridge/run.js';
+import type { CounterBlocks } from '../supervisor/counter-blocks.js';
+import { Copies, type Servers } from './copies.js';
+import { type FromCopy, keyOf, type ToCopy } from './copy-messages.js';
+import { Fronts } from './fronts.js';
+import type { Bind } from './listen.js';
+import type { ListenArguments, NodeServer } from './node-internals.js';
+import { offload } from './offload/offloader.js';
+import type { CopyPlan } from './plan.js';
+import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
+import { handOut, keepAll, type Spreader } from './spreaders.js';
+import type { Watch } from './watch.js';
+
+const DRAIN_MS = 10;
+const LEFT = '. So the first copy takes all of its requests';
+
+interface Shared {
+  server: NodeServer;
+  address: Endpoint | undefined;
+  /** Undefined for a server that is the first copy's alone. */
+  spreader: Spreader | undefined;
+  /** The copies that have connections of it, or may get some. */
+  sharers: Set<number>;
+}
+
+export class SharedServers implements Servers {
+  readonly copies: Copies;
+  private readonly fronts: Fronts | undefined;
+  private readonly shared = new Map<string, Shared>();
+  /** Both ends of each, by key. They last, as a program may listen again while requests from before still wait. */
+  private readonly queues = new Map<string, [write: number, read: number][]>();
+  private readonly extended = new WeakSet<NodeServer>();
+
+  constructor(
+    private readonly plan: CopyPlan,
+    private readonly watch: Watch,
+    private readonly blocks: CounterBlocks,
+    onChange: () => void,
+  ) {
+    this.fronts = plan.front && new Fronts({ ...plan.front, spread: plan.spread });
+    this.copies = new Copies(watch.spec, plan, this, onChange);
+  }
+
+  get folder(): string | undefined {
+    return this.fronts?.folder;
+  }
+
+  get wanted(): boolean {
+    return [...this.shared.values()].some(({ spreader }) => spreader);
+  }
+
+  listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
+    const key = keyOf(args);
+    const shared: Shared = { server, address: undefined, spreader: undefined, sharers: new Set() };
+    const alone = (listening: Listening): Acceptor => openPort(listening, { listener: listening.fd }, this.watch);
+    if (!speaksHttp(server)) bind(args);
+    else if (key === undefined) listenNatively(server, args, bind, alone);
+    else listenNatively(server, args, bind, (listening) => this.open(key, shared, listening), LEFT);
+    const address = server.address();
+    if (key === undefined || address === null) return;
+    if (typeof address === 'object') shared.address = address;
+    this.shared.set(key, shared);
+    this.copies.tell((workerId) => this.termsFor(key, shared, workerId));
+    if (shared.spreader) this.copies.start();
+  }
+
+  introduce(workerId: number): ToCopy[] {
+    return [...this.shared].map(([key, shared]) => this.termsFor(key, shared, workerId));
+  }
+
+  onMessage(workerId: number, message: FromCopy): void {
+    const shared = 'key' in message ? this.shared.get(message.key) : undefined;
+    if (!shared?.spreader || workerId >= this.plan.spread) return;
+    if (message.type === 'drained') return void shared.sharers.delete(workerId);
+    // The front knows of all connections by itself.
+    if (message.type === 'joined' && !this.fronts && shared.server.listening) shared.sharers.add(workerId);
+    shared.spreader.setServing(workerId, message.type === 'joined');
+  }
+
+  onGone(workerId: number): void {
+    for (const { spreader, sharers } of this.shared.values()) {
+      spreader?.setServing(workerId, false);
+      sharers.delete(workerId);
+    }
+  }
+
+  private termsFor(key: string, { address, spreader }: Shared, workerId: number): ToCopy {
+    const isExtra = workerId >= this.plan.spread;
+    const queues = spreader ? (this.queues.get(key) ?? []).map((ends) => ends[Number(isExtra)]) : [];
+    return {
+      type: 'server',
+      terms: { key, address, source: isExtra ? undefined : spreader?.sourceFor(workerId), queues },
+    };
+  }
+
+  private open(key: string, shared: Shared, listening: Listening): Acceptor {
+    const { plan, watch } = this;
+    const { server } = listening;
+    if (plan.extra > 0) {
+      const count = watch.spec.program.model === 'auto' ? 2 : 1;
+      const queues = this.queues.get(key) ?? Array.from({ length: count }, () => processes.createSocketPair());
+      this.queues.set(key, queues);
+      offload(
+        server,
+        queues.map(([write]) => write),
+        watch.spec,
+        () => this.copies.onLongWait(),
+      );
+    }
+    const spreader =
+      this.fronts?.openFor(listening, watch) ??
+      (plan.spread > 1 ? handOut(listening, watch, this.blocks) : keepAll(listening, watch));
+    shared.spreader = spreader;
+    if (plan.spread > 1) this.extend(server);
+    return {
+      hold: (on) => spreader.hold(on),
+      present: (credentials) => spreader.present(credentials),
+      stopListening: () => {
+        spreader.stopListening();
+        this.copies.tell(() => ({ type: 'closing', key }));
+        this.drain(key, shared, spreader);
+      },
+    };
+  }
+
+  /** A server has not closed while another copy still answers one of its clients. */
+  private drain(key: string, shared: Shared, spreader: Spreader): void {
+    const { server, sharers } = shared;
+    const onClose = (): void => {
+      if (this.shared.get(key) !== shared) return;
+      this.shared.delete(key);
+      this.copies.tell(() => ({ type: 'closed', key }));
+    };
+    server.prependOnceListener('close', onClose);
+    if (this.plan.spread === 1) return;
+    server._connections++;
+    const looking = setInterval(() => {
+      // A server that listens again has the same connections, under its new terms.
+      if ((sharers.size > 0 && this.shared.get(key) === shared) || !spreader.closeIfDrained()) return;
+      clearInterval(looking);
+      server._connections--;
+      server._emitCloseIfDrained();
+    }, DRAIN_MS);
+  }
+
+  /** node:http knows only of the connections that this copy serves. */
+  private extend(server: NodeServer): void {
+    if (this.extended.has(server)) return;
+    this.extended.add(server);
+    for (const name of ['closeIdleConnections', 'closeAllConnections'] as const) {
+      const original = server[name];
+      const idleOnly = name === 'closeIdleConnections';
+      server[name] = () => {
+        original.call(server);
+        for (const [key, shared] of this.shared) {
+          if (shared.server !== server) continue;
+          shared.spreader?.closeConnections(idleOnly);
+          this.copies.tell(() => ({ type: 'closeConnections', key, idleOnly }));
+        }
+      };
+    }
+  }
+}

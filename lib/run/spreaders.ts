@@ -1,0 +1,69 @@
+// The ways in which a server's connections reach the copies that share its traffic.
+import { threads } from '../bridge/engine.js';
+import type { CounterBlocks } from '../supervisor/counter-blocks.js';
+import type { ServerTerms } from './copy-messages.js';
+import { type Acceptor, type Listening, openPort } from './servers.js';
+import type { Watch } from './watch.js';
+
+/** The first copy's own port is part of it. */
+export interface Spreader extends Acceptor {
+  sourceFor(workerId: number): ServerTerms['source'];
+  /** That copy has begun to take connections, or has stopped. */
+  setServing(workerId: number, on: boolean): void;
+  /** As in node:http, for connections that are in no copy's hands. */
+  closeConnections(idleOnly: boolean): void;
+  /** After `stopListening()`. True once it has no connections of its own left, and has let go of everything. */
+  closeIfDrained(): boolean;
+}
+
+const nothing = (): void => {};
+
+/** The first copy accepts them all. */
+export function keepAll(listening: Listening, watch: Watch): Spreader {
+  const port = openPort(listening, { listener: listening.fd }, watch);
+  return {
+    hold: (on) => port.hold(on),
+    present: (credentials) => port.present(credentials),
+    stopListening: () => port.stopListening(),
+    ...{ sourceFor: () => undefined, setServing: nothing, closeConnections: nothing },
+    closeIfDrained: () => true,
+  };
+}
+
+/** The acceptor of `symped` gives each to the copy that has the fewest, and from then on has no part in it. */
+export function handOut(listening: Listening, watch: Watch, blocks: CounterBlocks): Spreader {
+  let acceptor: ReturnType<typeof threads.startAcceptor> | undefined;
+  acceptor = threads.startAcceptor([listening.fd], blocks.fd, false, 0, nothing, []);
+  acceptor.unref();
+  const inboxes = new Map<number, { inbox: number; block: number }>();
+  const spreader: Spreader = {
+    sourceFor(workerId) {
+      if (!acceptor) return undefined;
+      const block = blocks.lendApart();
+      return inboxes.set(workerId, { block, inbox: acceptor.add(block, workerId) }).get(workerId);
+    },
+    setServing(workerId, on) {
+      const known = inboxes.get(workerId);
+      if (!known || !acceptor) return;
+      if (on) return acceptor.setActive(known.block, true);
+      // What it has not read goes to the others.
+      acceptor.remove(known.block);
+      inboxes.delete(workerId);
+      blocks.takeBackApart(known.block);
+    },
+    hold: (on) => port.hold(on),
+    present: (credentials) => port.present(credentials),
+    stopListening() {
+      port.stopListening();
+      acceptor = void acceptor?.close();
+    },
+    closeConnections: nothing,
+    closeIfDrained() {
+      for (const { block } of inboxes.values()) blocks.takeBackApart(block);
+      return true;
+    },
+  };
+  const port = openPort(listening, spreader.sourceFor(0) as { inbox: number; block: number }, watch);
+  spreader.setServing(0, true);
+  return spreader;
+}

@@ -1,0 +1,189 @@
+// Under --offload, a connection stays with the first copy, and whatever concerns it is as under node.
+import fs from 'node:fs';
+import path from 'node:path';
+import t from 'tap';
+import { connect, encodeRequest, isRunning, MiB, plateau, range, request, scratch, until } from '../support/index.mjs';
+import { programFile, startProgram } from './support.mjs';
+
+async function start(t, { env, settings, config = {}, flags = [] } = {}) {
+  const source = fs.readFileSync(programFile('connections.cjs'), 'utf8');
+  const dir = scratch(t, { 'run.json': JSON.stringify(config), 'app.cjs': source });
+  fs.chmodSync(dir, 0o755);
+  const args = ['--config', 'run.json', '--offload', '/far/*', '--workers', '2', ...flags, 'app.cjs'];
+  const given = { DIR: dir, TMPDIR: path.join(dir, 'none'), SETTINGS: JSON.stringify(settings ?? {}), ...env };
+  const server = await startProgram(t, args, { cwd: dir, env: given });
+  const printed = (text) => until(() => server.stdout.includes(`${text}\n`), `"${text}" on standard output`);
+  await printed('up 1');
+  return Object.assign(server, { dir, printed, open: (name) => fs.writeFileSync(path.join(dir, name), '') });
+}
+
+/** How a connection ends after one request: what came, and the error if there was one. */
+async function outcome(t, server, target) {
+  const { socket } = await connect(t, server);
+  let [text, code] = ['', undefined];
+  socket.on('data', (bytes) => (text += bytes)).on('error', (error) => (code = error.code));
+  socket.write(encodeRequest(target));
+  await until(() => socket.destroyed || socket.readableEnded);
+  return { text: text.replace(/Date: .*\r\n/, ''), code };
+}
+
+t.test('with no folder for temporary files', async (t) => {
+  const server = await start(t);
+
+  await t.test('a socket that the handler resets or destroys is reset or destroyed', async (t) => {
+    const reset = await outcome(t, server, '/far/reset');
+    t.match(reset, { text: /\r\n\r\nhalf$/, code: 'ECONNRESET' });
+    t.same(reset, await outcome(t, server, '/near/reset'));
+    t.same(await outcome(t, server, '/far/destroy'), { text: '', code: undefined });
+  });
+
+  await t.test('what the program keeps on req.socket lasts through both kinds of request', async (t) => {
+    const client = await connect(t, server);
+    const seen = [];
+    for (const side of ['near', 'far', 'far', 'near', 'far']) seen.push((await client.request(`/${side}/count`)).json);
+    t.same(
+      seen,
+      range(5).map((index) => [seen[0][0], index + 1]),
+    );
+  });
+
+  await t.test('an unfinished head of 20 KB gets 431', async (t) => {
+    const client = await connect(t, server);
+    client.write(`GET /far/who HTTP/1.1\r\nHost: x\r\nCookie: ${'a'.repeat(20_000)}`);
+    t.equal((await client.head()).status, 431);
+  });
+
+  await t.test('the handler hears that its client has gone', async (t) => {
+    const client = await connect(t, server);
+    client.send('/far/stream');
+    await client.head();
+    client.socket.destroy();
+    await t.resolves(server.printed('gone 1'));
+  });
+
+  await t.test('a body that nobody reads is held back, in both directions', async (t) => {
+    const reader = await connect(t, server);
+    reader.socket.pause();
+    reader.send('/far/flood');
+    const sent = path.join(server.dir, 'sent');
+    await until(() => fs.existsSync(sent));
+    t.ok((await plateau(() => Number(fs.readFileSync(sent, 'utf8')))) < 32 * MiB);
+
+    const { socket } = await connect(t, server);
+    socket.write(encodeRequest('/far/deaf', { method: 'POST', headers: { 'Content-Length': 64 * MiB } }));
+    for (let count = 0; count < 64; count++) socket.write(Buffer.alloc(MiB));
+    t.ok((await plateau(() => socket.writableLength)) > 32 * MiB);
+    t.equal((await request(server, '/far/who')).json.copy, 1, 'and holds up no other request');
+  });
+
+  await t.test('a handler may read on after its reply', async (t) => {
+    const client = await connect(t, server);
+    client.write(encodeRequest('/far/early', { method: 'POST', headers: { 'Content-Length': 6 } }));
+    t.equal((await client.reply()).text, 'early');
+    client.write('abcdef');
+    await server.printed('read 6');
+    t.equal((await client.request('/near/who')).status, 200);
+  });
+
+  await t.test('a copy that ends leaves a whole reply whole, and resets one that would only look it', async (t) => {
+    t.equal((await request(server, '/far/exit')).text, 'whole');
+    t.match(await outcome(t, server, '/far/dies'), { text: /half$/, code: 'ECONNRESET' });
+  });
+
+  await t.test('its replacement runs the program as it was', async (t) => {
+    const file = path.join(server.dir, 'app.cjs');
+    const { pid } = (await request(server, '/far/who')).json;
+    fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace("'one'", "'two'"));
+    process.kill(pid, 'SIGKILL');
+    await until(() => !isRunning(pid));
+    t.equal((await request(server, '/far/who')).json.version, 'one');
+  });
+});
+
+t.test("the server's limits count both kinds of request", async (t) => {
+  const server = await start(t, { settings: { maxConnections: 1, maxRequestsPerSocket: 3 } });
+  const client = await connect(t, server);
+  const headers = [];
+  for (const side of ['far', 'near']) headers.push((await client.request(`/${side}/who`)).headers.connection);
+  t.equal(await (await connect(t, server)).closed(), '', 'a second connection is dropped');
+  headers.push((await client.request('/far/who')).headers.connection);
+  t.same(headers, ['keep-alive', 'keep-alive', 'close']);
+});
+
+t.test("the server's timeout ends a silent request, unless its handler lifts it", async (t) => {
+  const server = await start(t, { settings: { timeout: 300 } });
+  t.equal((await outcome(t, server, '/far/silent')).text, '');
+  t.equal((await request(server, '/near/who')).json.timeouts, 1);
+  t.equal((await request(server, '/far/patient')).text, 'late');
+});
+
+t.test('while every copy is busy', async (t) => {
+  const server = await start(t, { config: { limits: { queue: 2 } }, flags: ['--admin-port', '0'] });
+  const stats = async () => (await request(server.admin, '/stats')).json;
+  const held = [];
+  for (const index of range(5)) {
+    held.push(request(server, `/far/hold/gate${index}`));
+    await server.printed(`holding gate${index}`);
+  }
+  t.equal((await stats()).workers.length, 6, 'more start, up to four');
+  await server.logged(/has been stalled for \d+ ms in GET .*, at .*app\.cjs:\d+/);
+  await until(async () => /^degraded: \d workers? stuck/.test((await request(server.admin, '/readyz')).text));
+
+  const queued = (count) => until(async () => (await stats()).workers[0].queued === count, `${count} to wait`);
+  const leaver = await connect(t, server);
+  leaver.send('/far/note/abandoned');
+  await queued(1);
+  const patient = request(server, '/far/note/patient');
+  await queued(2);
+  t.has(await request(server, '/far/note/refused'), { status: 503, headers: { 'retry-after': '1' } });
+  leaver.socket.destroy();
+  await queued(1);
+  server.open('gate3');
+  t.equal((await patient).status, 200, 'a waiting request goes to whichever is free first');
+  t.same(server.stdout.match(/^ran .*/gm), ['ran patient'], 'and an abandoned one to none');
+  for (const index of range(5)) server.open(`gate${index}`);
+  t.equal(new Set((await Promise.all(held)).map(({ text }) => text)).size, 5);
+  t.equal((await stats()).workers.length, 6);
+});
+
+t.test('at SIGTERM', async (t) => {
+  await t.test('a program that destroys its sockets ends', async (t) => {
+    const server = await start(t, { env: { SHUTDOWN: 'destroy' }, config: { timeouts: { graceMs: 600_000 } } });
+    const [streaming, halfway] = [await connect(t, server), await connect(t, server)];
+    halfway.write('GET /far/who HT');
+    streaming.send('/far/stream');
+    await streaming.head();
+    server.child.kill('SIGTERM');
+    t.has(await server.exit(), { code: 0 });
+  });
+
+  await t.test('one that ends its idle sockets lets an offloaded request finish', async (t) => {
+    const server = await start(t, { config: { timeouts: { graceMs: 600_000 } } });
+    const reply = (await connect(t, server)).request('/far/later/gate');
+    await server.printed('awaiting gate');
+    server.child.kill('SIGTERM');
+    await server.printed('stopping 0');
+    server.open('gate');
+    t.equal((await reply).text, 'later');
+    t.has(await server.exit(), { code: 0 });
+  });
+
+  await t.test('a handler that never returns has only the grace', async (t) => {
+    const server = await start(t, { config: { timeouts: { graceMs: 200 } } });
+    const reply = request(server, '/far/hold/never');
+    await server.printed('holding never');
+    server.child.kill('SIGTERM');
+    t.equal((await reply).status, 502);
+    t.has(await server.exit(), { code: 0 });
+  });
+});
+
+for (const drop of ['setuid', 'seteuid']) {
+  t.test(`a program that calls ${drop}`, { skip: process.getuid() !== 0 && 'it needs root' }, async (t) => {
+    const server = await start(t, { env: { DROP: drop } });
+    const { copy, pid } = (await request(server, '/far/who')).json;
+    t.equal(copy, 1);
+    server.child.kill('SIGKILL');
+    await t.resolves(until(() => !isRunning(pid)));
+  });
+}

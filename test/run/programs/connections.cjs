@@ -1,0 +1,96 @@
+// A program that minds its connections. Each path does the same under /far, which the tests offload, and under /near.
+const fs = require('node:fs');
+const http = require('node:http');
+
+const copy = Number(process.env.PENTALOOP_WORKER_ID ?? 0);
+const { DIR: dir, SETTINGS: settings = '{}', DROP: drop, SHUTDOWN: shutdown } = process.env;
+const VERSION = 'one';
+const say = (text) => fs.writeSync(1, `${text}\n`);
+const sockets = new Set();
+const busy = new Set();
+let timeouts = 0;
+
+function holdUntil(name) {
+  while (!fs.existsSync(`${dir}/${name}`)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+}
+
+const actions = {
+  who: (req, res) => res.end(JSON.stringify({ copy, pid: process.pid, version: VERSION, timeouts })),
+  count(req, res) {
+    const { socket } = req;
+    socket.seen = [...(socket.seen ?? []), req.url];
+    res.end(JSON.stringify([socket.number, socket.seen.length]));
+  },
+  reset(req, res) {
+    res.removeHeader('Transfer-Encoding');
+    res.write('half', () => setTimeout(() => req.socket.resetAndDestroy(), 20));
+  },
+  dies(req, res) {
+    res.removeHeader('Transfer-Encoding');
+    res.write('half', () => setTimeout(() => process.kill(process.pid, 'SIGKILL'), 20));
+  },
+  destroy: (req) => req.socket.destroy(),
+  exit: (req, res) => (res.end('whole'), process.exit()),
+  stream(req, res) {
+    res.on('close', () => say(`gone ${copy}`)).write('open');
+  },
+  silent() {},
+  patient(req, res) {
+    res.setTimeout(0);
+    setTimeout(() => res.end('late'), 600);
+  },
+  hold(req, res, name) {
+    say(`holding ${name}`);
+    holdUntil(name);
+    res.end(String(copy));
+  },
+  async later(req, res, name) {
+    say(`awaiting ${name}`);
+    while (!fs.existsSync(`${dir}/${name}`)) await new Promise((go) => setTimeout(go, 5));
+    res.end('later');
+  },
+  note: (req, res, name) => (say(`ran ${name}`), res.end()),
+  flood(req, res) {
+    let sent = 0;
+    const pump = () => {
+      do fs.writeFileSync(`${dir}/sent`, String((sent += 65_536)));
+      while (res.write(Buffer.alloc(65_536)));
+    };
+    res.on('drain', pump);
+    pump();
+  },
+  deaf: (req) => req.pause(),
+  early(req, res) {
+    let size = 0;
+    req.on('data', ({ length }) => (size += length)).on('end', () => say(`read ${size}`));
+    res.end('early');
+  },
+};
+
+const server = http.createServer((req, res) => {
+  const [, , action, name] = req.url.split('/');
+  busy.add(req.socket);
+  res.on('finish', () => busy.delete(req.socket));
+  actions[action](req, res, name);
+});
+Object.assign(server, JSON.parse(settings));
+server.on('timeout', (socket) => (timeouts++, socket.destroy()));
+let numbered = 0;
+server.on('connection', (socket) => {
+  socket.number = ++numbered;
+  sockets.add(socket.on('close', () => sockets.delete(socket)));
+});
+
+process.on('SIGTERM', () => {
+  server.close(() => process.exit(0));
+  for (const socket of sockets) {
+    if (shutdown === 'destroy') socket.destroy();
+    else if (!busy.has(socket)) socket.end();
+  }
+  say(`stopping ${copy}`);
+});
+
+server.listen(0, '127.0.0.1', () => {
+  if (drop) process[drop]('nobody');
+  say(copy === 0 ? `listening ${server.address().port}` : `up ${copy}`);
+});
