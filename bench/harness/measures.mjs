@@ -66,6 +66,7 @@ export const output = async (server, { durationMs }) => lastLineOf(await server.
  * @property {string} [body]
  * @property {number} [connections] Default: 128.
  * @property {number} [pipeline]
+ * @property {{ path: string, oneIn: number }} [other] Some of the requests go to this path.
  * @property {'http' | 'https'} [scheme]
  * @property {string} [expect] The reply's body, checked before each run so that every subject does the same job.
  */
@@ -92,7 +93,8 @@ export function wrk(options = {}) {
     ];
     return withCpu(server, async () => {
       // wrk's own duration is in whole seconds, but it also reports when interrupted.
-      const client = launch(command, clientCpus);
+      const { other } = options;
+      const client = launch(command, clientCpus, other && { OTHER_PATH: other.path, ONE_IN: String(other.oneIn) });
       const timer = setTimeout(() => client.signal('SIGINT'), durationMs);
       const result = lastLineOf(await outputOf(client, durationMs + 10_000).finally(() => clearTimeout(timer)));
       const count = result.replies - result.badStatuses;

@@ -6,15 +6,15 @@ import { pentaloop } from '../harness/subjects.mjs';
 /** @type {(model: string, app: string) => Record<string, import('../harness/types.mjs').Subject>} */
 const both = (model, app) => ({
   [model]: pentaloop(app, { model }),
-  [`${model}-process`]: pentaloop(app, { model, config: { isolation: 'process' } }),
+  [`${model}-thread`]: pentaloop(app, { model, config: { isolation: 'thread' } }),
 });
 
 /** @type {(model: string, title: string, load: object) => import('../harness/types.mjs').Case} */
 const compared = (model, title, load) => ({
   title,
-  subjects: [model, `${model}-process`],
+  subjects: [model, `${model}-thread`],
   measure: wrk(load),
-  targets: [{ subject: `${model}-process`, metric: 'rate', peer: model, atLeast: 0.8 }],
+  targets: [{ subject: model, metric: 'rate', peer: `${model}-thread`, atLeast: 0.8 }],
 });
 
 /** @type {import('../harness/types.mjs').Scenario} */

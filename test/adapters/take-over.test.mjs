@@ -78,7 +78,7 @@ t.test('what serve does otherwise than node is said once', async (t) => {
     const server = await startCli(t, serve(file, '--workers', workers));
     server.child.kill('SIGTERM');
     const lines = (await server.exit()).stderr.split('\n');
-    t.equal(lines.filter((line) => /its own memory.*pentaloop run/.test(line)).length, copies);
+    t.equal(lines.filter((line) => /memory is per worker/.test(line)).length, copies);
     t.equal(lines.filter((line) => /no dropRequest event.*pentaloop run/.test(line)).length, 1);
     t.equal(lines.filter((line) => /no raw bytes.*pentaloop run/.test(line)).length, 1);
   }

@@ -70,9 +70,8 @@ t.test('an object runs as sped on the calling thread', async (t) => {
   await t.rejects(start(t, app, { model: 'amped' }), { code: 'ERR_INVALID_OPTION' });
 });
 
-t.test('the default is symped, with no more workers than usable CPUs', async (t) => {
-  const server = await start(t, routesApp);
-  t.equal(server.model, 'symped');
+t.test('symped has no more workers than usable CPUs', async (t) => {
+  const server = await start(t, routesApp, { model: 'symped' });
   const { length } = server.stats().workers;
   t.ok(length >= 1 && length <= os.availableParallelism(), `${length} workers`);
 });

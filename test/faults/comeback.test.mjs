@@ -44,34 +44,34 @@ t.test('workers that die while the server is out of descriptors come back', (t) 
   ),
 );
 
-t.test('a worker dies after a reload has failed', (t) =>
+t.test('a worker dies while what it needs to start is away', (t) =>
   underModels(
     t,
     namesOf(({ model }) => model !== 'sped'),
     async (t, { options }) => {
-      const good = `export { default } from ${JSON.stringify(plainApp)};`;
-      const dir = scratch(t, { 'app.mjs': good, tries: '' });
-      const [app, tries] = ['app.mjs', 'tries'].map((name) => path.join(dir, name));
+      const source = `import fs from 'node:fs';
+        export { default } from ${JSON.stringify(plainApp)};
+        fs.appendFileSync(new URL('tries', import.meta.url), '.');
+        if (fs.existsSync(new URL('away', import.meta.url))) throw new Error('no database');`;
+      const dir = scratch(t, { 'app.mjs': source });
+      const [app, tries, away] = ['app.mjs', 'tries', 'away'].map((name) => path.join(dir, name));
       const { server } = await startProbedCli(t, app, { ...options, workers: 2, admin: { port: 0 } });
       const [, url] = await server.logged(/admin on (\S+)/);
       const page = async (target) => (await request({ url }, target)).text;
-      fs.writeFileSync(
-        app,
-        `import fs from 'node:fs'; fs.appendFileSync(${JSON.stringify(tries)}, '.'); throw new Error('a bad release');`,
-      );
+      fs.writeFileSync(away, '');
       server.child.kill('SIGHUP');
       await server.logged(/the reload failed/);
       const before = fs.statSync(tries).size;
       await outcome(request(server, '/crash'));
       await until(() => fs.statSync(tries).size >= before + 5, 'several tries');
-      t.equal(server.stderr.match(/cannot start.*a bad release/g)?.length, 1, 'it says so once');
-      t.equal(server.stderr.match(/Error: a bad release/g).length, 2);
+      t.equal(server.stderr.match(/cannot start.*no database/g)?.length, 1, 'it says so once');
+      t.equal(server.stderr.match(/Error: no database/g).length, 2);
       t.equal(await page('/readyz'), 'degraded: 1 worker cannot start\n');
       t.match(await page('/metrics'), /^pentaloop_workers_failing 1$/m);
       for (let n = 0; n < 12; n++) t.equal((await request(server, '/worker')).status, 200);
 
-      fs.writeFileSync(app, good);
-      t.ok(await until(async () => (await page('/readyz')) === 'ready\n'), 'a repaired file is picked up');
+      fs.rmSync(away);
+      t.ok(await until(async () => (await page('/readyz')) === 'ready\n'), 'it comes back when that does');
     },
   ),
 );

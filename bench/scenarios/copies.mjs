@@ -1,0 +1,38 @@
+// What the other copies of `pentaloop run` cost a bare program's requests, in the CPU time of all processes.
+import { HELLO } from '../apps/work.mjs';
+import { wrk } from '../harness/measures.mjs';
+import { node, run } from '../harness/subjects.mjs';
+
+const FILE = 'peers/node-http.mjs';
+
+/** @type {(subject: string, atMost: number, peer: string) => import('../harness/types.mjs').Target} */
+const cost = (subject, atMost, peer) => ({ subject, metric: 'cpuUs', peer, atMost });
+
+/** @type {import('../harness/types.mjs').Scenario} */
+export default {
+  subjects: {
+    node: node(FILE),
+    run: run(FILE),
+    offload: run(FILE, { flags: ['--offload', 'GET /reports/*'] }),
+    workers: run(FILE, { flags: ['--workers', '2'] }),
+    amped: run(FILE, { flags: ['--model', 'amped', '--workers', '2'] }),
+  },
+  cases: {
+    staying: {
+      title: '13-byte replies, of which none is offloaded',
+      measure: wrk({ expect: HELLO }),
+      targets: [cost('offload', 1.05, 'run'), cost('workers', 1.05, 'run'), cost('amped', 1, 'node')],
+    },
+    mixed: {
+      title: 'The same connections also bring an offloaded request in every 2,000, whose cost is counted too',
+      subjects: ['run', 'offload'],
+      measure: wrk({ expect: HELLO, other: { path: '/reports/a', oneIn: 2000 } }),
+      targets: [cost('offload', 1.05, 'run')],
+    },
+    leaving: {
+      title: 'Every request is offloaded',
+      subjects: ['run', 'offload'],
+      measure: wrk({ path: '/reports/a', connections: 8 }),
+    },
+  },
+};
