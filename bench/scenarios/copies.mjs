@@ -13,7 +13,7 @@ export default {
   subjects: {
     node: node(FILE),
     run: run(FILE),
-    offload: run(FILE, { flags: ['--offload', 'GET /reports/*'] }),
+    offload: run(FILE, { flags: ['--offload', 'GET /upload'] }),
     workers: run(FILE, { flags: ['--workers', '2'] }),
     amped: run(FILE, { flags: ['--model', 'amped', '--workers', '2'] }),
   },
@@ -26,13 +26,13 @@ export default {
     mixed: {
       title: 'The same connections also bring an offloaded request in every 2,000, whose cost is counted too',
       subjects: ['run', 'offload'],
-      measure: wrk({ expect: HELLO, other: { path: '/reports/a', oneIn: 2000 } }),
+      measure: wrk({ expect: HELLO, other: { path: '/upload', oneIn: 2000 } }),
       targets: [cost('offload', 1.05, 'run')],
     },
     leaving: {
       title: 'Every request is offloaded',
       subjects: ['run', 'offload'],
-      measure: wrk({ path: '/reports/a', connections: 8 }),
+      measure: wrk({ path: '/upload', connections: 8 }),
     },
   },
 };

@@ -1,4 +1,5 @@
 // What stall reports and the admin port cost.
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wrk } from '../harness/measures.mjs';
@@ -13,8 +14,8 @@ const SCRAPE_MS = 1000;
 const sped = (config) => pentaloop('apps/http.mjs', { model: 'sped', config, compiled: true });
 
 /**
- * The main thread does the watching and serves the admin port, and nothing else. Its share of the server's CPU time is
- * their cost, which is too small for a difference between two rates to show.
+ * All but the worker's main thread do the watching, serve the admin port and help V8. Their share of the CPU time bounds
+ * that cost, which is too small for a difference between two rates to show.
  * @param {Measure} load
  * @returns {Measure}
  */
@@ -25,7 +26,7 @@ function watched(load) {
     const scrape = async () => adminUrl && (await fetch(`${adminUrl}/metrics`)).text();
     // The first ones compile the code.
     for (let i = 0; i < 10; i++) await scrape();
-    const before = [mainThreadMs(server.pid), server.usage().runMs];
+    const before = [workerMs(server.pid), server.usage().runMs];
     const scraping = (async () => {
       for (let at = 0; at + SCRAPE_MS <= context.durationMs; at += SCRAPE_MS)
         await sleep(SCRAPE_MS / 2)
@@ -33,13 +34,21 @@ function watched(load) {
           .then(() => sleep(SCRAPE_MS / 2));
     })();
     const [metrics] = await Promise.all([load(server, context), scraping]);
-    return { ...metrics, share: (100 * (mainThreadMs(server.pid) - before[0])) / (server.usage().runMs - before[1]) };
+    const working = (workerMs(server.pid) - before[0]) / (server.usage().runMs - before[1]);
+    return { ...metrics, share: 100 * (1 - working) };
   };
   return Object.assign(measure, { needs: load.needs });
 }
 
-/** @type {(pid: number) => number} */
-const mainThreadMs = (pid) => parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'latin1')) / 1e6;
+/**
+ * @param {number} supervisor
+ * @returns {number} how long the main thread of its only child has run
+ */
+function workerMs(supervisor) {
+  const { stdout } = spawnSync('pgrep', ['-P', String(supervisor)], { encoding: 'latin1' });
+  const pid = parseInt(stdout);
+  return parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'latin1')) / 1e6;
+}
 
 /** @type {import('../harness/types.mjs').Scenario} */
 export default {
@@ -52,7 +61,7 @@ export default {
     cost: {
       title: 'Stall reports, and /metrics read once a second, with 13-byte replies under sped',
       measure: watched(wrk()),
-      columns: { rate: 'requests/s', cpuUs: 'CPU µs each', share: 'main thread, % of the CPU time' },
+      columns: { rate: 'requests/s', cpuUs: 'CPU µs each', share: 'other threads, % of the CPU time' },
       targets: [
         { subject: 'stalls', metric: 'share', atMost: 1 },
         { subject: 'admin', metric: 'share', atMost: 2 },

@@ -31,7 +31,7 @@ t.test('children exit when the master is killed, busy or not', (t) =>
       await (await connect(t, server)).request('/worker');
       await stick(t, probed, 'stuck');
       const pids = journal.all('init').map(({ pid }) => pid);
-      t.ok(pids.length > 1 && pids.every(isRunning));
+      t.ok(pids.length >= (options.model === 'sped' ? 1 : 2) && pids.every(isRunning));
       server.child.kill('SIGKILL');
       await t.resolves(until(() => !pids.some(isRunning), 'the children to exit'));
       // A process shows as ended once its main thread has, but keeps its files until its last thread has too.

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import * as sys from 'pentaloop/sys';
 import t from 'tap';
 import { host } from '../../dist/bridge/host.js';
-import { appFile, connect, eachModel, encodeRequest, isRunning, Journal, lacking } from '../support/index.mjs';
+import { appFile, connect, eachModel, encodeRequest, isRunning, Journal, lacking, sleep } from '../support/index.mjs';
 import { plateau, range, request, root, scratch, start, startProbedCli } from '../support/index.mjs';
 import { underModels, until, within } from '../support/index.mjs';
 import { faultyApp, plainApp } from './apps/index.mjs';
@@ -50,6 +50,8 @@ t.test('process 1 ends at a signal', { skip: noNamespaces }, async (t) => {
     await run.seen(/serving/);
     process.kill(childOf(run.child), 'SIGINT');
     await run.seen(/leaving/);
+    // Sooner, it would be the same signal twice.
+    await sleep(500);
     process.kill(childOf(run.child), 'SIGINT');
     t.same(await run.exit(), [130, null]);
   });
