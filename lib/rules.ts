@@ -1,8 +1,38 @@
-// The vocabulary of the options table.
+// The vocabulary of the options table, and its defaults, which plain `run` reads without loading the table.
 import { existsSync } from 'node:fs';
 import { codedError } from './errors.js';
 import { looksLikeKey, withoutUrlCredentials } from './secrets.js';
+import type { Limits } from './types/options.js';
 import { describe, isIntegerIn, isObject, kindOf, unknownKey } from './values.js';
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+/** Node's timers fire at once for anything longer. */
+export const MAX_MS = 2 ** 31 - 1;
+
+export const DEFAULT_LIMITS: Required<Limits> = {
+  headerBytes: 32 * KiB,
+  bodyBytes: 32 * MiB,
+  frameBytes: 16 * MiB,
+  connections: 100_000,
+  memoryBytes: 256 * MiB,
+  queue: 1024,
+  inFlight: 32_768,
+  hops: 64,
+  subscriberBytes: 8 * MiB,
+};
+
+/** That of `idleMs` depends on the app. */
+export const DEFAULT_TIMEOUTS = {
+  headMs: 30_000,
+  bodyMs: 30_000,
+  writeMs: 60_000,
+  handlerMs: 0,
+  handshakeMs: 10_000,
+  stallMs: 100,
+  graceMs: 10_000,
+};
 
 /** Throws unless `value`, which is not undefined, will do for the option `name`. */
 export type Rule = (value: unknown, name: string) => void;
@@ -25,7 +55,7 @@ export function secret(expected: string, test: (value: unknown) => boolean): Rul
 }
 
 export const flag = rule('true or false', (value) => typeof value === 'boolean');
-export const duration = integer(0, 2 ** 31 - 1);
+export const duration = integer(0, MAX_MS);
 
 /** An option such as keyFile is easily given the key itself, which the error for a missing file would then quote. */
 export const text: Rule = (value, name) => {

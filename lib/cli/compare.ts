@@ -4,14 +4,15 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { applicationOf } from '../compare/apply.js';
 import { compare } from '../compare/compare.js';
-import { USAGE, invalid, parseCommandLine, type CommandLine } from '../compare/flags.js';
+import { USAGE, parseCommandLine, type CommandLine } from '../compare/flags.js';
 import { toHtml } from '../compare/html.js';
 import type { AppSubject, ProgramSubject } from '../compare/launch.js';
 import { progressOn } from '../compare/progress.js';
 import { settingsOf } from '../compare/settings.js';
 import { toText } from '../compare/text.js';
+import { invalidOption } from '../rules.js';
 import { resolveEntry } from '../run/entry.js';
-import { checkRunOptions, type RunOptions } from '../run/options.js';
+import { checkOptions } from '../supervisor/options.js';
 import { locate } from '../supervisor/settings.js';
 import { readConfig } from './config.js';
 
@@ -30,9 +31,9 @@ function appOf({ values, positionals }: CommandLine): AppSubject {
   const config = configOf(values.config);
   const given = config?.options ?? {};
   const named = [...positionals, ...(values.demo ? [join(__dirname, 'demo-app.js')] : [])];
-  if (named.length > 1) throw invalid('compare takes one app, or --demo');
+  if (named.length > 1) throw invalidOption('compare takes one app, or --demo');
   const app = named[0] ?? (given.app as string | undefined);
-  if (!app) throw invalid('Name an app, or try --demo');
+  if (!app) throw invalidOption('Name an app, or try --demo');
   const unused = UNUSED_OPTIONS.filter((name) => name in given);
   warnOfUnused(unused, values.config);
   const used = Object.fromEntries(Object.entries(given).filter(([name]) => !unused.includes(name)));
@@ -48,11 +49,11 @@ function appOf({ values, positionals }: CommandLine): AppSubject {
 }
 
 function programOf({ values, positionals: [name, ...args] }: CommandLine): ProgramSubject {
-  if (name === undefined) throw invalid('Name the script of the program');
+  if (name === undefined) throw invalidOption('Name the script of the program');
   const config = configOf(values.config);
-  const given: unknown = config?.options ?? {};
-  checkRunOptions(given, '');
-  const { offload = [], sticky, ...others } = given as RunOptions;
+  const given = config?.options ?? {};
+  checkOptions(given, 'run');
+  const { offload = [], sticky, ...others } = given;
   warnOfUnused(Object.keys(others), values.config);
   const flags = [...offload.map((route) => `--offload=${route}`), ...(sticky ? [`--sticky=${sticky}`] : [])];
   return { name, script: resolveEntry(name), args, flags, config };

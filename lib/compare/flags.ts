@@ -1,6 +1,6 @@
 // The command line of `pentaloop compare`.
 import { parseArgs } from 'node:util';
-import { codedError } from '../errors.js';
+import { invalidOption } from '../rules.js';
 
 export const USAGE = `Usage: pentaloop compare <app> [options]
        pentaloop compare --program <script> [options] [-- args...]
@@ -74,20 +74,18 @@ const options = {
 export type CommandLine = ReturnType<typeof parseArgs<{ options: typeof options; allowPositionals: true }>>;
 export type Flags = CommandLine['values'];
 
-export const invalid = (message: string): Error => codedError('ERR_INVALID_OPTION', message);
-
 export function parseCommandLine(args: string[]): CommandLine {
   try {
     return parseArgs({ args, options, allowPositionals: true });
   } catch (error) {
-    throw invalid((error as Error).message);
+    throw invalidOption((error as Error).message);
   }
 }
 
 export function toInteger(flag: string, value: string, min: number, max: number): number {
   const number = /^\s*\d+\s*$/.test(value) ? Number(value) : NaN;
   if (number >= min && number <= max) return number;
-  throw invalid(`--${flag} takes a whole number from ${min} to ${max}, not ${JSON.stringify(value)}`);
+  throw invalidOption(`--${flag} takes a whole number from ${min} to ${max}, not ${JSON.stringify(value)}`);
 }
 
 /** The items of a flag that is given as a list, more than once, or both. */
@@ -98,5 +96,5 @@ export function itemsOf(values: string[] = []): string[] {
 /** Refuses flags that would have no effect. */
 export function refuseFlags(flags: Flags, names: readonly (keyof Flags)[], why: string): void {
   const given = names.find((name) => flags[name] !== undefined);
-  if (given) throw invalid(`--${given} ${why}`);
+  if (given) throw invalidOption(`--${given} ${why}`);
 }

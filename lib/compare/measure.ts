@@ -1,9 +1,9 @@
 // One measurement of one server.
 import { spawn } from 'node:child_process';
 import { createHistogram } from 'node:perf_hooks';
+import { invalidOption } from '../rules.js';
 import type { Stats } from '../types/server.js';
 import { LOOPBACK, type Answers } from './answering.js';
-import { invalid } from './flags.js';
 import { describeOutcomes, describeUnserved, showList } from './format.js';
 import { runLoad, type Counts, type Traffic } from './load.js';
 import { ProcessGroup } from './process-group.js';
@@ -29,10 +29,10 @@ export interface Target {
 
 function trafficFor(workload: Exclude<Workload, { client: 'external' }>, { port, tcp }: Target['address']): Traffic {
   if (workload.client === 'http') {
-    if (tcp) throw invalid('This app serves TCP. Say what to send with --message, or name a client with --run');
+    if (tcp) throw invalidOption('This app serves TCP. Say what to send with --message, or name a client with --run');
     return httpTraffic(`${LOOPBACK}:${port}`, workload);
   }
-  if (!tcp) throw invalid('--message is for TCP apps, and this one serves HTTP. Use --body');
+  if (!tcp) throw invalidOption('--message is for TCP apps, and this one serves HTTP. Use --body');
   return tcpTraffic(tcp, workload);
 }
 
@@ -88,7 +88,7 @@ export async function measure(target: Target, point: Point, settings: Settings, 
   } else {
     const traffic = trafficFor(workload, address);
     if (traffic.format.kind === 'read' && pipeline > 1) {
-      throw invalid("--pipeline needs to know where this app's replies end: give --reply-end or --reply-bytes");
+      throw invalidOption("--pipeline needs to know where this app's replies end: give --reply-end or --reply-bytes");
     }
     const load = { connections: point.connections ?? 1, rate: point.offeredRate ?? 0, pipeline, threads };
     result = await runLoad({ host: LOOPBACK, port: address.port }, traffic, { ...load, durationMs, timeoutMs, signal });

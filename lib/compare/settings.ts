@@ -3,7 +3,8 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { host } from '../bridge/host.js';
 import { MODELS } from '../models/index.js';
-import { invalid, itemsOf, refuseFlags, toInteger, type Flags } from './flags.js';
+import { invalidOption } from '../rules.js';
+import { itemsOf, refuseFlags, toInteger, type Flags } from './flags.js';
 import type { Entry, ReportedOptions, Subject } from './report.js';
 import { workloadOf, type Workload } from './workload.js';
 
@@ -25,22 +26,22 @@ const MAX_IN_FLIGHT_BYTES = 2 ** 30;
 
 function toList(flag: string, values: string[] | undefined, max: number): number[] {
   const items = itemsOf(values);
-  if (items.length > MAX_SWEEP) throw invalid(`--${flag} takes at most ${MAX_SWEEP} values`);
+  if (items.length > MAX_SWEEP) throw invalidOption(`--${flag} takes at most ${MAX_SWEEP} values`);
   // "1,000" would otherwise be a sweep from 1 to 0, and "1,050" one from 1 to 50.
   if (items.some((item) => /^0\d/.test(item)))
-    throw invalid(`--${flag}: commas part the values, so write 1000, not 1,000`);
+    throw invalidOption(`--${flag}: commas part the values, so write 1000, not 1,000`);
   return items.map((item) => toInteger(flag, item, 1, max)).sort((a, b) => a - b);
 }
 
 function toEntries(name: string): Entry[] {
   const named = ENTRIES.filter((known) => [known, 'all'].includes(name.toLowerCase()));
-  if (named.length === 0) throw invalid(`--models: "${name}" is none of ${ENTRIES.join(', ')}, all`);
+  if (named.length === 0) throw invalidOption(`--models: "${name}" is none of ${ENTRIES.join(', ')}, all`);
   return named;
 }
 
 function entriesOf(flags: Flags, subject: Subject): Entry[] {
   const entries = flags.models ? [...new Set(itemsOf(flags.models).flatMap(toEntries))] : DEFAULT_ENTRIES[subject];
-  if (entries.every((entry) => entry === 'node')) throw invalid('--models: name a model to set against node');
+  if (entries.every((entry) => entry === 'node')) throw invalidOption('--models: name a model to set against node');
   if (entries.includes('node')) refuseFlags(flags, ['run'], 'cannot measure node, which does not count its requests');
   return entries;
 }
@@ -48,11 +49,12 @@ function entriesOf(flags: Flags, subject: Subject): Entry[] {
 /** Better to hear of it now than after a minute of measuring. */
 function checkWritable(flag: string, file: string | undefined): void {
   if (file === undefined) return;
-  if (file === '' || statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`--${flag} takes a file`);
+  if (file === '' || statSync(file, { throwIfNoEntry: false })?.isDirectory())
+    throw invalidOption(`--${flag} takes a file`);
   try {
     accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
   } catch (error) {
-    throw invalid(`--${flag}: cannot write ${file} (${(error as Error).message})`);
+    throw invalidOption(`--${flag}: cannot write ${file} (${(error as Error).message})`);
   }
 }
 
@@ -87,7 +89,7 @@ export function settingsOf(flags: Flags): Settings {
     Math.max(0, ...settings.connections) * settings.pipeline * (payloadBytesOf(workload) + 100) >
     MAX_IN_FLIGHT_BYTES
   ) {
-    throw invalid('--connections times --pipeline requests of that size would take over 1 GiB');
+    throw invalidOption('--connections times --pipeline requests of that size would take over 1 GiB');
   }
   return settings;
 }

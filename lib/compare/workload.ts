@@ -1,7 +1,8 @@
 // Reads the flags that say what is sent.
 import { readFileSync, statSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { invalid, refuseFlags, toInteger, type Flags } from './flags.js';
+import { invalidOption } from '../rules.js';
+import { refuseFlags, toInteger, type Flags } from './flags.js';
 import type { HttpWorkload, TcpWorkload } from './traffic.js';
 
 export type Workload =
@@ -28,8 +29,9 @@ function toPayload(flag: string, value: string, decode: (text: string) => Buffer
   if (!value.startsWith('@')) return decode(value);
   const file = value.slice(1);
   const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw invalid(`--${flag}: there is no file ${file}`);
-  if (stats.size > MAX_PAYLOAD_BYTES) throw invalid(`--${flag}: ${file} is larger than ${MAX_PAYLOAD_BYTES >> 20} MiB`);
+  if (!stats?.isFile()) throw invalidOption(`--${flag}: there is no file ${file}`);
+  if (stats.size > MAX_PAYLOAD_BYTES)
+    throw invalidOption(`--${flag}: ${file} is larger than ${MAX_PAYLOAD_BYTES >> 20} MiB`);
   return readFileSync(file);
 }
 
@@ -37,7 +39,7 @@ function toPayload(flag: string, value: string, decode: (text: string) => Buffer
 function toPath(value: string): HttpWorkload['paths'][number] {
   const [, weight = '1', path] = /^(?:(\d+):)?(\/.*)$/s.exec(value) ?? [];
   if (!path)
-    throw invalid(`--path takes a path such as /users, or a weight and a path such as 9:/users, not "${value}"`);
+    throw invalidOption(`--path takes a path such as /users, or a weight and a path such as 9:/users, not "${value}"`);
   // What a browser would do with spaces and the like.
   return { path: path.replace(/[^!-~]+/g, encodeURI), weight: toInteger('path, as a weight,', weight, 1, MAX_WEIGHT) };
 }
@@ -48,15 +50,16 @@ function toHeader(line: string): [string, string] {
     validateHeaderName(name);
     validateHeaderValue(name, Buffer.from(value).toString('latin1'));
   } catch {
-    throw invalid(`--header takes "Name: value" on one line, not ${JSON.stringify(line)}`);
+    throw invalidOption(`--header takes "Name: value" on one line, not ${JSON.stringify(line)}`);
   }
-  if (/^(content-length|transfer-encoding)$/i.test(name)) throw invalid(`--header: ${name} follows from --body`);
+  if (/^(content-length|transfer-encoding)$/i.test(name)) throw invalidOption(`--header: ${name} follows from --body`);
   return [name, value];
 }
 
 function httpWorkload({ path = ['/'], method, header = [], body }: Flags): Workload {
-  if (path.length > MAX_PATHS) throw invalid(`--path may be given at most ${MAX_PATHS} times`);
-  if (method !== undefined && !/^[a-z-]+$/i.test(method)) throw invalid(`--method takes one word, not "${method}"`);
+  if (path.length > MAX_PATHS) throw invalidOption(`--path may be given at most ${MAX_PATHS} times`);
+  if (method !== undefined && !/^[a-z-]+$/i.test(method))
+    throw invalidOption(`--method takes one word, not "${method}"`);
   return {
     client: 'http',
     paths: path.map(toPath),
@@ -69,7 +72,7 @@ function httpWorkload({ path = ['/'], method, header = [], body }: Flags): Workl
 function tcpWorkload(text: string, flags: Flags): Workload {
   const { 'reply-end': end, 'reply-bytes': size } = flags;
   const message = toPayload('message', text, withEscapes);
-  if (message.length === 0 || end === '') throw invalid(`--${end === '' ? 'reply-end' : 'message'} is empty`);
+  if (message.length === 0 || end === '') throw invalidOption(`--${end === '' ? 'reply-end' : 'message'} is empty`);
   if (end !== undefined) refuseFlags(flags, ['reply-bytes'], 'cannot be used with --reply-end');
   return {
     client: 'tcp',

@@ -1,18 +1,16 @@
 import { types } from 'node:util';
 import type { Endpoint } from '../bridge/host.js';
 import type { Bytes } from '../bridge/io.js';
-import { codedError } from '../errors.js';
+import { invalidOption, MAX_MS } from '../rules.js';
 import type { Address } from '../types/io.js';
 import { describe, isIntegerIn } from '../values.js';
 
-/** Node's timers fire at once for anything longer. */
-export const MAX_MS = 2 ** 31 - 1;
 export const MAX_BYTES = 2 ** 30;
 export const ADDRESS_KEYS = ['host', 'port', 'path'] as const;
 export const WAIT_KEYS = ['timeoutMs', 'signal'] as const;
 
 export function invalid(name: string, expected: string, value: unknown): Error {
-  return codedError('ERR_INVALID_OPTION', `${name} must be ${expected}, not ${describe(value)}`);
+  return invalidOption(`${name} must be ${expected}, not ${describe(value)}`);
 }
 
 export function checkKeys(name: string, options: unknown, known: readonly string[]): void {
@@ -21,7 +19,7 @@ export function checkKeys(name: string, options: unknown, known: readonly string
   }
   for (const key in options) {
     if (known.includes(key) || (options as Record<string, unknown>)[key] === undefined) continue;
-    throw codedError('ERR_INVALID_OPTION', `${name} has no option "${key}"; it has ${known.join(', ')}`);
+    throw invalidOption(`${name} has no option "${key}"; it has ${known.join(', ')}`);
   }
 }
 

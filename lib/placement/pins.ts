@@ -14,7 +14,7 @@ function parse(key: unknown): Omit<Pin, 'offloaded'> | undefined {
 }
 
 export const checkPatterns = rule(
-  'a list of routes, such as ["GET /reports/*"]',
+  'a list of routes, such as ["GET /reports/*"], with paths in URL encoding',
   (value) => Array.isArray(value) && [...(value as unknown[])].every(parse),
 );
 

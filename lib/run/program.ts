@@ -3,6 +3,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { addCheckpoints } from '../observe/checkpoints.js';
 import type * as Profile from '../observe/profile.js';
 import { report } from '../report.js';
+import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from '../rules.js';
 import type * as Track from '../watch/track.js';
 import { resolveEntry, runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
@@ -10,8 +11,6 @@ import { type Bind, interceptListen } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
 import type { Program, RunOptions } from './options.js';
 import { noteSecureContexts } from './secure-contexts.js';
-
-export const DEFAULT_TIMEOUTS = { stallMs: 100, graceMs: 10_000 };
 
 export interface Copy {
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void;
@@ -57,14 +56,14 @@ export async function runProgram(
   const program: Program = {
     script: resolveEntry(script),
     args,
-    ...DEFAULT_TIMEOUTS,
-    ...options.timeouts,
+    stallMs: options.timeouts?.stallMs ?? DEFAULT_TIMEOUTS.stallMs,
+    graceMs: options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs,
     profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
     watchList,
     model: options.model ?? 'sped',
     firstExtra: 1,
     pins: [],
-    queueLimit: options.limits?.queue ?? 1024,
+    queueLimit: options.limits?.queue ?? DEFAULT_LIMITS.queue,
   };
   let copy: FirstCopy.FirstCopy | undefined;
   const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));

@@ -2,6 +2,8 @@ import { codedError } from '../errors.js';
 import type { App } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';
 
+type Test = (value: unknown) => boolean;
+
 const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error', 'fetch', 'listener'];
 const OBJECTS = ['routes', 'stages', 'tcp', 'websocket', 'schedule'];
 /** Each answers whatever no route has matched. */
@@ -11,15 +13,19 @@ export function invalidApp(message: string, cause?: unknown): Error {
   return codedError('ERR_INVALID_APP', message, cause === undefined ? undefined : { cause });
 }
 
+function checkKind(object: object, where: string, names: string[], kind: string, is: Test): void {
+  for (const name of names) {
+    const value = (object as Record<string, unknown>)[name];
+    if (value === undefined || is(value)) continue;
+    throw invalidApp(`The app's ${where}${name} must be ${kind}, not ${describe(value)}`);
+  }
+}
+
 /** Checks the members of one of an app's objects. `where` is its name with a dot, or empty for the app itself. */
 export function checkMembers(object: object, where: string, functions: string[], others: string[]): void {
   const unknown = unknownKey(object, [...functions, ...others], where);
   if (unknown) throw invalidApp(`The app has an unknown member ${unknown}`);
-  for (const name of functions) {
-    const value = (object as Record<string, unknown>)[name];
-    if (value === undefined || typeof value === 'function') continue;
-    throw invalidApp(`The app's ${where}${name} must be a function, not ${describe(value)}`);
-  }
+  checkKind(object, where, functions, 'a function', (value) => typeof value === 'function');
 }
 
 function checkWebSocket(handlers: Record<string, unknown>): void {
@@ -27,22 +33,14 @@ function checkWebSocket(handlers: Record<string, unknown>): void {
   if (!handlers.message) throw invalidApp("The app's websocket.message is missing");
 }
 
-function checkHandlers(app: Record<string, unknown>): void {
-  const given = HANDLERS.filter((name) => app[name] !== undefined);
-  if (given.length > 1) throw invalidApp(`An app has one of ${HANDLERS.join(', ')}, not ${given.join(' and ')}`);
-  if (app.replaceGlobals === undefined || typeof app.replaceGlobals === 'boolean') return;
-  throw invalidApp(`The app's replaceGlobals must be true or false, not ${describe(app.replaceGlobals)}`);
-}
-
 /** Checks an app's outline. Its routes, stages and framing are checked as they are prepared. */
 export function checkApp(value: unknown): App {
   if (!isObject(value)) throw invalidApp(`An app is an object, not ${describe(value)}`);
   checkMembers(value, '', FUNCTIONS, [...OBJECTS, 'replaceGlobals']);
-  checkHandlers(value);
-  for (const name of OBJECTS) {
-    if (value[name] === undefined || isObject(value[name])) continue;
-    throw invalidApp(`The app's ${name} must be an object, not ${describe(value[name])}`);
-  }
+  const given = HANDLERS.filter((name) => value[name] !== undefined);
+  if (given.length > 1) throw invalidApp(`An app has one of ${HANDLERS.join(', ')}, not ${given.join(' and ')}`);
+  checkKind(value, '', ['replaceGlobals'], 'true or false', (member) => typeof member === 'boolean');
+  checkKind(value, '', OBJECTS, 'an object', isObject);
   const http = [...HANDLERS, 'routes', 'before', 'websocket'].find((name) => value[name] !== undefined);
   if (value.tcp && http) throw invalidApp(`An app serves HTTP or TCP, but this one has both tcp and ${http}`);
   if (!value.tcp && !http)

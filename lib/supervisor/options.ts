@@ -1,113 +1,162 @@
-// Every option of serve(): its rule and its default.
-import { checkCompress } from '../compress/options.js';
+// The table of options. The checks of serve(), and the flags, help and checks of the commands, come from it.
+import type * as Compress from '../compress/options.js';
 import { MODELS } from '../models/index.js';
 import { checkSticky } from '../models/sticky.js';
-import { checkBroker } from '../remote/options.js';
-import { checkPatterns } from '../placement/pins.js';
-import { duration, flag, group, integer, invalidOption, oneOf, rule, text } from '../rules.js';
-import { MAX_HOPS } from '../stages/wire.js';
-import { checkServerTls } from '../tls/options.js';
+import type * as Pins from '../placement/pins.js';
+import type * as Remote from '../remote/options.js';
+import {
+  duration,
+  flag,
+  GiB,
+  group,
+  integer,
+  invalidOption,
+  KiB,
+  MiB,
+  oneOf,
+  type Rule,
+  rule,
+  text,
+} from '../rules.js';
+import type * as Wire from '../stages/wire.js';
+import type * as Tls from '../tls/options.js';
 import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isIntegerIn, isObject } from '../values.js';
-import { checkShared } from './dicts.js';
+import type * as Dicts from './dicts.js';
 
-const KiB = 1024;
-const MiB = 1024 * KiB;
-const GiB = 1024 * MiB;
+export type Command = 'run' | 'serve' | 'stage';
+/** True for a command that takes the option. For one that does not, the reason, and what to do instead. */
+type Uses = Record<Command, true | string>;
+/**
+ * One that has members below it needs no rule, nor does a member that the rule above it checks.
+ * A flag's `N` is a number, and `...` lets it be repeated.
+ */
+type Row = [rule: Rule | undefined, uses: Uses, flag?: string, help?: string];
+type Member = `limits.${keyof Limits}` | `timeouts.${keyof Timeouts}` | `broker.${'url' | 'stages' | 'prefix'}`;
 
-export const DEFAULT_LIMITS: Required<Limits> = {
-  headerBytes: 32 * KiB,
-  bodyBytes: 32 * MiB,
-  frameBytes: 16 * MiB,
-  connections: 100_000,
-  memoryBytes: 256 * MiB,
-  queue: 1024,
-  inFlight: 32_768,
-  hops: 64,
-  subscriberBytes: 8 * MiB,
+const OR_SERVE = 'Leave it out, or export the app and use pentaloop serve';
+const ALL: Uses = { run: true, serve: true, stage: true };
+const SERVERS: Uses = { ...ALL, stage: 'it is for the server that has the clients. Give it to pentaloop serve' };
+const NAMED: Uses = { run: 'name the script after the options', serve: true, stage: 'name the app before its stages' };
+const ADDRESS: Uses = { ...SERVERS, run: 'the program chooses its address. Set it there, or by a variable it reads' };
+const CLIENTS: Uses = { ...SERVERS, run: "the program's own server answers. Set this there, or use pentaloop serve" };
+const APPS: Uses = { ...ALL, run: `it is for an app that pentaloop loads. ${OR_SERVE}` };
+const FRONT_APPS: Uses = { ...SERVERS, run: APPS.run };
+const BOUNDS: Uses = { ...ALL, run: CLIENTS.run };
+
+/* eslint-disable @typescript-eslint/no-require-imports -- a program does not wait for the rules of unused options */
+const routes: Rule = (...given) => (require('../placement/pins.js') as typeof Pins).checkPatterns(...given);
+const compress: Rule = (...given) => (require('../compress/options.js') as typeof Compress).checkCompress(...given);
+const broker: Rule = (...given) => (require('../remote/options.js') as typeof Remote).checkBroker(...given);
+const tls: Rule = (...given) => (require('../tls/options.js') as typeof Tls).checkServerTls(...given);
+const shared: Rule = (...given) => (require('./dicts.js') as typeof Dicts).checkShared(...given);
+const hops: Rule = (...given) => integer(1, (require('../stages/wire.js') as typeof Wire).MAX_HOPS)(...given);
+/* eslint-enable */
+
+const app = rule('a path, a URL or an app', (value) =>
+  typeof value === 'string' ? value !== '' : isObject(value) || value instanceof Function,
+);
+const port = integer(0, 65_535);
+const folder: Rule = (value, name) => (typeof value === 'string' ? text : flag)(value, name);
+const stallMs = rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1));
+
+const data: Rule = (value, name) => {
+  try {
+    structuredClone(value);
+  } catch {
+    // V8's message quotes the source of a function, which may hold a secret.
+    throw invalidOption(`The option ${name} cannot be copied to workers: it holds a function, a symbol or the like`);
+  }
 };
 
-/** That of `idleMs` depends on the app. */
-export const DEFAULT_TIMEOUTS = {
-  headMs: 30_000,
-  bodyMs: 30_000,
-  writeMs: 60_000,
-  handlerMs: 0,
-  handshakeMs: 10_000,
-  stallMs: 100,
-  graceMs: 10_000,
+const admin: Rule = (value, name) => {
+  group<AdminOptions>({ port, host: text })(value, name);
+  if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
 };
 
-export const checkOptions = group<ServeOptions>({
-  app: rule('a path, a URL or an app', (app) =>
-    typeof app === 'string' ? app !== '' : isObject(app) || app instanceof Function,
-  ),
-  model: oneOf(MODELS),
-  workers: integer(1, 1024),
-  offload: checkPatterns,
-  inline: checkPatterns,
-  sticky: checkSticky,
-  host: text,
-  port: integer(0, 65_535),
-  path: text,
-  data: (value, name) => {
-    try {
-      structuredClone(value);
-    } catch {
-      // V8's message quotes the source of a function, which may hold a secret.
-      throw invalidOption(`The option ${name} cannot be copied to workers: it holds a function, a symbol or the like`);
-    }
-  },
-  isolation: oneOf(['thread', 'process']),
-  accept: oneOf(['listeners', 'acceptor']),
-  pin: flag,
-  admin: (value, name) => {
-    group<AdminOptions>({ port: integer(0, 65_535), host: text })(value, name);
-    if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
-  },
-  cpuProf: (value, name) => (typeof value === 'string' ? text : flag)(value, name),
-  watch: flag,
-  schedule: flag,
-  compress: checkCompress,
-  proxyProtocol: flag,
-  http2: flag,
-  shared: checkShared,
-  accessLog: rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)),
-  broker: checkBroker,
-  limits: group<Limits>({
-    headerBytes: integer(64, 64 * KiB),
-    bodyBytes: integer(0, Number.MAX_SAFE_INTEGER),
-    frameBytes: integer(1, GiB),
-    connections: integer(1, 4_000_000),
-    memoryBytes: integer(4 * MiB, 2 * GiB),
-    queue: integer(1, 1_000_000),
-    inFlight: integer(1, 1_000_000),
-    hops: integer(1, MAX_HOPS),
-    subscriberBytes: integer(64 * KiB, GiB),
-  }),
-  timeouts: group<Timeouts>({
-    headMs: duration,
-    bodyMs: duration,
-    idleMs: duration,
-    writeMs: duration,
-    handlerMs: duration,
-    handshakeMs: duration,
-    stallMs: rule('0, or a whole number from 10 on', (ms) => ms === 0 || isIntegerIn(ms, 10, 2 ** 31 - 1)),
-    graceMs: duration,
-  }),
-  tls: checkServerTls,
-  socket: group<SocketOptions>({
-    noDelay: flag,
-    lingerMs: duration,
-    deferAcceptMs: duration,
-    congestion: text,
-    keepAliveMs: duration,
-    keepAliveIntervalMs: integer(1, 2 ** 31 - 1),
-    keepAliveProbes: integer(1, 127),
-    backlog: integer(1, 2 ** 31 - 1),
-    receiveBufferBytes: integer(1, GiB),
-    sendBufferBytes: integer(1, GiB),
-  }),
+const socket = group<SocketOptions>({
+  noDelay: flag,
+  lingerMs: duration,
+  deferAcceptMs: duration,
+  congestion: text,
+  keepAliveMs: duration,
+  keepAliveIntervalMs: integer(1, 2 ** 31 - 1),
+  keepAliveProbes: integer(1, 127),
+  backlog: integer(1, 2 ** 31 - 1),
+  receiveBufferBytes: integer(1, GiB),
+  sendBufferBytes: integer(1, GiB),
 });
+
+export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = {
+  app: [app, NAMED, '--demo', 'a built-in app in place of <app>'],
+  model: [oneOf(MODELS), SERVERS, '--model M', 'sped (default), symped, amped, seda, mp or auto'],
+  workers: [integer(1, 1024), ALL, '--workers N', 'how many copies of the code run, each with its own memory'],
+  offload: [routes, SERVERS, '--offload ROUTE...', "requests like 'GET /reports/*' go to extra copies"],
+  inline: [routes, FRONT_APPS],
+  sticky: [
+    checkSticky,
+    SERVERS,
+    '--sticky KEY',
+    'keeps each client with its copy: header:NAME, cookie:NAME, query:NAME or ip',
+  ],
+  host: [text, ADDRESS, '--host H', 'default: $HOST, or localhost'],
+  port: [port, ADDRESS, '--port N', 'default: $PORT, or 3000; 0 picks a free one'],
+  path: [text, ADDRESS],
+  data: [data, APPS],
+  isolation: [oneOf(['thread', 'process']), APPS],
+  accept: [oneOf(['listeners', 'acceptor']), FRONT_APPS],
+  pin: [flag, FRONT_APPS],
+  admin: [admin, ALL],
+  'admin.port': [undefined, ALL, '--admin-port N', 'health checks and metrics, on 127.0.0.1'],
+  cpuProf: [folder, ALL, '--cpu-prof', 'each copy writes a CPU profile to the working directory as it ends'],
+  watch: [flag, SERVERS, '--watch', 'loads the code anew whenever one of its files changes'],
+  schedule: [flag, FRONT_APPS],
+  compress: [compress, CLIENTS],
+  proxyProtocol: [flag, CLIENTS],
+  http2: [flag, CLIENTS, '--http2', 'HTTP/2 by prior knowledge too; with TLS it is on already'],
+  shared: [shared, APPS],
+  accessLog: [rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)), CLIENTS],
+  broker: [broker, APPS],
+  'broker.url': [undefined, APPS, '--broker URL...', 'a NATS server, such as nats://10.0.0.1:4222'],
+  'broker.stages': [undefined, FRONT_APPS, '--remote STAGE...', 'sends this stage to the nodes behind that broker'],
+  'broker.prefix': [undefined, APPS, '--prefix NAME', 'names the app on that broker, whatever its code is'],
+  limits: [undefined, ALL],
+  'limits.headerBytes': [integer(64, 64 * KiB), BOUNDS],
+  'limits.bodyBytes': [integer(0, Number.MAX_SAFE_INTEGER), BOUNDS],
+  'limits.frameBytes': [integer(1, GiB), BOUNDS],
+  'limits.connections': [integer(1, 4_000_000), BOUNDS],
+  'limits.memoryBytes': [integer(4 * MiB, 2 * GiB), APPS],
+  'limits.queue': [integer(1, 1_000_000), ALL],
+  'limits.inFlight': [integer(1, 1_000_000), APPS],
+  'limits.hops': [hops, APPS],
+  'limits.subscriberBytes': [integer(64 * KiB, GiB), APPS],
+  timeouts: [undefined, ALL],
+  'timeouts.headMs': [duration, BOUNDS],
+  'timeouts.bodyMs': [duration, BOUNDS],
+  'timeouts.idleMs': [duration, BOUNDS],
+  'timeouts.writeMs': [duration, BOUNDS],
+  'timeouts.handlerMs': [duration, APPS],
+  'timeouts.handshakeMs': [duration, BOUNDS],
+  'timeouts.stallMs': [stallMs, ALL],
+  'timeouts.graceMs': [duration, ALL],
+  tls: [tls, CLIENTS],
+  socket: [socket, CLIENTS],
+};
+
+export function refusal(command: Command, what: string, reason: string): Error {
+  return invalidOption(`The command ${command} does not take ${what}: ${reason}`);
+}
+
+/** Checks the options as a whole, or else the members of the option `parent`. */
+export function checkOptions(options: unknown, command: Command, parent = ''): void {
+  const rules: Record<string, Rule> = {};
+  for (const [name, [check, { [command]: use }]] of Object.entries(OPTIONS)) {
+    const [key, above = ''] = name.split('.').reverse();
+    if (above !== parent) continue;
+    if (use === true) rules[key] = check ?? ((members) => checkOptions(members, command, name));
+    else if (isObject(options) && options[key] !== undefined) throw refusal(command, `the option ${name}`, use);
+  }
+  group(rules)(options, parent);
+}
 
 export const checkCloseOptions = group<{ graceMs: number }>({ graceMs: duration });

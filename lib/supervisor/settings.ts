@@ -11,14 +11,14 @@ import { stickyKeyOfLoop, stickyModel } from '../models/sticky.js';
 import { profileDirOf } from '../observe/profile.js';
 import { resolveBroker } from '../remote/options.js';
 import { pinsOf } from '../placement/pins.js';
-import { invalidOption } from '../rules.js';
+import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { servesHttp2 } from './http2.js';
-import { checkOptions, DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from './options.js';
+import { checkOptions } from './options.js';
 
 /** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
 export interface NodeSettings {
@@ -101,7 +101,7 @@ function checkData(data: unknown): void {
 }
 
 export function resolveSettings(options: ServeOptions, node?: NodeSettings): Settings {
-  checkOptions(options, '');
+  checkOptions(options, 'serve');
   const { app, path, pin, proxyProtocol = false } = options;
   if (app === undefined) throw invalidOption('The option app is missing');
   const url = typeof app === 'string' || app instanceof URL ? locate(app) : undefined;

@@ -25,7 +25,9 @@ t.test('flags, and the ready line', async (t) => {
   ]) {
     const server = await startCli(t, ['serve', 'app.mjs', '--host', '127.0.0.1', '--port', '0', ...flags], options);
     t.equal((await request(server, '/')).text, 'hello');
-    t.same([server.stdout, server.stderr], [`pentaloop serving http://127.0.0.1:${server.port} ${ending}\n`, '']);
+    t.equal(server.stdout, `pentaloop serving http://127.0.0.1:${server.port} ${ending}\n`);
+    if (server.workers === 1) t.equal(server.stderr, '');
+    else t.ok(await server.logged(/^pentaloop: memory is per worker[^\n]*\n$/));
   }
 });
 

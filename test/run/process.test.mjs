@@ -61,13 +61,13 @@ t.test('mistakes are named before the program starts', async (t) => {
   const mistakes = [
     [[], /Name a script/],
     [['missing.js'], /no script or command "missing.js"/],
-    [['--port', '1', 'a.js'], /Unknown option '--port'/],
-    [['--offload', 'reports', 'a.js'], /option offload must be like "GET/],
-    [['--offload', 'GOT /a', 'a.js'], /option offload must be like "GET/],
+    [['--port', '1', 'a.js'], /run does not take --port: the program chooses/],
+    [['--offload', 'reports', 'a.js'], /option offload must be a list of routes/],
+    [['--offload', 'GOT /a', 'a.js'], /option offload must be a list of routes/],
     [['--sticky', 'cookie', 'a.js'], /option sticky must be header:NAME/],
     [['--workers', '0', 'a.js'], /option workers must be/],
     [['--model', 'sped', '--workers', '2', 'a.js'], /sped has one copy/],
-    [['--config', 'port.json', 'a.js'], /no option "port"/],
+    [['--config', 'port.json', 'a.js'], /run does not take the option port: the program chooses/],
   ];
   for (const [args, stderr] of mistakes) {
     t.match(await runCli(t, ['run', ...args], { cwd }), { code: 2, stdout: /^$/, stderr }, args.join(' '));
