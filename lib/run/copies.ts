@@ -1,5 +1,4 @@
 // Starts the copies beyond the first, replaces those that die, adds some while all are busy, and ends them with the first.
-import { setImmediate, setInterval, setTimeout } from 'node:timers';
 import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
 import { Table } from '../metrics/table.js';
@@ -7,11 +6,12 @@ import { isHeldFor } from '../observe/readiness.js';
 import { report } from '../report.js';
 import { Sources } from '../supervisor/sources.js';
 import { listModules } from '../worker/list-modules.js';
-import type { FromCopy, ToCopy } from './copy-messages.js';
+import type { FromCopy, ServerNews, ToCopy } from './copy-messages.js';
 import { CopyProcess } from './copy-process.js';
 import { LONG_WAIT_MS } from './offload/queue.js';
 import { abandonJobs } from './offload/sent-job.js';
 import type { CopyPlan } from './plan.js';
+import { setImmediate, setInterval, setTimeout } from './timers.js';
 import { blockOf, type WatchSpec } from './watch.js';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGINT'];
@@ -41,7 +41,7 @@ export interface Servers {
   readonly wanted: boolean;
   /** What a copy that starts has to know of them. */
   introduce(workerId: number): ToCopy[];
-  onMessage(workerId: number, message: FromCopy): void;
+  onMessage(workerId: number, message: ServerNews): void;
   onGone(workerId: number): void;
 }
 
@@ -86,6 +86,10 @@ export class Copies {
   /** To each copy that has started. The others are told what there is when they do. */
   tell(message: (workerId: number) => ToCopy): void {
     for (const { process, state, workerId } of this.copies) if (state !== 'spawned') process?.send(message(workerId));
+  }
+
+  send(workerId: number, message: ToCopy): void {
+    this.copies[workerId - 1].process?.send(message);
   }
 
   /** An offloaded request has found every extra copy busy for long. */

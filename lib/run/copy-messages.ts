@@ -1,7 +1,7 @@
 // What the first copy and the others tell each other. None of it is on a request's path.
 import type { Endpoint } from '../bridge/run.js';
 import type { OldModules } from '../runtime/messages.js';
-import type { ListenArguments } from './node-internals.js';
+import type { ListenArguments, NodeServer } from './node-internals.js';
 import type { WatchSpec } from './watch.js';
 
 /** The sockets that a copy inherits, after its standard streams. */
@@ -39,9 +39,13 @@ export type ToCopy =
   /** It is no longer needed; the first copy exits. */
   | { type: 'retire' | 'end' };
 
-export type FromCopy =
-  /** It serves that server; no longer takes its connections; and has none left. */
-  { type: 'joined' | 'left' | 'drained'; key: string } | { type: 'longWait' };
+/** A copy serves that server; no longer takes its connections; and has none left. */
+export interface ServerNews {
+  type: 'joined' | 'left' | 'drained';
+  key: string;
+}
+
+export type FromCopy = ServerNews | { type: 'longWait' };
 
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
 export function mapDescriptors(message: ToCopy, map: (fd: number) => number): ToCopy {
@@ -58,13 +62,18 @@ export function mapDescriptors(message: ToCopy, map: (fd: number) => number): To
 /** Later calls for any free port are not part of a program's start, so the copies do not make them in step. */
 const MOST_ANY_PORTS = 32;
 let anyPorts = 0;
+const anyPortKeys = new WeakMap<NodeServer, string>();
 
 /**
  * Each copy makes the same calls to listen(), so what a call asks for names its server in all of them. Undefined for a
  * server that no other copy can be known to have.
  */
-export function keyOf([address, port, , , fd]: ListenArguments): string | undefined {
+export function keyOf(server: NodeServer, [address, port, , , fd]: ListenArguments): string | undefined {
+  // The first copy may be alone in listening again, and would then be out of step for good.
+  if (anyPortKeys.has(server)) return anyPortKeys.get(server);
   const anyPort = !port && fd === undefined;
   if (anyPort && ++anyPorts > MOST_ANY_PORTS) return undefined;
-  return JSON.stringify([address, port, fd, anyPort && anyPorts]);
+  const key = JSON.stringify([address, port, fd, anyPort && anyPorts]);
+  if (anyPort) anyPortKeys.set(server, key);
+  return key;
 }

@@ -4,12 +4,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { maxHeaderSize } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { clearInterval, setImmediate, setInterval } from 'node:timers';
 import { type NativeFront, run, type Steering, type SteeringPlan } from '../bridge/run.js';
 import { invalidOption } from '../rules.js';
 import type { NodeServer } from './node-internals.js';
 import { type Listening, openLinkPort } from './servers.js';
 import type { Spreader } from './spreaders.js';
+import { clearInterval, setImmediate, setInterval } from './timers.js';
 import type { Watch } from './watch.js';
 
 /** Of macOS, which has the least, less the name of a socket. */

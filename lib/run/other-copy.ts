@@ -1,6 +1,5 @@
 // A copy beyond the first. Its program's listen() opens nothing: the server gets its work from the first copy's.
 import { Socket } from 'node:net';
-import { clearInterval, setInterval } from 'node:timers';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
@@ -13,6 +12,7 @@ import { isIdle, Taker } from './offload/taker.js';
 import type { Port } from './port.js';
 import type { Copy } from './program.js';
 import { examine, type Listening, openLinkPort, openPort, speaksHttp } from './servers.js';
+import { clearInterval, setInterval } from './timers.js';
 import type { Watch } from './watch.js';
 
 const CHECK_MS = 10;
@@ -20,6 +20,8 @@ const CHECK_MS = 10;
 /** What this copy has of one of the first copy's servers. It serves once it has both the terms and the server. */
 interface Member {
   terms?: ServerTerms;
+  /** That of the last terms. A program that listens again may do so here first. */
+  address?: Endpoint;
   target?: Omit<Listening, 'fd'>;
   /** That of the last `target` that has served, which the program may have closed since. */
   server?: NodeServer;
@@ -54,15 +56,15 @@ export class OtherCopy implements Copy {
   constructor(private readonly watch: Watch) {}
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
-    const key = keyOf(args);
-    const address = key === undefined ? undefined : (this.members.get(key)?.terms?.address ?? askedFor(args));
+    const key = keyOf(server, args);
+    const address = key === undefined ? undefined : (this.members.get(key)?.address ?? askedFor(args));
     // A free port that the first copy has not asked for is this copy's own business, as is a handle that it was given.
     if (key === undefined || server._handle || (!address && !args[1] && args[4] === undefined)) return bind(args);
     const member = this.memberOf(key);
     const verdict = speaksHttp(server) ? examine(server) : 'it is no HTTP server';
     const handle: Omit<ListenHandle, 'fd'> = {
       listen: () => 0,
-      getsockname: address && ((into) => (Object.assign(into, address), 0)),
+      getsockname: address && ((into) => (Object.assign(into, member.address ?? address), 0)),
       close: (callback) => {
         member.target = undefined;
         // It goes on taking jobs until the first copy's server has closed, since nothing else would answer them.
@@ -107,6 +109,7 @@ export class OtherCopy implements Copy {
     const member = this.memberOf(terms.key);
     this.leave(member);
     member.terms = terms;
+    member.address = terms.address;
     this.join(terms.key, member);
   }
 

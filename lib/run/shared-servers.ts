@@ -1,10 +1,9 @@
 // The first copy's servers, when there are other copies.
-import { clearInterval, setInterval } from 'node:timers';
 import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
 import type { CounterBlocks } from '../supervisor/counter-blocks.js';
 import { Copies, type Servers } from './copies.js';
-import { type FromCopy, keyOf, type ToCopy } from './copy-messages.js';
+import { keyOf, type ServerNews, type ToCopy } from './copy-messages.js';
 import { Fronts } from './fronts.js';
 import type { Bind } from './listen.js';
 import type { ListenArguments, NodeServer } from './node-internals.js';
@@ -12,6 +11,7 @@ import { offload } from './offload/offloader.js';
 import type { CopyPlan } from './plan.js';
 import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
 import { handOut, keepAll, type Spreader } from './spreaders.js';
+import { clearInterval, setInterval } from './timers.js';
 import type { Watch } from './watch.js';
 
 const DRAIN_MS = 10;
@@ -53,7 +53,7 @@ export class SharedServers implements Servers {
   }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
-    const key = keyOf(args);
+    const key = keyOf(server, args);
     const shared: Shared = { server, address: undefined, spreader: undefined, sharers: new Set() };
     const alone = (listening: Listening): Acceptor => openPort(listening, { listener: listening.fd }, this.watch);
     if (!speaksHttp(server)) bind(args);
@@ -71,13 +71,17 @@ export class SharedServers implements Servers {
     return [...this.shared].map(([key, shared]) => this.termsFor(key, shared, workerId));
   }
 
-  onMessage(workerId: number, message: FromCopy): void {
-    const shared = 'key' in message ? this.shared.get(message.key) : undefined;
+  onMessage(workerId: number, message: ServerNews): void {
+    const shared = this.shared.get(message.key);
     if (!shared?.spreader || workerId >= this.plan.spread) return;
     if (message.type === 'drained') return void shared.sharers.delete(workerId);
     // The front knows of all connections by itself.
     if (message.type === 'joined' && !this.fronts && shared.server.listening) shared.sharers.add(workerId);
     shared.spreader.setServing(workerId, message.type === 'joined');
+    // Its inbox has gone, and its program may listen again.
+    if (message.type === 'left' && !this.fronts && shared.server.listening) {
+      this.copies.send(workerId, this.termsFor(message.key, shared, workerId));
+    }
   }
 
   onGone(workerId: number): void {

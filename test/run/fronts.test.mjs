@@ -46,7 +46,7 @@ t.test('sessions hold across ports, while connections are closed, and up to the 
 });
 
 t.test('requestTimeout holds for a head that no copy has seen yet', async (t) => {
-  const args = ['--offload', 'GET /heavy', programFile('impatient.cjs')];
+  const args = ['--workers', '2', '--model', 'amped', programFile('impatient.cjs')];
   const client = await connect(t, await startProgram(t, args, { env: { TMPDIR: scratch(t) } }));
   client.write('GET / HT');
   t.equal((await client.head()).status, 408);

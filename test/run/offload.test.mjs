@@ -22,9 +22,20 @@ async function outcome(t, server, target) {
   const { socket } = await connect(t, server);
   let [text, code] = ['', undefined];
   socket.on('data', (bytes) => (text += bytes)).on('error', (error) => (code = error.code));
-  socket.write(encodeRequest(target));
+  // libuv takes a reset that comes together with data for a clean end, so the handler waits for this.
+  const gate = target.replaceAll('/', '-');
+  socket.on('data', () => text.endsWith('half') && server.open(gate));
+  socket.write(encodeRequest(`${target}/${gate}`));
   await until(() => socket.destroyed || socket.readableEnded);
   return { text: text.replace(/Date: .*\r\n/, ''), code };
+}
+
+/** Sends more than all buffers on the way can hold, and reads nothing. */
+async function upload(t, server, target) {
+  const { socket } = await connect(t, server);
+  socket.pause().write(encodeRequest(target, { method: 'POST', headers: { 'Content-Length': 64 * MiB } }));
+  for (let count = 0; count < 64; count++) socket.write(Buffer.alloc(MiB));
+  return socket;
 }
 
 t.test('with no folder for temporary files', async (t) => {
@@ -69,9 +80,7 @@ t.test('with no folder for temporary files', async (t) => {
     await until(() => fs.existsSync(sent));
     t.ok((await plateau(() => Number(fs.readFileSync(sent, 'utf8')))) < 32 * MiB);
 
-    const { socket } = await connect(t, server);
-    socket.write(encodeRequest('/far/deaf', { method: 'POST', headers: { 'Content-Length': 64 * MiB } }));
-    for (let count = 0; count < 64; count++) socket.write(Buffer.alloc(MiB));
+    const socket = await upload(t, server, '/far/deaf');
     t.ok((await plateau(() => socket.writableLength)) > 32 * MiB);
     t.equal((await request(server, '/far/who')).json.copy, 1, 'and holds up no other request');
   });
@@ -83,6 +92,24 @@ t.test('with no folder for temporary files', async (t) => {
     client.write('abcdef');
     await server.printed('read 6');
     t.equal((await client.request('/near/who')).status, 200);
+  });
+
+  await t.test('also slowly, and when its client has left', async (t) => {
+    const client = await connect(t, server);
+    client.write(encodeRequest('/far/slowly', { method: 'POST', headers: { 'Content-Length': 100_000 } }));
+    client.write(Buffer.alloc(100_000));
+    await client.reply();
+    client.socket.end();
+    await request(server, '/far/patient');
+    server.open('slowly');
+    await t.resolves(server.printed('slowly 100000'));
+  });
+
+  await t.test('a handler that is held up in both directions hears that its client has gone', async (t) => {
+    const socket = await upload(t, server, '/far/echo');
+    await plateau(() => socket.writableLength);
+    socket.destroy();
+    await t.resolves(server.printed('echo gone 1'));
   });
 
   await t.test('a copy that ends leaves a whole reply whole, and resets one that would only look it', async (t) => {
@@ -115,6 +142,47 @@ t.test("the server's timeout ends a silent request, unless its handler lifts it"
   t.equal((await outcome(t, server, '/far/silent')).text, '');
   t.equal((await request(server, '/near/who')).json.timeouts, 1);
   t.equal((await request(server, '/far/patient')).text, 'late');
+});
+
+t.test('an upload that its handler has refused and stopped reading ends with its connection', async (t) => {
+  const server = await start(t, { settings: { keepAliveTimeout: 100 } });
+  await upload(t, server, '/far/refuse');
+  await t.resolves(server.printed('refused gone 1'));
+});
+
+t.test('fake timers do not stop the copies', async (t) => {
+  const server = await start(t, { env: { FAKE_TIMERS: '1' } });
+  for (const round of range(3)) t.equal((await request(server, '/far/who')).json.copy, 1, `request ${round}`);
+});
+
+t.test('a server that only the first copy opens again still offloads', async (t) => {
+  const server = await start(t);
+  await request(server, '/near/again');
+  const [, port] = await until(() => /^again 0 (\d+)$/m.exec(server.stdout));
+  t.equal((await request({ url: `http://127.0.0.1:${port}` }, '/far/who')).json.copy, 1);
+});
+
+t.test('a copy that shares the traffic gets its share again after it has closed and listened', async (t) => {
+  const server = await start(t, { flags: ['--model', 'symped'] });
+  const reachSecond = () =>
+    until(async () => {
+      const client = await connect(t, server);
+      return (await client.request('/near/who')).json.copy === 1 && client;
+    });
+  await (await reachSecond()).request('/near/again');
+  await server.printed(`again 1 ${server.port}`);
+  await t.resolves(reachSecond());
+});
+
+t.test('a stall of the first copy starts no other', async (t) => {
+  const server = await start(t, { flags: ['--admin-port', '0'] });
+  const client = await connect(t, server);
+  client.write(Buffer.concat(['/far/who', '/near/hold/gate'].map((target) => Buffer.from(encodeRequest(target)))));
+  await server.logged(/has been stalled for/);
+  server.open('gate');
+  await client.reply();
+  await client.reply();
+  t.equal((await request(server.admin, '/stats')).json.workers.length, 2);
 });
 
 t.test('while every copy is busy', async (t) => {

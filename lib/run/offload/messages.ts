@@ -27,6 +27,8 @@ export type ToHandler = JobHead | { type: 'data'; bytes: Uint8Array } | { type: 
 
 export type FromHandler =
   | { type: 'taken' }
+  /** It only shows its sender whether the other side is still there. */
+  | { type: 'probe' }
   /** What the program has changed on `req.socket`. */
   | { type: 'state'; state: SocketState }
   /** Exactly as Node has written them. There is no `progress` before the final head. */

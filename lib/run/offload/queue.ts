@@ -1,10 +1,10 @@
 // Where jobs wait. The oldest few are offered on a socket that all extra copies read, so whichever copy is free takes
 // the next, and none is ever given to one that is stuck.
-import { clearInterval, setInterval } from 'node:timers';
 import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
 import { jobQueue } from '../../bridge/job-queue.js';
 import { processes } from '../../bridge/processes.js';
+import { clearInterval, setImmediate, setInterval } from '../timers.js';
 
 /** Each costs two descriptors. */
 const MOST_OFFERED = 16;
@@ -48,7 +48,8 @@ export class JobQueue {
     if (this.waiting.size >= this.owner.limit) return job.refuse();
     this.waiting.set(job, { since: nowMs() });
     this.owner.countWaiting(1);
-    this.timer ??= setInterval(() => this.check(), CHECK_MS).unref();
+    // Timers run before sockets are read, so after a stall of this copy a job that was taken would seem to wait.
+    this.timer ??= setInterval(() => setImmediate(() => this.check()), CHECK_MS).unref();
     this.offerMore();
   }
 

@@ -36,7 +36,6 @@ export class SentJob implements Waiting {
   private readonly head: JobHead;
   private line: Line<ToHandler, FromHandler> | undefined;
   private progress: Progress | undefined;
-  private inputEnded = false;
   /** The reply has ended, or the job has failed. */
   private finished = false;
   private endsSocket = false;
@@ -70,7 +69,7 @@ export class SentJob implements Waiting {
     if (known) return known;
     const jobs = new Set<SentJob>();
     jobsOn.set(socket, jobs);
-    socket.once('close', () => jobs.forEach((job) => job.drop()));
+    socket.once('close', () => jobs.forEach((job) => job.onClientGone()));
     // At shutdown, programs end each socket for which they have seen no `request`. This one is not idle.
     const { end } = socket;
     function endUnlessBusy(this: NodeSocket, ...args: Parameters<typeof end>): NodeSocket {
@@ -114,8 +113,6 @@ export class SentJob implements Waiting {
     input.on('end', () => {
       if (chunked) send(`0\r\n${fieldsOf(this.req.rawTrailers)}`);
       if (!this.res) line.send({ type: 'fin' });
-      this.inputEnded = true;
-      this.closeIfDone();
     });
     for (const event of ['drain', 'close']) line.socket.on(event, () => input.resume());
   }
@@ -130,7 +127,8 @@ export class SentJob implements Waiting {
       case 'data':
         return this.write(message.bytes, message.progress);
       case 'finish':
-        return this.finish(message.progress);
+        this.advance(message.progress);
+        return this.endReply();
       case 'fin':
         return void Reflect.apply(Socket.prototype.end, socket, []);
       case 'destroy':
@@ -159,21 +157,18 @@ export class SentJob implements Waiting {
     res._last ||= progress.closes || this.endsSocket;
   }
 
-  private finish(progress: Progress): void {
-    this.advance(progress);
-    this.endReply();
-    this.closeIfDone();
-  }
-
   private endReply(): void {
     this.finished = true;
     if (this.head.timeoutMs > 0) this.socket.setTimeout(this.head.timeoutMs);
     this.res?.end();
   }
 
-  /** A handler may go on reading after it has replied. */
-  private closeIfDone(): void {
-    if (this.finished && this.inputEnded) this.line?.socket.end();
+  private onClientGone(): void {
+    // What the client has sent in full is still the handler's to read, once it has had the whole reply.
+    const isWhole = this.res
+      ? this.finished && this.req.complete
+      : this.socket.readableEnded && this.socket.writableEnded;
+    if (!isWhole) this.drop();
   }
 
   private hangUp(resets: boolean): void {
@@ -194,7 +189,11 @@ export class SentJob implements Waiting {
   private answer(status: 502 | 503, headers: Record<string, number>): void {
     this.drop();
     this.offloaded.onAnswered(status);
-    if (!this.res) return void this.socket.end(`HTTP/1.1 ${status} Service Unavailable\r\nConnection: close\r\n\r\n`);
+    if (!this.res) {
+      this.socket.write(`HTTP/1.1 ${status} Service Unavailable\r\nConnection: close\r\n\r\n`);
+      // Nothing reads this socket, and no timeout watches it.
+      return this.socket.destroySoon();
+    }
     this.res.writeHead(status, { ...headers, 'Content-Length': 0, ...(this.endsSocket && { Connection: 'close' }) });
     this.endReply();
   }

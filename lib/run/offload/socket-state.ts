@@ -1,6 +1,7 @@
 // Programs keep things on `req.socket` from one request of a connection to the next. Plain data goes along with a job,
 // and what the handler changes comes back.
 import { Socket } from 'node:net';
+import { types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 
 /** Serialized values by name. Undefined stands for one that has been deleted. */
@@ -18,7 +19,7 @@ const PLAIN: unknown[] = [null, ...[Object, Array, Map, Set, Date, Buffer].map((
 /** A copy of an instance would have lost its methods. */
 function isPlain(value: unknown, seen = new Set<unknown>()): boolean {
   if (typeof value !== 'object' || value === null) return typeof value !== 'function' && typeof value !== 'symbol';
-  if (!PLAIN.includes(Object.getPrototypeOf(value))) return false;
+  if (types.isProxy(value) || !PLAIN.includes(Object.getPrototypeOf(value))) return false;
   if (seen.has(value) || Buffer.isBuffer(value)) return true;
   seen.add(value);
   const members: unknown[] = value instanceof Map || value instanceof Set ? [...value] : Object.values(value);
@@ -28,7 +29,8 @@ function isPlain(value: unknown, seen = new Set<unknown>()): boolean {
 export function readState(socket: Socket): SocketState {
   const state: SocketState = new Map();
   for (const name of Object.keys(socket)) {
-    const value: unknown = NODE_KEYS.has(name) ? isPlain : Reflect.get(socket, name);
+    if (NODE_KEYS.has(name)) continue;
+    const value: unknown = Reflect.get(socket, name);
     if (isPlain(value)) state.set(name, serialize(value));
   }
   return state;

@@ -8,6 +8,7 @@ import { type HandleLink, type HandleOwner, LoopHandle } from '../handle.js';
 import type { NodeResponse } from '../node-internals.js';
 import { announce, inputOf } from '../port.js';
 import type { Listening } from '../servers.js';
+import { clearInterval, setInterval } from '../timers.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import { applyState, changesOf, readState, type SocketState } from './socket-state.js';
 
@@ -15,6 +16,7 @@ import { applyState, changesOf, readState, type SocketState } from './socket-sta
 const output = Buffer.allocUnsafeSlow(64 * 1024);
 /** The rest of a larger write stays with the program until the client has read this. */
 const PIECE_BYTES = 128 * 1024;
+const PROBE_MS = 250;
 
 export const jobs = new WeakMap<object, TakenJob>();
 
@@ -33,6 +35,7 @@ export class TakenJob implements HandleOwner {
   private handle: LoopHandle | undefined;
   private res: (ServerResponse & NodeResponse) | undefined;
   private state: SocketState = new Map();
+  private probing: NodeJS.Timeout | undefined;
   private finished = false;
   /** The client's side needs to hear nothing more. */
   private over = false;
@@ -50,7 +53,7 @@ export class TakenJob implements HandleOwner {
       takenBytes: 0,
       native: {
         send: (_slot, stagedBytes, more) => this.send(stagedBytes, more),
-        setReading: (_slot, on) => (on ? this.line.resume() : this.line.pause()),
+        setReading: (_slot, on) => this.setReading(on),
         end: () => this.tell({ type: 'fin' }),
         drop: (_slot, resets) => this.hangUp(resets),
         linger: () => this.hangUp(false),
@@ -76,13 +79,17 @@ export class TakenJob implements HandleOwner {
       this.finished = true;
       // Node closes this socket next, and on the other side the client's.
       this.over ||= res._last;
+      // A handler may go on reading after it has replied.
+      if (res.req.complete) this.close();
+      else res.req.once('end', () => this.close());
     });
     return true;
   }
 
   onTimeout(): void {
     const heard = [this.res, this.res?.req].some((message) => message && message.listenerCount('timeout') > 0);
-    if (!this.finished) this.tell({ type: 'timeout', heard });
+    if (this.finished) this.close();
+    else this.tell({ type: 'timeout', heard });
   }
 
   private onMessage(message: ToHandler): void {
@@ -127,6 +134,20 @@ export class TakenJob implements HandleOwner {
     return hasRoom ? 0 : -constants.errno.EAGAIN;
   }
 
+  /** A socket that is not read hears of its other end's going only when it writes. */
+  private setReading(on: boolean): void {
+    this.probing = void clearInterval(this.probing);
+    if (on || !this.line.socket.writable) return this.line.resume();
+    this.line.pause();
+    this.probing = setInterval(() => this.probe(), PROBE_MS);
+  }
+
+  private probe(): void {
+    const { socket } = this.line;
+    if (!socket.writable) this.setReading(true);
+    else if (socket.writableLength === 0) this.tell({ type: 'probe' });
+  }
+
   private sendState(): void {
     const before = this.state;
     this.state = readState((this.handle as LoopHandle).socket);
@@ -138,16 +159,22 @@ export class TakenJob implements HandleOwner {
     if (!this.over) this.line.send(message);
   }
 
-  /** The client's side closes the job's socket. Closing it here could fail a write there, and lose what is unread. */
   private hangUp(resets: boolean): void {
     this.tell({ type: 'destroy', resets });
+    this.close();
+  }
+
+  /** Only for writing. Closing it all could fail a write on the client's side, which would lose what it has not read. */
+  private close(): void {
     this.over = true;
-    this.line.resume();
+    this.line.socket.end();
+    this.setReading(true);
   }
 
   private onLineClosed(): void {
     const { handle } = this;
     this.over = true;
+    clearInterval(this.probing);
     if (handle) handle.scope.runInAsyncScope(() => handle.socket.destroy());
     else this.events.onBegun();
     this.events.onEnd();

@@ -2,13 +2,13 @@
 import { writeSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { Socket } from 'node:net';
-import { setImmediate, setTimeout } from 'node:timers';
 import { host } from '../../bridge/host.js';
 import { jobQueue, type QueueReader } from '../../bridge/job-queue.js';
 import { encodeMessage } from '../../line.js';
 import type { NodeServer } from '../node-internals.js';
 import { interceptEvents, REQUEST_EVENTS } from '../requests.js';
 import type { Listening } from '../servers.js';
+import { setImmediate, setTimeout } from '../timers.js';
 import type { FromHandler } from './messages.js';
 import { jobs, TakenJob } from './taken-job.js';
 

@@ -14,6 +14,10 @@ function holdUntil(name) {
   while (!fs.existsSync(`${dir}/${name}`)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
 }
 
+async function opened(name) {
+  while (!fs.existsSync(`${dir}/${name}`)) await new Promise((go) => setTimeout(go, 5));
+}
+
 const actions = {
   who: (req, res) => res.end(JSON.stringify({ copy, pid: process.pid, version: VERSION, timeouts })),
   count(req, res) {
@@ -21,13 +25,13 @@ const actions = {
     socket.seen = [...(socket.seen ?? []), req.url];
     res.end(JSON.stringify([socket.number, socket.seen.length]));
   },
-  reset(req, res) {
+  reset(req, res, name) {
     res.removeHeader('Transfer-Encoding');
-    res.write('half', () => setTimeout(() => req.socket.resetAndDestroy(), 20));
+    res.write('half', () => opened(name).then(() => req.socket.resetAndDestroy()));
   },
-  dies(req, res) {
+  dies(req, res, name) {
     res.removeHeader('Transfer-Encoding');
-    res.write('half', () => setTimeout(() => process.kill(process.pid, 'SIGKILL'), 20));
+    res.write('half', () => opened(name).then(() => process.kill(process.pid, 'SIGKILL')));
   },
   destroy: (req) => req.socket.destroy(),
   exit: (req, res) => (res.end('whole'), process.exit()),
@@ -46,7 +50,7 @@ const actions = {
   },
   async later(req, res, name) {
     say(`awaiting ${name}`);
-    while (!fs.existsSync(`${dir}/${name}`)) await new Promise((go) => setTimeout(go, 5));
+    await opened(name);
     res.end('later');
   },
   note: (req, res, name) => (say(`ran ${name}`), res.end()),
@@ -60,6 +64,25 @@ const actions = {
     pump();
   },
   deaf: (req) => req.pause(),
+  echo(req, res) {
+    req.pipe(res).on('close', () => say(`echo gone ${copy}`));
+  },
+  refuse(req, res) {
+    req.socket.on('close', () => say(`refused gone ${copy}`));
+    req.once('data', () => (req.pause(), res.writeHead(413).end()));
+  },
+  async slowly(req, res) {
+    let size = 0;
+    req.on('data', ({ length }) => (size += length)).once('data', () => (req.pause(), res.end()));
+    req.on('end', () => say(`slowly ${size}`));
+    await opened('slowly');
+    req.resume();
+  },
+  again(req, res) {
+    res.end(String(copy));
+    server.close();
+    server.listen(0, '127.0.0.1', () => say(`again ${copy} ${server.address().port}`));
+  },
   early(req, res) {
     let size = 0;
     req.on('data', ({ length }) => (size += length)).on('end', () => say(`read ${size}`));
@@ -91,6 +114,7 @@ process.on('SIGTERM', () => {
 });
 
 server.listen(0, '127.0.0.1', () => {
+  if (process.env.FAKE_TIMERS) require('node:test').mock.timers.enable();
   if (drop) process[drop]('nobody');
   say(copy === 0 ? `listening ${server.address().port}` : `up ${copy}`);
 });
