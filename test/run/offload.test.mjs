@@ -1,4 +1,5 @@
 // Under --offload, a connection stays with the first copy, and whatever concerns it is as under node.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
@@ -148,6 +149,13 @@ t.test('an upload that its handler has refused and stopped reading ends with its
   const server = await start(t, { settings: { keepAliveTimeout: 100 } });
   await upload(t, server, '/far/refuse');
   await t.resolves(server.printed('refused gone 1'));
+});
+
+t.test('a request that a copy has no descriptor for gets 502', { skip: process.platform !== 'linux' }, async (t) => {
+  const server = await start(t);
+  const { pid } = (await request(server, '/far/who')).json;
+  execFileSync('prlimit', ['--pid', String(pid), '--nofile=3:']);
+  t.equal((await request(server, '/far/who')).status, 502);
 });
 
 t.test('fake timers do not stop the copies', async (t) => {

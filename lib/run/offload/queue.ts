@@ -6,13 +6,15 @@ import { jobQueue } from '../../bridge/job-queue.js';
 import { processes } from '../../bridge/processes.js';
 import { clearInterval, setImmediate, setInterval } from '../timers.js';
 
-/** Each costs two descriptors. */
+/** Each costs a pair of sockets. */
 const MOST_OFFERED = 16;
 /** A job that has waited this long asks for one more copy. */
 export const LONG_WAIT_MS = 300;
 /** If no job is taken for this long, those that wait are refused. It is enough for a large program to start again. */
 const GIVE_UP_MS = 30_000;
 const CHECK_MS = 50;
+/** macOS may discard a socket that is open only in a message. Elsewhere, its closing shows that a copy has lost it. */
+const KEEPS_OFFERED = process.platform === 'darwin';
 
 export interface Waiting {
   /** `fd` is its end of the job's socket, to which it can write at once. */
@@ -22,8 +24,9 @@ export interface Waiting {
 
 interface Place {
   since: number;
-  /** The taker's end of the job's socket, once it is on offer. */
-  offered?: number;
+  offered?: boolean;
+  /** The taker's end of the job's socket, where this process has to keep it open. */
+  kept?: number;
 }
 
 export interface QueueOwner {
@@ -60,8 +63,8 @@ export class JobQueue {
     this.waiting.delete(job);
     this.owner.countWaiting(-1);
     if (taken) this.takenAt = nowMs();
-    if (place.offered === undefined) return;
-    host.close(place.offered);
+    if (!place.offered) return;
+    if (place.kept !== undefined) host.close(place.kept);
     this.offeredCount--;
     this.offerMore();
   }
@@ -69,7 +72,7 @@ export class JobQueue {
   private offerMore(): void {
     for (const [job, place] of this.waiting) {
       if (this.offeredCount >= MOST_OFFERED) return;
-      if (place.offered === undefined && !this.offer(job, place)) return;
+      if (!place.offered && !this.offer(job, place)) return;
     }
   }
 
@@ -85,7 +88,9 @@ export class JobQueue {
       for (const fd of ends) host.close(fd);
       return false;
     }
-    place.offered = ends[1];
+    place.offered = true;
+    if (KEEPS_OFFERED) place.kept = ends[1];
+    else host.close(ends[1]);
     this.offeredCount++;
     job.onOffered(ends[0]);
     return true;
