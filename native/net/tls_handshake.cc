@@ -86,7 +86,8 @@ Micros TlsHandshake::deadline(const Connection& connection) const {
 
 void TlsHandshake::onTimeout(Connection& connection) {
   context_.counters.timeouts.add();
-  connections_.drop(connection, -ETIMEDOUT);
+  connections_.drop(connection, resetsOnTimeout ? -ETIMEDOUT : 0);
+  connection.error = -ETIMEDOUT;
 }
 
 void TlsHandshake::onClose(Connection& connection) {

@@ -21,6 +21,8 @@ class TlsHandshake final : public Protocol {
 
   // Hears of each connection that closes before its handshake is done.
   std::function<void(Connection&)> onFailed;
+  // A reset frees the socket at once. node:tls closes it plainly, and its clients may not expect an error.
+  bool resetsOnTimeout = true;
 
   void onOpen(Connection& connection) override;
   // To say why would take a handshake, which is what a full server has no time for.

@@ -50,6 +50,7 @@ void SocketLoop::open(const std::vector<int>& listeners, Carrier& carrier,
   listeners_->update(context_.now);
   if (!credentials) return;
   tls_.emplace(context_, connections_, carrier);
+  tls_->resetsOnTimeout = false;
   tls_->onFailed = [&carrier](Connection& connection) { carrier.onClose(connection); };
   present(std::move(credentials));
 }

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
 import t from 'tap';
 import { connect, request, root, runCli, scratch, spawnNode } from '../support/index.mjs';
@@ -95,6 +97,17 @@ t.test('a server that needs more than the loop gives is left to Node, with one l
     t.match((await (await secureClient(t, server, { ca })).request('/')).text, /^(32|48)$/, "Node's own TLS answers");
     t.equal(server.stderr, `pentaloop: Node itself serves port ${server.port}, because ${reason}\n`);
   }
+});
+
+t.test('a handshake that times out is closed, and not reset', async (t) => {
+  const { own } = certificates(t);
+  const cwd = scratch(t, {
+    'a.js': `require('https').createServer({ key: process.env.KEY, cert: process.env.CERT, handshakeTimeout: 50 })
+      .on('tlsClientError', ({ code }) => console.error(code))${LISTEN}`,
+  });
+  const server = await startProgram(t, ['a.js'], { cwd, env: { KEY: own.key, CERT: own.cert } });
+  await t.resolves(once(net.connect(server.port, '127.0.0.1').resume(), 'close'));
+  await t.resolves(server.logged(/ERR_TLS_HANDSHAKE_TIMEOUT/));
 });
 
 t.test("one request's async context does not reach the next on its connection", async (t) => {
