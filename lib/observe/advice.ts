@@ -33,6 +33,17 @@ function forCulprit(frames: Frame[]): string | undefined {
   return undefined;
 }
 
+/** For a program under `run`. An `extra` copy is one that takes offloaded requests. */
+export function adviceForCopy(frames: Frame[], route: string | undefined, copy: 'ordinary' | 'extra'): string {
+  if (copy === 'extra') return 'Other offloaded requests go to another copy meanwhile.';
+  const cure =
+    route === undefined
+      ? 'If a request causes this, move it to another copy with --offload'
+      : `So that no other request waits for it: --offload '${route}'`;
+  const known = forCulprit(frames);
+  return known ? `${known}\n  ${cure}` : cure;
+}
+
 /** `waited` says that the thread used little CPU time meanwhile. */
 export function adviceFor(
   frames: Frame[],

@@ -1,67 +1,85 @@
-// A worker's side of a stall report. The watcher has the inspector call this in the middle of the app's code.
-import { fileURLToPath } from 'node:url';
-import { Counters } from '../bridge/counters.js';
-import type { Link } from '../runtime/link.js';
-import type { WorkerSpec } from '../runtime/messages.js';
-import { currentHead } from '../stages/stages.js';
-import { probeKey, type Sample } from './frames.js';
-import { nameRoutesBy, RouteNames } from './route-names.js';
-import { Source } from './source.js';
-import { appFrames } from './stack.js';
+// The stalled thread's side of a report. The watcher has the inspector call this in the middle of the app's code.
+import { findSourceMap } from 'node:module';
+import { withoutCheckpoints } from './checkpoints.js';
+import { type Frame, mapFrame, probeKey, type Sample } from './frames.js';
 
-type Probed = Pick<Link, 'running' | 'onResolved'>;
+/** What the probe needs to know of a thread's requests. */
+interface Requests<Request> {
+  /** That of the request whose handler is on the stack. */
+  runningRoute(frames: Frame[]): string | undefined;
+  routeOf(request: Request): string;
+  /** Sets the one listener for replies, or removes it. */
+  onReply(listener: ((request: Request) => void) | undefined): void;
+  /** How far a reply moves the thread's beat. */
+  beatsPerReply: number;
+}
 
-class Probe {
-  private settled = new Set<string>();
+/** Enough to get from the depths of a library back to the app. */
+const MAX_FRAMES = 64;
+
+function callSites(): NodeJS.CallSite[] {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = MAX_FRAMES;
+    Error.prepareStackTrace = (_, sites) => sites;
+    const sites: unknown = new Error().stack;
+    // V8 gives text instead, if the app was in the middle of formatting a stack.
+    return Array.isArray(sites) ? (sites as NodeJS.CallSite[]) : [];
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
+function frameOf(site: NodeJS.CallSite): Frame {
+  const file = site.getFileName() ?? '';
+  const name = site.getFunctionName() ?? '';
+  const frame = { name, file, line: site.getLineNumber() ?? 0, column: site.getColumnNumber() ?? 0, mapped: false };
+  // The maps of a TypeScript app exist only in the thread that compiled it.
+  const map = file === '' ? undefined : findSourceMap(file);
+  return map ? mapFrame(frame, map) : frame;
+}
+
+class Probe<Request> {
+  private replied = new Set<string>();
 
   constructor(
-    private readonly link: Probed,
     private readonly beats: Float64Array,
-    private readonly names: RouteNames,
+    private readonly requests: Requests<Request>,
   ) {}
 
   /** Undefined if the stall at `beat` is over, since the stack would then blame other code. */
   sample(beat: number): Sample | undefined {
     if (this.beats[0] !== beat) return undefined;
-    const { names } = this;
-    const frames = appFrames();
-    const head = currentHead() ?? this.link.running;
-    // A function that is written in place takes its name from its key.
-    const route = head?.method ? names.of(head) : frames.find(({ name }) => names.keys.includes(name))?.name;
-    this.settled = new Set();
-    if (route === undefined) this.noteSettled(beat);
+    // The first three frames are of this file and the inspector's expression.
+    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    const route = this.requests.runningRoute(frames);
+    this.replied = new Set();
+    if (route === undefined) this.noteReplies(beat);
     return { frames, route };
   }
 
-  /** Past an `await`, nothing on the stack names the request. It is taken to be the one that the stall ended. */
-  settledRoute(): string | undefined {
-    this.link.onResolved = undefined;
-    return this.settled.size === 1 ? [...this.settled][0] : undefined;
+  /** Past an `await`, nothing on the stack names the request. It is taken to be the one that the stall answered. */
+  repliedRoute(): string | undefined {
+    this.requests.onReply(undefined);
+    return this.replied.size === 1 ? [...this.replied][0] : undefined;
   }
 
-  private noteSettled(beat: number): void {
-    this.link.onResolved = (head) => {
-      // Each request that settles beats once. Any other beat means that the thread has gone on to something else.
-      if (this.beats[0] === beat++) this.settled.add(this.names.of(head));
-      else this.link.onResolved = undefined;
-    };
+  private noteReplies(beat: number): void {
+    const { requests } = this;
+    requests.onReply((request) => {
+      // Any other beat means that the thread has gone on to something else.
+      if (this.beats[0] !== beat) return requests.onReply(undefined);
+      this.replied.add(requests.routeOf(request));
+      beat += requests.beatsPerReply;
+    });
   }
 }
 
-/** Once the app has loaded, which is also when its routes can be named. */
-export function installProbe(spec: WorkerSpec, link: Probed, beats: Float64Array, routes: string[]): void {
-  const { memory } = new Counters(spec.descriptors.counters);
-  const { workerId, stage, pool, schedule } = spec.context;
-  // One worker reads for all. An app that was given directly is part of the program that this process runs.
-  if (workerId === 0 && stage === undefined && !pool && !schedule) {
-    new Source(memory, spec.app ? fileURLToPath(spec.app) : process.argv.at(1)).read();
-  }
-  const names = new RouteNames(memory, routes);
-  nameRoutesBy(names);
-  const key = Symbol.for(probeKey(spec.descriptors.counters));
-  Object.defineProperty(globalThis, key, { value: new Probe(link, beats, names), configurable: true });
+export function installProbe<Request>(counters: number, beats: Float64Array, requests: Requests<Request>): void {
+  const value = new Probe(beats, requests);
+  Object.defineProperty(globalThis, Symbol.for(probeKey(counters)), { value, configurable: true });
 }
 
-export function removeProbe(spec: WorkerSpec): void {
-  Reflect.deleteProperty(globalThis, Symbol.for(probeKey(spec.descriptors.counters)));
+export function removeProbe(counters: number): void {
+  Reflect.deleteProperty(globalThis, Symbol.for(probeKey(counters)));
 }

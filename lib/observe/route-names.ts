@@ -15,7 +15,7 @@ export class RouteNames {
   /** `memory` is that of the server's counters, and `keys` are those of the app's `routes`. */
   constructor(
     private readonly memory: ArrayBuffer,
-    readonly keys: string[],
+    private readonly keys: string[],
   ) {
     for (const key of keys) this.table.add(key.slice(0, key.indexOf('/')).trim(), key.slice(key.indexOf('/')));
   }

@@ -46,7 +46,7 @@ export class FirstCopy {
       this.shared = new SharedServers(plan, watch, this.blocks, () => this.refresh());
     }
     watch.followRoutes();
-    if (options.admin) report('admin on %s', await watch.openAdmin(options.admin, this.roster()));
+    if (options.admin) report('admin on %s', await watch.watcher.openAdmin(options.admin, this.roster()));
   }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
@@ -70,7 +70,7 @@ export class FirstCopy {
   }
 
   private refresh(): void {
-    if (this.options.admin) this.watch.tell(this.roster());
+    if (this.options.admin) this.watch.watcher.send({ type: 'roster', roster: this.roster() });
   }
 
   private roster(): Roster {

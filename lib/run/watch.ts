@@ -1,20 +1,15 @@
 // A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { once } from 'node:events';
-import { join } from 'node:path';
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { Worker } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
-import type { Roster } from '../observe/roster.js';
 import type * as Sources from '../observe/source.js';
+import type * as Watcher from '../observe/watcher-thread.js';
 import { report } from '../report.js';
-import type { AdminOptions } from '../types/options.js';
 import type { Program } from './options.js';
-import type * as Probe from './probe.js';
 import type * as Routes from './routes.js';
+import type * as StallRoutes from './stall-routes.js';
 import type * as Tally from './tally.js';
-import type { ToWatcher } from './watcher-main.js';
 
 export interface WatchSpec {
   program: Program;
@@ -35,7 +30,7 @@ export const blockOf = (workerId: number): number => workerId + 1;
 export class Watch {
   readonly counters: number;
   readonly block: number;
-  private thread: Worker | undefined;
+  private thread: Watcher.WatcherThread | undefined;
   private started = false;
   private knownSource: Sources.Source | undefined;
 
@@ -57,20 +52,6 @@ export class Watch {
     (require('./routes.js') as typeof Routes).followRoutes(program, workerId, this.counters, this.block);
   }
 
-  /** Resolves with its URL. */
-  async openAdmin(admin: AdminOptions, roster: Roster): Promise<string> {
-    const thread = this.post({ admin, roster });
-    thread.ref();
-    const [answer] = (await once(thread, 'message')) as [{ url: string } | { message: string; code: string }];
-    thread.unref();
-    if ('url' in answer) return answer.url;
-    throw Object.assign(new Error(answer.message), answer);
-  }
-
-  tell(roster: Roster): void {
-    this.post({ roster });
-  }
-
   /** Until a program listens, it keeps no request waiting. */
   start(): void {
     const { program, workerId, metrics } = this.spec;
@@ -80,6 +61,12 @@ export class Watch {
     if (program.stallMs > 0 || metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
     if (workerId === 0 && this.countsRoutes) this.readSourceAgain();
     if (program.stallMs > 0) this.reportStalls();
+  }
+
+  /** The first use starts it. */
+  get watcher(): Watcher.WatcherThread {
+    const { WatcherThread } = require('../observe/watcher-thread.js') as typeof Watcher;
+    return (this.thread ??= new WatcherThread({ counters: this.counters }));
   }
 
   private get countsRoutes(): boolean {
@@ -101,31 +88,22 @@ export class Watch {
   }
 
   private reportStalls(): void {
+    const { program, workerId } = this.spec;
+    const context = { model: program.model, stage: undefined, workerId };
+    const copy = workerId < program.firstExtra ? 'ordinary' : 'extra';
     const begin = (): void => {
       clearTimeout(timer);
       unsubscribe(REQUEST_START, begin);
-      (require('./probe.js') as typeof Probe).installProbe(this.counters, this.block, this.source);
-      this.post({ stalls: true });
+      try {
+        (require('./stall-routes.js') as typeof StallRoutes).probeProgram(this.counters, this.block, this.source);
+        this.watcher.send({ type: 'watch', worker: { block: this.block, context, stallMs: program.stallMs, copy } });
+      } catch (error) {
+        // After setuid, this package's files may be out of reach. The program must go on.
+        report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);
+      }
     };
     const timer = setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();
     // That request may be the one that stalls, and then no timer fires.
     subscribe(REQUEST_START, begin);
-  }
-
-  private post(message: ToWatcher): Worker {
-    this.thread ??= this.startThread();
-    this.thread.postMessage(message);
-    return this.thread;
-  }
-
-  private startThread(): Worker {
-    const { Worker } = require('node:worker_threads') as typeof import('node:worker_threads');
-    // What the program preloads, such as its tracing, is not for this thread. But the choice of the addon is.
-    const { PENTALOOP_PREBUILD } = process.env;
-    const env = PENTALOOP_PREBUILD ? { PENTALOOP_PREBUILD } : {};
-    const thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData: this.spec, execArgv: [], env });
-    thread.on('error', (error) => report('stall reports and the admin port have failed: %s', error.stack));
-    thread.unref();
-    return thread;
   }
 }

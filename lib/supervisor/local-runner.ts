@@ -15,7 +15,7 @@ export function localRunner(app: unknown): StartRunner {
       writeProfile();
       if (ended) return;
       ended = true;
-      removeProbe(spec);
+      removeProbe(spec.descriptors.counters);
       setImmediate(() => events.onExit('ended'));
     };
     const created = AppWorker.create(spec, app, { post: (message) => events.onMessage(message), end });

@@ -1,11 +1,9 @@
-import { once } from 'node:events';
-import { join } from 'node:path';
-import { isMainThread, Worker } from 'node:worker_threads';
+import { isMainThread } from 'node:worker_threads';
 import { type Admin, openAdmin } from '../observe/admin.js';
-import type { MonitorSpec } from '../observe/monitor-main.js';
 import type { Roster } from '../observe/roster.js';
 import { StallLog } from '../observe/stall-log.js';
-import { printable, report } from '../report.js';
+import { WatcherThread } from '../observe/watcher-thread.js';
+import { printable } from '../report.js';
 import type { Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Settings } from './settings.js';
@@ -14,7 +12,8 @@ import type { Settings } from './settings.js';
 export class Observer {
   private readonly log = new StallLog((text) => console.error('%s', printable(text)));
   private admin: Admin | undefined;
-  private monitor: Worker | undefined;
+  /** For an app that was given directly. Its handlers run on this thread, which can then neither watch nor answer. */
+  private watcher: WatcherThread | undefined;
 
   constructor(
     private readonly roster: () => Roster,
@@ -30,24 +29,23 @@ export class Observer {
       this.admin = admin && (await openAdmin(admin, counterBlocks.counters, this.roster));
       return this.admin?.url;
     }
-    // Only of the main thread can another thread tell whether it sleeps.
-    const stallMs = isMainThread ? timeouts.stallMs : 0;
-    if (!admin && stallMs === 0) return undefined;
-    const workerData: MonitorSpec = { counters: counterBlocks.fd, admin, stallMs, roster: this.roster() };
-    const monitor = (this.monitor = new Worker(join(__dirname, '../observe/monitor-main.js'), {
-      workerData,
-      execArgv: [],
-    }));
-    const [adminUrl] = (await once(monitor, 'message')) as [string | undefined];
-    monitor.on('message', (stall: Stall) => this.onStall(stall));
-    monitor.on('error', (error) => report('stall reports and the admin port have failed:', error));
-    monitor.unref();
-    return adminUrl;
+    if (!admin && !(isMainThread && timeouts.stallMs > 0)) return undefined;
+    this.watcher = new WatcherThread({ counters: counterBlocks.fd }, (stall) => this.onStall(stall));
+    if (admin) return this.watcher.openAdmin(admin, this.roster());
+    await this.watcher.flush();
+    return undefined;
   }
 
   /** The roster has changed. */
   refresh(): void {
-    this.monitor?.postMessage(this.roster());
+    if (!this.watcher) return;
+    const roster = this.roster();
+    const { state, model, stallMs, workers } = roster;
+    this.watcher.send({ type: 'roster', roster });
+    // Only of the main thread can another thread tell whether it sleeps.
+    if (state !== 'ready' || !isMainThread) return this.watcher.send({ type: 'stop' });
+    const [{ block, workerId, stage }] = workers;
+    this.watcher.send({ type: 'watch', worker: { block, context: { model, stage, workerId }, stallMs } });
   }
 
   onStall(stall: Stall): void {
@@ -56,6 +54,6 @@ export class Observer {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.admin?.close(), this.monitor?.terminate()]);
+    await Promise.all([this.admin?.close(), this.watcher?.close()]);
   }
 }

@@ -1,5 +1,5 @@
-// What passes between process-runner.ts and the two threads of a worker process.
-import type { Ahead, Descriptors, FromWorker, ToWorker, WorkerSpec } from '../runtime/messages.js';
+// What passes between process-runner.ts and a worker process.
+import type { Ahead, Descriptors, ToWorker, WorkerSpec } from '../runtime/messages.js';
 
 /** The sockets that the process inherits, after its standard streams. */
 export const LIFELINE_FD = 3;
@@ -7,10 +7,6 @@ export const MAIN_LINE_FD = 4;
 export const WATCHER_LINE_FD = 5;
 
 export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'ahead'; ahead: Ahead };
-
-/** `measure` asks for an `active`. */
-export type ToWatcher = 'started' | 'stop' | 'measure';
-export type FromWatcher = FromWorker | { type: 'active'; ms: number };
 
 function mapValues<Values extends object>(values: Values, map: (fd: number) => number): Values {
   return Object.fromEntries(Object.entries(values).map(([name, fd]) => [name, map(fd as number)])) as Values;

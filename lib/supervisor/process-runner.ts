@@ -4,19 +4,13 @@ import type { Duplex } from 'node:stream';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
+import { needsWatching, watchedWorker } from '../observe/watchdog.js';
+import type { FromWatcher, ToWatcher } from '../observe/watcher-thread.js';
 import type { FromWorker } from '../runtime/messages.js';
 import { encodeMessage, Line } from '../line.js';
 import { relayParentMessages } from './parent-messages.js';
-import {
-  type FromWatcher,
-  MAIN_LINE_FD,
-  mapDescriptors,
-  type ToProcess,
-  type ToWatcher,
-  WATCHER_LINE_FD,
-} from './process-messages.js';
+import { MAIN_LINE_FD, mapDescriptors, type ToProcess, WATCHER_LINE_FD } from './process-messages.js';
 import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
-import { needsWatching } from './watchdog.js';
 
 /** Node's flags that are about the parent's own script or debugging port. */
 const OWN_FLAG = /^(--(inspect|input-type|test|watch|eval|print)|-(e|p|pe)$)/;
@@ -89,7 +83,7 @@ function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Pa
 
   const sockets = socketsOf(child);
   const main = new Line<ToProcess, FromWorker>(sockets[MAIN_LINE_FD], (message) => {
-    if (message.type === 'started') watcher?.send('started');
+    if (message.type === 'started') watcher?.send({ type: 'watch', worker: watchedWorker(spec) });
     events.onMessage(message);
   });
   const hear = (message: FromWatcher): void =>
@@ -102,7 +96,7 @@ function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Pa
   };
   const send = (message: ToProcess): void => {
     if (cut) return;
-    if (message.type === 'stop') watcher?.send('stop');
+    if (message.type === 'stop') watcher?.send({ type: 'stop' });
     try {
       main.send(mapDescriptors(message, pass));
     } catch (error) {
@@ -120,7 +114,7 @@ function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Pa
     },
     // Asked at a steady pace, so the last answer is as good as the next.
     activeMs(): number | undefined {
-      watcher?.send('measure');
+      watcher?.send({ type: 'measure' });
       return activeMs;
     },
   };

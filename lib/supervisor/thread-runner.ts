@@ -3,9 +3,9 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from '
 import { ports } from '../bridge/engine.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
+import { Watchdog, watchedWorker } from '../observe/watchdog.js';
 import type { FromWorker, ThreadStart } from '../runtime/messages.js';
 import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
-import { Watchdog } from './watchdog.js';
 
 /** A thread that outlasts its termination by this long is taken to be inside a synchronous call. */
 const STUCK_MS = 50;
@@ -67,7 +67,8 @@ export const startSpareThread: StartSpare = (ahead, onEnd) => {
 
 function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<StartRunner>): Runner {
   const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
-  const watchdog = new Watchdog(spec, { threadId: worker.threadId, idleMs }, (message) => events.onMessage(message));
+  const watched = { ...watchedWorker(spec), counters: spec.descriptors.counters, threadId: worker.threadId, idleMs };
+  const watchdog = new Watchdog(watched, (message) => events.onMessage(message));
   const timers: NodeJS.Timeout[] = [];
   let ended = false;
   const hear = (message: FromWorker): void => {

@@ -10,7 +10,6 @@ import { lazyFileServer } from '../files/lazy.js';
 import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
-import { installProbe } from '../observe/probe.js';
 import { openInquiry } from '../placement/inquiry.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
@@ -35,6 +34,7 @@ import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../websocket/deflate.js';
 import type * as WebSocket from '../websocket/service.js';
 import { LoopPorts } from './loop-ports.js';
+import { probeApp } from './stall-routes.js';
 
 /* eslint-disable @typescript-eslint/no-require-imports -- a worker starts sooner without the protocols that it lacks */
 const tcp = (): typeof Tcp => require('../tcp/service.js') as typeof Tcp;
@@ -130,7 +130,7 @@ export class AppWorker {
     };
     const http = serveHttp(this.port, executor);
     if (spec.context.pool) this.loops = new LoopPorts(spec, beats, serveHttp);
-    installProbe(spec, this.loops ?? executor.link, beats, Object.keys(app.routes ?? {}));
+    probeApp(spec, this.loops ?? executor.link, beats, Object.keys(app.routes ?? {}));
     stages.receiveFrom(executor, (task) =>
       http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
     );

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counters } from '../bridge/counters.js';
 import { codedError, packError } from '../errors.js';
-import { StallWatch, type WatchedThread } from '../observe/stall-watch.js';
 import { type FromWorker, reportsStalls, type WorkerSpec } from '../runtime/messages.js';
+import { StallDetector, type WatchedThread, type WatchedWorker } from './stall-detector.js';
+
+export type WatchdogReport = Extract<FromWorker, { type: 'stall' | 'unfit' }>;
 
 const LONGEST_PERIOD_MS = 250;
 /** A stall's report may need an answer from a thread that gives none. */
@@ -12,26 +14,28 @@ const LAST_REPORT_MS = 200;
 export const needsWatching = (spec: WorkerSpec): boolean =>
   reportsStalls(spec) || spec.timeouts.handlerMs > 0 || spec.context.stage !== undefined;
 
+export function watchedWorker(spec: WorkerSpec): WatchedWorker {
+  const { model, stage, workerId } = spec.context;
+  const stallMs = reportsStalls(spec) ? spec.timeouts.stallMs : 0;
+  return { block: spec.block, context: { model, stage, workerId }, stallMs, handlerMs: spec.timeouts.handlerMs };
+}
+
 /** Reports the stalls of the thread that runs an app, and enforces `timeouts.handlerMs`, from another thread. */
 export class Watchdog {
-  private stalls: StallWatch | undefined;
+  private stalls: StallDetector | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly spec: WorkerSpec,
     private readonly thread: WatchedThread,
-    private readonly report: (message: FromWorker) => void,
+    private readonly report: (message: WatchdogReport) => void,
   ) {}
 
   /** Once the worker has started, as `init` may block. */
   start(): void {
-    const { block, context, descriptors, timeouts } = this.spec;
-    if (timeouts.handlerMs > 0) this.timeHandlers();
-    if (!reportsStalls(this.spec)) return;
-    this.stalls = new StallWatch(
-      { ...this.thread, counters: descriptors.counters, block, context, stallMs: timeouts.stallMs },
-      (stall, again) => this.report({ type: 'stall', stall, again }),
-    );
+    const { stallMs, handlerMs } = this.thread;
+    if (handlerMs) this.timeHandlers(handlerMs);
+    if (stallMs === 0) return;
+    this.stalls = new StallDetector(this.thread, (stall, again) => this.report({ type: 'stall', stall, again }));
   }
 
   /** Once it has been told to stop, as `dispose` may block too. Resolves after the last report. */
@@ -48,10 +52,9 @@ export class Watchdog {
    * A loop notices a handler that waits too long, and counts an overrun. One that holds the thread may hold the loop
    * too. That shows as a beat that stands still while the thread's idle time does not grow either.
    */
-  private timeHandlers(): void {
-    const { block, descriptors, timeouts } = this.spec;
-    const { handlerMs } = timeouts;
-    const counters = new Counters(descriptors.counters);
+  private timeHandlers(handlerMs: number): void {
+    const { block } = this.thread;
+    const counters = new Counters(this.thread.counters);
     const text = `A handler took longer than timeouts.handlerMs (${handlerMs})`;
     const error = { ...packError(codedError('ERR_HANDLER_TIMEOUT', text)), stack: undefined };
     let last = { beat: -1, idleMs: -1, at: 0 };

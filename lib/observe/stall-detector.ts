@@ -4,7 +4,7 @@ import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
-import { adviceFor } from './advice.js';
+import { adviceFor, adviceForCopy } from './advice.js';
 import { evaluateIn } from './evaluate.js';
 import { locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
 import { every } from './ticker.js';
@@ -20,18 +20,23 @@ const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
 
-export interface WatchedThread {
+export interface WatchedWorker {
+  block: number;
+  context: Pick<InitContext, 'model' | 'stage' | 'workerId'>;
+  /** Either is off at 0. */
+  stallMs: number;
+  handlerMs?: number;
+  /** Set for a copy of a program under `run`. */
+  copy?: 'ordinary' | 'extra';
+}
+
+/** With what only its own process knows. */
+export interface WatchedThread extends WatchedWorker {
+  counters: number;
   /** Node's number for the thread. */
   threadId: number;
   /** How long its event loop has slept. */
   idleMs(): number;
-}
-
-interface Watched extends WatchedThread {
-  counters: number;
-  block: number;
-  context: Pick<InitContext, 'model' | 'stage' | 'workerId'>;
-  stallMs: number;
 }
 
 /** The time since the worker was last seen to move. */
@@ -53,7 +58,7 @@ interface Stretch {
   counted?: boolean;
 }
 
-export class StallWatch {
+export class StallDetector {
   private readonly counters: Counters;
   private readonly periodMs: number;
   private readonly maps = new SourceMaps();
@@ -65,7 +70,7 @@ export class StallWatch {
   private stretch: Stretch = { beat: -1, idleMs: 0, since: 0, leadMs: 0, creditMs: 0, seenMs: 0, times: undefined };
 
   constructor(
-    private readonly worker: Watched,
+    private readonly worker: WatchedThread,
     /** `again` says that this stall was reported while it lasted. */
     private readonly onStall: (stall: Stall, again: boolean) => void,
   ) {
@@ -147,6 +152,8 @@ export class StallWatch {
       this.counters.cell(worker.block, 'stalls')[0]++;
       stretch.counted = true;
     }
+    // Slow requests are what an extra copy is for, so it only tells of one that may never end.
+    if (ended && worker.copy === 'extra') return;
     const waited = from !== undefined && to !== undefined && to.ranMs - from.ranMs < ownMs / 4;
     const ms = Math.round(until - stretch.since + stretch.leadMs);
     this.reporting = this.describe(stretch, ms, ended, waited).then((stall) => this.onStall(stall, again));
@@ -155,9 +162,9 @@ export class StallWatch {
   private async describe(stretch: Stretch, ms: number, ended: boolean, waited: boolean): Promise<Stall> {
     if (ended) await stretch.sampling;
     const { sample } = stretch;
-    const route = sample?.route ?? (sample && ended ? await this.ask<string>('settledRoute()') : undefined);
+    const route = sample?.route ?? (sample && ended ? await this.ask<string>('repliedRoute()') : undefined);
     const frames = await this.maps.apply(sample?.frames ?? []);
-    const { context } = this.worker;
+    const { context, copy } = this.worker;
     return {
       ms,
       ended,
@@ -166,7 +173,7 @@ export class StallWatch {
       route,
       location: locationOf(frames),
       stack: stackOf(frames),
-      advice: adviceFor(frames, waited, context),
+      advice: copy ? adviceForCopy(frames, route, copy) : adviceFor(frames, waited, context),
     };
   }
 

@@ -1,0 +1,76 @@
+// The thread that watches a main thread, and may serve the admin port. It goes on while the main thread is stuck.
+import { writeSync } from 'node:fs';
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { Counters } from '../bridge/counters.js';
+import { host } from '../bridge/host.js';
+import type * as Lines from '../line.js';
+import type { AdminOptions } from '../types/options.js';
+import type { Roster } from './roster.js';
+import { StallLog } from './stall-log.js';
+import { Watchdog, type WatchdogReport } from './watchdog.js';
+import type { FromWatcher, ToMainThread, ToWatcher, WatcherSpec } from './watcher-thread.js';
+
+const { counters, postsStalls, supervisorFd } = workerData as WatcherSpec;
+const mainThread = parentPort as MessagePort;
+const post = (message: ToMainThread): void => mainThread.postMessage(message);
+const idleMs = (): number => host.mainThreadIdleMs();
+const supervisor = supervisorFd === undefined ? undefined : connect(supervisorFd);
+// The console would pass through the thread that is stuck.
+const log = new StallLog((text) => {
+  try {
+    writeSync(2, `${text}\n`);
+  } catch {
+    // Standard error is full or closed, which the console ignores too.
+  }
+});
+let roster: Roster;
+let watchdog: Watchdog | undefined;
+
+/* eslint-disable @typescript-eslint/no-require-imports -- only a worker process needs them */
+function connect(fd: number): Lines.Line<FromWatcher, ToWatcher> {
+  const { Socket } = require('node:net') as typeof import('node:net');
+  const { Line } = require('../line.js') as typeof Lines;
+  return new Line(new Socket({ fd }), onMessage);
+}
+/* eslint-enable */
+
+function onReport(report: WatchdogReport): void {
+  if (supervisor) supervisor.send(report);
+  else if (report.type !== 'stall') return;
+  else if (postsStalls && report.stall.ended) post(report);
+  else log.add(report.stall);
+}
+
+async function serveAdmin(options: AdminOptions): Promise<void> {
+  try {
+    const { openAdmin } = await import('./admin.js');
+    post({ type: 'done', url: (await openAdmin(options, new Counters(counters), () => roster)).url });
+  } catch (error) {
+    // Thrown outside the promise, so that no flag of Node can swallow it.
+    process.nextTick(() => {
+      throw error;
+    });
+  }
+}
+
+function onMessage(message: ToWatcher): void {
+  switch (message.type) {
+    case 'roster':
+      return void (roster = message.roster);
+    case 'admin':
+      roster = message.roster;
+      return void serveAdmin(message.options);
+    case 'watch':
+      watchdog?.stop();
+      watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
+      return watchdog.start();
+    case 'stop':
+      return void watchdog?.stopStalls();
+    case 'flush':
+      return void Promise.resolve(watchdog?.stopStalls()).then(() => post({ type: 'done' }));
+    case 'measure':
+      return void supervisor?.send({ type: 'active', ms: performance.now() - idleMs() });
+  }
+}
+
+mainThread.on('message', onMessage);

@@ -1,0 +1,82 @@
+// Starts the thread of watcher-main.ts, and talks to it.
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { report } from '../report.js';
+import type { AdminOptions } from '../types/options.js';
+import type { Stall } from '../types/server.js';
+import type { Roster } from './roster.js';
+import type { WatchedWorker } from './stall-detector.js';
+import type { WatchdogReport } from './watchdog.js';
+
+export interface WatcherSpec {
+  counters: number;
+  /** Whether a stall that has ended goes to the main thread, and not to the log. */
+  postsStalls?: boolean;
+  /** In a worker process, a socket to the supervisor, which then gives the orders and gets every report. */
+  supervisorFd?: number;
+}
+
+export type ToWatcher =
+  | { type: 'roster'; roster: Roster }
+  | { type: 'admin'; options: AdminOptions; roster: Roster }
+  | { type: 'watch'; worker: WatchedWorker }
+  /** The first two end the reports of stalls. `measure` asks for an `active`. */
+  | { type: 'stop' | 'flush' | 'measure' };
+export type FromWatcher = WatchdogReport | { type: 'active'; ms: number };
+/** `done` answers `admin` and `flush`. */
+export type ToMainThread = { type: 'done'; url?: string } | { type: 'stall'; stall: Stall };
+
+/** What the app preloads, such as its tracing, is not for this thread. But the way to the addon is. */
+function environment(): NodeJS.ProcessEnv {
+  // Under Yarn's Plug'n'Play, it takes a preload to find any package.
+  const kept = ['PENTALOOP_PREBUILD', ...(process.versions.pnp ? ['NODE_OPTIONS'] : [])];
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => kept.includes(name)));
+}
+
+/** It keeps the process alive only while an answer is awaited. */
+export class WatcherThread {
+  private readonly thread: Worker;
+  private asker: { resolve(url: string | undefined): void; reject(error: Error): void } | undefined;
+
+  constructor(spec: Omit<WatcherSpec, 'postsStalls'>, onStall?: (stall: Stall) => void) {
+    const workerData: WatcherSpec = { ...spec, postsStalls: onStall !== undefined };
+    this.thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData, execArgv: [], env: environment() });
+    this.thread.on('message', (message: ToMainThread) =>
+      message.type === 'stall' ? onStall?.(message.stall) : this.asker?.resolve(message.url),
+    );
+    this.thread.on('error', (error) => {
+      if (this.asker) this.asker.reject(error);
+      // Nothing would enforce the worker's timeouts, so it has to be replaced.
+      else if (spec.supervisorFd !== undefined) throw error;
+      else report('stall reports and the admin port have failed: %s', error.stack);
+    });
+    this.thread.unref();
+  }
+
+  send(message: ToWatcher): void {
+    this.thread.postMessage(message);
+  }
+
+  /** Resolves with its URL. */
+  openAdmin(options: AdminOptions, roster: Roster): Promise<string | undefined> {
+    return this.ask({ type: 'admin', options, roster });
+  }
+
+  /** Resolves once the thread runs, looks for no stalls, and has sent all its reports. */
+  flush(): Promise<unknown> {
+    return this.ask({ type: 'flush' });
+  }
+
+  async close(): Promise<void> {
+    await this.thread.terminate();
+  }
+
+  private ask(message: ToWatcher): Promise<string | undefined> {
+    this.thread.ref();
+    this.send(message);
+    return new Promise<string | undefined>((resolve, reject) => (this.asker = { resolve, reject })).finally(() => {
+      this.asker = undefined;
+      this.thread.unref();
+    });
+  }
+}
