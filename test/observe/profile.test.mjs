@@ -17,7 +17,7 @@ await underModels(t, ['symped-process', 'seda'], async (t, { model, options }) =
   const { server } = await startWatched(t, stagedApp(t), { ...options, cpuProf });
   await request(server, '/yielding');
   await server.close();
-  const stages = model === 'seda' ? ['stage-a__b___-0', 'stage-fatal-0', 'stage-slow-0'] : [];
+  const stages = model === 'seda' ? ['stage-a__b___-0', 'stage-fatal-0', 'stage-slow-0', 'stage-stuck-0'] : [];
   t.same(
     profilesIn(cpuProf)
       .map((name) => name.split('.')[0])
