@@ -3,6 +3,7 @@ import type { Server } from 'node:http';
 import { Server as NetServer } from 'node:net';
 import type { LoopManifest } from '../bridge/engine.js';
 import { report } from '../report.js';
+import { MEMBERS } from '../runtime/check-app.js';
 import type { Executor } from '../runtime/executor.js';
 import type { App, Listener } from '../types/app.js';
 import { isObject } from '../values.js';
@@ -38,6 +39,12 @@ function fromFastify(fastify: Fastify): App {
   return { init: () => fastify.ready(), dispose: () => fastify.close(), listener: listenerOf(fastify.server) };
 }
 
+/** An instance of the user's class keeps its other members to itself, and stays the `this` of its methods. */
+function fromInstance(instance: Record<string, unknown>): App {
+  const bound = (member: unknown): unknown => (typeof member === 'function' ? member.bind(instance) : member);
+  return Object.fromEntries(MEMBERS.filter((name) => name in instance).map((name) => [name, bound(instance[name])]));
+}
+
 /** The app that a framework's own object stands for. Undefined for anything else. */
 export function fromFramework(value: unknown): App | undefined {
   if (typeof value === 'function') return { listener: value as Listener };
@@ -49,7 +56,10 @@ export function fromFramework(value: unknown): App | undefined {
   // Hono and its like have many other members, which are their own affair.
   const prototype: unknown = Object.getPrototypeOf(value);
   const foreign = Array.isArray(value.routes) || (prototype !== Object.prototype && prototype !== null);
-  return foreign && has('fetch') ? { fetch: (value.fetch as NonNullable<App['fetch']>).bind(value) } : undefined;
+  if (!foreign || !has('fetch')) return undefined;
+  // itty-router answers every name with a function, but does not have it.
+  if ('before' in value && has('before')) return fromInstance(value);
+  return { fetch: (value.fetch as NonNullable<App['fetch']>).bind(value) };
 }
 
 /** `ownWorker` says that the thread's globals are pentaloop's to change. */

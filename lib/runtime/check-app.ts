@@ -6,6 +6,8 @@ type Test = (value: unknown) => boolean;
 
 const FUNCTIONS = ['init', 'dispose', 'before', 'http', 'error', 'fetch', 'listener'];
 const OBJECTS = ['routes', 'stages', 'tcp', 'websocket', 'schedule'];
+const OTHERS = [...OBJECTS, 'replaceGlobals'];
+export const MEMBERS = [...FUNCTIONS, ...OTHERS];
 /** Each answers whatever no route has matched. */
 const HANDLERS = ['http', 'fetch', 'listener'];
 
@@ -36,7 +38,7 @@ function checkWebSocket(handlers: Record<string, unknown>): void {
 /** Checks an app's outline. Its routes, stages and framing are checked as they are prepared. */
 export function checkApp(value: unknown): App {
   if (!isObject(value)) throw invalidApp(`An app is an object, not ${describe(value)}`);
-  checkMembers(value, '', FUNCTIONS, [...OBJECTS, 'replaceGlobals']);
+  checkMembers(value, '', FUNCTIONS, OTHERS);
   const given = HANDLERS.filter((name) => value[name] !== undefined);
   if (given.length > 1) throw invalidApp(`An app has one of ${HANDLERS.join(', ')}, not ${given.join(' and ')}`);
   checkKind(value, '', ['replaceGlobals'], 'true or false', (member) => typeof member === 'boolean');

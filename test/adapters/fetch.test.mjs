@@ -132,3 +132,22 @@ await t.test('statusText is sent', async (t) => {
   client.send('/', { headers: { Connection: 'close' } });
   t.match(await client.closed(), /^HTTP\/1\.1 403 Out of Credit\r\n/);
 });
+
+await t.test('an instance of a class with fetch keeps its guard', async (t) => {
+  class Shop {
+    #key;
+    stock = 'secret';
+    init() {
+      this.#key = 'open';
+    }
+    before(req) {
+      return req.header('key') === this.#key ? undefined : { status: 401 };
+    }
+    fetch() {
+      return new Response(this.stock);
+    }
+  }
+  const server = await start(t, new Shop());
+  t.equal((await request(server, '/')).status, 401);
+  t.equal((await request(server, '/', { headers: { key: 'open' } })).text, 'secret');
+});
