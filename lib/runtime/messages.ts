@@ -78,6 +78,8 @@ export interface ModuleList {
 /** The modules of a release that have changed on disk since it started, as they were. */
 export interface OldModules extends Pick<ModuleList, 'required'> {
   files: Map<string, { source: string; exports: string[] | undefined }>;
+  /** The text of each package.json and tsconfig.json above those files, by path. */
+  configs: Map<string, { source: string; changed: boolean }>;
 }
 
 /** What a worker that is started ahead of need knows. Its spec is a later message. */

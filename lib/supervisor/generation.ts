@@ -40,7 +40,7 @@ export class Generation {
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
     const mesh = parts.settings.placement && new Mesh(parts.settings, parts.counterBlocks);
-    this.parts = { ...parts, mesh, sources: new Sources() };
+    this.parts = { ...parts, mesh, sources: new Sources(parts.settings.url) };
     const relay = relayOfNode(parts.settings);
     const entryEvents = { ...events, onChange: () => this.meetDemand() };
     this.entry = new Pool(this.parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);

@@ -1,4 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ModuleList, OldModules } from '../runtime/messages.js';
 import { stampOf } from '../watch/list.js';
 
@@ -18,11 +20,38 @@ function isJson(path: string): boolean {
   }
 }
 
+function realUrl(url: string): string | undefined {
+  try {
+    return pathToFileURL(realpathSync(fileURLToPath(url))).href;
+  } catch {
+    return undefined;
+  }
+}
+
+function keepIn(kept: Map<string, Kept>, path: string, exports?: string[]): void {
+  try {
+    if (!kept.has(path)) kept.set(path, { stamp: stampOf(path), bytes: readFileSync(path), exports });
+  } catch {
+    // A folder need not have a config, and a loader that has made a module up will do so again.
+  }
+}
+
 /** The code of one release, kept so that a worker which starts later runs it too, whatever is on disk by then. */
 export class Sources {
   private readonly files = new Map<string, Kept>();
   private readonly required = new Map<string, string>();
   private readonly listed = new Set<string | undefined>();
+  private readonly configs = new Map<string, Kept>();
+  private readonly firstTarget: string | undefined;
+
+  constructor(private readonly url = '') {
+    this.firstTarget = realUrl(url);
+  }
+
+  /** The URL of the app's module. A link on the way to it may have been switched to another release. */
+  get app(): string {
+    return realUrl(this.url) === this.firstTarget ? this.url : (this.firstTarget ?? this.url);
+  }
 
   /** One worker of each stage is asked, since `init` may load what only that stage needs. */
   wantsListOf(stage: string | undefined): boolean {
@@ -31,25 +60,34 @@ export class Sources {
 
   keep({ exports, required }: ModuleList): void {
     for (const [request, path] of required) this.required.set(request, path);
+    const folders = new Set<string>();
     for (const [path, names] of exports) {
-      try {
-        if (!this.files.has(path))
-          this.files.set(path, { stamp: stampOf(path), bytes: readFileSync(path), exports: names });
-      } catch {
-        // A loader has made the module up, and will again.
-      }
+      keepIn(this.files, path, names);
+      for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+    }
+    for (const folder of folders) {
+      keepIn(this.configs, join(folder, 'package.json'));
+      if (!folder.includes(`${sep}node_modules`)) keepIn(this.configs, join(folder, 'tsconfig.json'));
     }
   }
 
   /** Undefined if the disk still has it all. */
   changed(): OldModules | undefined {
+    const configs: OldModules['configs'] = new Map();
+    // A config decides how the modules below it load.
+    const affected: string[] = [];
+    for (const [path, { stamp, bytes }] of this.configs) {
+      const changed = stampOf(path) !== stamp;
+      configs.set(path, { source: bytes.toString(), changed });
+      if (changed) affected.push(join(dirname(path), sep));
+    }
     const files: OldModules['files'] = new Map();
     for (const [path, { stamp, bytes, exports }] of this.files) {
-      if (stampOf(path) === stamp) continue;
+      if (stampOf(path) === stamp && !affected.some((folder) => path.startsWith(folder))) continue;
       // Programs save their data in JSON files that they require. An old copy would be written back over it.
       if (path.endsWith('.json') && isJson(path)) continue;
       files.set(path, { source: bytes.toString(), exports });
     }
-    return files.size === 0 ? undefined : { files, required: this.required };
+    return files.size === 0 ? undefined : { files, configs, required: this.required };
   }
 }

@@ -88,7 +88,7 @@ export class SupervisedWorker {
       opened = true;
       this.listeners = aside ? [] : listeners;
       const spec: WorkerSpec = {
-        app: url,
+        app: parts.sources?.app ?? url,
         context,
         limits,
         timeouts,

@@ -7,13 +7,18 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { OldModules } from '../runtime/messages.js';
 import { type Loaders, requestKey } from '../loaders.js';
 import { ABSENT, candidatesFor, stampOf } from '../watch/list.js';
+import { OldConfigs } from './old-configs.js';
+import { withoutAliases } from './package-first.js';
 
 const IS_PATH = /^(\.{0,2}\/|file:)/;
 
 let files: OldModules['files'];
+let configs: OldConfigs;
 
-export function initialize(given: OldModules['files']): void {
-  files = given;
+export function initialize(given: Omit<OldModules, 'required'>): void {
+  files = given.files;
+  configs = new OldConfigs(given.configs);
+  configs.serveToCompilers();
 }
 
 const fileAt = (url: string): ReturnType<typeof files.get> =>
@@ -38,8 +43,20 @@ function goneFile(path: string): string | undefined {
     : candidates.find((each) => files.has(each));
 }
 
+const resolveName: ResolveHook = (name, context, next) => {
+  const { parentURL = '', conditions = [] } = context;
+  if (name.includes(':') || !parentURL.startsWith('file:')) return next(name, context);
+  if (Module.isBuiltin(name)) return next(`node:${name}`, context);
+  const path = configs.candidatesFor(name, fileURLToPath(parentURL), [...conditions]).find((each) => files.has(each));
+  if (path) return { url: pathToFileURL(path).href, shortCircuit: true };
+  // Node would read the importer's package.json, to see if the name is its own.
+  const avoidsConfig = !name.startsWith('#') && configs.isBrokenAbove(fileURLToPath(parentURL));
+  return next(name, avoidsConfig ? { ...context, parentURL: withoutAliases(parentURL) } : context);
+};
+
 export const resolve: ResolveHook = (specifier, context, next) => {
-  const url = IS_PATH.test(specifier) ? new URL(specifier, context.parentURL ?? 'file:').href : '';
+  if (!IS_PATH.test(specifier)) return resolveName(specifier, context, next);
+  const url = new URL(specifier, context.parentURL ?? 'file:').href;
   if (fileAt(url)) return { url, shortCircuit: true };
   const gone = url.startsWith('file:') && goneFile(fileURLToPath(url));
   return gone ? { url: pathToFileURL(gone).href, shortCircuit: true } : next(specifier, context);
@@ -69,10 +86,18 @@ function serveToRequire(required: OldModules['required']): void {
   let loading: string | undefined;
   loaders.prototype.load = function (path): void {
     loading = path;
-    loadFile.call(this, path);
+    if (!path.endsWith('.js') || !files.get(path)?.exports || !configs.hasNewFormat(path))
+      return loadFile.call(this, path);
+    // Node would ask the package.json on disk whether this is CommonJS.
+    const paths = loaders._nodeModulePaths(dirname(path));
+    Object.assign(this, { filename: path, paths })._compile(fs.readFileSync(path, 'utf8'), path, 'commonjs');
+    this.loaded = true;
   };
   const { readFileSync } = fs;
   fs.readFileSync = function (this: unknown, ...args: Parameters<typeof readFileSync>) {
+    // On Node 20, what a required ES module imports passes by the hooks, and is read by its URL.
+    const imported = args[0] instanceof URL && args.length === 1 ? fileAt(args[0].href) : undefined;
+    if (imported) return Buffer.from(imported.source);
     const file = args[0] === loading ? files.get(loading) : undefined;
     if (!file) return readFileSync.apply(this, args);
     loading = undefined;
@@ -82,9 +107,9 @@ function serveToRequire(required: OldModules['required']): void {
 
 /** Before any other hooks are registered, so that those compile the old text. */
 export function useOldModules(old: OldModules): void {
-  initialize(old.files);
+  initialize(old);
   serveToRequire(old.required);
   const loaders = Module as unknown as Loaders;
   if (loaders.registerHooks) loaders.registerHooks({ load, resolve });
-  else Module.register(pathToFileURL(__filename), { data: old.files });
+  else Module.register(pathToFileURL(__filename), { data: { files: old.files, configs: old.configs } });
 }

@@ -14,6 +14,10 @@ import { outputDrained, takeOverOutput } from '../runtime/output.js';
 import { AppWorker, type WorkerEvents } from './app-worker.js';
 import { listModules } from './list-modules.js';
 import { loadApp } from './load-app.js';
+import type * as OldModules from './old-modules.js';
+
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- at the first import(), Node saves fs.readFileSync
+const oldModules = (): typeof OldModules => require('./old-modules.js') as typeof OldModules;
 
 /** What the entry of the thread or process provides. */
 interface Entry {
@@ -71,7 +75,7 @@ export function runWorker(
   async function create(): Promise<Pick<AppWorker, 'receive'>> {
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
-    if (spec.oldModules) (await import('./old-modules.js')).useOldModules(spec.oldModules);
+    if (spec.oldModules) oldModules().useOldModules(spec.oldModules);
     if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
     Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
     const modules = spec.listsModules ? listModules() : undefined;
@@ -81,6 +85,8 @@ export function runWorker(
     };
     const events: WorkerEvents = { post, end: () => void exit() };
     if (spec.relay) {
+      // The command passes it to every worker, and this one has no app to hear it.
+      process.on('SIGUSR2', () => {});
       const [{ RelayWorker }] = await Promise.all([import('./relay-worker.js'), entry.prepared]);
       return RelayWorker.create(spec, spec.relay, events);
     }

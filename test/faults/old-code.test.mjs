@@ -62,6 +62,77 @@ async function deployOver(t, files, options, deployments) {
 
 for (const [name, files] of Object.entries(PROGRAMS)) t.test(name, (t) => deployOver(t, files, {}, DEPLOYMENTS));
 
+const BROKEN = 'this is not { a program';
+const TYPESCRIPT = {
+  'app.ts': `import version from '@/version'; export default ${routes};`,
+  'src/version.ts': "export default 'one' as string;",
+  'package.json': '{ "type": "module" }',
+  'tsconfig.json': '{ "compilerOptions": { "paths": { "@/*": ["./src/*"] } } }',
+};
+const COMMONJS = {
+  'app.js': `const version = require('./version'); module.exports = ${routes};`,
+  'version.js': "module.exports = 'one';",
+  'package.json': '{}',
+};
+const PACKAGES = {
+  'app.js': `import 'os'; import a from '@new/a/first'; import b from 'old'; import c from '#c';
+    const version = a + b + c; export default ${routes};`,
+  'c.js': "export default 'e';",
+  'package.json': '{ "type": "module", "imports": { "#c": "./c.js" } }',
+  'node_modules/@new/a/package.json': '{ "type": "module", "exports": { "./*": { "import": "./1/*.js" } } }',
+  'node_modules/@new/a/1/first.js': "export default 'o';",
+  'node_modules/old/package.json': '{ "main": "main" }',
+  'node_modules/old/main.js': "module.exports = 'n';",
+};
+const REQUIRED_ES = {
+  'app.cjs': `const version = require('./first.mjs').default; module.exports = ${routes};`,
+  'first.mjs': "export { default } from './second.mjs';",
+  'second.mjs': "export default 'one';",
+};
+
+/** The files, and what a deployment does to them. Null removes one. */
+const CHANGES = {
+  'a broken package.json, over ES modules': [PACKAGES, { 'package.json': BROKEN }],
+  'a broken package.json, over CommonJS': [COMMONJS, { 'package.json': BROKEN }],
+  'a broken package.json, over TypeScript': [TYPESCRIPT, { 'package.json': BROKEN }],
+  'a package.json with another type': [COMMONJS, { 'package.json': '{ "type": "module" }' }],
+  'a broken tsconfig.json': [TYPESCRIPT, { 'tsconfig.json': BROKEN }],
+  'imported packages that are removed': [PACKAGES, { node_modules: null }],
+  'an imported package that is upgraded': [
+    PACKAGES,
+    { 'node_modules/@new/a/package.json': '{ "exports": "./2.js" }', 'node_modules/@new/a/1': null },
+  ],
+  ...(process.features.require_module && {
+    'a broken import of a required ES module': [REQUIRED_ES, { 'second.mjs': BROKEN }],
+  }),
+};
+
+for (const [name, [files, changes]] of Object.entries(CHANGES)) {
+  t.test(name, async (t) => {
+    const dir = scratch(t, files);
+    const server = await start(t, path.join(dir, Object.keys(files)[0]));
+    for (const [file, text] of Object.entries(changes)) {
+      if (text === null) fs.rmSync(path.join(dir, file), { recursive: true });
+      else fs.writeFileSync(path.join(dir, file), text);
+    }
+    await t.rejects(server.reload());
+    t.equal(await afterCrash(server), 'one');
+  });
+}
+
+t.test('a link to the app that is switched', async (t) => {
+  const release = (version) => `const version = '${version}'; export default ${routes};`;
+  const dir = scratch(t, { 'one/app.mjs': release('one'), 'two/app.mjs': release('two') });
+  const link = path.join(dir, 'current');
+  fs.symlinkSync('one', link);
+  const server = await start(t, path.join(link, 'app.mjs'));
+  fs.unlinkSync(link);
+  fs.symlinkSync('two', link);
+  t.equal(await afterCrash(server), 'one');
+  await server.reload();
+  t.equal(await afterCrash(server), 'two');
+});
+
 t.test('under every model, until a reload succeeds', (t) =>
   eachModel(t, async (t, { options }) => {
     const files = PROGRAMS['ES modules'];
