@@ -28,6 +28,15 @@ function dieOf(signal: NodeJS.Signals): void {
   processes.exit(128 + constants.signals[signal]);
 }
 
+/** As under node, the app's listener hears it, and if there is none the command dies of it. nodemon relies on both. */
+function passOnUserSignal(server: Server): void {
+  if (server.stats().workers.some(({ pid }) => pid === process.pid)) return;
+  const endWithWorker = ({ error }: { error: Error }): void => {
+    if (error.message === 'The worker was killed by SIGUSR2') dieOf('SIGUSR2');
+  };
+  process.on('SIGUSR2', () => passOn('SIGUSR2', server)).once('SIGUSR2', () => server.on('restart', endWithWorker));
+}
+
 function hasControllingTerminal(): boolean {
   try {
     closeSync(openSync('/dev/tty', files.O_RDONLY | files.O_NONBLOCK));
@@ -65,7 +74,7 @@ export function obeySignals(starting: Promise<Server>): void {
   const release = Release.find();
   const last = { folder: release ? process.cwd() : '' };
   let serving: Server | undefined;
-  starting.then((server) => (serving = server)).catch(() => {});
+  starting.then((server) => passOnUserSignal((serving = server))).catch(() => {});
   let stoppedAt = -Infinity;
   const stop = (signal: NodeJS.Signals): void => {
     if (performance.now() - stoppedAt < ECHO_MS) return;

@@ -124,3 +124,14 @@ t.test("the app's listener hears a signal once, when its requests have finished"
     t.equal(fs.readFileSync(path.join(dir, 'notes'), 'utf8'), `dispose ${signal} `);
   }
 });
+
+t.test('SIGUSR2 to the command reaches the app, and ends the command once nothing listens', async (t) => {
+  const app = appFile(t, `process.once('SIGUSR2', () => console.error('heard')); ${COUNTER}`);
+  const server = await serveCli(t, app);
+  await request(server, '/inc');
+  server.child.kill('SIGUSR2');
+  await server.logged(/heard/);
+  t.equal((await request(server, '/inc')).text, '2');
+  server.child.kill('SIGUSR2');
+  t.has(await server.exit(), { signal: 'SIGUSR2' });
+});
