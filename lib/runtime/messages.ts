@@ -144,7 +144,9 @@ export type ToWorker =
   /** To the loop, that the worker is to get no new work; and to either, that the other has gone. */
   | { type: 'retire' | 'part'; block: number }
   /** `idle` says that the supervisor has never given this worker work. */
-  | { type: 'stop'; closing: boolean; idle: boolean };
+  | { type: 'stop'; closing: boolean; idle: boolean }
+  /** Its time is up. It cuts off the work that is left, and only cleans up. */
+  | { type: 'cut' };
 
 export type FromWorker =
   /** The app has loaded. */

@@ -8,6 +8,9 @@ import { scheduleSettings } from './entries.js';
 export class Runs {
   readonly settings: ScheduleSettings[];
   private readonly running = new Map<AbortController, Promise<void>>();
+  /** Has `stop` resolve, although a run goes on. */
+  stopWaiting!: () => void;
+  private readonly givenUp = new Promise<void>((resolve) => (this.stopWaiting = resolve));
 
   constructor(
     private readonly entries: Record<string, ScheduleEntry>,
@@ -30,7 +33,7 @@ export class Runs {
     for (const controller of this.running.keys()) {
       controller.abort(codedError('ERR_SERVER_CLOSED', 'The server is closing'));
     }
-    await Promise.all(this.running.values());
+    await Promise.race([Promise.all(this.running.values()), this.givenUp]);
   }
 
   private async run({ name, at }: Tick, controller: AbortController): Promise<void> {

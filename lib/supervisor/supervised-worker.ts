@@ -12,7 +12,10 @@ import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
 import type { Sources } from './sources.js';
 
-/** After its grace, a worker's connections are ended, and it gets this long for their `close` and its `dispose`. */
+/**
+ * After its grace, a worker's connections are ended, and it gets this long for their `close`. Then its work is cut off,
+ * and it gets as long again for its `dispose`.
+ */
 const LAST_CALL_MS = 250;
 
 /** What all of a server's workers share. */
@@ -175,7 +178,7 @@ export class SupervisedWorker {
     this.timer = setTimeout(() => {
       loops.dismiss(this.block);
       this.runner.send({ type: 'stop', closing: true, idle: false });
-      this.timer = setTimeout(() => this.terminate(), LAST_CALL_MS);
+      this.timer = setTimeout(() => (wasAttached ? this.cutOff() : this.terminate()), LAST_CALL_MS);
     }, graceMs);
   }
 
@@ -192,6 +195,12 @@ export class SupervisedWorker {
   giveUp(error: Error, stuck: boolean): void {
     if (this.state === 'serving') this.lose(error);
     if (stuck) this.terminate();
+  }
+
+  private cutOff(): void {
+    this.parts.loops.detach(this.block);
+    this.runner.send({ type: 'cut' });
+    this.timer = setTimeout(() => this.terminate(), LAST_CALL_MS);
   }
 
   private onMessage(message: FromWorker): void {

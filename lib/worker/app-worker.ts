@@ -151,6 +151,7 @@ export class AppWorker {
   }
 
   receive(message: ToWorker): void {
+    if (message.type === 'cut') return this.cutOff();
     if (this.ended) return;
     if (message.type === 'start') return this.start(message);
     if (message.type === 'tick') return this.tick(message);
@@ -169,6 +170,16 @@ export class AppWorker {
     this.port.close();
     // This thread lives on, and so would the handlers and streams that nobody told.
     this.executor.link.abortAll();
+  }
+
+  /** The replies first: one whose source `dispose` closes would otherwise end as if it were whole. */
+  private cutOff(): void {
+    this.runs?.stopWaiting();
+    if (this.ended) return;
+    this.port.close();
+    this.executor.link.abortAll();
+    this.loops?.closeAll();
+    void this.end();
   }
 
   private start({ stages, tls, listeners }: Start & { listeners: number[] }): void {

@@ -49,6 +49,10 @@ export class LoopPorts {
     if (this.all.size === 0) this.onEmpty?.();
   }
 
+  closeAll(): void {
+    for (const name of this.all.keys()) this.close(name);
+  }
+
   /** `onEmpty` is called once no loop is left. */
   stop(closing: boolean, onEmpty: () => void): void {
     this.onEmpty = onEmpty;

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { appFile, connect, range, request, root, scratch, start, startCli, until } from '../support/index.mjs';
+import { appFile, connect, eachModel, range, request, root, scratch } from '../support/index.mjs';
+import { start, startCli, until } from '../support/index.mjs';
 
 const COUNTER = `let n = 0;
   console.error('loaded');
@@ -135,3 +136,33 @@ t.test('SIGUSR2 to the command reaches the app, and ends the command once nothin
   server.child.kill('SIGUSR2');
   t.has(await server.exit(), { signal: 'SIGUSR2' });
 });
+
+t.test('dispose and the listener are called even if a request and a run outlast the grace', (t) =>
+  eachModel(t, async (t, { options, processes }) => {
+    const dir = scratch(t, {
+      notes: '',
+      'app.mjs': `import fs from 'node:fs';
+        const note = (word) => fs.appendFileSync(new URL('notes', import.meta.url), word + ' ');
+        let busy = false;
+        const hang = (word) => new Promise(() => (busy = word === 'request' || busy, note(word)));
+        process.on('SIGTERM', () => busy && note('heard'));
+        export default {
+          http: () => hang('request'),
+          schedule: { forever: { cron: '* * * * * *', run: () => hang('run') } },
+          dispose: () => busy && note('dispose'),
+        };`,
+    });
+    const notes = () => fs.readFileSync(path.join(dir, 'notes'), 'utf8');
+    const server = await start(
+      t,
+      path.join(dir, 'app.mjs'),
+      options.model === 'sped' ? { isolation: options.isolation } : options,
+    );
+    await until(() => notes() === 'run ');
+    const reply = request(server, '/');
+    await until(() => notes().includes('request'));
+    await server.close({ graceMs: 0 });
+    t.equal((await reply).status, 500);
+    t.equal(notes(), `run request dispose ${processes ? 'heard ' : ''}`);
+  }),
+);
