@@ -46,7 +46,9 @@ export function listModules(): () => ModuleList {
       if (path.startsWith(OWN_FILES) || path.endsWith('.node') || isModuleNamespaceObject(exports)) continue;
       list.exports.set(path, namesIn(exports));
     }
-    for (const path of esModules()) if (!list.exports.has(path)) list.exports.set(path, undefined);
+    // A required ES module may choose its `module.exports`, and so look like CommonJS. TypeScript may be loaded as both.
+    for (const path of esModules())
+      if (/\.m?js$/.test(path) || !list.exports.has(path)) list.exports.set(path, undefined);
     return list;
   };
 }

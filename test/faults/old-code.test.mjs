@@ -104,6 +104,13 @@ const CHANGES = {
   ],
   ...(process.features.require_module && {
     'a broken import of a required ES module': [REQUIRED_ES, { 'second.mjs': BROKEN }],
+    'a broken ES module that chooses its module.exports': [
+      {
+        ...REQUIRED_ES,
+        'first.mjs': `const all = { default: 'one' }; export { all as default, all as 'module.exports' };`,
+      },
+      { 'first.mjs': BROKEN },
+    ],
   }),
 };
 
