@@ -29,8 +29,8 @@ function namesIn(exports: unknown): string[] {
   return hasNames ? Object.keys(exports as object) : [];
 }
 
-/** Before the app loads. The function that it returns is called once, after `init`. */
-export function listModules(): () => ModuleList {
+/** Before the app loads. The function that it returns lists what has loaded so far, by default for the last time. */
+export function listModules(): (isLast?: boolean) => ModuleList {
   const loaders = Module as unknown as Loaders;
   const resolve = loaders._resolveFilename;
   let required: ModuleList['required'] | undefined = new Map();
@@ -39,9 +39,9 @@ export function listModules(): () => ModuleList {
     if (parent?.filename) required?.set(requestKey(request, parent.filename), path);
     return path;
   };
-  return () => {
+  return (isLast = true) => {
     const list: ModuleList = { exports: new Map(), required: required ?? new Map() };
-    required = undefined;
+    if (isLast) required = undefined;
     for (const [path, { exports } = { exports: undefined }] of Object.entries(require.cache)) {
       if (path.startsWith(OWN_FILES) || path.endsWith('.node') || isModuleNamespaceObject(exports)) continue;
       list.exports.set(path, namesIn(exports));

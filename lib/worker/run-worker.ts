@@ -11,6 +11,7 @@ import { startProfile } from '../observe/profile.js';
 import { Hub } from '../pubsub/hub.js';
 import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
 import { outputDrained, takeOverOutput } from '../runtime/output.js';
+import { isObject } from '../values.js';
 import { AppWorker, type WorkerEvents } from './app-worker.js';
 import { listModules } from './list-modules.js';
 import { loadApp } from './load-app.js';
@@ -91,6 +92,8 @@ export function runWorker(
       return RelayWorker.create(spec, spec.relay, events);
     }
     const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
+    // `init` may take long, and a deployment may change the files meanwhile.
+    if (modules && isObject(app) && app.init) entry.post({ type: 'modules', list: modules(false) });
     return AppWorker.create(spec, app, events);
   }
 

@@ -1,6 +1,7 @@
 // A worker that starts late runs the code of its release, whatever a deployment has put on disk since.
 import fs from 'node:fs';
 import path from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import t from 'tap';
 import { eachModel, request, scratch, start, until } from '../support/index.mjs';
 
@@ -159,4 +160,24 @@ t.test('a JSON file that the app keeps its data in is read as it is now', async 
   const server = await start(t, path.join(dir, 'app.cjs'));
   fs.writeFileSync(path.join(dir, 'data.json'), '22');
   t.equal(await afterCrash(server), '22');
+});
+
+t.test('a deployment that comes while init runs', async (t) => {
+  const dir = scratch(t, {
+    'app.mjs': `import fs from 'node:fs';
+      import { setTimeout as sleep } from 'node:timers/promises';
+      const version = 'one';
+      async function init() {
+        fs.writeFileSync(new URL('begun', import.meta.url), '');
+        while (!fs.existsSync(new URL('gate', import.meta.url))) await sleep(5);
+      }
+      export default { ...${routes}, init };`,
+  });
+  const starting = start(t, path.join(dir, 'app.mjs'));
+  await until(() => fs.existsSync(path.join(dir, 'begun')));
+  // The supervisor is on this thread, and has been sent the list by now.
+  for (let turn = 0; turn < 3; turn++) await nextTurn();
+  DEPLOYMENTS.broken(path.join(dir, 'app.mjs'));
+  fs.writeFileSync(path.join(dir, 'gate'), '');
+  t.equal(await afterCrash(await starting), 'one');
 });
