@@ -34,6 +34,8 @@ export type FromHandler =
   /** Exactly as Node has written them. There is no `progress` before the final head. */
   | { type: 'data'; bytes: Uint8Array; progress: Progress | undefined }
   | { type: 'finish'; progress: Progress }
+  /** The request has been read too. Until the other side closes, the program can still end the client's socket. */
+  | { type: 'done' }
   | { type: 'fin' }
   | { type: 'destroy'; resets: boolean }
   /** The socket has been idle too long. `heard` says that `req` or `res` had a listener for that. */

@@ -129,6 +129,8 @@ export class SentJob implements Waiting {
       case 'finish':
         this.advance(message.progress);
         return this.endReply();
+      case 'done':
+        return void this.line?.socket.end();
       case 'fin':
         return void Reflect.apply(Socket.prototype.end, socket, []);
       case 'destroy':

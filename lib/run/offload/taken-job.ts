@@ -80,8 +80,8 @@ export class TakenJob implements HandleOwner {
       // Node closes this socket next, and on the other side the client's.
       this.over ||= res._last;
       // A handler may go on reading after it has replied.
-      if (res.req.complete) this.close();
-      else res.req.once('end', () => this.close());
+      if (res.req.complete) this.tell({ type: 'done' });
+      else res.req.once('end', () => this.tell({ type: 'done' }));
     });
     return true;
   }
