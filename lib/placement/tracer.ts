@@ -3,7 +3,7 @@
 // the loops only suspects are.
 import { createHook, executionAsyncResource } from 'node:async_hooks';
 import { performance, PerformanceObserver, type PerformanceEntry } from 'node:perf_hooks';
-import { clearInterval, setImmediate, setInterval } from 'node:timers';
+import { clearInterval, setImmediate, setInterval } from '../timers.js';
 import { MAX_ROUTES, type OwnTimes, routeBoard } from '../bridge/route-board.js';
 import { enableOwnHook } from '../runtime/async-context.js';
 import { type Inquiry, LONG_MS, type Timed } from '../runtime/stopwatch.js';

@@ -11,7 +11,7 @@ import { CopyProcess } from './copy-process.js';
 import { LONG_WAIT_MS } from './offload/queue.js';
 import { abandonJobs } from './offload/sent-job.js';
 import type { CopyPlan } from './plan.js';
-import { setImmediate, setInterval, setTimeout } from './timers.js';
+import { setImmediate, setInterval, setTimeout } from '../timers.js';
 import { blockOf, type WatchSpec } from './watch.js';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGINT'];

@@ -9,7 +9,7 @@ import { invalidOption } from '../rules.js';
 import type { NodeServer } from './node-internals.js';
 import { type Listening, openLinkPort } from './servers.js';
 import type { Spreader } from './spreaders.js';
-import { clearInterval, setImmediate, setInterval } from './timers.js';
+import { clearInterval, setImmediate, setInterval } from '../timers.js';
 import type { Watch } from './watch.js';
 
 /** Of macOS, which has the least, less the name of a socket. */

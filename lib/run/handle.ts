@@ -5,7 +5,7 @@ import { type Description, type NativePort, parseDescription, run } from '../bri
 import type { SocketOptions } from '../types/options.js';
 import { type NodeSocket, systemError } from './node-internals.js';
 import type { Input, Shortcut } from './shortcut.js';
-import { setImmediate } from './timers.js';
+import { setImmediate } from '../timers.js';
 
 const { EAGAIN, ECONNRESET, ENOTCONN } = constants.errno;
 /** The most bytes that a character of a string takes, in any encoding. */

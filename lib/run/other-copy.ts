@@ -12,7 +12,7 @@ import { isIdle, Taker } from './offload/taker.js';
 import type { Port } from './port.js';
 import type { Copy } from './program.js';
 import { examine, type Listening, openLinkPort, openPort, speaksHttp } from './servers.js';
-import { clearInterval, setInterval } from './timers.js';
+import { clearInterval, setInterval } from '../timers.js';
 import type { Watch } from './watch.js';
 
 const CHECK_MS = 10;

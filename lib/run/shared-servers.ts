@@ -11,7 +11,7 @@ import { offload } from './offload/offloader.js';
 import type { CopyPlan } from './plan.js';
 import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
 import { handOut, keepAll, type Spreader } from './spreaders.js';
-import { clearInterval, setInterval } from './timers.js';
+import { clearInterval, setInterval } from '../timers.js';
 import type { Watch } from './watch.js';
 
 const DRAIN_MS = 10;

@@ -5,7 +5,7 @@ import { isIntegerIn } from '../values.js';
 import type { Callback, LoopHandle, Piece } from './handle.js';
 import type { NodeServer, NodeSocket, StreamHandle } from './node-internals.js';
 import { onReply } from './requests.js';
-import { clearTimeout, setTimeout } from './timers.js';
+import { clearTimeout, setTimeout } from '../timers.js';
 
 const Base = Socket as unknown as new (options: SocketConstructorOpts) => NodeSocket;
 const nodeSetTimeout = Socket.prototype.setTimeout;

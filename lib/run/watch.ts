@@ -1,6 +1,6 @@
 // A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { clearTimeout, setTimeout } from 'node:timers';
+import { clearTimeout, setTimeout } from '../timers.js';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
 import type * as Sources from '../observe/source.js';

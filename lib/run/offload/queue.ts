@@ -4,7 +4,7 @@ import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
 import { jobQueue } from '../../bridge/job-queue.js';
 import { processes } from '../../bridge/processes.js';
-import { clearInterval, setImmediate, setInterval } from '../timers.js';
+import { clearInterval, setImmediate, setInterval } from '../../timers.js';
 
 /** Each costs a pair of sockets. */
 const MOST_OFFERED = 16;

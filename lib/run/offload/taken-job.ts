@@ -8,7 +8,7 @@ import { type HandleLink, type HandleOwner, LoopHandle } from '../handle.js';
 import type { NodeResponse } from '../node-internals.js';
 import { announce, inputOf } from '../port.js';
 import type { Listening } from '../servers.js';
-import { clearInterval, setInterval } from '../timers.js';
+import { clearInterval, setInterval } from '../../timers.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import { applyState, changesOf, readState, type SocketState } from './socket-state.js';
 

@@ -8,7 +8,7 @@ import { encodeMessage } from '../../line.js';
 import type { NodeServer } from '../node-internals.js';
 import { interceptEvents, REQUEST_EVENTS } from '../requests.js';
 import type { Listening } from '../servers.js';
-import { setImmediate, setTimeout } from '../timers.js';
+import { setImmediate, setTimeout } from '../../timers.js';
 import type { FromHandler } from './messages.js';
 import { jobs, TakenJob } from './taken-job.js';
 

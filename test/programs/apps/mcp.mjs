@@ -1,11 +1,11 @@
 // An MCP server with a session for each client, over Streamable HTTP.
 import { randomUUID } from 'node:crypto';
-import { isMainThread, threadId } from 'node:worker_threads';
+import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import express from 'express';
 
-const copy = process.env.PENTALOOP_WORKER_ID ?? String(threadId);
+const copy = process.env.PENTALOOP_WORKER_ID ?? String(process.pid);
 const transports = new Map();
 
 async function open() {
@@ -30,4 +30,4 @@ const app = express()
   });
 
 export default app;
-if (isMainThread) app.listen(process.env.PORT, '127.0.0.1');
+if (process.argv[1] === fileURLToPath(import.meta.url)) app.listen(process.env.PORT, '127.0.0.1');

@@ -1,12 +1,11 @@
 // Socket.IO, ws and express-session on one server, each with its state in memory.
 const { createServer } = require('node:http');
-const { threadId } = require('node:worker_threads');
 const express = require('express');
 const session = require('express-session');
 const { Server } = require('socket.io');
 const { WebSocketServer } = require('ws');
 
-const copy = process.env.PENTALOOP_WORKER_ID ?? String(threadId);
+const copy = process.env.PENTALOOP_WORKER_ID ?? String(process.pid);
 const app = express().get('/copy', (req, res) => res.send(copy));
 app.use(session({ secret: 'only for this test', resave: false, saveUninitialized: false }));
 app.get('/visit', (req, res) => res.json({ copy, visits: (req.session.visits = (req.session.visits ?? 0) + 1) }));
