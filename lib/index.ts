@@ -6,7 +6,7 @@ import type { App } from './types/app.js';
 import type { ServeOptions } from './types/options.js';
 import type { Server } from './types/server.js';
 
-export { publish, subscribe } from './pubsub/public.js';
+export { publish, subscribe } from './messaging/topics/public.js';
 export { call, forward } from './stages/forward.js';
 export type * from './types/app.js';
 export type * from './types/broker.js';

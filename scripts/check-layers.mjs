@@ -1,11 +1,11 @@
 // Checks that includes and imports run one way. An argument names another root than this project's.
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import ts from 'typescript';
 import { filesUnder } from './files.mjs';
 import { root } from './run.mjs';
 
-/** A folder of native/ may include from its own layer and from those before it. */
+/** A folder of native/, at any depth, may include from its own layer and from those before it. */
 const NATIVE_LAYERS = [
   ['sys', 'memory', 'queue'],
   ['codec', 'tls'],
@@ -13,7 +13,7 @@ const NATIVE_LAYERS = [
   ['core'],
   ['dispatch'],
   ['net'],
-  ['duplex', 'http'],
+  ['messaging', 'http'],
   ['http1', 'http2'],
   ['loop', 'run'],
   ['binding'],
@@ -32,7 +32,7 @@ const nativeLayer = (folder) => NATIVE_LAYERS.findIndex((layer) => layer.include
  * @returns {string | undefined} the rule that the line breaks
  */
 function checkNativeLine(file, line) {
-  const folder = file.split('/')[1];
+  const folder = basename(dirname(file));
   if (folder !== 'sys' && OS_CONDITIONAL.test(line)) return 'only native/sys has OS conditionals';
   const [, bracket, header] = /^\s*#\s*include\s*([<"])([^>"]+)/.exec(line) ?? [];
   if (!header) return;
@@ -40,7 +40,7 @@ function checkNativeLine(file, line) {
   if (folder !== 'sys' && OS_HEADER.test(header)) return `only native/sys includes ${header}`;
   if (folder === 'codec' && IO_HEADER.test(header)) return `a codec does no IO, so it may not include ${header}`;
   if (bracket === '"' && header.includes('..')) return 'an include is named from native/';
-  if (nativeLayer(header.split('/')[0]) > nativeLayer(folder)) return `native/${folder} may not include ${header}`;
+  if (nativeLayer(basename(dirname(header))) > nativeLayer(folder)) return `native/${folder} may not include ${header}`;
 }
 
 /**
@@ -76,7 +76,7 @@ function report(place, rule) {
 process.chdir(process.argv[2] ?? root);
 
 for (const file of filesUnder('native', /\.(cc|h)$/)) {
-  if (nativeLayer(file.split('/')[1]) < 0) {
+  if (nativeLayer(basename(dirname(file))) < 0) {
     report(file, 'its folder is in no layer: add it to scripts/check-layers.mjs');
     continue;
   }

@@ -1,10 +1,10 @@
-// Compiles what native/tls/openssl.h declares against the real headers, in the folder given.
+// Compiles what native/codec/tls/openssl.h declares against the real headers, in the folder given.
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from './run.mjs';
 
-const header = readFileSync(join(root, 'native/tls/openssl.h'), 'utf8');
+const header = readFileSync(join(root, 'native/codec/tls/openssl.h'), 'utf8');
 const functions = [...header.matchAll(/^ {2}F\((.+?), (\w+)(?:, (.*))?\)/gm)];
 const constants = [...header.matchAll(/^inline constexpr \S+ (\w+) = (.*);/gm)];
 if (functions.length === 0 || constants.length === 0) throw new Error('openssl.h has changed its form');

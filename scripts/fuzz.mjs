@@ -24,8 +24,17 @@ for (const target of targets) {
   seeds[target]?.forEach((seed, index) => writeFileSync(join(corpus, `seed-${index}`), seed, 'latin1'));
   const smokeRuns = target.startsWith('loop') ? 1500 : 10_000;
   const args = [
-    ...(values.smoke ? ['-seed=1', `-runs=${smokeRuns}`] : [`-max_total_time=${values.seconds}`, '-entropic_scale_per_exec_time=1']),
-    ...['-max_len=600', '-len_control=0', '-timeout=120', '-print_funcs=0', `-artifact_prefix=${join(out, target)}-`, corpus],
+    ...(values.smoke
+      ? ['-seed=1', `-runs=${smokeRuns}`]
+      : [`-max_total_time=${values.seconds}`, '-entropic_scale_per_exec_time=1']),
+    ...[
+      '-max_len=600',
+      '-len_control=0',
+      '-timeout=120',
+      '-print_funcs=0',
+      `-artifact_prefix=${join(out, target)}-`,
+      corpus,
+    ],
   ];
   execFile(join(out, `fuzz-${target}`), args, { maxBuffer: Infinity }, (error, _, log) => {
     if (!error) return console.log(`${target}: ${/^#\d+\s+DONE.*/m.exec(log)?.[0]}`);

@@ -4,7 +4,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createLogger, createPool, run } from '../../dist/io/index.js';
-import * as sys from '../../dist/sys/index.js';
+import * as sys from '../../dist/io/sys/index.js';
 import { HELLO } from './work.mjs';
 
 const file = join(process.env.DIR, 'file');

@@ -1,5 +1,5 @@
 // An echo server on pentaloop/sys. Like a pipe, it stops reading from a client that it cannot write to.
-import * as sys from '../../dist/sys/index.js';
+import * as sys from '../../dist/io/sys/index.js';
 
 const { READABLE, WRITABLE, EDGE } = sys.Events;
 const listener = sys.listen({ host: process.env.HOST, port: Number(process.env.PORT) });

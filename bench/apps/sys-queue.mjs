@@ -1,7 +1,7 @@
 // Sends numbered 64-byte messages from one worker to another, by `queue` or by `postMessage`, and prints the rate
 // at which they arrive. Both ways copy one message at a time, and hold at most about as many unread.
 import { isMainThread, MessageChannel, Worker, workerData } from 'node:worker_threads';
-import { now, Queue } from '../../dist/sys/index.js';
+import { now, Queue } from '../../dist/io/sys/index.js';
 
 const MESSAGE_BYTES = 64;
 const WINDOW = 4096;

@@ -1,9 +1,9 @@
 // The load generator of `pentaloop compare` as a program, so that it can be kept on the client's core.
 // Its argument is JSON: a port, and a list of loads to run in turn. It prints the figures of the last.
-import { percentileMs, runLoad } from '../../dist/compare/load.js';
-import { httpTraffic, tcpTraffic } from '../../dist/compare/traffic.js';
+import { percentileMs, runLoad } from '../../dist/cli/compare/load.js';
+import { httpTraffic, tcpTraffic } from '../../dist/cli/compare/traffic.js';
 
-/** @type {(counts: import('../../dist/compare/load.js').Counts) => import('./measures.mjs').LoadFigures} */
+/** @type {(counts: import('../../dist/cli/compare/load.js').Counts) => import('./measures.mjs').LoadFigures} */
 const figuresOf = ({ latency, ...counts }) => ({
   ...counts,
   p50Ms: percentileMs(latency, 50),
@@ -12,7 +12,7 @@ const figuresOf = ({ latency, ...counts }) => ({
   p999Ms: percentileMs(latency, 99.9),
 });
 
-/** @type {(port: number, options: import('./measures.mjs').LoadOptions) => import('../../dist/compare/load.js').Traffic} */
+/** @type {(port: number, options: import('./measures.mjs').LoadOptions) => import('../../dist/cli/compare/load.js').Traffic} */
 function trafficOf(port, { message, framing = 'raw', replyBytes, paths = { '/': 1 }, method, headers = {}, body }) {
   if (message !== undefined) return tcpTraffic({ framing }, { message: Buffer.from(message), replyBytes });
   return httpTraffic(`127.0.0.1:${port}`, {

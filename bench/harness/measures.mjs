@@ -117,7 +117,7 @@ export function wrk(options = {}) {
  * @property {Record<string, string>} [headers]
  * @property {string} [body]
  * @property {string} [message] For TCP, in place of the four above.
- * @property {import('../../dist/compare/traffic.js').TcpProtocol['framing']} [framing] Default: `raw`.
+ * @property {import('../../dist/cli/compare/traffic.js').TcpProtocol['framing']} [framing] Default: `raw`.
  * @property {number} [replyBytes] The size of a raw reply. Default: whatever one read brings.
  * @property {number} [connections] Default: 128.
  * @property {number} [pipeline]
@@ -127,7 +127,7 @@ export function wrk(options = {}) {
  */
 
 /**
- * @typedef {Omit<import('../../dist/compare/load.js').Counts, 'latency'> &
+ * @typedef {Omit<import('../../dist/cli/compare/load.js').Counts, 'latency'> &
  *   Record<'p50Ms' | 'p90Ms' | 'p99Ms' | 'p999Ms', number | null>} LoadFigures
  */
 

@@ -12,7 +12,7 @@ interface Link {
   awaitDrain(waiter: { onDrain(failed: boolean): void }): number;
 }
 
-/** The open files of a worker's channel. See native/queue/open_files.h. */
+/** The open files of a worker's channel. See native/memory/queue/open_files.h. */
 export class ChannelFiles {
   private readonly size = new Uint32Array(1);
   private readonly sizeBytes = new Uint8Array(this.size.buffer);

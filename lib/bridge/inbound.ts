@@ -46,7 +46,7 @@ export class Inbound extends RingView {
     return this.control[Control.head] === this.load(Control.tail);
   }
 
-  // The fields of native/queue/record.h. Each means something for some kinds only, and lasts until `next()`.
+  // The fields of native/memory/queue/record.h. Each means something for some kinds only, and lasts until `next()`.
 
   get route(): number {
     return this.first >> routeBits;

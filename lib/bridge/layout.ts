@@ -1,4 +1,4 @@
-// The numbers of native/queue/record.h and native/core/counters.h, by name.
+// The numbers of native/memory/queue/record.h and native/core/counters.h, by name.
 import { nativePart } from './addon.js';
 
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;

@@ -28,7 +28,7 @@ export const Control = {
   producerWaiting: channel.producerWaiting >> 2,
 } as const;
 
-/** One ring of a channel (native/queue/ring.h). */
+/** One ring of a channel (native/memory/queue/ring.h). */
 export class RingView {
   protected readonly control: Int32Array;
   protected readonly words: Int32Array;

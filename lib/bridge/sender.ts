@@ -12,7 +12,7 @@ const WORD = 2 ** 32;
 /** So that a client that takes all does not keep the thread. */
 const MAX_OFFER_BYTES = 1024 * 1024;
 
-/** Writes each kind of record from its named fields: those of native/queue/record.h, in their order. */
+/** Writes each kind of record from its named fields: those of native/memory/queue/record.h, in their order. */
 export class Sender extends Outbound {
   /** The most bytes that `output` takes at once, without a prefix. */
   pieceBytes(kind: number): number {

@@ -1,4 +1,4 @@
-// The ring of native/queue/ring.h with JavaScript at both ends, in a SharedArrayBuffer. That header explains the
+// The ring of native/memory/queue/ring.h with JavaScript at both ends, in a SharedArrayBuffer. That header explains the
 // layout and the sleep protocol. Here the doorbell is Atomics.notify on the sleeper's flag.
 /// <reference lib="es2024.sharedmemory" />
 import { codedError } from '../errors.js';

@@ -1,6 +1,6 @@
 import { nativePart } from './addon.js';
 
-/** Keys and certificates are DER. See native/tls/context.h. */
+/** Keys and certificates are DER. See native/codec/tls/context.h. */
 export interface NativeIdentity {
   /** The option that an error names. */
   option: string;
@@ -23,7 +23,7 @@ export interface TlsPolicy {
   prefersOwnOrder: boolean;
 }
 
-/** See native/tls/ticket_keys.h. */
+/** See native/codec/tls/ticket_keys.h. */
 export interface TicketKeys {
   secret: Uint8Array;
   untilMs: number;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { invalidOption } from '../rules.js';
-import { resolveTlsFiles } from '../tls/options.js';
+import { resolveTlsFiles } from '../runtime/tls/options.js';
 import type { ServeOptions } from '../types/options.js';
 import { describe, isObject } from '../values.js';
 import { locateJsonError } from './json-error.js';

@@ -25,7 +25,7 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
   if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
   if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
-  if (command === 'compare') return (await import('./compare.js')).compareCommand(args);
+  if (command === 'compare') return (await import('./compare/command.js')).compareCommand(args);
   if (command === '--version' || command === '-v') {
     console.log(
       (JSON.parse(readFileSync(join(__dirname, '../../package.json'), 'utf8')) as { version: string }).version,

@@ -27,7 +27,7 @@ export async function runCommand(args: string[]): Promise<number | undefined> {
   if (!given) return 0;
   const [{ watch, ...options }, at] = given;
   if (at === args.length) throw invalidOption('Name a script to run');
-  const watching = watch ? await import('../watch/program.js') : undefined;
+  const watching = watch ? await import('../supervisor/watch/program.js') : undefined;
   const watchList = watching?.joinWatcher();
   if (watching && watchList === undefined) {
     return watching.watchProgram(resolveEntry(args[at]), options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs);

@@ -1,4 +1,4 @@
-import { resolveBroker } from '../remote/options.js';
+import { resolveBroker } from '../worker/remote/options.js';
 import { invalidOption } from '../rules.js';
 import { checkOptions, OPTIONS } from '../supervisor/options.js';
 import { serveStages } from '../supervisor/supervisor.js';

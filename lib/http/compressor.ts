@@ -1,4 +1,4 @@
-import type { Request } from '../request/request.js';
+import type { Request } from '../runtime/request/request.js';
 import type { Link } from '../runtime/link.js';
 import type { Exchange } from './exchange.js';
 import type { Prepared } from './reply.js';

@@ -1,8 +1,8 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
-import { BodyReader } from '../request/body.js';
-import { bodyUsed } from '../request/request-body.js';
+import { BodyReader } from '../runtime/request/body.js';
+import { bodyUsed } from '../runtime/request/request-body.js';
 import { clientGone } from '../runtime/faults.js';
 import { LazySignal } from '../runtime/lazy-signal.js';
 import type { Job, Link } from '../runtime/link.js';

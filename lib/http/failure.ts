@@ -1,4 +1,4 @@
-import { routeName } from '../observe/route-names.js';
+import { routeName } from '../monitoring/route-names.js';
 import { report as say } from '../report.js';
 import type { RequestHead } from '../types/app.js';
 

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Request } from '../request/request.js';
+import type { Request } from '../runtime/request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, DirRoute } from '../types/app.js';
 import { describe, isObject, unknownKey } from '../values.js';

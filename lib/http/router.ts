@@ -2,7 +2,7 @@ import { METHODS } from 'node:http';
 import type { NativeRoute } from '../bridge/engine.js';
 import { routes } from '../bridge/routes.js';
 import { report } from '../report.js';
-import { Request, type Params } from '../request/request.js';
+import { Request, type Params } from '../runtime/request/request.js';
 import { checkMembers, invalidApp } from '../runtime/check-app.js';
 import type { App, Handler } from '../types/app.js';
 import { describe, isChunk, isObject } from '../values.js';

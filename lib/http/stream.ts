@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codedError, invalidReply } from '../errors.js';
-import { Reader } from '../pubsub/reader.js';
+import { Reader } from '../runtime/topic-reader.js';
 import { clientGone } from '../runtime/faults.js';
 import { describe, isChunk } from '../values.js';
 import type { Exchange, ReplySource } from './exchange.js';

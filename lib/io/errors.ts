@@ -1,7 +1,7 @@
 import { getSystemErrorName } from 'node:util';
 import type { Endpoint } from '../bridge/host.js';
 import { type Link, TLS_FAILED } from '../bridge/io-link.js';
-import { tlsError } from '../tls/client.js';
+import { tlsError } from '../runtime/tls/client.js';
 
 function placeOf(endpoint: Endpoint): string {
   return 'path' in endpoint ? endpoint.path : `${endpoint.host}:${endpoint.port}`;

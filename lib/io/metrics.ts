@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { codedError } from '../errors.js';
-import type { Shape } from '../metrics/keys.js';
-import type { LabelValues, Metric } from '../metrics/metric.js';
+import type { Shape } from '../monitoring/metrics/keys.js';
+import type { LabelValues, Metric } from '../monitoring/metrics/metric.js';
 import type { Counter, Gauge, GaugeOptions, Histogram, HistogramOptions, MetricOptions } from '../types/metrics.js';
 import { checkInteger, checkKeys, checkText, invalid } from './checks.js';
 
@@ -58,7 +58,7 @@ function declare(type: Shape['type'], name: string, options: GaugeOptions & Hist
     throw codedError('ERR_INVALID_OPTION', message);
   }
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- an app without metrics does not load them
-  const { Metric } = require('../metrics/metric.js') as typeof import('../metrics/metric.js');
+  const { Metric } = require('../monitoring/metrics/metric.js') as typeof import('../monitoring/metrics/metric.js');
   const metric = new Metric(shape, help.trim() || name, maxSeries);
   for (const each of taken) declared.set(each, metric);
   return metric;

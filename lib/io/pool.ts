@@ -1,6 +1,6 @@
 import type { Endpoint } from '../bridge/host.js';
 import { codedError } from '../errors.js';
-import { type ClientTls, prepareClientTls } from '../tls/client.js';
+import { type ClientTls, prepareClientTls } from '../runtime/tls/client.js';
 import type { Awaitable } from '../types/app.js';
 import type { Pool, PoolOptions, Socket, WaitOptions } from '../types/io.js';
 import { ADDRESS_KEYS, checkAddress, checkInteger, checkKeys, checkMs, invalid } from './checks.js';

@@ -1,6 +1,6 @@
 import type { Endpoint } from '../bridge/host.js';
 import { AGAIN, type Link } from '../bridge/io-link.js';
-import type { ClientTls } from '../tls/client.js';
+import type { ClientTls } from '../runtime/tls/client.js';
 import { dial } from './dial.js';
 import { linkError } from './errors.js';
 import { Limit } from './limit.js';

@@ -1,5 +1,5 @@
 import { codedError } from '../errors.js';
-import { prepareClientTls } from '../tls/client.js';
+import { prepareClientTls } from '../runtime/tls/client.js';
 import type { ConnectOptions, Socket, WaitOptions } from '../types/io.js';
 import { ADDRESS_KEYS, checkAddress, checkBytes, checkInteger, invalid, MAX_BYTES, WAIT_KEYS } from './checks.js';
 import { Connection, type Cut } from './connection.js';

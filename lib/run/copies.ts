@@ -1,8 +1,8 @@
 // Starts the copies beyond the first, replaces those that die, adds some while all are busy, and ends them with the first.
 import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
-import { Table } from '../metrics/table.js';
-import { isHeldFor } from '../observe/readiness.js';
+import { Table } from '../monitoring/metrics/table.js';
+import { isHeldFor } from '../monitoring/readiness.js';
 import { report } from '../report.js';
 import { Sources } from '../supervisor/sources.js';
 import { listModules } from '../worker/list-modules.js';

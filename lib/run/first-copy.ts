@@ -1,11 +1,11 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
 import { host } from '../bridge/host.js';
-import type { Roster } from '../observe/roster.js';
+import type { Roster } from '../monitoring/roster.js';
 import { report } from '../report.js';
 import { CounterBlocks } from '../supervisor/counter-blocks.js';
-import { guardHandOvers } from './children.js';
-import type { Bind } from './listen.js';
-import type { ListenArguments, NodeServer } from './node-internals.js';
+import { guardHandOvers } from '../node-http/direct/children.js';
+import type { Bind } from '../node-http/direct/listen.js';
+import type { ListenArguments, NodeServer } from '../node-http/direct/node-internals.js';
 import type { Program, RunOptions } from './options.js';
 import { listenNatively, openPort, speaksHttp } from './servers.js';
 import type { SharedServers } from './shared-servers.js';
@@ -29,7 +29,7 @@ export class FirstCopy {
 
   async prepare(): Promise<void> {
     const { program, options, watch } = this;
-    if (options.admin) watch.count((await import('../metrics/place.js')).createTable());
+    if (options.admin) watch.count((await import('../monitoring/metrics/place.js')).createTable());
     const plan = (await import('./plan.js')).planOf(options, () => host.usableCpuCount());
     if (plan) {
       if (options.model === 'auto') {

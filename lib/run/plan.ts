@@ -1,7 +1,7 @@
 // The copies of a program that the options of `run` ask for.
 import type { Pin, StickyKey } from '../bridge/engine.js';
-import { stickyKeyOf } from '../models/sticky.js';
-import { pinsOf } from '../placement/pins.js';
+import { stickyKeyOf } from '../supervisor/models/sticky.js';
+import { pinsOf } from '../runtime/placement/pins.js';
 import { invalidOption } from '../rules.js';
 import type { RunOptions } from './options.js';
 

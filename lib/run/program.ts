@@ -1,25 +1,25 @@
 // `pentaloop run`: this process becomes the program's first copy. Little is loaded before the program is.
 import { subscribe } from 'node:diagnostics_channel';
-import { addCheckpoints } from '../observe/checkpoints.js';
-import type * as Profile from '../observe/profile.js';
+import { addCheckpoints } from '../monitoring/checkpoints.js';
+import type * as Profile from '../monitoring/profile.js';
 import { report } from '../report.js';
 import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from '../rules.js';
-import type * as Track from '../watch/track.js';
+import type * as Track from '../worker/track-loads.js';
 import { resolveEntry, runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
-import { type Bind, interceptListen } from './listen.js';
-import type { ListenArguments, NodeServer } from './node-internals.js';
+import { type Bind, interceptListen } from '../node-http/direct/listen.js';
+import type { ListenArguments, NodeServer } from '../node-http/direct/node-internals.js';
 import type { Program, RunOptions } from './options.js';
-import { noteSecureContexts } from './secure-contexts.js';
+import { noteSecureContexts } from '../node-http/direct/secure-contexts.js';
 
 export interface Copy {
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void;
 }
 
 /* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed, and at once */
-const profile = (): typeof Profile => require('../observe/profile.js') as typeof Profile;
+const profile = (): typeof Profile => require('../monitoring/profile.js') as typeof Profile;
 const firstCopy = (): typeof FirstCopy => require('./first-copy.js') as typeof FirstCopy;
-const track = (): typeof Track => require('../watch/track.js') as typeof Track;
+const track = (): typeof Track => require('../worker/track-loads.js') as typeof Track;
 /* eslint-enable */
 
 function noteCluster(): void {

@@ -4,10 +4,10 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
 import { routeBoard } from '../bridge/route-board.js';
-import { giveWayToLoops, openInquiry, reportMove } from '../placement/inquiry.js';
+import { giveWayToLoops, openInquiry, reportMove } from '../runtime/placement/inquiry.js';
 import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Program } from './options.js';
-import { current } from './requests.js';
+import { current } from '../node-http/direct/requests.js';
 
 interface Served {
   route: number;

@@ -2,9 +2,9 @@
 import type { IncomingMessage } from 'node:http';
 import { Counters } from '../bridge/counters.js';
 import { routeBoard } from '../bridge/route-board.js';
-import { installProbe } from '../observe/probe.js';
-import { PLAIN_PATTERN, type Source } from '../observe/source.js';
-import { current } from './requests.js';
+import { installProbe } from '../monitoring/probe.js';
+import { PLAIN_PATTERN, type Source } from '../monitoring/source.js';
+import { current } from '../node-http/direct/requests.js';
 
 const MAX_ROUTE_CHARS = 200;
 

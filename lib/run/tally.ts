@@ -3,8 +3,8 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { ServerResponse } from 'node:http';
 import { performance } from 'node:perf_hooks';
 import { Counters } from '../bridge/counters.js';
-import { attachMetrics } from '../metrics/place.js';
-import { STATUS_CLASSES } from '../observe/stats.js';
+import { attachMetrics } from '../monitoring/metrics/place.js';
+import { STATUS_CLASSES } from '../monitoring/stats.js';
 
 export function count(fd: number, metrics: number, block: number): void {
   attachMetrics(metrics, block);

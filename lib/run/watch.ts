@@ -3,8 +3,8 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { clearTimeout, setTimeout } from '../timers.js';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
-import type * as Sources from '../observe/source.js';
-import type * as Watcher from '../observe/watcher-thread.js';
+import type * as Sources from '../monitoring/source.js';
+import type * as Watcher from '../monitoring/watcher-thread.js';
 import { report } from '../report.js';
 import type { Program } from './options.js';
 import type * as Routes from './routes.js';
@@ -65,7 +65,7 @@ export class Watch {
 
   /** The first use starts it. */
   get watcher(): Watcher.WatcherThread {
-    const { WatcherThread } = require('../observe/watcher-thread.js') as typeof Watcher;
+    const { WatcherThread } = require('../monitoring/watcher-thread.js') as typeof Watcher;
     return (this.thread ??= new WatcherThread({ counters: this.counters }));
   }
 
@@ -74,7 +74,7 @@ export class Watch {
   }
 
   private get source(): Sources.Source {
-    const { Source } = require('../observe/source.js') as typeof Sources;
+    const { Source } = require('../monitoring/source.js') as typeof Sources;
     return (this.knownSource ??= new Source(new Counters(this.counters).memory, this.spec.program.script));
   }
 

@@ -1,7 +1,7 @@
 // What a supervisor and a worker tell each other. None of it is on a request's path.
 import type { ChannelEnd, LoopConfig, LoopManifest } from '../bridge/engine.js';
 import type { TlsSettings } from '../bridge/tls.js';
-import type { TlsDefaults } from '../tls/defaults.js';
+import type { TlsDefaults } from './tls/defaults.js';
 import type { PackedError } from '../errors.js';
 import type { InitContext } from '../types/app.js';
 import type { BrokerOptions, BrokerTlsOptions } from '../types/broker.js';

@@ -3,7 +3,7 @@ import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Kind } from '../bridge/layout.js';
 import type { Address } from '../bridge/sender.js';
 import { codedError } from '../errors.js';
-import { type HasSignal, Request } from '../request/request.js';
+import { type HasSignal, Request } from '../runtime/request/request.js';
 import type { Executor } from '../runtime/executor.js';
 import { clientGone, faultError } from '../runtime/faults.js';
 import { LazySignal } from '../runtime/lazy-signal.js';

@@ -1,6 +1,6 @@
 import { bus, type BusDescriptors } from '../bridge/bus.js';
 import { host } from '../bridge/host.js';
-import { Hub } from '../pubsub/hub.js';
+import { Hub } from '../messaging/topics/hub.js';
 import type { Settings } from './settings.js';
 
 export interface ServerBus {

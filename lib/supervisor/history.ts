@@ -1,4 +1,4 @@
-import type { Roster } from '../observe/roster.js';
+import type { Roster } from '../monitoring/roster.js';
 import type { Generation, StagePlaces } from './generation.js';
 import type { ServerParts } from './supervised-worker.js';
 

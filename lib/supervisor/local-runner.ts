@@ -1,6 +1,6 @@
 import { packError } from '../errors.js';
-import { removeProbe } from '../observe/probe.js';
-import { startProfile } from '../observe/profile.js';
+import { removeProbe } from '../monitoring/probe.js';
+import { startProfile } from '../monitoring/profile.js';
 import type * as Loaded from '../worker/app-worker.js';
 import type { StartRunner } from './runner.js';
 

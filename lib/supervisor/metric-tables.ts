@@ -1,6 +1,6 @@
 import { host } from '../bridge/host.js';
-import { createTable, currentPlace, ownPlace } from '../metrics/place.js';
-import { Table } from '../metrics/table.js';
+import { createTable, currentPlace, ownPlace } from '../monitoring/metrics/place.js';
+import { Table } from '../monitoring/metrics/table.js';
 
 /** Where the metrics of a server's app lie. */
 export class MetricTables {

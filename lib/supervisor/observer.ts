@@ -1,8 +1,8 @@
 import { isMainThread } from 'node:worker_threads';
-import { type Admin, openAdmin } from '../observe/admin.js';
-import type { Roster } from '../observe/roster.js';
-import { StallLog } from '../observe/stall-log.js';
-import { WatcherThread } from '../observe/watcher-thread.js';
+import { type Admin, openAdmin } from '../monitoring/admin.js';
+import type { Roster } from '../monitoring/roster.js';
+import { StallLog } from '../monitoring/stall-log.js';
+import { WatcherThread } from '../monitoring/watcher-thread.js';
 import { printable } from '../report.js';
 import type { Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';

@@ -1,9 +1,9 @@
 // The table of options. The checks of serve(), and the flags, help and checks of the commands, come from it.
-import type * as Compress from '../compress/options.js';
-import { MODELS } from '../models/index.js';
-import { checkSticky } from '../models/sticky.js';
-import type * as Pins from '../placement/pins.js';
-import type * as Remote from '../remote/options.js';
+import type * as Compress from '../http/compress/options.js';
+import { MODELS } from './models/index.js';
+import { checkSticky } from './models/sticky.js';
+import type * as Pins from '../runtime/placement/pins.js';
+import type * as Remote from '../worker/remote/options.js';
 import {
   duration,
   flag,
@@ -19,7 +19,7 @@ import {
   text,
 } from '../rules.js';
 import type * as Wire from '../stages/wire.js';
-import type * as Tls from '../tls/options.js';
+import type * as Tls from '../runtime/tls/options.js';
 import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isIntegerIn, isObject } from '../values.js';
 import type * as Dicts from './dicts.js';
@@ -45,10 +45,11 @@ const FRONT_APPS: Uses = { ...SERVERS, run: APPS.run };
 const BOUNDS: Uses = { ...ALL, run: CLIENTS.run };
 
 /* eslint-disable @typescript-eslint/no-require-imports -- a program does not wait for the rules of unused options */
-const routes: Rule = (...given) => (require('../placement/pins.js') as typeof Pins).checkPatterns(...given);
-const compress: Rule = (...given) => (require('../compress/options.js') as typeof Compress).checkCompress(...given);
-const broker: Rule = (...given) => (require('../remote/options.js') as typeof Remote).checkBroker(...given);
-const tls: Rule = (...given) => (require('../tls/options.js') as typeof Tls).checkServerTls(...given);
+const routes: Rule = (...given) => (require('../runtime/placement/pins.js') as typeof Pins).checkPatterns(...given);
+const compress: Rule = (...given) =>
+  (require('../http/compress/options.js') as typeof Compress).checkCompress(...given);
+const broker: Rule = (...given) => (require('../worker/remote/options.js') as typeof Remote).checkBroker(...given);
+const tls: Rule = (...given) => (require('../runtime/tls/options.js') as typeof Tls).checkServerTls(...given);
 const shared: Rule = (...given) => (require('./dicts.js') as typeof Dicts).checkShared(...given);
 const hops: Rule = (...given) => integer(1, (require('../stages/wire.js') as typeof Wire).MAX_HOPS)(...given);
 /* eslint-enable */

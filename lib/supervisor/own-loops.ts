@@ -1,5 +1,5 @@
 import { type Acceptor, threads } from '../bridge/engine.js';
-import type { Plan } from '../models/plan.js';
+import type { Plan } from './models/plan.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Listeners } from './listeners.js';
 import type { Loops, WorkerEnds } from './loops.js';

@@ -1,5 +1,5 @@
 import { stackOf } from '../errors.js';
-import { workerName } from '../observe/stall-log.js';
+import { workerName } from '../monitoring/stall-log.js';
 import { report } from '../report.js';
 import type { Manifest, RelaySpec, Start } from '../runtime/messages.js';
 import { lackedDescriptors } from './shortage.js';

@@ -1,5 +1,5 @@
 // Which stages a server runs, and which of its pools are relays to the broker.
-import { appIdOf } from '../remote/app-id.js';
+import { appIdOf } from '../worker/remote/app-id.js';
 import { invalidOption } from '../rules.js';
 import type { RelaySpec, StageSettings } from '../runtime/messages.js';
 import { RELAY } from '../stages/origin.js';

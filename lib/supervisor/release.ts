@@ -3,7 +3,7 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { mapTlsFiles } from '../tls/options.js';
+import { mapTlsFiles } from '../runtime/tls/options.js';
 import type { Settings } from './settings.js';
 
 /** The working directory by the name that the shell knows it by. */

@@ -2,7 +2,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ModuleList, OldModules } from '../runtime/messages.js';
-import { stampOf } from '../watch/list.js';
+import { stampOf } from '../worker/watch-list.js';
 
 interface Kept {
   stamp: string;

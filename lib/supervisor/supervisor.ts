@@ -2,9 +2,9 @@ import { EventEmitter } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
-import type { Roster } from '../observe/roster.js';
-import { readStats } from '../observe/stats.js';
-import { reportMove } from '../placement/inquiry.js';
+import type { Roster } from '../monitoring/roster.js';
+import { readStats } from '../monitoring/stats.js';
+import { reportMove } from '../runtime/placement/inquiry.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
@@ -24,12 +24,12 @@ import { MetricTables } from './metric-tables.js';
 import { Observer } from './observer.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
-import { startProcess, startSpareProcess } from './process-runner.js';
-import type { Scheduler } from './scheduler.js';
+import { startProcess, startSpareProcess } from './process/process-runner.js';
+import type { Scheduler } from './schedule/scheduler.js';
 import { Release } from './release.js';
 import { type NodeSettings, resolveSettings, type Settings } from './settings.js';
 import { SharedLoop } from './shared-loop.js';
-import { Spares } from './spares.js';
+import { Spares } from './watch/spares.js';
 import type { ServerParts } from './supervised-worker.js';
 import { startSpareThread, startThread } from './thread-runner.js';
 
@@ -203,7 +203,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     try {
       if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
       if (next.manifest.schedule.length > 0 && this.#parts.settings.options.schedule !== false) {
-        this.#scheduler ??= new (await import('./scheduler.js')).Scheduler(() => this.#observer.refresh());
+        this.#scheduler ??= new (await import('./schedule/scheduler.js')).Scheduler(() => this.#observer.refresh());
       }
       schedule = this.#scheduler?.prepare(next.manifest.schedule);
       if (this.#closed) throw serverClosed();
@@ -258,7 +258,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
 export async function serve(options: ServeOptions): Promise<Server> {
   const settings = resolveSettings(options);
   if (!options.watch) return start(settings);
-  const { watched } = await import('../watch/server.js');
+  const { watched } = await import('./watch/server.js');
   return watched(settings.url as string, (watchList) => start({ ...settings, watchList }));
 }
 

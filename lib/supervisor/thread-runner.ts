@@ -3,7 +3,7 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from '
 import { ports } from '../bridge/engine.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
-import { Watchdog, watchedWorker } from '../observe/watchdog.js';
+import { Watchdog, watchedWorker } from '../monitoring/watchdog.js';
 import type { FromWorker, ThreadStart } from '../runtime/messages.js';
 import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
 

@@ -1,19 +1,19 @@
-import { adapt, followConnections, fromFramework, settleNeeds, takeOverOf } from '../adapters/index.js';
+import { adapt, followConnections, fromFramework, settleNeeds, takeOverOf } from '../node-http/adapters.js';
 import { Counters } from '../bridge/counters.js';
 import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
 import { Kind } from '../bridge/layout.js';
-import type { Compression } from '../compress/compression.js';
+import type { Compression } from '../http/compress/compression.js';
 import { packError } from '../errors.js';
-import { lazyFileServer } from '../files/lazy.js';
+import { lazyFileServer } from '../http/files/lazy.js';
 import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
-import { openInquiry } from '../placement/inquiry.js';
+import { openInquiry } from '../runtime/placement/inquiry.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
-import { RemoteExchange } from '../remote/remote-exchange.js';
+import { RemoteExchange } from './remote/remote-exchange.js';
 import { Executor } from '../runtime/executor.js';
 import {
   type FromWorker,
@@ -25,20 +25,20 @@ import {
   type WorkerSpec,
 } from '../runtime/messages.js';
 import { Stopwatch } from '../runtime/stopwatch.js';
-import type { Runs } from '../schedule/runs.js';
+import type { Runs } from './schedule/runs.js';
 import { Stages } from '../stages/stages.js';
-import { prepareTcp } from '../tcp/framing.js';
-import type * as Tcp from '../tcp/service.js';
-import { defaultsIfLoaded } from '../tls/defaults.js';
+import { prepareTcp } from '../messaging/tcp/framing.js';
+import type * as Tcp from '../messaging/tcp/service.js';
+import { defaultsIfLoaded } from '../runtime/tls/defaults.js';
 import type { App, Handler } from '../types/app.js';
-import type { Negotiate } from '../websocket/deflate.js';
-import type * as WebSocket from '../websocket/service.js';
+import type { Negotiate } from '../messaging/websocket/deflate.js';
+import type * as WebSocket from '../messaging/websocket/service.js';
 import { LoopPorts } from './loop-ports.js';
 import { probeApp } from './stall-routes.js';
 
 /* eslint-disable @typescript-eslint/no-require-imports -- a worker starts sooner without the protocols that it lacks */
-const tcp = (): typeof Tcp => require('../tcp/service.js') as typeof Tcp;
-const websocket = (): typeof WebSocket => require('../websocket/service.js') as typeof WebSocket;
+const tcp = (): typeof Tcp => require('../messaging/tcp/service.js') as typeof Tcp;
+const websocket = (): typeof WebSocket => require('../messaging/websocket/service.js') as typeof WebSocket;
 /* eslint-enable @typescript-eslint/no-require-imports */
 
 export interface WorkerEvents {
@@ -55,9 +55,9 @@ interface Compressors {
 
 export async function loadCompressors({ compress, limits }: WorkerSpec): Promise<Compressors> {
   if (!compress) return {};
-  const replies = new (await import('../compress/compression.js')).Compression(compress);
+  const replies = new (await import('../http/compress/compression.js')).Compression(compress);
   if (!compress.websocket) return { replies };
-  const { negotiator } = await import('../websocket/deflate.js');
+  const { negotiator } = await import('../messaging/websocket/deflate.js');
   return { replies, messages: negotiator(compress.minBytes, limits.frameBytes) };
 }
 
@@ -77,7 +77,7 @@ export class AppWorker {
     const compressors = await loadCompressors(spec);
     const router = new Router(app.routes ?? {}, spec.context.workerId === 0, compressors.replies);
     const stages = new Stages(app.stages ?? {}, spec.limits, spec.context.stage);
-    const runs = app.schedule && new (await import('../schedule/runs.js')).Runs(app.schedule, stages, events.post);
+    const runs = app.schedule && new (await import('./schedule/runs.js')).Runs(app.schedule, stages, events.post);
     const manifest: Manifest = {
       routes: [],
       tcp: app.tcp && prepareTcp(app.tcp),

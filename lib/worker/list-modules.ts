@@ -4,7 +4,7 @@ import Module from 'node:module';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isModuleNamespaceObject } from 'node:util/types';
-import { newSession } from '../observe/evaluate.js';
+import { newSession } from '../monitoring/evaluate.js';
 import type { ModuleList } from '../runtime/messages.js';
 import { type Loaders, requestKey } from '../loaders.js';
 

@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
-import { fromFramework } from '../adapters/index.js';
-import { LISTEN_ADVICE, withoutListening } from '../adapters/listen-guard.js';
-import { withTolerantGlobals } from '../adapters/saved-globals.js';
+import { fromFramework } from '../node-http/adapters.js';
+import { LISTEN_ADVICE, withoutListening } from '../node-http/listen-guard.js';
+import { withTolerantGlobals } from '../http/fetch/saved-globals.js';
 import { codedError } from '../errors.js';
 import { withTypeScript } from './typescript.js';
 

@@ -6,7 +6,7 @@ import { dirname, resolve as resolvePath } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { OldModules } from '../runtime/messages.js';
 import { type Loaders, requestKey } from '../loaders.js';
-import { ABSENT, candidatesFor, stampOf } from '../watch/list.js';
+import { ABSENT, candidatesFor, stampOf } from './watch-list.js';
 import { OldConfigs } from './old-configs.js';
 import { withoutAliases } from './package-first.js';
 

@@ -5,10 +5,10 @@ import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
 import { closeLoggers } from '../io/logger.js';
 import { attachDicts, dictsAmong } from '../io/shared-dict.js';
-import { attachMetrics } from '../metrics/place.js';
-import { addCheckpoints } from '../observe/checkpoints.js';
-import { startProfile } from '../observe/profile.js';
-import { Hub } from '../pubsub/hub.js';
+import { attachMetrics } from '../monitoring/metrics/place.js';
+import { addCheckpoints } from '../monitoring/checkpoints.js';
+import { startProfile } from '../monitoring/profile.js';
+import { Hub } from '../messaging/topics/hub.js';
 import { type FromWorker, reportsStalls, type ToWorker, type WorkerSpec } from '../runtime/messages.js';
 import { outputDrained, takeOverOutput } from '../runtime/output.js';
 import { isObject } from '../values.js';
@@ -77,7 +77,7 @@ export function runWorker(
     attachDicts(dictsAmong(spec.descriptors.named), isolation);
     attachMetrics(spec.descriptors.named.metrics, spec.block);
     if (spec.oldModules) oldModules().useOldModules(spec.oldModules);
-    if (spec.watchList) (await import('../watch/track.js')).trackLoads(spec.watchList);
+    if (spec.watchList) (await import('./track-loads.js')).trackLoads(spec.watchList);
     Hub.install(spec.descriptors.named as BusDescriptors, spec.limits.subscriberBytes);
     const modules = spec.listsModules ? listModules() : undefined;
     const post = (message: FromWorker): void => {

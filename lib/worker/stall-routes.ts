@@ -1,9 +1,9 @@
 // How the probe of stalls learns an app's routes.
 import { fileURLToPath } from 'node:url';
 import { Counters } from '../bridge/counters.js';
-import { installProbe } from '../observe/probe.js';
-import { nameRoutesBy, RouteNames } from '../observe/route-names.js';
-import { Source } from '../observe/source.js';
+import { installProbe } from '../monitoring/probe.js';
+import { nameRoutesBy, RouteNames } from '../monitoring/route-names.js';
+import { Source } from '../monitoring/source.js';
 import type { Link } from '../runtime/link.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import { currentHead } from '../stages/stages.js';

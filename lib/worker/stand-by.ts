@@ -4,6 +4,6 @@ import { withTypeScript } from './typescript.js';
 
 /** What a spare worker does before it is needed. */
 export async function standBy({ app, watchList }: Ahead): Promise<void> {
-  (await import('../watch/track.js')).trackLoads(watchList);
+  (await import('./track-loads.js')).trackLoads(watchList);
   await withTypeScript(fileURLToPath(app), async () => {});
 }

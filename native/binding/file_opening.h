@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binding/support.h"
-#include "queue/channel.h"
+#include "memory/queue/channel.h"
 #include "sys/files.h"
 
 namespace pentaloop::binding {

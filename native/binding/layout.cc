@@ -4,7 +4,7 @@
 #include "codec/http_reply.h"
 #include "core/counters.h"
 #include "http/request_text.h"
-#include "queue/channel.h"
+#include "memory/queue/channel.h"
 #include "sys/address.h"
 
 namespace pentaloop::binding {

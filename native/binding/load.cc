@@ -3,7 +3,7 @@
 
 #include "binding/loop_arguments.h"
 #include "binding/support.h"
-#include "load/run.h"
+#include "io/load/run.h"
 
 namespace pentaloop::binding {
 namespace {

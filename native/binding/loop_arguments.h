@@ -3,7 +3,7 @@
 
 #include "binding/support.h"
 #include "core/context.h"
-#include "queue/channel.h"
+#include "memory/queue/channel.h"
 
 namespace pentaloop::binding {
 

@@ -7,7 +7,7 @@
 
 namespace pentaloop::binding {
 
-// On the clock of process.hrtime(), by which lib/observe/readiness.ts reads it.
+// On the clock of process.hrtime(), by which lib/monitoring/readiness.ts reads it.
 inline void markAlive(Counters& counters) { counters.aliveAtMs.set(static_cast<double>(uv_hrtime()) / 1e6); }
 
 // `onPulse` is to call markAlive(). The timer keeps no thread from ending.

@@ -6,7 +6,7 @@
 #include "binding/support.h"
 #include "binding/sys_arguments.h"
 #include "memory/buffer_ring.h"
-#include "queue/ring.h"
+#include "memory/queue/ring.h"
 #include "sys/clock.h"
 
 namespace pentaloop::binding {
@@ -114,7 +114,7 @@ Napi::Value createPoller(Info info) {
   return object;
 }
 
-// lib/sys/buffer-ring.ts checks the sizes, and knows which buffers are held.
+// lib/io/sys/buffer-ring.ts checks the sizes, and knows which buffers are held.
 Napi::Value createBufferRing(Info info) {
   const auto ring = std::make_shared<BufferRing>(toInt(info[0]), toInt(info[1]));
   const Napi::Object object = Napi::Object::New(info.Env());

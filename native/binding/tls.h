@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binding/support.h"
-#include "tls/session.h"
+#include "codec/tls/session.h"
 
 namespace pentaloop::binding {
 

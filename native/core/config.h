@@ -11,10 +11,10 @@
 #include "codec/framing.h"
 #include "codec/http_reply.h"
 #include "codec/sticky_key.h"
+#include "codec/tls/context.h"
 #include "io/log_writer.h"
-#include "queue/bus.h"
+#include "memory/queue/bus.h"
 #include "sys/clock.h"
-#include "tls/context.h"
 
 namespace pentaloop {
 
@@ -41,7 +41,7 @@ struct Timeouts {
 };
 
 // How long a request waits while no worker that could take it moves: 10 s more than it takes one to count as stuck in
-// lib/observe/readiness.ts, so that a balancer can turn away first.
+// lib/monitoring/readiness.ts, so that a balancer can turn away first.
 inline Micros longestWait(const Timeouts& timeouts) { return std::max(5 * kSecond, timeouts.stall) + 10 * kSecond; }
 
 inline Micros deadlineAfter(Micros start, Micros timeout) { return timeout == 0 ? kNever : start + timeout; }

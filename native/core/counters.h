@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "queue/ring.h"
+#include "memory/queue/ring.h"
 #include "sys/clock.h"
 #include "sys/mapping.h"
 

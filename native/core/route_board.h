@@ -28,7 +28,7 @@ struct RouteBoard {
     std::array<char, 316> text;
   };
 
-  // Loops read this for each request. lib/placement/judge.ts keeps its evidence here.
+  // Loops read this for each request. lib/runtime/placement/judge.ts keeps its evidence here.
   struct Verdict {
     std::atomic<Place> place;
     std::atomic<int32_t> pinned;

@@ -1,4 +1,4 @@
-// What the program's own source says of paths, as lib/observe/source.ts has read it. Only this may become part of a
+// What the program's own source says of paths, as lib/monitoring/source.ts has read it. Only this may become part of a
 // route's name, so nothing that a client has made up is ever shown.
 #pragma once
 

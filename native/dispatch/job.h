@@ -4,7 +4,7 @@
 
 #include "memory/list.h"
 #include "memory/pool.h"
-#include "queue/record.h"
+#include "memory/queue/record.h"
 #include "sys/clock.h"
 
 namespace pentaloop {

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "memory/pool.h"
-#include "queue/channel.h"
+#include "memory/queue/channel.h"
 
 namespace pentaloop {
 

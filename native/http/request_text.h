@@ -3,7 +3,7 @@
 //     RequestIndex | each header's FieldSpan | the client's certificate | description | respelled path | head | body
 //
 // The head is as the client sent it, and a certificate is DER in hex. Only a node:http listener gets the
-// connection's description (listener_sockets.h). lib/request/head.ts reads this.
+// connection's description (listener_sockets.h). lib/runtime/request/head.ts reads this.
 #pragma once
 
 #include "codec/http_head.h"

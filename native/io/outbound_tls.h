@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "tls/session.h"
+#include "codec/tls/session.h"
 
 namespace pentaloop::io {
 

@@ -4,10 +4,10 @@
 
 #include <optional>
 
-#include "duplex/tcp.h"
-#include "duplex/websocket.h"
-#include "http1/http1.h"
-#include "http2/http2.h"
+#include "http/http1/http1.h"
+#include "http/http2/http2.h"
+#include "messaging/tcp.h"
+#include "messaging/websocket.h"
 #include "net/listeners.h"
 #include "net/proxy.h"
 #include "net/tls_handshake.h"

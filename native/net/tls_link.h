@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "codec/tls/session.h"
 #include "memory/list.h"
 #include "memory/pool.h"
 #include "sys/clock.h"
-#include "tls/session.h"
 
 namespace pentaloop {
 

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "load/reply_reader.h"
+#include "io/load/reply_reader.h"
 #include "run/socket_loop.h"
 #include "run/steering.h"
 

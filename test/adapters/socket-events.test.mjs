@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import t from 'tap';
-import { PATIENCE_MS } from '../../dist/adapters/client.js';
+import { PATIENCE_MS } from '../../dist/node-http/listener/client.js';
 import { ask, session } from '../http2/support.mjs';
 import { concat, connect, encodeRequest, request, start, until } from '../support/index.mjs';
 import { certificates, secureClient } from '../tls/support.mjs';

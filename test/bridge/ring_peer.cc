@@ -5,8 +5,8 @@
 #include <chrono>
 #include <thread>
 
-#include "queue/record.h"
-#include "queue/ring.h"
+#include "memory/queue/record.h"
+#include "memory/queue/ring.h"
 
 using namespace pentaloop;
 

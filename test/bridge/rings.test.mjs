@@ -1,4 +1,4 @@
-// Each ring of lib/bridge against native/queue/ring.h on another thread, which sends back whatever it is sent.
+// Each ring of lib/bridge against native/memory/queue/ring.h on another thread, which sends back whatever it is sent.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import t from 'tap';
-import { MODELS } from '../../dist/models/index.js';
+import { MODELS } from '../../dist/supervisor/models/index.js';
 import { runCli, spawnCli } from '../support/cli.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { until } from '../support/until.mjs';

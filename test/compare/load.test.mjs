@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import t from 'tap';
-import { percentileMs, runLoad } from '../../dist/compare/load.js';
-import { httpTraffic, tcpTraffic } from '../../dist/compare/traffic.js';
+import { percentileMs, runLoad } from '../../dist/cli/compare/load.js';
+import { httpTraffic, tcpTraffic } from '../../dist/cli/compare/traffic.js';
 import { until } from '../support/until.mjs';
 
 async function listen(t, server) {

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
-import { toHtml } from '../../dist/compare/html.js';
+import { toHtml } from '../../dist/cli/compare/html.js';
 import { startBrowser } from '../support/browser.mjs';
 import { lacking, scratch, spawnCli, until } from '../support/index.mjs';
 import { simulate } from './simulation.mjs';

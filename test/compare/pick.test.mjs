@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { recommend } from '../../dist/compare/recommend.js';
-import { spreadOf } from '../../dist/compare/statistics.js';
-import { toText } from '../../dist/compare/text.js';
-import { MODELS } from '../../dist/models/index.js';
+import { recommend } from '../../dist/cli/compare/recommend.js';
+import { spreadOf } from '../../dist/cli/compare/statistics.js';
+import { toText } from '../../dist/cli/compare/text.js';
+import { MODELS } from '../../dist/supervisor/models/index.js';
 import { holds } from '../support/property.mjs';
 import { normals, simulate } from './simulation.mjs';
 

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { recommend } from '../../dist/compare/recommend.js';
-import { spreadOf } from '../../dist/compare/statistics.js';
+import { recommend } from '../../dist/cli/compare/recommend.js';
+import { spreadOf } from '../../dist/cli/compare/statistics.js';
 
 const near = (median) => spreadOf([0.98 * median, median, 1.02 * median]);
 

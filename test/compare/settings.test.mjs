@@ -1,7 +1,7 @@
 import path from 'node:path';
 import t from 'tap';
-import { parseCommandLine } from '../../dist/compare/flags.js';
-import { reportedOptions, settingsOf } from '../../dist/compare/settings.js';
+import { parseCommandLine } from '../../dist/cli/compare/flags.js';
+import { reportedOptions, settingsOf } from '../../dist/cli/compare/settings.js';
 import { scratch } from '../support/scratch.mjs';
 
 const read = (...args) => settingsOf(parseCommandLine(args).values);

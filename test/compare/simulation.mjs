@@ -1,6 +1,6 @@
 // Comparisons of made-up servers, whose true figures are known.
-import { recommend } from '../../dist/compare/recommend.js';
-import { spreadOf } from '../../dist/compare/statistics.js';
+import { recommend } from '../../dist/cli/compare/recommend.js';
+import { spreadOf } from '../../dist/cli/compare/statistics.js';
 import { noiseSource } from '../support/bytes.mjs';
 
 /** Returns a function that gives standard normal numbers. */

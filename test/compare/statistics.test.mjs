@@ -1,5 +1,5 @@
 import t from 'tap';
-import { ratioOf, turnsOf } from '../../dist/compare/statistics.js';
+import { ratioOf, turnsOf } from '../../dist/cli/compare/statistics.js';
 import { normals, simulate } from './simulation.mjs';
 
 const TRIALS = 500;

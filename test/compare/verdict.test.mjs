@@ -1,10 +1,10 @@
 // What a report says of itself.
 import t from 'tap';
-import { chartsOf } from '../../dist/compare/charts.js';
-import { recommend } from '../../dist/compare/recommend.js';
-import { spreadOf } from '../../dist/compare/statistics.js';
-import { mixRateOf } from '../../dist/compare/summary.js';
-import { toText } from '../../dist/compare/text.js';
+import { chartsOf } from '../../dist/cli/compare/charts.js';
+import { recommend } from '../../dist/cli/compare/recommend.js';
+import { spreadOf } from '../../dist/cli/compare/statistics.js';
+import { mixRateOf } from '../../dist/cli/compare/summary.js';
+import { toText } from '../../dist/cli/compare/text.js';
 import { simulate } from './simulation.mjs';
 
 const textOf = (servers, options) => toText(simulate(servers, options));

@@ -74,7 +74,7 @@ t.test("a client's text stays a label's value, and the series are bounded", asyn
 });
 
 t.test('a full table loses no count', async (t) => {
-  const dist = (file) => JSON.stringify(new URL(`../../dist/metrics/${file}.js`, import.meta.url));
+  const dist = (file) => JSON.stringify(new URL(`../../dist/monitoring/metrics/${file}.js`, import.meta.url));
   // The page would have millions of lines, so this reads the table itself.
   const script = `import { histogram } from 'pentaloop/io';
     import { ownPlace } from ${dist('place')};

@@ -1,4 +1,4 @@
-#include "tls/openssl.h"
+#include "codec/tls/openssl.h"
 
 #include "check.h"
 

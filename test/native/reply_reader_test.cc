@@ -1,4 +1,4 @@
-#include "load/reply_reader.h"
+#include "io/load/reply_reader.h"
 
 #include <vector>
 

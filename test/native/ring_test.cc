@@ -1,4 +1,4 @@
-#include "queue/ring.h"
+#include "memory/queue/ring.h"
 
 #include <poll.h>
 

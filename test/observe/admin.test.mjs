@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import t from 'tap';
-import { answersHost } from '../../dist/observe/admin.js';
+import { answersHost } from '../../dist/monitoring/admin.js';
 import { programFile, startProgram } from '../run/support.mjs';
 import {
   eachModel,

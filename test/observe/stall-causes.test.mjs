@@ -4,8 +4,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import ts from 'typescript';
-import { adviceFor } from '../../dist/observe/advice.js';
-import { StallLog } from '../../dist/observe/stall-log.js';
+import { adviceFor } from '../../dist/monitoring/advice.js';
+import { StallLog } from '../../dist/monitoring/stall-log.js';
 import { appFile, lacking, request, scratch, sleep, startProbedCli } from '../support/index.mjs';
 import { app, heldFile, lineOf, startWatched } from './support.mjs';
 

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
-import { appIdOf } from '../../dist/remote/app-id.js';
+import { appIdOf } from '../../dist/worker/remote/app-id.js';
 import { request, scratch, start, startProbedCli } from '../support/index.mjs';
 import { skip, startBroker, startNode, watch } from './support.mjs';
 

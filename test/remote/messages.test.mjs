@@ -2,7 +2,7 @@
 import { connect } from '@nats-io/transport-node';
 import fc from 'fast-check';
 import t from 'tap';
-import { Says } from '../../dist/remote/message.js';
+import { Says } from '../../dist/worker/remote/message.js';
 import { range, request, until } from '../support/index.mjs';
 import { skip, startBroker, startSystem, watch } from './support.mjs';
 

@@ -1,6 +1,6 @@
 // Daylight saving time.
 import t from 'tap';
-import { parse } from '../../dist/schedule/timetable.js';
+import { parse } from '../../dist/supervisor/schedule/timetable.js';
 
 /** The ticks in the 24 hours after `from`, in UTC. */
 function ticks(cron, timezone, from) {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { format } from 'node:util';
 import t from 'tap';
-import { parse } from '../../dist/schedule/timetable.js';
+import { parse } from '../../dist/supervisor/schedule/timetable.js';
 import { admin, checkPage, metricsOf } from '../metrics/page.mjs';
 import {
   appFile,

@@ -120,7 +120,7 @@ export class Client {
     if (coding === undefined && /^\d+$/.test(length)) return this.read(Number(length));
     if (coding !== 'chunked' || length !== undefined) malformed('framing', headers);
     const chunks = [];
-    for (let chunk; (chunk = await this.chunk()); ) chunks.push(chunk);
+    for (let chunk; (chunk = await this.chunk());) chunks.push(chunk);
     return Buffer.concat(chunks);
   }
 

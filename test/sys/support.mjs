@@ -31,7 +31,7 @@ export function inWorker(t, body, data) {
   const source = `
     const { workerData: { entry, data }, parentPort } = require('node:worker_threads');
     (${body})(require(entry), data, parentPort);`;
-  const entry = new URL('../../dist/sys/index.js', import.meta.url);
+  const entry = new URL('../../dist/io/sys/index.js', import.meta.url);
   const worker = new Worker(source, { eval: true, workerData: { entry: decodeURIComponent(entry.pathname), data } });
   t.teardown(() => worker.terminate());
   return worker;

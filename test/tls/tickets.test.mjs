@@ -4,7 +4,7 @@ import { appFile, start, underModels, until } from '../support/index.mjs';
 import { certificates, secureClient } from './support.mjs';
 
 const { ca, own } = certificates(t);
-const tickets = createRequire(import.meta.url)('../../dist/tls/tickets.js');
+const tickets = createRequire(import.meta.url)('../../dist/runtime/tls/tickets.js');
 const { newTicketKeys } = tickets;
 // In place of two hours.
 tickets.newTicketKeys = () => newTicketKeys(1000);

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { ReplyHead } from '../../dist/http/reply-head.js';
-import { byName } from '../../dist/request/head.js';
+import { byName } from '../../dist/runtime/request/head.js';
 import { holds } from '../support/property.mjs';
 
 const names = fc.constantFrom('A', 'a', 'B', '7', '__proto__', 'Content-Type', 'Date', 'Transfer-Encoding');

@@ -1,0 +1,52 @@
+// Gives a connection's plain requests straight to the callbacks of Node's parser. That is sound only while the parser
+// stands between two requests, so every read is followed here, until one comes that this cannot follow.
+import { AsyncResource } from 'node:async_hooks';
+import { maxHeaderSize } from 'node:http';
+import type { PortLink } from '../../bridge/run.js';
+import type { NodeParser, NodeSocket } from './node-internals.js';
+import { type PlainHead, readPlainHead } from './plain-request.js';
+
+/** No more of a read is looked at for a head. Its strings keep all of that alive. */
+const MOST_HEAD_BYTES = 4096;
+
+/** The bytes of one read. */
+export type Input = Pick<PortLink, 'inputBytes' | 'inputText' | 'takeInput'>;
+
+function emitRequest(parser: NodeParser, head: PlainHead, body: Buffer | undefined): void {
+  const { kOnHeadersComplete, kOnBody, kOnMessageComplete } = parser.constructor;
+  parser[kOnHeadersComplete](1, 1, head.headers, head.method, head.url, undefined, undefined, false, true);
+  if (body) parser[kOnBody](body);
+  parser[kOnMessageComplete]();
+}
+
+export class Shortcut {
+  /** Of a request that the parser has in hand. Infinity once it is not known where requests begin. */
+  private leftBytes = 0;
+  /** The parser counts a new connection as busy, for `headersTimeout`, until it has seen a request itself. */
+  private parsed = false;
+  private readonly mostBytes: number;
+
+  constructor(
+    private readonly socket: NodeSocket,
+    private readonly parser: NodeParser,
+  ) {
+    this.mostBytes = Math.min(MOST_HEAD_BYTES, socket.server.maxHeaderSize || maxHeaderSize);
+  }
+
+  /** Call it for each read. False if the bytes are still to be given to the socket. */
+  takes(input: Input): boolean {
+    const { socket, parser } = this;
+    const sizeBytes = input.inputBytes;
+    const head = this.leftBytes === 0 ? readPlainHead(input.inputText(this.mostBytes)) : undefined;
+    if (this.leftBytes === 0) this.leftBytes = head ? head.sizeBytes + head.bodyBytes : Infinity;
+    this.leftBytes = sizeBytes > this.leftBytes ? Infinity : this.leftBytes - sizeBytes;
+    const parsed = this.parsed;
+    this.parsed = true;
+    if (!head || this.leftBytes !== 0 || !parsed || socket.parser !== parser) return false;
+    // Nothing may wait in the socket, and nobody but node:http may be listening for its bytes.
+    if (!socket.readableFlowing || socket.readableLength > 0 || socket.listenerCount('data') !== 1) return false;
+    const body = head.bodyBytes > 0 ? input.takeInput(head.sizeBytes) : undefined;
+    new AsyncResource('HTTPINCOMINGMESSAGE').runInAsyncScope(emitRequest, undefined, parser, head, body);
+    return true;
+  }
+}
