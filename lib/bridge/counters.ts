@@ -1,6 +1,6 @@
 import { host } from './host.js';
 import { type Gauge, type Histogram, layout, type Total } from './layout.js';
-import { routeBoard } from './route-board.js';
+import { routeRegistry } from './route-registry.js';
 
 const { countersPerBlock } = layout;
 const indices = { ...layout.totals, ...layout.gauges };
@@ -21,13 +21,13 @@ export interface Durations {
 
 /** A server's shared counters (native/core/counters.h). Block 0 is the server's own. */
 export class Counters {
-  /** The board of routes lies behind the blocks. */
+  /** The registry of routes lies behind the blocks. */
   readonly memory: ArrayBuffer;
   private readonly values: Float64Array;
 
   /** Returns the descriptor of a new, zeroed table. */
   static create(): number {
-    return host.createSharedMemory(routeBoard.tableBytes);
+    return host.createSharedMemory(routeRegistry.tableBytes);
   }
 
   constructor(fd: number) {

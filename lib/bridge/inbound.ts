@@ -1,5 +1,5 @@
 import { layout } from './layout.js';
-import { routeBoard } from './route-board.js';
+import { routeRegistry } from './route-registry.js';
 import { Control as control, RingView, Word as word } from './ring-view.js';
 
 // V8 folds a module's own constants into the code, and loads an import each time.
@@ -7,7 +7,7 @@ const Control = control;
 const Word = word;
 const { capacity, align, wrapMark } = layout.channel;
 const { None, Queued, Started, Held } = layout.claims;
-const { routeBits } = routeBoard;
+const { routeBits } = routeRegistry;
 const HEADER_BYTES = layout.record.bytes;
 /**
  * Making a string costs more than parsing a short request, so one is made for several records. It stays small,
@@ -51,10 +51,10 @@ export class Inbound extends RingView {
   get route(): number {
     return this.first >> routeBits;
   }
-  get routeOnBoard(): number {
+  get routeInRegistry(): number {
     return this.first & ((1 << routeBits) - 1);
   }
-  get edition(): number {
+  get tableVersion(): number {
     return this.second;
   }
   get bodyAt(): number {

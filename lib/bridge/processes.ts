@@ -1,16 +1,16 @@
 import { nativePart } from './addon.js';
 
 /**
- * A lifeline is a socket from a supervisor to a worker process. When the supervisor's end closes, the process does
+ * A parent watch is a socket from a supervisor to a worker process. When the supervisor's end closes, the process does
  * `exit(1)`. Descriptors travel over it and are not inherited, since libuv clears O_NONBLOCK, for both processes, on
  * those that it passes by posix_spawn.
  */
 interface Processes {
   createSocketPair(): [number, number];
   /** Keep `fd` open until the worker has answered: macOS may destroy it on the way. */
-  sendDescriptor(lifeline: number, fd: number): void;
+  sendDescriptor(parentWatch: number, fd: number): void;
   /** In the worker process, once. `folder` is removed as it ends that way. */
-  holdLifeline(lifeline: number, folder?: string): void;
+  watchParent(parentWatch: number, folder?: string): void;
   /** The next that has been sent. It holds the thread until that has come. */
   takeDescriptor(): number;
   /** What this thread has asked of libuv and awaits: work for its pool, and connects, writes and shutdowns. */

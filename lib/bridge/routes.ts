@@ -6,7 +6,7 @@ export interface RouteTable {
   add(method: string, pattern: string): number;
   /** A route's number, or -1. */
   find(method: string, url: string): number;
-  edition(): number;
+  tableVersion(): number;
 }
 
 export const routes = nativePart<{ createRouteTable(): RouteTable; canonicalPath(url: string): string }>('routes');

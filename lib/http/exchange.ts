@@ -28,7 +28,7 @@ export class Switch {
 export class Exchange implements Job {
   /** Stages passed so far. */
   hops = 0;
-  /** On the board. A request that has come from another worker has none here. */
+  /** On the registry. A request that has come from another worker has none here. */
   route = -1;
   /** The client has gone. */
   gone = false;

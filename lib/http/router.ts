@@ -107,7 +107,7 @@ export class Router {
   private readonly entries: { route: Route; pattern: Pattern; native: NativeRoute }[] = [];
   private readonly methods = new Set<string>();
   private readonly table = routes.createRouteTable();
-  private readonly edition: number;
+  private readonly tableVersion: number;
 
   /** One worker `warns` for all. */
   constructor(given: NonNullable<App['routes']>, warns: boolean, compressor?: Compressor) {
@@ -126,7 +126,7 @@ export class Router {
       this.methods.add(method);
     }
     if (this.methods.has('GET')) this.methods.add('HEAD');
-    this.edition = this.table.edition();
+    this.tableVersion = this.table.tableVersion();
   }
 
   get empty(): boolean {
@@ -140,9 +140,9 @@ export class Router {
     );
   }
 
-  /** Also sets the request's `params`. During a reload, the loop's `number` can be from another `edition` of the app. */
-  find(request: Request, number: number, edition: number): Route | undefined {
-    if (edition !== this.edition) number = this.table.find(request.method, request.path);
+  /** Also sets the request's `params`. During a reload, the loop's `number` can be from another `tableVersion` of the app. */
+  find(request: Request, number: number, tableVersion: number): Route | undefined {
+    if (tableVersion !== this.tableVersion) number = this.table.find(request.method, request.path);
     if (number < 0) return undefined;
     const { route, pattern } = this.entries[number];
     if (pattern.plain) return route;

@@ -74,7 +74,7 @@ export class HttpService {
   private onRequest(record: Inbound): boolean {
     const { flags, sizeBytes, bodyAt } = record;
     const exchange = this.open(record.slot, record.generation);
-    exchange.route = record.routeOnBoard;
+    exchange.route = record.routeInRegistry;
     const asText = (flags & Flag.Ascii) !== 0 && sizeBytes - bodyAt <= MAX_TEXT_BYTES;
     const text = record.latin1(asText ? sizeBytes : bodyAt);
     let body: Body = '';
@@ -87,7 +87,8 @@ export class HttpService {
     this.link.stopwatch?.enter(exchange);
     // `before` may be what judges a WebSocket's Origin.
     if (flags & Flag.Upgrade) watchOrigin(request);
-    const route = (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.edition);
+    const route =
+      (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.tableVersion);
     if (this.stages.none) {
       this.link.running = request;
       const pending = this.start(exchange, request, route);

@@ -8,7 +8,7 @@ import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import { toMetrics } from './metrics.js';
 import { readinessOf } from './readiness.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 import { readStats } from './stats.js';
 
 const TEXT = 'text/plain; charset=utf-8';
@@ -18,8 +18,8 @@ const SILENCE_MS = 10_000;
 
 type Answer = [status: number, body: string, type?: string];
 
-function readiness(counters: Counters, roster: Roster): Answer {
-  const { ready, text } = readinessOf(counters, roster);
+function readiness(counters: Counters, workerList: WorkerList): Answer {
+  const { ready, text } = readinessOf(counters, workerList);
   return [ready ? 200 : 503, `${text}\n`];
 }
 
@@ -35,11 +35,17 @@ export function answersHost(header: string, own: { host: string; address: string
   return name === '' || name === own.host.toLowerCase() || isIPv4(name) || /^([\w-]+\.)*localhost$/.test(name);
 }
 
-const PAGES = new Map<string, (counters: Counters, roster: Roster) => Answer>([
+const PAGES = new Map<string, (counters: Counters, workerList: WorkerList) => Answer>([
   ['/healthz', () => [200, 'ok\n']],
   ['/readyz', readiness],
-  ['/stats', (counters, roster) => [200, `${JSON.stringify(readStats(counters, roster))}\n`, 'application/json']],
-  ['/metrics', (counters, roster) => [200, toMetrics(counters, roster), 'text/plain; version=0.0.4; charset=utf-8']],
+  [
+    '/stats',
+    (counters, workerList) => [200, `${JSON.stringify(readStats(counters, workerList))}\n`, 'application/json'],
+  ],
+  [
+    '/metrics',
+    (counters, workerList) => [200, toMetrics(counters, workerList), 'text/plain; version=0.0.4; charset=utf-8'],
+  ],
 ]);
 
 export interface Admin {
@@ -47,14 +53,18 @@ export interface Admin {
   close(): Promise<void>;
 }
 
-export async function openAdmin(options: AdminOptions, counters: Counters, roster: () => Roster): Promise<Admin> {
+export async function openAdmin(
+  options: AdminOptions,
+  counters: Counters,
+  workerList: () => WorkerList,
+): Promise<Admin> {
   const { host = '127.0.0.1', port } = options;
   const own = { host, address: '' };
   const answer = ({ method, url = '', headers }: IncomingMessage): Answer => {
     if (!answersHost(headers.host ?? '', own)) return [403, 'Ask for localhost, or for an IP address\n'];
     const page = PAGES.get(url.split('?')[0]);
     if (!page) return [404, `Try ${[...PAGES.keys()].join(', ')}\n`];
-    return method === 'GET' || method === 'HEAD' ? page(counters, roster()) : [405, 'Method Not Allowed\n'];
+    return method === 'GET' || method === 'HEAD' ? page(counters, workerList()) : [405, 'Method Not Allowed\n'];
   };
   const server = createServer((request, reply) => {
     const [status, body, type = TEXT] = answer(request);

@@ -4,26 +4,26 @@ import type { Gauge, Total } from '../bridge/layout.js';
 import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 import { readinessOf } from './readiness.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 import { ofRoutes } from './routes.js';
 import { ofSchedule } from './schedule-metrics.js';
 import { backlogOf, readStats, STATUS_CLASSES } from './stats.js';
 
-function ofServer(counters: Counters, roster: Roster): string[] {
-  const stats = readStats(counters, roster);
-  const { ready, stuck } = readinessOf(counters, roster);
+function ofServer(counters: Counters, workerList: WorkerList): string[] {
+  const stats = readStats(counters, workerList);
+  const { ready, stuck } = readinessOf(counters, workerList);
   const statuses = STATUS_CLASSES.map((status): [Labels, number] => [{ status }, stats.statuses[status]]);
   return [
     metric('info', 'Always 1, with the model as a label.', [[{ model: stats.model }, 1]]),
     metric('ready', '1 while /readyz succeeds.', Number(ready)),
     metric('uptime_seconds', 'Time since the server started.', stats.uptimeMs / 1000),
     metric('workers', 'Workers that take work, those of stages included.', stats.workers.length),
-    metric('workers_failing', 'Workers that cannot start.', roster.failing),
+    metric('workers_failing', 'Workers that cannot start.', workerList.failing),
     metric('workers_stuck', 'Workers that have not yielded for 5 s, or for timeouts.stallMs if that is longer.', stuck),
     metric('requests_total', 'HTTP requests answered, and TCP messages handled.', stats.requests),
     metric('responses_total', 'HTTP replies, by class of status.', statuses),
     histogram('request_duration_seconds', "From reading an HTTP request's head to the start of its reply.", [
-      [{}, counters.durations(roster.blocks, 'replyTimes')],
+      [{}, counters.durations(workerList.blocks, 'replyTimes')],
     ]),
     metric('connections', 'Open connections.', stats.connections),
     metric('connections_accepted_total', 'Connections accepted.', stats.accepted),
@@ -31,7 +31,7 @@ function ofServer(counters: Counters, roster: Roster): string[] {
     metric(
       'access_log_dropped_total',
       'Lines that the access log has lost.',
-      counters.sum(roster.blocks, 'droppedLines'),
+      counters.sum(workerList.blocks, 'droppedLines'),
     ),
     metric('buffer_bytes', 'Buffer memory in use.', stats.bufferBytes),
     metric('refusals_total', 'Requests and connections turned away by a limit or by a stage.', stats.refusals),
@@ -67,7 +67,7 @@ function ofEach(
   ];
 }
 
-function ofWorkers(counters: Counters, { workers, ownLoops }: Roster): string[] {
+function ofWorkers(counters: Counters, { workers, ownLoops }: WorkerList): string[] {
   const all = workers.map((each): [Labels, typeof each] => [{ stage: each.stage ?? '', worker: each.workerId }, each]);
   const read = (name: Total | Gauge, more?: Labels): Series<number> =>
     all.map(([labels, { block }]) => [{ ...labels, ...more }, counters.get(block, name)]);
@@ -86,10 +86,10 @@ function ofWorkers(counters: Counters, { workers, ownLoops }: Roster): string[] 
   ];
 }
 
-function ofStages(counters: Counters, roster: Roster): string[] {
-  const stages = roster.stages.map((each) => ({ ...each, backlog: backlogOf(counters, roster, each.name) }));
+function ofStages(counters: Counters, workerList: WorkerList): string[] {
+  const stages = workerList.stages.map((each) => ({ ...each, backlog: backlogOf(counters, workerList, each.name) }));
   const all = stages.map((each): [Labels, typeof each] => [{ stage: each.name }, each]);
-  const connected: Series<number> = roster.relays.map(({ stage, blocks }) => [
+  const connected: Series<number> = workerList.relays.map(({ stage, blocks }) => [
     { stage },
     Number(blocks.some((block) => counters.get(block, 'offline') === 0)),
   ]);
@@ -110,8 +110,8 @@ function ofStages(counters: Counters, roster: Roster): string[] {
   ];
 }
 
-export function toMetrics(counters: Counters, roster: Roster): string {
+export function toMetrics(counters: Counters, workerList: WorkerList): string {
   return [ofServer, ofWorkers, ofStages, ofRoutes, ofSchedule, ofApp]
-    .flatMap((part) => part(counters, roster))
+    .flatMap((part) => part(counters, workerList))
     .join('');
 }

@@ -1,6 +1,6 @@
 // Whether a server can serve, as /readyz and /metrics tell it.
 import type { Counters } from '../bridge/counters.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 
 /** Or `timeouts.stallMs`, by which an app says that it blocks for longer. `longestWait` in native/core goes by this. */
 const STUCK_MS = 5000;
@@ -22,10 +22,10 @@ export function isHeldFor(counters: Counters, block: number, ms: number): boolea
   return aliveAtMs > 0 && aliveAtMs < Number(process.hrtime.bigint()) / 1e6 - ms - PULSE_MS;
 }
 
-export function readinessOf(counters: Counters, roster: Roster): Readiness {
-  const { state, failing, entryBlocks, stallMs } = roster;
+export function readinessOf(counters: Counters, workerList: WorkerList): Readiness {
+  const { state, failing, entryBlocks, stallMs } = workerList;
   const isStuck = (block: number): boolean => isHeldFor(counters, block, Math.max(STUCK_MS, stallMs));
-  const stuck = roster.workers.filter(({ block }) => isStuck(block)).length;
+  const stuck = workerList.workers.filter(({ block }) => isStuck(block)).length;
   if (state !== 'ready') return { ready: false, text: state, stuck };
   if (entryBlocks.every(isStuck)) return { ready: false, text: 'stuck', stuck };
   // A server that is short of workers serves, and taking it out of a balancer would only make matters worse.

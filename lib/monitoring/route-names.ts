@@ -1,6 +1,6 @@
 // What reports and log lines call a request. Its path may hold a user's name or a token, so they never show that.
 import { METHODS } from 'node:http';
-import { routeBoard } from '../bridge/route-board.js';
+import { routeRegistry } from '../bridge/route-registry.js';
 import { routes } from '../bridge/routes.js';
 import type { RequestHead } from '../types/app.js';
 
@@ -23,7 +23,7 @@ export class RouteNames {
   /** The key of the request's route, or else its method and the shape of its path. */
   of({ method, path }: Asked): string {
     if (!path.startsWith('/')) return withMethod(method, '*');
-    return this.keys[this.table.find(method, path)] ?? withMethod(method, routeBoard.nameOfPath(this.memory, path));
+    return this.keys[this.table.find(method, path)] ?? withMethod(method, routeRegistry.nameOfPath(this.memory, path));
   }
 }
 

@@ -1,11 +1,11 @@
 // Figures by route.
 import type { Counters, Durations } from '../bridge/counters.js';
-import { routeBoard } from '../bridge/route-board.js';
+import { routeRegistry } from '../bridge/route-registry.js';
 import type { RouteStats } from '../types/server.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 
 function readRoutes({ memory }: Counters): [RouteStats, Durations][] {
-  return routeBoard.read(memory).flatMap(({ name, place, sums }): [RouteStats, Durations][] => {
+  return routeRegistry.read(memory).flatMap(({ name, place, sums }): [RouteStats, Durations][] => {
     const [heldMs, ok, moved, refused, failed, sumUs, ...counts] = sums;
     const requests = ok + moved + refused + failed;
     if (requests === 0) return [];

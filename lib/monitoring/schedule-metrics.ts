@@ -1,8 +1,8 @@
 import type { Counters } from '../bridge/counters.js';
 import { metric, type Series } from './exposition.js';
-import type { Roster, ScheduleFigures } from './roster.js';
+import type { WorkerList, ScheduleFigures } from './worker-list.js';
 
-export function ofSchedule(_: Counters, { schedule = [] }: Roster): string[] {
+export function ofSchedule(_: Counters, { schedule = [] }: WorkerList): string[] {
   const read = (value: (figures: ScheduleFigures) => number): Series<number> =>
     schedule.map((figures) => [{ entry: figures.name }, value(figures)]);
   const table: [name: string, help: string, value: (figures: ScheduleFigures) => number][] = [

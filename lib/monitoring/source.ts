@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, extname, relative, sep } from 'node:path';
-import { routeBoard } from '../bridge/route-board.js';
+import { routeRegistry } from '../bridge/route-registry.js';
 import { isOwn } from './frames.js';
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
@@ -97,9 +97,9 @@ export class Source {
     for (const word of captured(text, COMPARED)) words.add(word);
     for (const pattern of paths.filter((path) => path.includes('/:') && PLAIN_PATTERN.test(path))) {
       const shape = pattern.replace(/:\w+/g, ':id');
-      routeBoard.addPattern(this.memory, shape, pattern);
+      routeRegistry.addPattern(this.memory, shape, pattern);
       for (const pair of shape.match(/\/[^/:]+\/:id/g) ?? []) words.add(pair);
     }
-    routeBoard.addWords(this.memory, [...words]);
+    routeRegistry.addWords(this.memory, [...words]);
   }
 }

@@ -1,7 +1,7 @@
 import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import type { StageStats, Stats, WorkerStats } from '../types/server.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 import { routeStats } from './routes.js';
 
 export const STATUS_CLASSES = ['2xx', '3xx', '4xx', '5xx'] as const;
@@ -10,7 +10,7 @@ export const STATUS_CLASSES = ['2xx', '3xx', '4xx', '5xx'] as const;
 function workerStats(
   counters: Counters,
   answers: boolean,
-  { block, blocks, ...own }: Roster['workers'][number],
+  { block, blocks, ...own }: WorkerList['workers'][number],
 ): WorkerStats {
   return {
     ...own,
@@ -23,18 +23,18 @@ function workerStats(
 }
 
 /** A remote stage's jobs also wait in its relay, for a node that has room. */
-export function backlogOf(counters: Counters, { relays }: Roster, name: string): number {
+export function backlogOf(counters: Counters, { relays }: WorkerList, name: string): number {
   const blocks = relays.find(({ stage }) => stage === name)?.blocks ?? [];
   return blocks.reduce((sum, block) => sum + counters.get(block, 'backlog'), 0);
 }
 
 function stageStats(
   counters: Counters,
-  roster: Roster,
-  { name, block, workers, restarts }: Roster['stages'][number],
+  workerList: WorkerList,
+  { name, block, workers, restarts }: WorkerList['stages'][number],
 ): StageStats {
   return {
-    depth: counters.get(block, 'queued') + backlogOf(counters, roster, name),
+    depth: counters.get(block, 'queued') + backlogOf(counters, workerList, name),
     workers,
     completed: counters.get(block, 'completed'),
     refusals: counters.get(block, 'refusals'),
@@ -46,12 +46,12 @@ function stageStats(
   };
 }
 
-export function readStats(counters: Counters, roster: Roster): Stats {
-  const sum = (name: Total | Gauge): number => counters.sum(roster.blocks, name);
-  const answers = roster.ownLoops && !roster.workers.some(({ pool }) => pool);
+export function readStats(counters: Counters, workerList: WorkerList): Stats {
+  const sum = (name: Total | Gauge): number => counters.sum(workerList.blocks, name);
+  const answers = workerList.ownLoops && !workerList.workers.some(({ pool }) => pool);
   return {
-    model: roster.model,
-    uptimeMs: Number(process.hrtime.bigint() - roster.startedAt) / 1e6,
+    model: workerList.model,
+    uptimeMs: Number(process.hrtime.bigint() - workerList.startedAt) / 1e6,
     connections: sum('connections'),
     accepted: sum('accepted'),
     requests: sum('requests'),
@@ -60,10 +60,10 @@ export function readStats(counters: Counters, roster: Roster): Stats {
     timeouts: sum('timeouts'),
     revoked: sum('revoked'),
     stalls: sum('stalls'),
-    restarts: roster.restarts,
+    restarts: workerList.restarts,
     bufferBytes: sum('bufferBytes'),
-    workers: roster.workers.map((worker) => workerStats(counters, answers, worker)),
-    stages: Object.fromEntries(roster.stages.map((stage) => [stage.name, stageStats(counters, roster, stage)])),
+    workers: workerList.workers.map((worker) => workerStats(counters, answers, worker)),
+    stages: Object.fromEntries(workerList.stages.map((stage) => [stage.name, stageStats(counters, workerList, stage)])),
     routes: routeStats(counters),
   };
 }

@@ -3,9 +3,9 @@ import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
-import type * as Lines from '../line.js';
+import type * as Lines from '../ipc-channel.js';
 import type { AdminOptions } from '../types/options.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 import { StallLog } from './stall-log.js';
 import { Watchdog, type WatchdogReport } from './watchdog.js';
 import type { FromWatcher, ToMainThread, ToWatcher, WatcherSpec } from './watcher-thread.js';
@@ -23,14 +23,14 @@ const log = new StallLog((text) => {
     // Standard error is full or closed, which the console ignores too.
   }
 });
-let roster: Roster;
+let workerList: WorkerList;
 let watchdog: Watchdog | undefined;
 
 /* eslint-disable @typescript-eslint/no-require-imports -- only a worker process needs them */
-function connect(fd: number): Lines.Line<FromWatcher, ToWatcher> {
+function connect(fd: number): Lines.IpcChannel<FromWatcher, ToWatcher> {
   const { Socket } = require('node:net') as typeof import('node:net');
-  const { Line } = require('../line.js') as typeof Lines;
-  return new Line(new Socket({ fd }), onMessage);
+  const { IpcChannel } = require('../ipc-channel.js') as typeof Lines;
+  return new IpcChannel(new Socket({ fd }), onMessage);
 }
 /* eslint-enable */
 
@@ -44,7 +44,7 @@ function onReport(report: WatchdogReport): void {
 async function serveAdmin(options: AdminOptions): Promise<void> {
   try {
     const { openAdmin } = await import('./admin.js');
-    post({ type: 'done', url: (await openAdmin(options, new Counters(counters), () => roster)).url });
+    post({ type: 'done', url: (await openAdmin(options, new Counters(counters), () => workerList)).url });
   } catch (error) {
     // Thrown outside the promise, so that no flag of Node can swallow it.
     process.nextTick(() => {
@@ -55,10 +55,10 @@ async function serveAdmin(options: AdminOptions): Promise<void> {
 
 function onMessage(message: ToWatcher): void {
   switch (message.type) {
-    case 'roster':
-      return void (roster = message.roster);
+    case 'workerList':
+      return void (workerList = message.workerList);
     case 'admin':
-      roster = message.roster;
+      workerList = message.workerList;
       return void serveAdmin(message.options);
     case 'watch':
       watchdog?.stop();

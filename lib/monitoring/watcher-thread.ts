@@ -4,7 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
 import type { Stall } from '../types/server.js';
-import type { Roster } from './roster.js';
+import type { WorkerList } from './worker-list.js';
 import type { WatchedWorker } from './stall-detector.js';
 import type { WatchdogReport } from './watchdog.js';
 
@@ -17,8 +17,8 @@ export interface WatcherSpec {
 }
 
 export type ToWatcher =
-  | { type: 'roster'; roster: Roster }
-  | { type: 'admin'; options: AdminOptions; roster: Roster }
+  | { type: 'workerList'; workerList: WorkerList }
+  | { type: 'admin'; options: AdminOptions; workerList: WorkerList }
   | { type: 'watch'; worker: WatchedWorker }
   /** The first two end the reports of stalls. `measure` asks for an `active`. */
   | { type: 'stop' | 'flush' | 'measure' };
@@ -58,8 +58,8 @@ export class WatcherThread {
   }
 
   /** Resolves with its URL. */
-  openAdmin(options: AdminOptions, roster: Roster): Promise<string | undefined> {
-    return this.ask({ type: 'admin', options, roster });
+  openAdmin(options: AdminOptions, workerList: WorkerList): Promise<string | undefined> {
+    return this.ask({ type: 'admin', options, workerList });
   }
 
   /** Resolves once the thread runs, looks for no stalls, and has sent all its reports. */

@@ -5,8 +5,8 @@ import type { ListenArguments, NodeServer } from '../node-http/direct/node-inter
 import type { WatchSpec } from './watch.js';
 
 /** The sockets that a copy inherits, after its standard streams. */
-export const LIFELINE_FD = 3;
-export const LINE_FD = 4;
+export const PARENT_WATCH_FD = 3;
+export const IPC_FD = 4;
 /** Marks a process as a copy, and holds NODE_OPTIONS as the program is to see them. */
 export const COPY_VARIABLE = 'PENTALOOP_COPY';
 

@@ -1,10 +1,10 @@
 // The start of a copy beyond the first. It is loaded ahead of what NODE_OPTIONS preloads, since an exporter of metrics
 // listens from there.
 import { processes } from '../bridge/processes.js';
-import { awaitMessage } from '../line.js';
+import { awaitMessage } from '../ipc-channel.js';
 import type * as OldModules from '../worker/old-modules.js';
 import { guardHandOvers } from '../node-http/direct/children.js';
-import { COPY_VARIABLE, type CopyStart, LIFELINE_FD, LINE_FD, type ToCopy } from './copy-messages.js';
+import { COPY_VARIABLE, type CopyStart, PARENT_WATCH_FD, IPC_FD, type ToCopy } from './copy-messages.js';
 import type { Program } from './options.js';
 import { OtherCopy, withDescriptors } from './other-copy.js';
 import { prepareCopy } from './program.js';
@@ -14,11 +14,11 @@ function prepare(nodeOptions: string | null): Program {
   delete process.env[COPY_VARIABLE];
   if (nodeOptions === null) delete process.env.NODE_OPTIONS;
   else process.env.NODE_OPTIONS = nodeOptions;
-  const start = awaitMessage<CopyStart>(LINE_FD);
-  processes.holdLifeline(LIFELINE_FD, start.folder);
+  const start = awaitMessage<CopyStart>(IPC_FD);
+  processes.watchParent(PARENT_WATCH_FD, start.folder);
   const { spec, oldModules } = withDescriptors(start) as CopyStart;
   const known: ToCopy[] = [];
-  for (let next; (next = awaitMessage<ToCopy>(LINE_FD)).type !== 'run';) known.push(withDescriptors(next));
+  for (let next; (next = awaitMessage<ToCopy>(IPC_FD)).type !== 'run';) known.push(withDescriptors(next));
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- seldom needed, and then at once
   if (oldModules) (require('../worker/old-modules.js') as typeof OldModules).useOldModules(oldModules);
   const watch = new Watch(spec);

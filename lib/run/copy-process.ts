@@ -5,8 +5,8 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
-import { Line } from '../line.js';
-import { COPY_VARIABLE, type FromCopy, LINE_FD, mapDescriptors, type ToCopy } from './copy-messages.js';
+import { IpcChannel } from '../ipc-channel.js';
+import { COPY_VARIABLE, type FromCopy, IPC_FD, mapDescriptors, type ToCopy } from './copy-messages.js';
 
 /** As they are before the program can change them. */
 const { cwd, env, execArgv } = { cwd: process.cwd(), env: { ...process.env }, execArgv: [...process.execArgv] };
@@ -21,14 +21,14 @@ export class CopyProcess {
   /** Whether it has been passed a signal to end. */
   signalled = false;
   private readonly child: ChildProcess;
-  private readonly line: Line<ToCopy, FromCopy> | undefined;
-  private readonly lifeline: number;
+  private readonly ipc: IpcChannel<ToCopy, FromCopy> | undefined;
+  private readonly parentWatch: number;
   private ended = false;
 
   /** It loads nothing until it is sent `start`. */
   constructor(events: CopyEvents) {
-    const [lifeline, farEnd] = processes.createSocketPair();
-    this.lifeline = lifeline;
+    const [parentWatch, farEnd] = processes.createSocketPair();
+    this.parentWatch = parentWatch;
     const NODE_OPTIONS = `--require ${JSON.stringify(join(__dirname, 'copy-preload.js'))} ${env.NODE_OPTIONS ?? ''}`;
     // The debugger's port is the first copy's.
     const flags = execArgv.filter((flag) => !flag.startsWith('--inspect'));
@@ -41,7 +41,7 @@ export class CopyProcess {
         detached: true,
       });
     } catch (error) {
-      host.close(lifeline);
+      host.close(parentWatch);
       throw error;
     } finally {
       host.close(farEnd);
@@ -50,15 +50,15 @@ export class CopyProcess {
     const onEnd = (how: string): void => {
       if (this.ended) return;
       this.ended = true;
-      host.close(lifeline);
-      this.line?.socket.destroy();
+      host.close(parentWatch);
+      this.ipc?.socket.destroy();
       events.onEnd(how);
     };
     child.on('exit', (code, signal) => onEnd(signal ? `was killed by ${signal}` : `exited with code ${code}`));
     // Otherwise a signal could not be sent, since the program has given up its rights.
     child.on('error', (error) => child.pid === undefined && onEnd(`did not start (${error.message})`));
     child.unref();
-    if (child.pid !== undefined) this.line = new Line((child.stdio[LINE_FD] as Socket).unref(), events.onMessage);
+    if (child.pid !== undefined) this.ipc = new IpcChannel((child.stdio[IPC_FD] as Socket).unref(), events.onMessage);
   }
 
   get pid(): number {
@@ -67,7 +67,7 @@ export class CopyProcess {
 
   /** For a process that is exiting, and so cannot wait in its event loop. It discards the copy's messages. */
   get isRunning(): boolean {
-    const fd = (this.line?.socket as { _handle?: { fd: number } | null } | undefined)?._handle?.fd;
+    const fd = (this.ipc?.socket as { _handle?: { fd: number } | null } | undefined)?._handle?.fd;
     try {
       return fd !== undefined && readSync(fd, Buffer.alloc(1024)) > 0;
     } catch (error) {
@@ -76,10 +76,10 @@ export class CopyProcess {
   }
 
   send(message: ToCopy): void {
-    if (this.ended || !this.line) return;
-    const pass = (fd: number): number => (processes.sendDescriptor(this.lifeline, fd), fd);
+    if (this.ended || !this.ipc) return;
+    const pass = (fd: number): number => (processes.sendDescriptor(this.parentWatch, fd), fd);
     try {
-      this.line.send(mapDescriptors(message, pass));
+      this.ipc.send(mapDescriptors(message, pass));
     } catch {
       this.kill('SIGKILL');
     }

@@ -1,6 +1,6 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
 import { host } from '../bridge/host.js';
-import type { Roster } from '../monitoring/roster.js';
+import type { WorkerList } from '../monitoring/worker-list.js';
 import { report } from '../report.js';
 import { CounterBlocks } from '../supervisor/counter-blocks.js';
 import { guardHandOvers } from '../node-http/direct/children.js';
@@ -46,7 +46,7 @@ export class FirstCopy {
       this.shared = new SharedServers(plan, watch, this.blocks, () => this.refresh());
     }
     watch.followRoutes();
-    if (options.admin) report('admin on %s', await watch.watcher.openAdmin(options.admin, this.roster()));
+    if (options.admin) report('admin on %s', await watch.watcher.openAdmin(options.admin, this.workerList()));
   }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
@@ -70,10 +70,10 @@ export class FirstCopy {
   }
 
   private refresh(): void {
-    if (this.options.admin) this.watch.watcher.send({ type: 'roster', roster: this.roster() });
+    if (this.options.admin) this.watch.watcher.send({ type: 'workerList', workerList: this.workerList() });
   }
 
-  private roster(): Roster {
+  private workerList(): WorkerList {
     const copies = [{ workerId: 0, pid: process.pid, restarts: 0 }, ...(this.shared?.copies.list() ?? [])];
     const workers = copies.map((copy) => ({
       ...copy,

@@ -3,8 +3,8 @@ import { Socket } from 'node:net';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
-import { Line } from '../line.js';
-import { type FromCopy, keyOf, LINE_FD, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
+import { IpcChannel } from '../ipc-channel.js';
+import { type FromCopy, keyOf, IPC_FD, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
 import type { Bind } from '../node-http/direct/listen.js';
 import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/direct/node-internals.js';
 import { offload } from './offload/offloader.js';
@@ -49,7 +49,7 @@ function when(condition: () => boolean, then: () => void): void {
 
 export class OtherCopy implements Copy {
   private readonly members = new Map<string, Member>();
-  private readonly line = new Line<FromCopy, ToCopy>(new Socket({ fd: LINE_FD }), (message) =>
+  private readonly ipc = new IpcChannel<FromCopy, ToCopy>(new Socket({ fd: IPC_FD }), (message) =>
     this.onMessage(withDescriptors(message)),
   );
 
@@ -70,7 +70,7 @@ export class OtherCopy implements Copy {
         // It goes on taking jobs until the first copy's server has closed, since nothing else would answer them.
         if (member.takers && !member.holds) server._connections++;
         member.holds = member.takers !== undefined;
-        if (member.port) this.line.send({ type: 'left', key });
+        if (member.port) this.ipc.send({ type: 'left', key });
         member.port = void member.port?.stopListening();
         if (callback) process.nextTick(callback);
       },
@@ -97,7 +97,7 @@ export class OtherCopy implements Copy {
     for (const member of this.members.values()) this.leave(member);
     // Its exit handlers could only save a copy's stale memory.
     if (message.type === 'retire') when(isIdle, () => processes.exit(0));
-    else (this.line.socket as Socket).unref();
+    else (this.ipc.socket as Socket).unref();
   }
 
   private memberOf(key: string): Member {
@@ -124,12 +124,12 @@ export class OtherCopy implements Copy {
         ? queues.slice(1).map((fd) => new Taker(fd, target, false))
         : queues.map((fd, index) => new Taker(fd, target, index > 0));
     } else if (source) {
-      if (queues.length > 0) offload(target.server, queues, spec, () => this.line.send({ type: 'longWait' }));
+      if (queues.length > 0) offload(target.server, queues, spec, () => this.ipc.send({ type: 'longWait' }));
       member.port =
         'path' in source ? openLinkPort(target, source.path, this.watch) : openPort(target, source, this.watch);
     } else return;
     member.server = target.server;
-    this.line.send({ type: 'joined', key });
+    this.ipc.send({ type: 'joined', key });
   }
 
   private onClosing(key: string): void {
@@ -140,7 +140,7 @@ export class OtherCopy implements Copy {
     member.port = void member.port?.stopListening();
     when(
       () => !server?._connections,
-      () => this.line.send({ type: 'drained', key }),
+      () => this.ipc.send({ type: 'drained', key }),
     );
   }
 

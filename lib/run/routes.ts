@@ -3,8 +3,8 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
-import { routeBoard } from '../bridge/route-board.js';
-import { giveWayToLoops, openInquiry, reportMove } from '../runtime/placement/inquiry.js';
+import { routeRegistry } from '../bridge/route-registry.js';
+import { giveWayToLoops, startTracing, reportMove } from '../runtime/placement/tracing.js';
 import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Program } from './options.js';
 import { current } from '../node-http/direct/requests.js';
@@ -31,10 +31,10 @@ function timeBodyListeners(request: IncomingMessage, served: Served, stopwatch: 
 
 export function followRoutes(program: Program, workerId: number, fd: number, block: number): void {
   const counters = new Counters(fd);
-  const tally = routeBoard.openTally(fd, block, program.pins, program.model === 'auto');
+  const tally = routeRegistry.openTally(fd, block, program.pins, program.model === 'auto');
   const stopwatch = new Stopwatch(counters, block);
   const waiting = new Map<IncomingMessage, Served>();
-  if (program.model === 'auto') stopwatch.inquiry = openInquiry(counters, () => waiting.values(), reportMove);
+  if (program.model === 'auto') stopwatch.tracing = startTracing(counters, () => waiting.values(), reportMove);
   if (program.model === 'auto' && workerId >= program.firstExtra) giveWayToLoops();
 
   subscribe('http.server.request.start', (message) => {

@@ -1,7 +1,7 @@
 // How the probe of stalls learns a program's routes.
 import type { IncomingMessage } from 'node:http';
 import { Counters } from '../bridge/counters.js';
-import { routeBoard } from '../bridge/route-board.js';
+import { routeRegistry } from '../bridge/route-registry.js';
 import { installProbe } from '../monitoring/probe.js';
 import { PLAIN_PATTERN, type Source } from '../monitoring/source.js';
 import { current } from '../node-http/direct/requests.js';
@@ -12,7 +12,7 @@ type Routed = IncomingMessage & { originalUrl?: unknown; baseUrl?: unknown; rout
 
 /** The request's route, as --offload takes it. Nothing in it is special to a shell, between single quotes. */
 function routeOf({ method, url, originalUrl, baseUrl, route }: Routed, memory: ArrayBuffer): string {
-  const generalise = (path: string): string => (path.startsWith('/') ? routeBoard.nameOfPath(memory, path) : '');
+  const generalise = (path: string): string => (path.startsWith('/') ? routeRegistry.nameOfPath(memory, path) : '');
   const known = typeof route?.path === 'string' && typeof baseUrl === 'string' && PLAIN_PATTERN.test(route.path);
   // Routers rewrite `url` on the way to a handler.
   const sent = (typeof originalUrl === 'string' ? originalUrl : (url ?? '')).replace(/^\w+:\/\/[^/]*|[?#].*/gs, '');

@@ -61,7 +61,7 @@ export class Executor {
     const { inbound, link } = this;
     const { stopwatch } = link;
     if (!this.paused || slot !== inbound.slot || generation !== inbound.generation || inbound.crossesThreads) return;
-    if (!stopwatch || stopwatch.now > this.endsAt || stopwatch.inquiry?.tracing || !link.contexts.shared) return;
+    if (!stopwatch || stopwatch.now > this.endsAt || stopwatch.tracing?.tracing || !link.contexts.shared) return;
     this.runBatch();
   }
 

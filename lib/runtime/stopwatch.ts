@@ -3,7 +3,7 @@
 import { performance } from 'node:perf_hooks';
 import { nowMs } from '../bridge/clock.js';
 import type { Counters } from '../bridge/counters.js';
-import { heldMsIn } from '../bridge/route-board.js';
+import { heldMsIn } from '../bridge/route-registry.js';
 
 /** A route that holds its thread for longer than this, in one stretch, is heavy. */
 export const LONG_MS = 2;
@@ -12,13 +12,13 @@ const IDLE_READ_MS = 0.05;
 const NOBODY = -1;
 
 export interface Timed {
-  /** Its number on the board, or -1. */
+  /** Its number in the registry, or -1. */
   readonly route: number;
   readonly done: boolean;
 }
 
 /** Finds out who is to blame for long stretches. */
-export interface Inquiry {
+export interface Tracing {
   /** Whether it follows some request's callbacks just now. */
   readonly tracing: boolean;
   /** Around the call of a request's handler. */
@@ -33,7 +33,7 @@ export interface Inquiry {
 }
 
 export class Stopwatch {
-  inquiry: Inquiry | undefined = undefined;
+  tracing: Tracing | undefined = undefined;
   private readonly heldMs: Float64Array;
   private readonly loopMs: Float64Array;
   private readonly nodeTiming = performance.nodeTiming;
@@ -60,26 +60,26 @@ export class Stopwatch {
   /** The request's handler is about to be called. That lasts until the next lap. */
   enter(request: Timed): void {
     this.running = this.last = request.route;
-    this.inquiry?.begin(request);
+    this.tracing?.begin(request);
   }
 
   /** More of its body has come, which may call the app. */
   resume(request: Timed): void {
     if (this.running !== NOBODY || request.route === NOBODY) return;
     this.running = this.last = request.route;
-    this.inquiry?.resume(request);
+    this.tracing?.resume(request);
   }
 
   /** Before a batch, and after each of its records. */
   lap(): void {
-    const { running, inquiry } = this;
+    const { running, tracing } = this;
     const ms = this.read();
     if (running !== NOBODY) {
       this.heldMs[running] += ms;
       this.running = NOBODY;
-      inquiry?.end();
+      tracing?.end();
     }
-    if (ms > LONG_MS && this.last !== NOBODY) inquiry?.onLong(this.last, running !== NOBODY);
+    if (ms > LONG_MS && this.last !== NOBODY) tracing?.onLong(this.last, running !== NOBODY);
   }
 
   /** A request that has outlasted its handler's call is answered. */
@@ -88,8 +88,8 @@ export class Stopwatch {
     if (this.running !== NOBODY || route === NOBODY) return;
     const ms = this.read();
     this.heldMs[(this.last = route)] += ms;
-    this.inquiry?.onReply(request);
-    if (ms > LONG_MS) this.inquiry?.onLong(route, false);
+    this.tracing?.onReply(request);
+    if (ms > LONG_MS) this.tracing?.onLong(route, false);
   }
 
   /** The time since the last reading, less that in which the thread slept or ran its loop. */

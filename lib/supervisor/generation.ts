@@ -7,7 +7,7 @@ import { invalidOption } from '../rules.js';
 import type { Manifest, StageSettings } from '../runtime/messages.js';
 import { RELAY } from '../stages/origin.js';
 import { readServerTls, tlsForApp } from '../runtime/tls/server.js';
-import { Mesh } from './mesh.js';
+import { PoolChannels } from './pool-channels.js';
 import { OwnLoops, SPARES } from './own-loops.js';
 import { Pool, type PoolEvents } from './pool.js';
 import { relayOfNode, relayOfStage, stagesToRun } from './relays.js';
@@ -39,8 +39,8 @@ export class Generation {
     private readonly places: StagePlaces,
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
-    const mesh = parts.settings.placement && new Mesh(parts.settings, parts.counterBlocks);
-    this.parts = { ...parts, mesh, sources: new Sources(parts.settings.url) };
+    const poolChannels = parts.settings.placement && new PoolChannels(parts.settings, parts.counterBlocks);
+    this.parts = { ...parts, poolChannels, sources: new Sources(parts.settings.url) };
     const relay = relayOfNode(parts.settings);
     const entryEvents = { ...events, onChange: () => this.meetDemand() };
     this.entry = new Pool(this.parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);
@@ -112,7 +112,7 @@ export class Generation {
     this.running = false;
     this.disbanded = true;
     this.timers.forEach(clearInterval);
-    this.parts.mesh?.disband();
+    this.parts.poolChannels?.disband();
     for (const pool of this.pools) pool.disband();
   }
 

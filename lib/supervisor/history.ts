@@ -1,4 +1,4 @@
-import type { Roster } from '../monitoring/roster.js';
+import type { WorkerList } from '../monitoring/worker-list.js';
 import type { Generation, StagePlaces } from './generation.js';
 import type { ServerParts } from './supervised-worker.js';
 
@@ -12,7 +12,7 @@ export class History {
     this.restarts.set(stage, ofStage.set(workerId, (ofStage.get(workerId) ?? 0) + 1));
   }
 
-  roster(parts: ServerParts, current: Generation | undefined, places: StagePlaces, draining: boolean): Roster {
+  workerList(parts: ServerParts, current: Generation | undefined, places: StagePlaces, draining: boolean): WorkerList {
     const pools = current?.pools ?? [];
     // A stage's work can wait for a replacement, but not for one that cannot start.
     const isStuck = pools.some(({ serving, failing }) => serving.length === 0 && failing > 0);

@@ -1,6 +1,6 @@
 import { isMainThread } from 'node:worker_threads';
 import { type Admin, openAdmin } from '../monitoring/admin.js';
-import type { Roster } from '../monitoring/roster.js';
+import type { WorkerList } from '../monitoring/worker-list.js';
 import { StallLog } from '../monitoring/stall-log.js';
 import { WatcherThread } from '../monitoring/watcher-thread.js';
 import { printable } from '../report.js';
@@ -16,7 +16,7 @@ export class Observer {
   private watcher: WatcherThread | undefined;
 
   constructor(
-    private readonly roster: () => Roster,
+    private readonly workerList: () => WorkerList,
     private readonly emit: (stall: Stall) => void,
   ) {}
 
@@ -26,22 +26,22 @@ export class Observer {
     counterBlocks: CounterBlocks,
   ): Promise<string | undefined> {
     if (url) {
-      this.admin = admin && (await openAdmin(admin, counterBlocks.counters, this.roster));
+      this.admin = admin && (await openAdmin(admin, counterBlocks.counters, this.workerList));
       return this.admin?.url;
     }
     if (!admin && !(isMainThread && timeouts.stallMs > 0)) return undefined;
     this.watcher = new WatcherThread({ counters: counterBlocks.fd }, (stall) => this.onStall(stall));
-    if (admin) return this.watcher.openAdmin(admin, this.roster());
+    if (admin) return this.watcher.openAdmin(admin, this.workerList());
     await this.watcher.flush();
     return undefined;
   }
 
-  /** The roster has changed. */
+  /** The list of workers has changed. */
   refresh(): void {
     if (!this.watcher) return;
-    const roster = this.roster();
-    const { state, model, stallMs, workers } = roster;
-    this.watcher.send({ type: 'roster', roster });
+    const workerList = this.workerList();
+    const { state, model, stallMs, workers } = workerList;
+    this.watcher.send({ type: 'workerList', workerList });
     // Only of the main thread can another thread tell whether it sleeps.
     if (state !== 'ready' || !isMainThread) return this.watcher.send({ type: 'stop' });
     const [{ block, workerId, stage }] = workers;

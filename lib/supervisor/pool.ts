@@ -12,14 +12,14 @@ const LONGEST_PAUSE_MS = 1000;
 /** While others serve, a worker that cannot start is tried again this often. */
 const HOPELESS_PAUSE_MS = 5000;
 /** Deaths in a row, young and without having had work, that make a crash loop. */
-const STRIKES = 5;
+const MOST_FAILED_STARTS = 5;
 
 /** A place for a worker. Its replacement takes the same one. */
 interface WorkerSlot {
   workerId: number;
   worker: SupervisedWorker | undefined;
   youngDeaths: number;
-  strikes: number;
+  failedStarts: number;
   /** Its last worker did not get as far as serving. */
   failing: boolean;
   timer: NodeJS.Timeout | undefined;
@@ -55,7 +55,7 @@ export class Pool {
   /** Workers that are on their way, and are not known to fail. */
   get coming(): number {
     return [...this.slots.values()].filter(
-      ({ worker, strikes, failing }) => worker?.state !== 'serving' && strikes === 0 && !failing,
+      ({ worker, failedStarts, failing }) => worker?.state !== 'serving' && failedStarts === 0 && !failing,
     ).length;
   }
 
@@ -112,7 +112,7 @@ export class Pool {
   private addSlot(): WorkerSlot {
     let workerId = this.shared ? this.parts.settings.plan.workers : 0;
     while (this.slots.has(workerId)) workerId++;
-    const slot = { workerId, worker: undefined, youngDeaths: 0, strikes: 0, failing: false, timer: undefined };
+    const slot = { workerId, worker: undefined, youngDeaths: 0, failedStarts: 0, failing: false, timer: undefined };
     this.slots.set(workerId, slot);
     return slot;
   }
@@ -171,8 +171,8 @@ export class Pool {
     slot.worker = undefined;
     if (!this.started) return false;
     slot.youngDeaths = young ? slot.youngDeaths + 1 : 0;
-    slot.strikes = fruitless ? slot.strikes + 1 : 0;
-    const hopeless = slot.strikes >= STRIKES;
+    slot.failedStarts = fruitless ? slot.failedStarts + 1 : 0;
+    const hopeless = slot.failedStarts >= MOST_FAILED_STARTS;
     const isHealthy = (worker: SupervisedWorker): boolean =>
       worker.hasHadWork || performance.now() - worker.startedAt > YOUNG_MS;
     if (hopeless && !this.serving.some(isHealthy)) {

@@ -6,7 +6,7 @@ import type { InitContext } from '../types/app.js';
 import type { RouteMove, Stall } from '../types/server.js';
 import type { CounterBlocks } from './counter-blocks.js';
 import type { Loops } from './loops.js';
-import type { Mesh } from './mesh.js';
+import type { PoolChannels } from './pool-channels.js';
 import type { MetricTables } from './metric-tables.js';
 import type { Runner, StartRunner } from './runner.js';
 import type { Settings } from './settings.js';
@@ -33,7 +33,7 @@ export interface ServerParts {
   /** Of one version of the app. */
   sources?: Sources;
   /** Of one version of the app, if its loops share a pool. */
-  mesh?: Mesh;
+  poolChannels?: PoolChannels;
   onStall(stall: Stall, again: boolean): void;
   onMove(move: RouteMove): void;
 }
@@ -145,14 +145,14 @@ export class SupervisedWorker {
 
   /** Those in which its jobs are counted. */
   get blocks(): number[] {
-    return [this.block, ...(this.parts.mesh?.blocksOf(this) ?? [])];
+    return [this.block, ...(this.parts.poolChannels?.blocksOf(this) ?? [])];
   }
 
   async start({ stages, tls }: Start): Promise<void> {
     this.runner.send({ type: 'start', stages, tls, listeners: this.listeners });
     const settled = (): void => void (this.starting = undefined);
     this.starting = this.started.promise.then(settled, settled);
-    this.parts.mesh?.add(this);
+    this.parts.poolChannels?.add(this);
     await this.started.promise;
     if (this.state !== 'loading') throw this.failure ?? codedError('ERR_SERVER_CLOSED', 'The worker has been stopped');
     const { stage } = this.context;
@@ -169,7 +169,7 @@ export class SupervisedWorker {
     this.state = 'leaving';
     // A shared loop that closes still needs its workers, and retires them itself.
     if (wasAttached && (loops.ownLoops || !closing)) loops.retire(this.block);
-    this.parts.mesh?.retire(this);
+    this.parts.poolChannels?.retire(this);
     if (!closing) counterBlocks.counters.cell(this.block, 'replaced')[0] = 1;
     this.runner.send({ type: 'stop', closing, idle: !wasAttached });
     if (performance.now() + graceMs >= this.deadline) return;
@@ -187,7 +187,7 @@ export class SupervisedWorker {
     this.state = 'leaving';
     // A thread inside a synchronous call ends only when that returns, and its clients should not wait for it.
     this.parts.loops.detach(this.block);
-    this.parts.mesh?.remove(this);
+    this.parts.poolChannels?.remove(this);
     this.runner.terminate();
   }
 
@@ -219,7 +219,7 @@ export class SupervisedWorker {
     } else if (message.type === 'route') {
       this.parts.onMove({ route: message.route, place: message.place });
     } else if ('block' in message) {
-      this.parts.mesh?.onMessage(this, message);
+      this.parts.poolChannels?.onMessage(this, message);
     } else {
       this.giveUp(unpackError(message.error), message.stuck);
     }
@@ -240,7 +240,7 @@ export class SupervisedWorker {
     this.parts.metrics.retire(this.block);
     loops.detach(this.block);
     loops.release(this.block);
-    this.parts.mesh?.remove(this);
+    this.parts.poolChannels?.remove(this);
     workers.delete(this);
     const idled = was === 'loading' && code === 0 && !this.context.schedule;
     const message = `The worker ${how}${idled ? ' while it loaded. Does the app await what nothing can settle?' : ''}`;

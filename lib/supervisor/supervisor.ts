@@ -2,9 +2,9 @@ import { EventEmitter } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
-import type { Roster } from '../monitoring/roster.js';
+import type { WorkerList } from '../monitoring/worker-list.js';
 import { readStats } from '../monitoring/stats.js';
-import { reportMove } from '../runtime/placement/inquiry.js';
+import { reportMove } from '../runtime/placement/tracing.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { invalidApp } from '../runtime/check-app.js';
@@ -58,7 +58,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   readonly #generations = new Set<Generation>();
   readonly #history = new History();
   readonly #observer = new Observer(
-    () => this.#roster(),
+    () => this.#workerList(),
     (stall) => this.emit('stall', stall),
   );
   readonly #release = Release.find();
@@ -128,7 +128,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   stats(): Stats {
-    return readStats(this.#parts.counterBlocks.counters, this.#roster());
+    return readStats(this.#parts.counterBlocks.counters, this.#workerList());
   }
 
   reload(): Promise<void> {
@@ -225,9 +225,9 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     else if (!settings.node && (next.hasCopies || (schedule && !settings.oneCopy))) report(MEMORY_IS_PER_WORKER);
   }
 
-  #roster(): Roster {
-    const roster = this.#history.roster(this.#parts, this.#current, this.#places, this.#closed !== undefined);
-    return { ...roster, schedule: this.#scheduler?.figures };
+  #workerList(): WorkerList {
+    const workerList = this.#history.workerList(this.#parts, this.#current, this.#places, this.#closed !== undefined);
+    return { ...workerList, schedule: this.#scheduler?.figures };
   }
 
   #onStall(stall: Stall, again: boolean): void {

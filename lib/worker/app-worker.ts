@@ -10,7 +10,7 @@ import { lazyFileServer } from '../http/files/lazy.js';
 import { baseOf, checkDirectories } from '../http/file-target.js';
 import { Router } from '../http/router.js';
 import { HttpService } from '../http/service.js';
-import { openInquiry } from '../runtime/placement/inquiry.js';
+import { startTracing } from '../runtime/placement/tracing.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
 import { RemoteExchange } from './remote/remote-exchange.js';
@@ -116,7 +116,7 @@ export class AppWorker {
     this.executor = executor;
     const stopwatch = app.tcp ? undefined : new Stopwatch(table, spec.block);
     if (stopwatch && spec.placement?.learns) {
-      stopwatch.inquiry = openInquiry(
+      stopwatch.tracing = startTracing(
         table,
         () => executor.link.held,
         (move) => events.post({ type: 'route', ...move }),

@@ -1,6 +1,6 @@
 import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
 import { Kind } from '../bridge/layout.js';
-import { giveWayToLoops } from '../runtime/placement/inquiry.js';
+import { giveWayToLoops } from '../runtime/placement/tracing.js';
 import { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
 import type { WorkerSpec } from '../runtime/messages.js';

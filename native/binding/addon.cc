@@ -6,7 +6,7 @@ namespace pentaloop::binding {
 void exportHost(Napi::Object exports);
 void exportLayout(Napi::Object exports);
 void exportRoutes(Napi::Object exports);
-void exportRouteBoard(Napi::Object exports);
+void exportRouteRegistry(Napi::Object exports);
 void exportPorts(Napi::Object exports);
 void exportThreads(Napi::Object exports);
 void exportProcesses(Napi::Object exports);
@@ -29,7 +29,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("host", exportHost);
   part("layout", exportLayout);
   part("routes", exportRoutes);
-  part("routeBoard", exportRouteBoard);
+  part("routeRegistry", exportRouteRegistry);
   part("ports", exportPorts);
   part("threads", exportThreads);
   part("processes", exportProcesses);

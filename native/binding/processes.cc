@@ -34,11 +34,11 @@ bool await(int socket, int16_t event, int timeoutMs) {
 
 // A worker process's end of a socket from its supervisor. Descriptors come over it, and the process lasts no longer
 // than it does, whatever the app is doing.
-class Lifeline {
+class ParentWatch {
  public:
   // Never destroyed, as its thread runs on during exit().
-  static Lifeline& get() {
-    static auto& only = *new Lifeline;
+  static ParentWatch& get() {
+    static auto& only = *new ParentWatch;
     return only;
   }
 
@@ -101,13 +101,13 @@ Napi::Value sendDescriptor(Info info) {
   return {};
 }
 
-Napi::Value holdLifeline(Info info) {
-  Lifeline::get().hold(toInt(info[0]), info[1].IsString() ? toString(info[1]) : "");
+Napi::Value watchParent(Info info) {
+  ParentWatch::get().hold(toInt(info[0]), info[1].IsString() ? toString(info[1]) : "");
   return {};
 }
 
 Napi::Value takeDescriptor(Info info) {
-  sys::Fd fd = Lifeline::get().take();
+  sys::Fd fd = ParentWatch::get().take();
   if (!fd) throw sys::SystemError(EMFILE, "recvmsg");
   return numberFor(info, fd.release());
 }
@@ -125,7 +125,7 @@ Napi::Value exitNow(Info info) { endProcess(toInt(info[0])); }
 void exportProcesses(Napi::Object exports) {
   define(exports, "createSocketPair", createSocketPair);
   define(exports, "sendDescriptor", sendDescriptor);
-  define(exports, "holdLifeline", holdLifeline);
+  define(exports, "watchParent", watchParent);
   define(exports, "takeDescriptor", takeDescriptor);
   define(exports, "pendingRequests", pendingRequests);
   define(exports, "exit", exitNow);

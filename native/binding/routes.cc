@@ -16,7 +16,8 @@ Napi::Value createRouteTable(Info info) {
     std::string scratch;
     return numberFor(call, table->find(toString(call[0]), http::canonicalPath(target, scratch)));
   });
-  addMethod(object, "edition", [table](Info call) { return numberFor(call, static_cast<int32_t>(table->edition())); });
+  addMethod(object, "tableVersion",
+            [table](Info call) { return numberFor(call, static_cast<int32_t>(table->tableVersion())); });
   return object;
 }
 

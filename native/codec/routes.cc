@@ -21,7 +21,7 @@ Bytes takeSegment(Bytes& path) {
 }  // namespace
 
 int RouteTable::add(Bytes method, Bytes pattern) {
-  edition_ = edition_.then(method).then(pattern).then("\n");
+  tableVersion_ = tableVersion_.then(method).then(pattern).then("\n");
   size_t index = 0;
   ByMethod* routes = nullptr;
   std::string scratch;

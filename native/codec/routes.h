@@ -19,8 +19,8 @@ class RouteTable {
   int add(Bytes method, Bytes pattern);
   // An ambiguous path matches only a route that spells it out.
   int find(Bytes method, const Path& path) const { return count_ == 0 ? kNone : find(0, method, path.text, path); }
-  // Tables that give the same numbers have the same edition.
-  uint32_t edition() const { return edition_.value >> 32; }
+  // Tables that give the same numbers have the same version.
+  uint32_t tableVersion() const { return tableVersion_.value >> 32; }
 
  private:
   using ByMethod = std::vector<std::pair<std::string, int>>;
@@ -43,7 +43,7 @@ class RouteTable {
 
   std::vector<Node> nodes_{1};
   int count_ = 0;
-  TextHash edition_;
+  TextHash tableVersion_;
 };
 
 }  // namespace pentaloop::http

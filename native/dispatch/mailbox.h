@@ -12,7 +12,7 @@ namespace pentaloop {
 // loses nothing. That backlog is bounded, since new work is admitted to it only while memory is plentiful.
 class Mailbox {
  public:
-  struct Letter {
+  struct Pending {
     Record record;
     Chain payload;
   };
@@ -20,7 +20,7 @@ class Mailbox {
   Mailbox(const Channel& channel, Pool& pool) : ring_(channel.inbound<RingProducer>()), pool_(pool) {}
   Mailbox(const Mailbox&) = delete;
   ~Mailbox() {
-    for (Letter& letter : backlog_) pool_.clear(letter.payload);
+    for (Pending& pending : backlog_) pool_.clear(pending.payload);
   }
 
   // Null if the record would have to wait.
@@ -59,20 +59,20 @@ class Mailbox {
     ring_.forEach([&](uint32_t position) { visit(recordAt(position)); });
   }
 
-  // `takes` sees each letter once, oldest first, and takes over the payload of those for which it is true.
+  // `takes` sees each record once, oldest first, and takes over the payload of those for which it is true.
   template <typename Takes>
   void removeFromBacklog(Takes takes) {
-    for (auto letter = backlog_.begin(); letter != backlog_.end();) {
-      letter = takes(*letter) ? backlog_.erase(letter) : std::next(letter);
+    for (auto pending = backlog_.begin(); pending != backlog_.end();) {
+      pending = takes(*pending) ? backlog_.erase(pending) : std::next(pending);
     }
   }
 
   // Drops a job that waits behind the ring.
   void cancel(Id job) {
-    const auto isIt = [&](const Letter& each) { return each.record.isJob() && each.record.id.slot == job.slot; };
-    const auto letter = std::find_if(backlog_.begin(), backlog_.end(), isIt);
-    pool_.clear(letter->payload);
-    backlog_.erase(letter);
+    const auto isIt = [&](const Pending& each) { return each.record.isJob() && each.record.id.slot == job.slot; };
+    const auto pending = std::find_if(backlog_.begin(), backlog_.end(), isIt);
+    pool_.clear(pending->payload);
+    backlog_.erase(pending);
   }
 
   RingProducer& ring() { return ring_; }
@@ -104,7 +104,7 @@ class Mailbox {
 
   RingProducer ring_;
   Pool& pool_;
-  std::deque<Letter> backlog_;
+  std::deque<Pending> backlog_;
 };
 
 }  // namespace pentaloop

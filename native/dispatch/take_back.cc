@@ -65,11 +65,11 @@ void takeFromRing(Jobs& jobs, Worker& worker, bool dying, JobQueue& taken) {
 void takeBack(Jobs& jobs, Worker& worker, bool dying) {
   JobQueue taken;
   takeFromRing(jobs, worker, dying, taken);
-  worker.mailbox.removeFromBacklog([&](const Mailbox::Letter& letter) {
-    Job* job = letter.record.isJob() ? jobs.find(letter.record.id) : nullptr;
+  worker.mailbox.removeFromBacklog([&](const Mailbox::Pending& pending) {
+    Job* job = pending.record.isJob() ? jobs.find(pending.record.id) : nullptr;
     if (!job || !canGo(*job, dying)) return false;
-    job->payload = letter.payload;
-    jobs.takeBack(*job, letter.record);
+    job->payload = pending.payload;
+    jobs.takeBack(*job, pending.record);
     taken.pushBack(*job);
     return true;
   });

@@ -20,13 +20,13 @@ bool areAllSafe(Job* job) {
 }  // namespace
 
 Placement::Placement(Context& context, Dispatcher& dispatcher, Placing placing)
-    : board_(RouteBoard::of(context.table)), dispatcher_(dispatcher), placing_(placing) {
-  board_.placing = placing;
+    : registry_(RouteRegistry::of(context.table)), dispatcher_(dispatcher), placing_(placing) {
+  registry_.placing = placing;
 }
 
 Destination& Placement::destinationOf(uint32_t route) {
   // Relaxed: a request may as well have come just before a move.
-  const Place place = board_.verdicts[route].place.load(std::memory_order_relaxed);
+  const Place place = registry_.verdicts[route].place.load(std::memory_order_relaxed);
   if (place == Place::kPool) return dispatcher_.pool().heavy();
   return place == Place::kLoop || placing_ == Placing::kPins ? dispatcher_.front() : dispatcher_.pool().forTrial();
 }
@@ -44,7 +44,7 @@ Destination* Placement::chooseAmongAll(uint32_t route, bool safe, const OrderGro
     if (own != &dispatcher_.front()) return last->destination;
     // RFC 9112, 9.3.2: only safe requests may run in parallel. Behind the other on its thread, this one sees what
     // that has done, as under any model.
-    const bool mayFollow = placing_ == Placing::kLearning && board_.verdicts[route].pinned == 0;
+    const bool mayFollow = placing_ == Placing::kLearning && registry_.verdicts[route].pinned == 0;
     if (!safe || !areAllSafe(last)) return mayFollow ? last->destination : nullptr;
   }
   if (last->state != Job::State::kStarted) return nullptr;

@@ -1,7 +1,7 @@
 // Chooses where a request runs: with the loop's own worker, or in the pool that the loops share.
 #pragma once
 
-#include "core/route_board.h"
+#include "core/route_registry.h"
 #include "dispatch/dispatcher.h"
 
 namespace pentaloop {
@@ -19,7 +19,7 @@ class Placement {
   Destination* chooseAmongAll(uint32_t route, bool safe, const OrderGroup* order);
   Destination& destinationOf(uint32_t route);
 
-  RouteBoard& board_;
+  RouteRegistry& registry_;
   Dispatcher& dispatcher_;
   const Placing placing_;
 };

@@ -37,7 +37,7 @@ bool Requests::placeTakenOver(Connection& connection, Bytes target, Bytes input)
   return false;
 }
 
-Requests::Plan Requests::judge(const http::Head& head, const Connection& connection, const OrderGroup* order) {
+Requests::Plan Requests::planFor(const http::Head& head, const Connection& connection, const OrderGroup* order) {
   Plan plan;
   if (head.contentLength > context_.limits.bodyBytes) {
     plan.status = 413;
@@ -53,10 +53,10 @@ Requests::Plan Requests::judge(const http::Head& head, const Connection& connect
     plan.path = path.text;
     if (!head.asksWebSocket) plan.route = table_.find(head.method, path);
     if (plan.route != http::RouteTable::kNone && routes_[plan.route].fixed) plan.fixed = &*routes_[plan.route].fixed;
-    const uint32_t onBoard = tally_.identify(head.method, path, plan.route);
+    const uint32_t inRegistry = tally_.identify(head.method, path, plan.route);
     if (!plan.fixed && dispatcher_.jobs().hasRoom()) {
       // A WebSocket stays with the worker that has accepted it.
-      plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(onBoard, isSafe(head), order);
+      plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(inRegistry, isSafe(head), order);
       plan.admission = stickiness_        ? stickiness_->admit(head, connection, order)
                        : plan.destination ? plan.destination->admit(order)
                                           : Admission{Verdict::kWait};
@@ -85,8 +85,8 @@ void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, 
   const Bytes description = needs_.description ? sockets_.descriptionOf(connection) : Bytes();
   const Bytes prefix =
       prefix_.complete(connection, description, head, message.data(), plan.path, plan.path.data() == respelled_.data());
-  const int32_t routes = plan.route << RouteBoard::kRouteBits | stream.job->route;
-  const fields::Request request{routes, table_.edition(), static_cast<uint32_t>(prefix.size() + head.size)};
+  const int32_t routes = plan.route << RouteRegistry::kRouteBits | stream.job->route;
+  const fields::Request request{routes, table_.tableVersion(), static_cast<uint32_t>(prefix.size() + head.size)};
   Record record = Record::of(Kind::kRequest, {}, request);
   record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
   record.with(kGet, head.method == "GET");

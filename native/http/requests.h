@@ -43,7 +43,7 @@ class Requests {
   // One for the parser to fill.
   http::Head newHead() const { return {.fields = prefix_.fields(), .mayExpectAny = needs_.checksExpectation}; }
   // `order` is the group in which the request has to keep its place, if any.
-  Plan judge(const http::Head& head, const Connection& connection, const OrderGroup* order);
+  Plan planFor(const http::Head& head, const Connection& connection, const OrderGroup* order);
   // For a connection that leaves HTTP with the head at the front of `input`. False if it has been deferred.
   bool placeTakenOver(Connection& connection, Bytes target, Bytes input);
   // Moves the stream into a job of its connection. Null if there are too many, which cannot be for one just admitted.

@@ -10,8 +10,8 @@ bool showsPathExists(int status) { return status != 400 && status != 404 && stat
 
 }  // namespace
 
-RouteTally::RouteTally(RouteBoard& board, uint32_t block, const std::vector<Pin>& pins)
-    : board_(board), row_(board.rowOf(block)) {
+RouteTally::RouteTally(RouteRegistry& registry, uint32_t block, const std::vector<Pin>& pins)
+    : registry_(registry), row_(registry.rowOf(block)) {
   for (const Pin& pin : pins) {
     pinTable_.add(pin.method, pin.path);
     pins_.push_back({pin.method, pin.path, pin.offloaded ? Place::kPool : Place::kLoop});
@@ -35,10 +35,10 @@ void RouteTally::setRoutes(const std::vector<Route>& routes) {
 
 uint32_t RouteTally::numberOf(Named& route) {
   if (route.number) return *route.number;
-  route.number = board_.enter(route.method, route.path);
-  if (*route.number == RouteBoard::kOther) return RouteBoard::kOther;
+  route.number = registry_.enter(route.method, route.path);
+  if (*route.number == RouteRegistry::kOther) return RouteRegistry::kOther;
   // An earlier version of the app may have had a fixed reply here.
-  RouteBoard::Verdict& verdict = board_.verdicts[*route.number];
+  RouteRegistry::Verdict& verdict = registry_.verdicts[*route.number];
   const bool wasPinned = verdict.pinned.exchange(route.pinnedTo.has_value()) != 0;
   if (route.pinnedTo || wasPinned) verdict.place = route.pinnedTo.value_or(Place::kOnTrial);
   return *route.number;
@@ -55,23 +55,23 @@ uint32_t RouteTally::identify(Bytes method, const http::Path& path, int declared
 
 void RouteTally::onJob(Job* job) {
   if (job) job->route = latest_;
-  if (job && latest_ == RouteBoard::kOther) {
+  if (job && latest_ == RouteRegistry::kOther) {
     if (job->id.slot >= strangers_.size()) strangers_.resize(job->id.slot + 1);
     std::swap(strangers_[job->id.slot], latestStranger_);
   }
-  latest_ = RouteBoard::kOther;
+  latest_ = RouteRegistry::kOther;
   latestStranger_.path.clear();
 }
 
 void RouteTally::onReply(const Job* job, int status, Micros duration) {
   uint32_t route = job ? job->route : latest_;
-  if (route == RouteBoard::kOther && showsPathExists(status)) {
+  if (route == RouteRegistry::kOther && showsPathExists(status)) {
     const Shapes::Stranger& stranger = job ? strangers_[job->id.slot] : latestStranger_;
     if (!stranger.path.empty()) route = shapes_.learn(stranger);
   }
   if (!job) onJob(nullptr);
   if (status == 101) return;
-  RouteBoard::Figures& figures = row_.figures[route];
+  RouteRegistry::Figures& figures = row_.figures[route];
   figures.statuses[std::clamp(status / 100, 2, 5) - 2].add();
   figures.replyTimes.record(duration);
 }

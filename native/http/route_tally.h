@@ -1,4 +1,4 @@
-// Finds each request's route on the board, and counts its reply there.
+// Finds each request's route in the registry, and counts its reply there.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@ namespace pentaloop {
 
 class RouteTally {
  public:
-  RouteTally(RouteBoard& board, uint32_t block, const std::vector<Pin>& pins);
+  RouteTally(RouteRegistry& registry, uint32_t block, const std::vector<Pin>& pins);
 
   void setRoutes(const std::vector<Route>& routes);
 
@@ -23,7 +23,7 @@ class RouteTally {
   void onReply(const Job* job, int status, Micros duration);
 
  private:
-  // A route of the app or of an option. It takes room on the board from its first request on.
+  // A route of the app or of an option. It takes room in the registry from its first request on.
   struct Named {
     std::string method;
     std::string path;
@@ -35,13 +35,13 @@ class RouteTally {
 
   uint32_t numberOf(Named& route);
 
-  RouteBoard& board_;
-  RouteBoard::Row& row_;
-  Shapes shapes_{board_};
+  RouteRegistry& registry_;
+  RouteRegistry::Row& row_;
+  Shapes shapes_{registry_};
   std::vector<Named> declared_;
   std::vector<Named> pins_;
   http::RouteTable pinTable_;
-  uint32_t latest_ = RouteBoard::kOther;
+  uint32_t latest_ = RouteRegistry::kOther;
   // With an empty path, there is nothing to learn.
   Shapes::Stranger latestStranger_;
   std::vector<Shapes::Stranger> strangers_;  // by job

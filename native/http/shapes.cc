@@ -5,7 +5,7 @@
 namespace pentaloop {
 namespace {
 
-// The rest of the board is left to routes that an app or an option names.
+// The rest of the registry is left to routes that an app or an option names.
 constexpr uint32_t kMaxShapes = 256;
 // From here on no word is learned, and what is left goes to the shapes that stand for many paths.
 constexpr uint32_t kMaxShapesOfWords = 192;
@@ -79,7 +79,8 @@ bool isSpecial(Bytes step) { return step == kParameter || step == kRest; }
 }  // namespace
 
 bool Shapes::hasRoomAfter(uint32_t prefix, bool frequent) const {
-  return board_.shapeCount < kMaxShapesOfWords && board_.wordsAfter[prefix] < (frequent ? kMostWords : kFirstWords);
+  return registry_.shapeCount < kMaxShapesOfWords &&
+         registry_.wordsAfter[prefix] < (frequent ? kMostWords : kFirstWords);
 }
 
 // A majority vote for each place in a small table: words that come once only wear each other down.
@@ -97,59 +98,61 @@ uint32_t Shapes::find(Bytes method, Bytes path, Stranger& stranger) {
   stranger.frequent = 0;
   TextHash hash;
   uint32_t prefix = 0;
-  for (Steps steps(board_.source, path); !steps.done();) {
+  for (Steps steps(registry_.source, path); !steps.done();) {
     const Bytes step = steps.take();
     TextHash next = hash.then(step);
-    uint32_t found = board_.prefixIndex.find(next);
+    uint32_t found = registry_.prefixIndex.find(next);
     if (found == 0 && !isSpecial(step) && !hasRoomAfter(prefix, false)) {
       if (hasRoomAfter(prefix, true) && isFrequent(next)) {
         stranger.frequent = next.value;
       } else {
-        found = board_.prefixIndex.find(next = hash.then(kParameter));
+        found = registry_.prefixIndex.find(next = hash.then(kParameter));
       }
     }
     hash = next;
     prefix = found;
     if (prefix == 0) break;
   }
-  if (const uint32_t route = prefix == 0 ? 0 : board_.routeIndex.find(RouteBoard::hashOf(method, hash))) return route;
+  if (const uint32_t route = prefix == 0 ? 0 : registry_.routeIndex.find(RouteRegistry::hashOf(method, hash)))
+    return route;
   stranger.method = method;
   stranger.path = shapeOf(path);
-  return RouteBoard::kOther;
+  return RouteRegistry::kOther;
 }
 
 uint32_t Shapes::learn(const Stranger& stranger) {
   std::string shape;
   TextHash hash;
   uint32_t prefix = 0;
-  for (Steps steps(board_.source, stranger.path); !steps.done();) {
+  for (Steps steps(registry_.source, stranger.path); !steps.done();) {
     Bytes step = steps.take();
     const TextHash word = hash.then(step);
-    const bool isNew = !isSpecial(step) && board_.prefixIndex.find(word) == 0;
+    const bool isNew = !isSpecial(step) && registry_.prefixIndex.find(word) == 0;
     if (isNew && hasRoomAfter(prefix, word.value == stranger.frequent)) {
-      board_.wordsAfter[prefix]++;
+      registry_.wordsAfter[prefix]++;
     } else if (isNew) {
       step = kParameter;
     }
     shape += step;
     hash = hash.then(step);
-    prefix = board_.prefixIndex.find(hash);
+    prefix = registry_.prefixIndex.find(hash);
     if (prefix != 0) continue;
-    const uint32_t number = takeNumber(board_.prefixCount, RouteBoard::kPrefixes);
-    if (number == 0) return RouteBoard::kOther;
-    prefix = board_.prefixIndex.add(hash, number);
+    const uint32_t number = takeNumber(registry_.prefixCount, RouteRegistry::kPrefixes);
+    if (number == 0) return RouteRegistry::kOther;
+    prefix = registry_.prefixIndex.add(hash, number);
   }
-  if (const uint32_t known = board_.routeIndex.find(RouteBoard::hashOf(stranger.method, hash))) return known;
-  if (takeNumber(board_.shapeCount, kMaxShapes + 1) == 0) return RouteBoard::kOther;
-  const uint32_t route = board_.enter(stranger.method, withPattern(shape));
-  return route == RouteBoard::kOther ? route : board_.routeIndex.add(RouteBoard::hashOf(stranger.method, hash), route);
+  if (const uint32_t known = registry_.routeIndex.find(RouteRegistry::hashOf(stranger.method, hash))) return known;
+  if (takeNumber(registry_.shapeCount, kMaxShapes + 1) == 0) return RouteRegistry::kOther;
+  const uint32_t route = registry_.enter(stranger.method, withPattern(shape));
+  return route == RouteRegistry::kOther ? route
+                                        : registry_.routeIndex.add(RouteRegistry::hashOf(stranger.method, hash), route);
 }
 
 std::string Shapes::nameOf(Bytes path) const { return withPattern(shapeOf(path)); }
 
 std::string Shapes::shapeOf(Bytes path) const {
   std::string shape;
-  for (Steps steps(board_.source, path); !steps.done();) shape += steps.take();
+  for (Steps steps(registry_.source, path); !steps.done();) shape += steps.take();
   return shape;
 }
 
@@ -157,7 +160,7 @@ std::string Shapes::shapeOf(Bytes path) const {
 std::string Shapes::withPattern(Bytes shape) const {
   for (size_t at = 0; at != Bytes::npos; at = shape.find('/', at + 1)) {
     const Bytes end = shape.substr(at);
-    const Bytes pattern = at > 0 && end.starts_with(kParameter) ? Bytes() : board_.source.patternOf(end);
+    const Bytes pattern = at > 0 && end.starts_with(kParameter) ? Bytes() : registry_.source.patternOf(end);
     if (!pattern.empty()) return std::string(shape.substr(0, at)).append(pattern);
   }
   return std::string(shape);

@@ -8,7 +8,7 @@
 
 #include <string>
 
-#include "core/route_board.h"
+#include "core/route_registry.h"
 
 namespace pentaloop {
 
@@ -21,7 +21,7 @@ class Shapes {
     uint64_t frequent = 0;  // the hash of a prefix that ends in a word which keeps coming
   };
 
-  explicit Shapes(RouteBoard& board) : board_(board) {}
+  explicit Shapes(RouteRegistry& registry) : registry_(registry) {}
 
   // RouteBoard::kOther if the shape is not known. Then `stranger` is filled.
   uint32_t find(Bytes method, Bytes path, Stranger& stranger);
@@ -41,7 +41,7 @@ class Shapes {
   bool hasRoomAfter(uint32_t prefix, bool frequent) const;
   bool isFrequent(TextHash word);
 
-  RouteBoard& board_;
+  RouteRegistry& registry_;
   std::array<Candidate, 64> candidates_;
 };
 

@@ -16,8 +16,8 @@ struct Stream {
   Connection* connection = nullptr;
   Job* job = nullptr;
   Micros arrivedAt = 0;
-  void* lane = nullptr;  // what its framing keeps of it elsewhere
-  Chain parked{};        // output that its framing cannot send yet
+  void* framingState = nullptr;  // what its framing keeps of it elsewhere
+  Chain parked{};                // output that its framing cannot send yet
 
   bool headOnly : 1 = false;
   bool safe : 1 = false;   // its method is

@@ -12,7 +12,7 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
       dispatcher_(context_, *this),
       listeners_(config.listeners, context_.poller, context_.table.server()),
       websocket_(context_, connections_, dispatcher_, config.bus),
-      tally_(RouteBoard::of(context_.table), config.block, config.pins),
+      tally_(RouteRegistry::of(context_.table), config.block, config.pins),
       placement_(context_, dispatcher_, config.placing) {
   if (context_.inbox)
     sys::require(context_.poller.add(context_.inbox.get(), sys::kReadable, tokenOf(Source::kInbox, 0)), "poll");
@@ -84,17 +84,17 @@ void Loop::adopt(sys::Fd fd, const sys::Address& remote) {
 }
 
 void Loop::readInbox() {
-  const bool open = readNotes(context_.inbox.get(), [this](const Letter& letter, sys::Fd fd) {
-    if (letter.note == Note::kYield) {
-      if (connections_.displacement().canYield()) stop(Mode::kYielding);
+  const bool open = readNotes(context_.inbox.get(), [this](const AcceptorMessage& message, sys::Fd fd) {
+    if (message.note == Note::kYield) {
+      if (connections_.idleEviction().canYield()) stop(Mode::kYielding);
       return;
     }
-    if (letter.note == Note::kProbe) return context_.counters.received.add();
-    connections_.displacement().onArrival();
-    if (fd && letter.note != Note::kSocket) {
+    if (message.note == Note::kProbe) return context_.counters.received.add();
+    connections_.idleEviction().onArrival();
+    if (fd && message.note != Note::kSocket) {
       context_.counters.accepted.add();
-      Connection* connection = connections_.adopt(std::move(fd), letter.peer, *protocol_);
-      if (connection && letter.note == Note::kKeptAlive) Http1::keepAlive(*connection);
+      Connection* connection = connections_.adopt(std::move(fd), message.peer, *protocol_);
+      if (connection && message.note == Note::kKeptAlive) Http1::keepAlive(*connection);
     } else if (fd) {
       const sys::Address remote = sys::Address::remoteOf(fd.get());
       adopt(std::move(fd), remote);
@@ -144,7 +144,7 @@ void Loop::work() {
   connections_.serveReady();
   connections_.flushDirty();
   listeners_.update(context_.now);
-  vacancyAt_ = connections_.size() == 0 ? connections_.displacement().onVacant() : kNever;
+  vacancyAt_ = connections_.size() == 0 ? connections_.idleEviction().onVacant() : kNever;
   if (connections_.size() == 0 && stopped() && dispatcher_.idle()) dispatcher_.retireAll();
   dispatcher_.dispatch();
   context_.pool.trim(context_.now);

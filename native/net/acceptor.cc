@@ -13,7 +13,7 @@ constexpr size_t kMaxWaiting = 64;  // more stay in the kernel's backlog
 constexpr Micros kRetry = 10 * kMillisecond;
 // A loop that was asked to yield may be in a long reply. After this, another is asked as well.
 constexpr Micros kAskAgain = 300 * kMillisecond;
-// A loop that leaves a letter unread for this long is late.
+// A loop that leaves a message unread for this long is late.
 constexpr Micros kLookEvery = 20 * kMillisecond;
 
 }  // namespace
@@ -163,13 +163,13 @@ void Acceptor::look() {
   for (Door& door : doors_) door.knocked = false;
 }
 
-// The loop may wake and read at the same time. Each letter goes whole to one of the two.
+// The loop may wake and read at the same time. Each message goes whole to one of the two.
 void Acceptor::takeBack(Target& target) {
-  readNotes(target.theirs.get(), [&](const Letter& letter, sys::Fd fd) {
-    if (letter.note == Note::kYield) return void(target.yielding = false);
+  readNotes(target.theirs.get(), [&](const AcceptorMessage& message, sys::Fd fd) {
+    if (message.note == Note::kYield) return void(target.yielding = false);
     target.handed--;
-    if (letter.note != Note::kProbe) target.freeSince = now_;
-    if (fd) waiting_.push_back({letter, std::move(fd)});
+    if (message.note != Note::kProbe) target.freeSince = now_;
+    if (fd) waiting_.push_back({message, std::move(fd)});
   });
   target.inTransit.clear();
 }
@@ -179,8 +179,8 @@ void Acceptor::probe(Target& target) {
   if (target.handed == target.counters->received.get()) hand(target, {Note::kProbe}, none);
 }
 
-bool Acceptor::hand(Target& target, const Letter& letter, sys::Fd& fd) {
-  if (sendNote(target.ours.get(), letter.note, fd.get(), letter.peer) != 0) return false;
+bool Acceptor::hand(Target& target, const AcceptorMessage& message, sys::Fd& fd) {
+  if (sendNote(target.ours.get(), message.note, fd.get(), message.peer) != 0) return false;
   target.handed++;
   if (sys::kLosesDescriptorsInTransit) target.inTransit.push_back(std::move(fd));
   return true;
@@ -229,10 +229,10 @@ void Acceptor::acceptFrom(Listeners& listeners, int listener) {
 }
 
 void Acceptor::read(Target& target, int socket) {
-  readNotes(socket, [&](const Letter& letter, sys::Fd fd) {
+  readNotes(socket, [&](const AcceptorMessage& message, sys::Fd fd) {
     if (fd) target.counters->passedBack.add();
-    if (fd) waiting_.push_back({letter, std::move(fd)});
-    if (letter.note != Note::kFree) return;
+    if (fd) waiting_.push_back({message, std::move(fd)});
+    if (message.note != Note::kFree) return;
     target.freeSince = now_;
     target.yielding = false;
   });
@@ -263,7 +263,7 @@ void Acceptor::distribute() {
     Waiting& first = waiting_.front();
     if (!target) return;
     // The inbox of a stuck loop fills up, and it may well have the fewest connections then.
-    target->clogged = !hand(*target, first.letter, first.fd);
+    target->clogged = !hand(*target, first.message, first.fd);
     if (target->clogged) continue;
     waiting_.pop_front();
     target->freeSince = 0;

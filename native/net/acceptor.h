@@ -49,9 +49,9 @@ class Acceptor {
     sys::Fd theirs;
     Counters* counters = nullptr;
     size_t set = 0;
-    double handed = 0;  // letters that the loop counts as received
+    double handed = 0;  // messages that the loop counts as received
     Pace pace{};
-    std::deque<sys::Fd> inTransit{};  // one for each unread letter, where the sender has to keep it
+    std::deque<sys::Fd> inTransit{};  // one for each unread message, where the sender has to keep it
     Micros freeSince = 0;             // 0 while a lock-step loop has a connection
     Micros busySince = 0;
     bool active = false;
@@ -60,7 +60,7 @@ class Acceptor {
   };
 
   struct Waiting {
-    Letter letter;
+    AcceptorMessage message;
     sys::Fd fd;
     bool counted = false;  // as one that had to wait
   };
@@ -77,7 +77,7 @@ class Acceptor {
   void onKnock(size_t set, int fd);
   bool standsIn(size_t set) const;
   void read(Target& target, int socket);
-  bool hand(Target& target, const Letter& letter, sys::Fd& fd);
+  bool hand(Target& target, const AcceptorMessage& message, sys::Fd& fd);
   void probe(Target& target);
   void look();
   void takeBack(Target& target);

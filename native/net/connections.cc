@@ -168,7 +168,7 @@ void Connections::close(Connection& connection) {
   context_.pool.clear(connection.output);
   if (holders_.contains(connection)) holders_.remove(connection);
   if (connection.counted) context_.counters.connections.add(-1);
-  displacement_.onActivity();
+  idleEviction_.onActivity();
   if (onClosed) onClosed(connection);
   connection.protocol->onClose(connection);
 }
@@ -179,7 +179,7 @@ void Connections::stop(Connection& connection, bool forced) {
   connection.readable = !connection.inputEnded;
   if (context_.mode == Mode::kClosing) feed(connection);
   if (connection.open()) connection.protocol->onStop(connection, forced);
-  displacement_.look(connection);
+  idleEviction_.look(connection);
   resume(connection);
 }
 
@@ -223,7 +223,7 @@ Micros Connections::deadlineOf(const Connection& connection) const {
     const Micros deadline = connection.open() ? connection.protocol->deadlineWhileBlocked(connection) : kNever;
     return std::min(deadline, writeDeadlineOf(connection));
   }
-  return connection.open() ? std::min(connection.protocol->deadline(connection), displacement_.deadline(connection))
+  return connection.open() ? std::min(connection.protocol->deadline(connection), idleEviction_.deadline(connection))
                            : kNever;
 }
 
@@ -248,8 +248,8 @@ void Connections::checkDeadline(Connection& connection) {
     feed(connection);
   }
   if (deadlineOf(connection) > context_.now) return;
-  if (!connection.blocked && displacement_.deadline(connection) <= context_.now) {
-    return displacement_.displace(connection);
+  if (!connection.blocked && idleEviction_.deadline(connection) <= context_.now) {
+    return idleEviction_.displace(connection);
   }
   const bool stalled = connection.blocked && writeDeadlineOf(connection) <= context_.now;
   if (!stalled) return connection.protocol->onTimeout(connection);

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/context.h"
-#include "net/displacement.h"
+#include "net/idle_eviction.h"
 #include "net/timer_wheel.h"
 
 namespace pentaloop {
@@ -54,7 +54,7 @@ class Connections {
     connection.stayWith(nullptr);
     schedule(connection);
   }
-  Displacement& displacement() { return displacement_; }
+  IdleEviction& idleEviction() { return idleEviction_; }
 
   // For the loop.
 
@@ -113,7 +113,7 @@ class Connections {
   void checkDeadline(Connection& connection);
 
   Context& context_;
-  Displacement displacement_{context_, *this};
+  IdleEviction idleEviction_{context_, *this};
   Table<Connection> table_;
   TimerWheel timers_;
   Micros shortestTimeout_;

@@ -44,7 +44,7 @@ void Connections::feed(Connection& connection) {
   if (fresh > 0 || !needsBytes) {
     if (kept > 0) context_.pool.take(connection.input, scratch, kept);
     Bytes input(scratch, kept + fresh);
-    displacement_.onActivity();
+    idleEviction_.onActivity();
     protocol.onInput(connection, input);
     if (!connection.open()) return;
     connection.starved = !input.empty() && connection.protocol == &protocol && protocol.wantsInput(connection) &&
@@ -116,7 +116,7 @@ void Connections::flush(Connection& connection, Bytes more) {
     if (!connection.blocked) finishEnding(connection);
   } else if (connection.output.size <= kLowWaterBytes) {
     connection.protocol->onFlushed(connection);
-    displacement_.look(connection);
+    idleEviction_.look(connection);
     resume(connection);
   }
 }

@@ -19,7 +19,7 @@ enum class Note : char {
 };
 
 // All have one size, so each read takes exactly one.
-struct Letter {
+struct AcceptorMessage {
   Note note{};
   sys::Peer peer{};
 
@@ -28,8 +28,8 @@ struct Letter {
 
 // 0 or -errno.
 inline int sendNote(int socket, Note note, int passed = -1, const sys::Peer& peer = {}) {
-  Letter letter{note, peer};
-  return sys::sendWithDescriptor(socket, letter.bytes(), passed);
+  AcceptorMessage message{note, peer};
+  return sys::sendWithDescriptor(socket, message.bytes(), passed);
 }
 
 // Gives the acceptor a connection, which the loop with these counters may then close. 0 or -errno.
@@ -43,17 +43,17 @@ inline int passBack(int socket, const Counters& counters, Note note, int passed,
   return 0;
 }
 
-// Shows `visit` each Letter and Fd that has come. A connection's Fd is empty if the process had no room for it.
-// False once the other side has closed.
+// Shows `visit` each AcceptorMessage and Fd that has come. A connection's Fd is empty if the process had no room for
+// it. False once the other side has closed.
 template <typename Visit>
 bool readNotes(int socket, Visit visit) {
   for (;;) {
-    Letter letter;
+    AcceptorMessage message;
     sys::Fd passed;
-    const int result = sys::receiveWithDescriptor(socket, letter.bytes(), passed);
+    const int result = sys::receiveWithDescriptor(socket, message.bytes(), passed);
     // Any other failure passes, and the poller goes on reporting what has not been read.
     if (result <= 0) return result != 0 && result != -ECONNRESET;
-    visit(letter, std::move(passed));
+    visit(message, std::move(passed));
   }
 }
 

@@ -4,10 +4,10 @@
 
 namespace pentaloop {
 
-// Whether a loop keeps up with its inbox, judged at regular looks from the letters sent and the letters read.
+// Whether a loop keeps up with its inbox, judged at regular looks from the messages sent and the messages read.
 class Pace {
  public:
-  // Better first. A loop between two long handlers reads its letters too, so it has to show that it does so in time.
+  // Better first. A loop between two long handlers reads its messages too, so it has to show that it does so in time.
   enum Rank : uint8_t { kPrompt, kRecovering, kLate };
 
   Rank rank() const { return rank_; }

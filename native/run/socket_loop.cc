@@ -82,11 +82,11 @@ Connection* SocketLoop::adopt(sys::Fd socket, const sys::Address& remote) {
 
 void SocketLoop::readInbox() {
   std::vector<Connection*> accepted;
-  const bool open = readNotes(inbox_.get(), [&](const Letter& letter, sys::Fd socket) {
+  const bool open = readNotes(inbox_.get(), [&](const AcceptorMessage& message, sys::Fd socket) {
     if (socket) {
       const sys::Address remote = sys::Address::remoteOf(socket.get());
       if (Connection* connection = adopt(std::move(socket), remote)) accepted.push_back(connection);
-    } else if (letter.note != Note::kProbe) {
+    } else if (message.note != Note::kProbe) {
       reportExhaustion(context_.table.server(), EMFILE, context_.now);
     }
     shown_->connections.set(connections_.size());

@@ -182,12 +182,12 @@ class Play {
   }
 
   bool claim(Player& player) {
-    const auto letter = player.end.next();
-    if (!letter) {
+    const auto delivery = player.end.next();
+    if (!delivery) {
       player.end.maySleep();
       return false;
     }
-    const Record& record = letter->record;
+    const Record& record = delivery->record;
     if (record.kind() == Kind::kRetire) player.retired = true;
     if (!record.isJob()) return true;
     // A job comes again only after a worker has forwarded it.

@@ -18,12 +18,12 @@ std::vector<std::string> requestsIn(const std::vector<Bytes>& pieces) {
     for (bool busy = true; std::exchange(busy, false);) {
       REQUIRE(rig.runDry());
       client.receive();
-      while (const auto letter = worker.next()) {
-        const Record& record = letter->record;
+      while (const auto delivery = worker.next()) {
+        const Record& record = delivery->record;
         busy = true;
         if (record.kind() == Kind::kAbort) continue;
-        if (record.kind() == Kind::kRequest) requests.emplace_back(letter->message());
-        if (record.kind() == Kind::kData) body += letter->payload;
+        if (record.kind() == Kind::kRequest) requests.emplace_back(delivery->message());
+        if (record.kind() == Kind::kData) body += delivery->payload;
         if (record.kind() == Kind::kData && record.has(kLast)) {
           requests.back() += record.as<fields::Data>().fault == Fault::kNone ? body : "fault";
           body.clear();

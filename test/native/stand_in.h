@@ -16,7 +16,7 @@ inline constexpr uint32_t kFirstWorkerBlock = 4;
 inline constexpr uint32_t kBlocks = 64;
 
 inline CounterTable counterTable() {
-  CounterTable table{sys::Mapping(RouteBoard::tableBytes())};
+  CounterTable table{sys::Mapping(RouteRegistry::tableBytes())};
   table.server().blocks.set(kLoopBlock + 1);
   return table;
 }
@@ -59,12 +59,12 @@ class WorkerEnd {
       Claim claim = Claim::kQueued;
       record.claim().compare_exchange_strong(claim, Claim::kStarted);
       if (claim == Claim::kHeld) break;
-      std::optional<Delivery> letter;
+      std::optional<Delivery> delivery;
       if (claim != Claim::kTakenBack) {
-        letter = {record.withoutClaim(), std::string(record.payload())};
+        delivery = {record.withoutClaim(), std::string(record.payload())};
       }
       inbound.control().head.store(inbound.after(position));
-      if (letter) return letter;
+      if (delivery) return delivery;
     }
     return std::nullopt;
   }

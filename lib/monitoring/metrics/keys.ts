@@ -14,13 +14,13 @@ export type Key =
   /** One cell: how many series it has. */
   | ['metric', Shape]
   /** A worker has declared the metric. One cell: that worker's epoch. */
-  | ['declared', metric: number, lane: number, help: string]
+  | ['declared', metric: number, h2Stream: number, help: string]
   /** Its cells are for any writer. */
   | ['series', metric: number, values: string[]]
   /** The same cells for one writer, which needs no atomics and shares no cache line. Then its epoch, and ONES. */
-  | ['lane', series: number, lane: number];
+  | ['h2Stream', series: number, h2Stream: number];
 
-/** Where a counter's lane has a 64-bit integer, which adds to its value. */
+/** Where a counter's stream has a 64-bit integer, which adds to its value. */
 export const ONES = 2;
 
 export const keyText = (...key: Key): string => JSON.stringify(key);

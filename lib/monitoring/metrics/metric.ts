@@ -17,17 +17,17 @@ export type LabelValues = Readonly<Record<string, unknown>>;
 /** A level for each label, and a record at the last. */
 type Tree = Map<unknown, Tree | number>;
 
-let opened: { table: Table; lane: number | undefined } | undefined;
+let opened: { table: Table; h2Stream: number | undefined } | undefined;
 
 function open(): NonNullable<typeof opened> {
   const place = ownPlace();
-  return { table: new Table(place.fd), lane: place.threadId === threadId ? place.lane : undefined };
+  return { table: new Table(place.fd), h2Stream: place.threadId === threadId ? place.h2Stream : undefined };
 }
 
 /** Finds the cells for a metric's label values. A record is negative if other threads write to it too. */
 export class Metric {
   readonly table: Table;
-  private readonly lane: number | undefined;
+  private readonly h2Stream: number | undefined;
   private readonly record: number;
   private readonly tree: Tree = new Map();
   /** Many values can have one series: 1 and '1', or long ones that begin alike. */
@@ -40,12 +40,12 @@ export class Metric {
     help: string,
     private readonly maxSeries: number,
   ) {
-    ({ table: this.table, lane: this.lane } = opened ??= open());
+    ({ table: this.table, h2Stream: this.h2Stream } = opened ??= open());
     this.cacheRoom = 2 * maxSeries;
-    const lane = this.lane ?? 0;
+    const h2Stream = this.h2Stream ?? 0;
     this.record = this.needed(this.table.intern(keyText('metric', shape), 1));
-    const declared = this.needed(this.table.intern(keyText('declared', this.record, lane, help), 1));
-    this.table.cells[declared] = this.table.epochOf(lane);
+    const declared = this.needed(this.table.intern(keyText('declared', this.record, h2Stream, help), 1));
+    this.table.cells[declared] = this.table.epochOf(h2Stream);
     // So that it shows as 0 before its first use.
     if (shape.labels.length === 0) this.recordOf(undefined);
   }
@@ -107,14 +107,14 @@ export class Metric {
   }
 
   private ownPart(series: number): number {
-    const { table, lane, shape } = this;
-    if (lane === undefined || (shape.type === 'gauge' && !shape.perWorker)) return -series;
+    const { table, h2Stream, shape } = this;
+    if (h2Stream === undefined || (shape.type === 'gauge' && !shape.perWorker)) return -series;
     const count = cellCountOf(shape);
-    const own = table.intern(keyText('lane', series, lane), count + 2, shape.perWorker ? 1 : LANE_SHARE);
+    const own = table.intern(keyText('h2Stream', series, h2Stream), count + 2, shape.perWorker ? 1 : LANE_SHARE);
     if (!own) return -series;
-    // A counter goes on from where the lane's last writer stopped.
-    if (shape.perWorker && table.cells[own + count] !== table.epochOf(lane)) table.cells[own] = 0;
-    table.cells[own + count] = table.epochOf(lane);
+    // A counter goes on from where the stream's last writer stopped.
+    if (shape.perWorker && table.cells[own + count] !== table.epochOf(h2Stream)) table.cells[own] = 0;
+    table.cells[own + count] = table.epochOf(h2Stream);
     return own;
   }
 

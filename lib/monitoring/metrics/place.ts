@@ -10,7 +10,7 @@ const TABLE_BYTES = 32 * 1024 * 1024;
 export interface Place {
   fd: number;
   /** Names the cells that only the thread `threadId` writes. A worker's is its block of counters. */
-  lane: number;
+  h2Stream: number;
   threadId: number;
   /** It belongs to an app that was given directly. */
   served?: boolean;
@@ -21,8 +21,8 @@ export const createTable = (): number => host.createSharedMemory(TABLE_BYTES);
 export const currentPlace = (): Place | undefined => getEnvironmentData(KEY) as Place | undefined;
 
 /** For a worker, before its app loads. */
-export function attachMetrics(fd: number, lane: number): void {
-  setEnvironmentData(KEY, { fd, lane, threadId });
+export function attachMetrics(fd: number, h2Stream: number): void {
+  setEnvironmentData(KEY, { fd, h2Stream, threadId });
 }
 
 /** A thread that is no worker gets a table on first use, which lasts as long as the process. */

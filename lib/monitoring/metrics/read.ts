@@ -24,7 +24,7 @@ function addTable(table: Table, readings: Map<string, Reading>): void {
       const reading = readings.get(text) ?? { shape: key[1], help: key[1].name, live: false, series: new Map() };
       readings.set(text, reading);
       metrics.set(record, reading);
-    } else if (key[0] === 'lane') {
+    } else if (key[0] === 'h2Stream') {
       const sums = series.get(key[1]);
       if (!sums || (sums.shape.perWorker && table.cells[record + 1] !== table.epochOf(key[2]))) continue;
       addCells(sums.cells, record);

@@ -1,7 +1,7 @@
 // A hash table in shared memory, from text to a few numbers. Records are only ever added, each by one
 // compare-and-swap, so no lock is needed and a writer may be killed at any point.
 //
-//     bytes used | an epoch for each lane | buckets | records
+//     bytes used | an epoch for each stream | buckets | records
 //
 // A record is the next one in its bucket, the length of its key, the count of its cells, the cells, and the key.
 import { MAX_BLOCKS } from '../../bridge/counters.js';
@@ -94,14 +94,14 @@ export class Table {
     }
   }
 
-  /** Tells the lane's present writer from those before it. Never 0, which a fresh cell holds. */
-  epochOf(lane: number): number {
-    return Atomics.load(this.words, EPOCHS + lane) + 1;
+  /** Tells the stream's present writer from those before it. Never 0, which a fresh cell holds. */
+  epochOf(h2Stream: number): number {
+    return Atomics.load(this.words, EPOCHS + h2Stream) + 1;
   }
 
-  /** The lane's writer has ended. */
-  retire(lane: number): void {
-    Atomics.add(this.words, EPOCHS + lane, 1);
+  /** The stream's writer has ended. */
+  retire(h2Stream: number): void {
+    Atomics.add(this.words, EPOCHS + h2Stream, 1);
   }
 
   private field(record: number, field: number): number {

@@ -3,7 +3,7 @@ import { type Channel, channel } from 'node:diagnostics_channel';
 import type { IncomingMessage } from 'node:http';
 import type { Pin } from '../../bridge/engine.js';
 import { Counters } from '../../bridge/counters.js';
-import { Place, routeBoard, VERDICT_WORDS, verdictsIn } from '../../bridge/route-board.js';
+import { Place, routeRegistry, VERDICT_WORDS, verdictsIn } from '../../bridge/route-registry.js';
 import { routes } from '../../bridge/routes.js';
 import type { NodeServer, NodeSocket } from '../../node-http/direct/node-internals.js';
 import { interceptEvents, offloaders, REQUEST_EVENTS } from '../../node-http/direct/requests.js';
@@ -25,7 +25,7 @@ function matcher(pins: Pin[]): (method: string, url: string) => boolean {
 
 /** Under `auto`, where the copies have learned that a request's route belongs. */
 function verdicts({ counters, workerId, program }: WatchSpec): (method: string, url: string) => number {
-  const tally = routeBoard.openTally(counters, blockOf(workerId), program.pins, true);
+  const tally = routeRegistry.openTally(counters, blockOf(workerId), program.pins, true);
   const words = verdictsIn(new Counters(counters).memory);
   return (method, url) => Atomics.load(words, tally.identify(method, url) * VERDICT_WORDS);
 }

@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Socket } from 'node:net';
 import type { Duplex, Readable } from 'node:stream';
 import type { Description } from '../../bridge/run.js';
-import { Line } from '../../line.js';
+import { IpcChannel } from '../../ipc-channel.js';
 import type { NodeResponse, NodeSocket } from '../../node-http/direct/node-internals.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import type { JobQueue, Waiting } from './queue.js';
@@ -34,7 +34,7 @@ export interface Offloaded {
 
 export class SentJob implements Waiting {
   private readonly head: JobHead;
-  private line: Line<ToHandler, FromHandler> | undefined;
+  private ipc: IpcChannel<ToHandler, FromHandler> | undefined;
   private progress: Progress | undefined;
   /** The reply has ended, or the job has failed. */
   private finished = false;
@@ -83,27 +83,27 @@ export class SentJob implements Waiting {
   }
 
   onOffered(fd: number): void {
-    const line = new Line<ToHandler, FromHandler>(
+    const ipc = new IpcChannel<ToHandler, FromHandler>(
       new Socket({ fd }),
       (message) => this.onMessage(message),
-      () => this.onLineClosed(),
+      () => this.onIpcClosed(),
     );
-    (line.socket as Socket).unref();
-    open.add(line.socket.once('close', () => open.delete(line.socket)));
-    this.line = line;
-    line.send(this.head);
-    if (this.rest?.length) line.send({ type: 'data', bytes: this.rest });
-    this.sendInput(line, this.res ? this.req : this.socket);
+    (ipc.socket as Socket).unref();
+    open.add(ipc.socket.once('close', () => open.delete(ipc.socket)));
+    this.ipc = ipc;
+    ipc.send(this.head);
+    if (this.rest?.length) ipc.send({ type: 'data', bytes: this.rest });
+    this.sendInput(ipc, this.res ? this.req : this.socket);
   }
 
   refuse(): void {
     this.answer(503, { 'Retry-After': 1 });
   }
 
-  private sendInput(line: Line<ToHandler, FromHandler>, input: Readable): void {
+  private sendInput(ipc: IpcChannel<ToHandler, FromHandler>, input: Readable): void {
     const chunked = this.res && /chunked\s*$/i.test(this.req.headers['transfer-encoding'] ?? '');
     const send = (...pieces: (string | Buffer)[]): boolean =>
-      line.send({
+      ipc.send({
         type: 'data',
         bytes: Buffer.concat(pieces.map((piece) => (Buffer.isBuffer(piece) ? piece : Buffer.from(piece, 'latin1')))),
       });
@@ -112,9 +112,9 @@ export class SentJob implements Waiting {
     });
     input.on('end', () => {
       if (chunked) send(`0\r\n${fieldsOf(this.req.rawTrailers)}`);
-      if (!this.res) line.send({ type: 'fin' });
+      if (!this.res) ipc.send({ type: 'fin' });
     });
-    for (const event of ['drain', 'close']) line.socket.on(event, () => input.resume());
+    for (const event of ['drain', 'close']) ipc.socket.on(event, () => input.resume());
   }
 
   private onMessage(message: FromHandler): void {
@@ -130,7 +130,7 @@ export class SentJob implements Waiting {
         this.advance(message.progress);
         return this.endReply();
       case 'done':
-        return void this.line?.socket.end();
+        return void this.ipc?.socket.end();
       case 'fin':
         return void Reflect.apply(Socket.prototype.end, socket, []);
       case 'destroy':
@@ -142,10 +142,10 @@ export class SentJob implements Waiting {
 
   /** The next message waits until the kernel has these bytes, as the handler has been told that it does. */
   private write(bytes: Uint8Array, progress: Progress | undefined): void {
-    const { res, line } = this;
+    const { res, ipc } = this;
     if (progress) this.advance(progress);
-    line?.pause();
-    const written = (): void => line?.resume();
+    ipc?.pause();
+    const written = (): void => ipc?.resume();
     if (res) res._writeRaw(bytes, null, written);
     else this.socket.write(bytes, written);
   }
@@ -180,7 +180,7 @@ export class SentJob implements Waiting {
   }
 
   /** Unless the job is done, the handler's copy has died. */
-  private onLineClosed(): void {
+  private onIpcClosed(): void {
     if (this.finished || this.socket.destroyed) return this.drop();
     if (this.res && !this.progress) return this.answer(502, {});
     this.drop();
@@ -204,7 +204,7 @@ export class SentJob implements Waiting {
   private drop(): void {
     this.finished = true;
     jobsOn.get(this.socket)?.delete(this);
-    this.line?.socket.destroy();
+    this.ipc?.socket.destroy();
     this.offloaded.queue.remove(this, false);
   }
 }

@@ -3,7 +3,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
-import { Line } from '../../line.js';
+import { IpcChannel } from '../../ipc-channel.js';
 import { type HandleLink, type HandleOwner, LoopHandle } from '../../node-http/direct/handle.js';
 import type { NodeResponse } from '../../node-http/direct/node-internals.js';
 import { announce, inputOf } from '../../node-http/direct/port.js';
@@ -30,7 +30,7 @@ export class TakenJob implements HandleOwner {
   readonly linked = true;
   readonly secure: boolean;
   readonly link: HandleLink;
-  private readonly line: Line<FromHandler, ToHandler>;
+  private readonly ipc: IpcChannel<FromHandler, ToHandler>;
   private head: JobHead | undefined;
   private handle: LoopHandle | undefined;
   private res: (ServerResponse & NodeResponse) | undefined;
@@ -46,7 +46,7 @@ export class TakenJob implements HandleOwner {
     private readonly events: JobEvents,
   ) {
     this.secure = target.tls !== undefined;
-    this.line = new Line(socket, this.onMessage.bind(this), this.onLineClosed.bind(this));
+    this.ipc = new IpcChannel(socket, this.onMessage.bind(this), this.onIpcClosed.bind(this));
     socket.on('drain', () => this.handle?.scope.runInAsyncScope(this.handle.onDrained, this.handle));
     this.link = {
       output,
@@ -130,20 +130,20 @@ export class TakenJob implements HandleOwner {
     const progress: Progress | undefined = res?._headerSent ? { status: res.statusCode, closes: res._last } : undefined;
     // The client may send its next request as soon as it has these bytes.
     this.sendState();
-    const hasRoom = this.line.send({ type: 'data', bytes: taken ? Buffer.concat([staged, taken]) : staged, progress });
+    const hasRoom = this.ipc.send({ type: 'data', bytes: taken ? Buffer.concat([staged, taken]) : staged, progress });
     return hasRoom ? 0 : -constants.errno.EAGAIN;
   }
 
   /** A socket that is not read hears of its other end's going only when it writes. */
   private setReading(on: boolean): void {
     this.probing = void clearInterval(this.probing);
-    if (on || !this.line.socket.writable) return this.line.resume();
-    this.line.pause();
+    if (on || !this.ipc.socket.writable) return this.ipc.resume();
+    this.ipc.pause();
     this.probing = setInterval(() => this.probe(), PROBE_MS);
   }
 
   private probe(): void {
-    const { socket } = this.line;
+    const { socket } = this.ipc;
     if (!socket.writable) this.setReading(true);
     else if (socket.writableLength === 0) this.tell({ type: 'probe' });
   }
@@ -156,7 +156,7 @@ export class TakenJob implements HandleOwner {
   }
 
   private tell(message: FromHandler): void {
-    if (!this.over) this.line.send(message);
+    if (!this.over) this.ipc.send(message);
   }
 
   private hangUp(resets: boolean): void {
@@ -167,11 +167,11 @@ export class TakenJob implements HandleOwner {
   /** Only for writing. Closing it all could fail a write on the client's side, which would lose what it has not read. */
   private close(): void {
     this.over = true;
-    this.line.socket.end();
+    this.ipc.socket.end();
     this.setReading(true);
   }
 
-  private onLineClosed(): void {
+  private onIpcClosed(): void {
     const { handle } = this;
     this.over = true;
     clearInterval(this.probing);

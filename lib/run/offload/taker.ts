@@ -4,7 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { Socket } from 'node:net';
 import { host } from '../../bridge/host.js';
 import { jobQueue, type QueueReader } from '../../bridge/job-queue.js';
-import { encodeMessage } from '../../line.js';
+import { encodeMessage } from '../../ipc-channel.js';
 import type { NodeServer } from '../../node-http/direct/node-internals.js';
 import { interceptEvents, REQUEST_EVENTS } from '../../node-http/direct/requests.js';
 import type { Listening } from '../servers.js';

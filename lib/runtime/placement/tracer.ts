@@ -4,10 +4,10 @@
 import { createHook, executionAsyncResource } from 'node:async_hooks';
 import { performance, PerformanceObserver, type PerformanceEntry } from 'node:perf_hooks';
 import { clearInterval, setImmediate, setInterval } from '../../timers.js';
-import { MAX_ROUTES, type OwnTimes, routeBoard } from '../../bridge/route-board.js';
+import { MAX_ROUTES, type OwnTimes, routeRegistry } from '../../bridge/route-registry.js';
 import { enableOwnHook } from '../async-context.js';
-import { type Inquiry, LONG_MS, type Timed } from '../stopwatch.js';
-import type { Judge } from './judge.js';
+import { type Tracing, LONG_MS, type Timed } from '../stopwatch.js';
+import type { Classifier } from './classifier.js';
 
 const SWEEP_MS = 10;
 /** A stream or a long poll is followed for no longer. */
@@ -36,7 +36,7 @@ interface Trace {
   stretches: { from: number; to: number; ms: number }[];
 }
 
-const readTimes = (): Reading => ({ ...routeBoard.ownTimes(), at: performance.now() });
+const readTimes = (): Reading => ({ ...routeRegistry.ownTimes(), at: performance.now() });
 
 /** The time for which the thread had no CPU and wanted one. If it never slept, that includes a hypervisor's pauses. */
 function lostMs(from: Reading, to: Reading): number {
@@ -48,7 +48,7 @@ function overlapMs(from: number, to: number, { startTime, duration }: Performanc
   return Math.max(0, Math.min(to, startTime + duration) - Math.max(from, startTime));
 }
 
-export class Tracer implements Inquiry {
+export class Tracer implements Tracing {
   private readonly hook = createHook({
     init: (_id, _type, _trigger, resource: Resource) => {
       if (this.current) resource[TRACE] = this.current;
@@ -72,7 +72,7 @@ export class Tracer implements Inquiry {
   private sweeper: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly judge: Judge,
+    private readonly classifier: Classifier,
     private readonly waiting: Waiting,
   ) {}
 
@@ -83,7 +83,7 @@ export class Tracer implements Inquiry {
   begin(request: Timed): void {
     const { route } = request;
     if (this.warm[route] === 0) return void (this.warm[route] = 1);
-    if (!this.judge.wants(route)) return;
+    if (!this.classifier.wants(route)) return;
     if (!this.sweeper) this.start();
     const { reading } = this;
     const trace = { route, open: true, beganAt: performance.now(), turn: -1, reading, heldMs: 0, stretches: [] };
@@ -111,7 +111,7 @@ export class Tracer implements Inquiry {
   onLong(route: number, certain: boolean): void {
     const suspects = new Set([route]);
     if (!certain) for (const job of this.waiting()) suspects.add(job.route ?? route);
-    for (const suspect of suspects) if (suspect >= 0) this.judge.suspect(suspect);
+    for (const suspect of suspects) if (suspect >= 0) this.classifier.suspect(suspect);
   }
 
   private start(): void {
@@ -165,8 +165,8 @@ export class Tracer implements Inquiry {
   private accuse(trace: Trace): void {
     // Node tells of a collection just before its next immediates.
     if (this.accused.size === 0) setImmediate(() => this.sweep());
-    const strikes = [...this.accused.add(trace)].filter(({ route }) => route === trace.route).length;
-    if (trace.open && this.judge.divert(trace.route, strikes)) this.diverted.push(trace.route);
+    const slowSamples = [...this.accused.add(trace)].filter(({ route }) => route === trace.route).length;
+    if (trace.open && this.classifier.divert(trace.route, slowSamples)) this.diverted.push(trace.route);
   }
 
   /** Gives the judge what has become known, in the order of the requests. */
@@ -177,15 +177,15 @@ export class Tracer implements Inquiry {
     const now = performance.now();
     for (const [request, trace] of this.traces) {
       const { route, done } = request;
-      if (trace.stretches.splice(0).some(isLong)) this.judge.onHeavy(route);
-      else if (done || now - trace.beganAt > LONGEST_TRACE_MS) this.judge.onQuick(route);
+      if (trace.stretches.splice(0).some(isLong)) this.classifier.onHeavy(route);
+      else if (done || now - trace.beganAt > LONGEST_TRACE_MS) this.classifier.onQuick(route);
       else continue;
       trace.open = false;
       this.traces.delete(request);
     }
     this.collections = [];
     this.accused.clear();
-    for (const route of this.diverted.splice(0)) this.judge.endDiversion(route);
+    for (const route of this.diverted.splice(0)) this.classifier.endDiversion(route);
     if (this.traces.size > 0) return;
     this.hook.disable();
     this.collector.disconnect();

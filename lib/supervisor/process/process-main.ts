@@ -10,8 +10,8 @@ import type { FromWorker, ToWorker, WorkerSpec } from '../../runtime/messages.js
 import { runWorker } from '../../worker/run-worker.js';
 import { standBy } from '../../worker/stand-by.js';
 import { AppSignals } from './app-signals.js';
-import { Line } from '../../line.js';
-import { LIFELINE_FD, MAIN_LINE_FD, mapDescriptors, type ToProcess, WATCHER_LINE_FD } from './process-messages.js';
+import { IpcChannel } from '../../ipc-channel.js';
+import { PARENT_WATCH_FD, MAIN_IPC_FD, mapDescriptors, type ToProcess, WATCHER_IPC_FD } from './process-messages.js';
 
 function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
   const { counters } = spec.descriptors;
@@ -19,9 +19,9 @@ function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
   socket.unref();
   // A thread's end does this by itself, but process.exit() runs no native clean-up.
   process.on('exit', () => ports.abandon(counters, spec.block));
-  const watcher = needsWatching(spec) ? new WatcherThread({ counters, supervisorFd: WATCHER_LINE_FD }) : undefined;
+  const watcher = needsWatching(spec) ? new WatcherThread({ counters, supervisorFd: WATCHER_IPC_FD }) : undefined;
   return runWorker(spec, 'process', {
-    post: (message) => line.send(message),
+    post: (message) => ipc.send(message),
     prepared: watcher?.flush(),
     finish: async () => {
       await watcher?.flush();
@@ -30,11 +30,11 @@ function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
   });
 }
 
-processes.holdLifeline(LIFELINE_FD);
+processes.watchParent(PARENT_WATCH_FD);
 let standingBy: Promise<void> | undefined;
 let receiver: Promise<(message: ToWorker) => Promise<void>>;
-const socket = new Socket({ fd: MAIN_LINE_FD });
-const line = new Line<FromWorker, ToProcess>(socket, (sent) => {
+const socket = new Socket({ fd: MAIN_IPC_FD });
+const ipc = new IpcChannel<FromWorker, ToProcess>(socket, (sent) => {
   const taken: number[] = [];
   const message = mapDescriptors(sent, () => (taken[taken.length] = processes.takeDescriptor()));
   if (message.type === 'ahead') return void (standingBy = standBy(message.ahead));
@@ -46,5 +46,5 @@ const line = new Line<FromWorker, ToProcess>(socket, (sent) => {
 
 const signals = new AppSignals(() => {
   const error = packError(codedError('ERR_WORKER_DIED', 'The worker got SIGTERM'));
-  line.send({ type: 'unfit', error: { ...error, stack: undefined }, stuck: false });
+  ipc.send({ type: 'unfit', error: { ...error, stack: undefined }, stuck: false });
 });

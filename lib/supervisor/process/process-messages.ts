@@ -2,9 +2,9 @@
 import type { Ahead, Descriptors, ToWorker, WorkerSpec } from '../../runtime/messages.js';
 
 /** The sockets that the process inherits, after its standard streams. */
-export const LIFELINE_FD = 3;
-export const MAIN_LINE_FD = 4;
-export const WATCHER_LINE_FD = 5;
+export const PARENT_WATCH_FD = 3;
+export const MAIN_IPC_FD = 4;
+export const WATCHER_IPC_FD = 5;
 
 export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'ahead'; ahead: Ahead };
 

@@ -7,9 +7,9 @@ import { packError } from '../../errors.js';
 import { needsWatching, watchedWorker } from '../../monitoring/watchdog.js';
 import type { FromWatcher, ToWatcher } from '../../monitoring/watcher-thread.js';
 import type { FromWorker } from '../../runtime/messages.js';
-import { encodeMessage, Line } from '../../line.js';
+import { encodeMessage, IpcChannel } from '../../ipc-channel.js';
 import { relayParentMessages } from './parent-messages.js';
-import { MAIN_LINE_FD, mapDescriptors, type ToProcess, WATCHER_LINE_FD } from './process-messages.js';
+import { MAIN_IPC_FD, mapDescriptors, type ToProcess, WATCHER_IPC_FD } from './process-messages.js';
 import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from '../runner.js';
 
 /** Node's flags that are about the parent's own script or debugging port. */
@@ -23,18 +23,18 @@ function inheritedFlags(): string[] {
 
 interface WorkerProcess {
   child: ChildProcess;
-  lifeline: number;
+  parentWatch: number;
 }
 
 function spawnWorker(): WorkerProcess {
-  const [lifeline, farEnd] = processes.createSocketPair();
+  const [parentWatch, farEnd] = processes.createSocketPair();
   const stdio: StdioOptions = ['ignore', 'inherit', 'inherit', farEnd, 'pipe', 'pipe'];
   if (process.connected) stdio.push('ipc');
   try {
     const child = spawn(process.execPath, [...inheritedFlags(), join(__dirname, 'process-main.js')], { stdio });
-    return { child, lifeline };
+    return { child, parentWatch };
   } catch (error) {
-    host.close(lifeline);
+    host.close(parentWatch);
     throw error;
   } finally {
     host.close(farEnd);
@@ -47,10 +47,10 @@ export const startProcess: StartRunner = (spec, events) => processRunner(spawnWo
 
 export const startSpareProcess: StartSpare = (ahead, onEnd) => {
   const spare = spawnWorker();
-  const { child, lifeline } = spare;
-  const release = (): void => host.close(lifeline);
+  const { child, parentWatch } = spare;
+  const release = (): void => host.close(parentWatch);
   child.on('error', onEnd).on('exit', onEnd).once('close', release);
-  const socket = child.pid === undefined ? undefined : socketsOf(child)[MAIN_LINE_FD];
+  const socket = child.pid === undefined ? undefined : socketsOf(child)[MAIN_IPC_FD];
   socket?.on('error', () => {}).write(encodeMessage<ToProcess>({ type: 'ahead', ahead }));
   return {
     run(spec, events): Runner {
@@ -61,19 +61,19 @@ export const startSpareProcess: StartSpare = (ahead, onEnd) => {
   };
 };
 
-function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Parameters<StartRunner>): Runner {
+function processRunner({ child, parentWatch }: WorkerProcess, ...[spec, events]: Parameters<StartRunner>): Runner {
   const fail = (error: unknown): void => events.onMessage({ type: 'failed', error: packError(error) });
   let cut = false;
   let killer: NodeJS.Timeout | undefined;
   let activeMs: number | undefined;
   /** The process then answers its clients, and exits. */
-  const cutLifeline = (): void => {
-    if (!cut) host.close(lifeline);
+  const cutParentWatch = (): void => {
+    if (!cut) host.close(parentWatch);
     cut = true;
   };
   child.on('error', fail);
   child.on('close', (code, signal) => {
-    cutLifeline();
+    cutParentWatch();
     clearTimeout(killer);
     events.onExit(signal ? `was killed by ${signal}` : `exited with code ${code}`, code ?? undefined);
   });
@@ -82,16 +82,18 @@ function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Pa
   if (child.connected) relayParentMessages(child);
 
   const sockets = socketsOf(child);
-  const main = new Line<ToProcess, FromWorker>(sockets[MAIN_LINE_FD], (message) => {
+  const main = new IpcChannel<ToProcess, FromWorker>(sockets[MAIN_IPC_FD], (message) => {
     if (message.type === 'started') watcher?.send({ type: 'watch', worker: watchedWorker(spec) });
     events.onMessage(message);
   });
   const hear = (message: FromWatcher): void =>
     message.type === 'active' ? void (activeMs = message.ms) : events.onMessage(message);
-  if (!needsWatching(spec)) sockets[WATCHER_LINE_FD].destroy();
-  const watcher = needsWatching(spec) ? new Line<ToWatcher, FromWatcher>(sockets[WATCHER_LINE_FD], hear) : undefined;
+  if (!needsWatching(spec)) sockets[WATCHER_IPC_FD].destroy();
+  const watcher = needsWatching(spec)
+    ? new IpcChannel<ToWatcher, FromWatcher>(sockets[WATCHER_IPC_FD], hear)
+    : undefined;
   const pass = (fd: number): number => {
-    processes.sendDescriptor(lifeline, fd);
+    processes.sendDescriptor(parentWatch, fd);
     return fd;
   };
   const send = (message: ToProcess): void => {
@@ -109,7 +111,7 @@ function processRunner({ child, lifeline }: WorkerProcess, ...[spec, events]: Pa
     pid: child.pid,
     send,
     terminate(): void {
-      cutLifeline();
+      cutParentWatch();
       killer ??= setTimeout(() => child.kill('SIGKILL'), LAST_RESORT_MS).unref();
     },
     // Asked at a steady pace, so the last answer is as good as the next.

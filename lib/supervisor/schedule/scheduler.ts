@@ -1,5 +1,5 @@
 import { stackOf } from '../../errors.js';
-import type { ScheduleFigures } from '../../monitoring/roster.js';
+import type { ScheduleFigures } from '../../monitoring/worker-list.js';
 import { report } from '../../report.js';
 import type { ScheduleSettings } from '../../runtime/messages.js';
 import { parse, Timetable } from './timetable.js';

@@ -9,7 +9,7 @@ import { Watcher } from './watcher.js';
 
 const LIST = 'PENTALOOP_WATCH_LIST';
 /** A pipe that only tells the program when its watcher has gone. */
-const LIFELINE = 3;
+const PARENT_WATCH_FD = 3;
 
 /** The list to add to, if a watcher has started this process. */
 export function joinWatcher(): string | undefined {
@@ -17,7 +17,7 @@ export function joinWatcher(): string | undefined {
   if (list === undefined) return undefined;
   // The program's own children are not the watcher's.
   delete process.env[LIST];
-  new Socket({ fd: LIFELINE })
+  new Socket({ fd: PARENT_WATCH_FD })
     .on('error', () => {})
     .on('close', () => process.kill(process.pid, 'SIGKILL'))
     .resume()
@@ -52,7 +52,7 @@ class Restarter {
     }));
     const onEnd = (how: string): void => {
       this.child = undefined;
-      child.stdio?.[LIFELINE]?.destroy();
+      child.stdio?.[PARENT_WATCH_FD]?.destroy();
       if (!this.restarting && !this.stopped) report('the program %s. A change starts it again', how);
     };
     child.on('error', (error) => onEnd(`could not start: ${error.message}`));

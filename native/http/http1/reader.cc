@@ -96,7 +96,7 @@ bool Http1Reader::takeRequest(Connection& connection, Bytes& input) {
     head.keepAlive = false;
   }
 
-  const Requests::Plan plan = requests_.judge(head, connection, &connection);
+  const Requests::Plan plan = requests_.planFor(head, connection, &connection);
   if (plan.admission.verdict == Verdict::kWait) {
     connections_.defer(connection);
     return false;

@@ -31,7 +31,7 @@ void Http1Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) 
     connection.resets = true;
     sys::resetOnClose(connection.fd.get());
   }
-  const bool isLast = stream.job == connection.jobs.last() && connections_.displacement().endsKeepAlive(connection);
+  const bool isLast = stream.job == connection.jobs.last() && connections_.idleEviction().endsKeepAlive(connection);
   if (head.status != 101) {
     if (isLast || (stream.unsized && stream.legacy)) stream.closes = connection.lingers = true;
     if (stream.closes) connection.http.finished = true;

@@ -115,8 +115,8 @@ void Http2::onFlushed(Connection& connection) {
   if (h2::lib.session_want_read(session.get()) || h2::lib.session_want_write(session.get())) return;
   // A handler may still be reading what has arrived. But open streams are left only by an error, which ends them all.
   bool failed = false;
-  session.forEachLane([&](const Lane& lane) { failed |= !lane.closed; });
-  if (failed || session.laneCount == 0) connections_.end(connection, true);
+  session.forEachStream([&](const Http2Stream& h2Stream) { failed |= !h2Stream.closed; });
+  if (failed || session.streamCount == 0) connections_.end(connection, true);
 }
 
 // RFC 9113, 6.8: a first GOAWAY refuses nothing. The second, a round trip later, names the last stream.
@@ -133,7 +133,7 @@ void Http2::announceFarewell(Http2Session& session) {
 
 Micros Http2::farewellDeadline(const Http2Session& session) const {
   if (session.farewell != Farewell::kNone) return session.farewell == Farewell::kSaid ? kNever : session.farewellAt;
-  return connections_.displacement().farewellAt(session.served, session.idleAt);
+  return connections_.idleEviction().farewellAt(session.served, session.idleAt);
 }
 
 void Http2::sendAllAway() {
@@ -141,43 +141,47 @@ void Http2::sendAllAway() {
 }
 
 Awaited Http2::awaits(const Connection& connection) const {
-  return connection.http2->laneCount == 0 ? Awaited::kNextStream : Awaited::kNothing;
+  return connection.http2->streamCount == 0 ? Awaited::kNextStream : Awaited::kNothing;
 }
 
-Micros Http2::handlerDeadline(const Lane& lane) const {
-  return lane.job && !lane.reader && !lane.reset ? replies_.handlerDeadline(Stream::of(*lane.job)) : kNever;
+Micros Http2::handlerDeadline(const Http2Stream& h2Stream) const {
+  return h2Stream.job && !h2Stream.reader && !h2Stream.reset ? replies_.handlerDeadline(Stream::of(*h2Stream.job))
+                                                             : kNever;
 }
 
-Micros Http2::bodyDeadline(const Lane& lane) const {
-  return lane.reader && !lane.reset && !lane.closed ? deadlineAfter(lane.askedAt, context_.timeouts.body) : kNever;
+Micros Http2::bodyDeadline(const Http2Stream& h2Stream) const {
+  return h2Stream.reader && !h2Stream.reset && !h2Stream.closed
+             ? deadlineAfter(h2Stream.askedAt, context_.timeouts.body)
+             : kNever;
 }
 
 // A handler that has replied, and keeps a body without reading it, does not keep the stream for ever.
-Micros Http2::unreadDeadline(const Lane& lane) const {
-  if (!lane.sent || lane.reader || lane.reset) return kNever;
-  if (!lane.job) return lane.stopAt;
-  if (!Stream::of(*lane.job).ended) return kNever;
-  return deadlineAfter(std::max(lane.movedAt, lane.job->startedAt), context_.timeouts.idle);
+Micros Http2::unreadDeadline(const Http2Stream& h2Stream) const {
+  if (!h2Stream.sent || h2Stream.reader || h2Stream.reset) return kNever;
+  if (!h2Stream.job) return h2Stream.stopAt;
+  if (!Stream::of(*h2Stream.job).ended) return kNever;
+  return deadlineAfter(std::max(h2Stream.movedAt, h2Stream.job->startedAt), context_.timeouts.idle);
 }
 
-Micros Http2::windowDeadline(const Http2Session& session, const Lane& lane) const {
+Micros Http2::windowDeadline(const Http2Session& session, const Http2Stream& h2Stream) const {
   // The library sends not even the end of a reply into a closed window.
-  if (lane.reset || lane.closed || lane.sent || (lane.output.empty() && !lane.written)) return kNever;
+  if (h2Stream.reset || h2Stream.closed || h2Stream.sent || (h2Stream.output.empty() && !h2Stream.written))
+    return kNever;
   // One whose own window is open only waits for its turn, for as long as others move.
-  const bool open = h2::lib.session_get_stream_remote_window_size(session.get(), lane.number) > 0;
-  return deadlineAfter(std::max(lane.movedAt, open ? session.dataSentAt : 0), context_.timeouts.write);
+  const bool open = h2::lib.session_get_stream_remote_window_size(session.get(), h2Stream.number) > 0;
+  return deadlineAfter(std::max(h2Stream.movedAt, open ? session.dataSentAt : 0), context_.timeouts.write);
 }
 
 Micros Http2::deadline(const Connection& connection) const {
   const Http2Session& session = *connection.http2;
   Micros deadline = farewellDeadline(session);
   if (session.blockAt != 0) deadline = std::min(deadline, deadlineAfter(session.blockAt, context_.timeouts.head));
-  if (session.laneCount == 0 && session.farewell == Farewell::kNone) {
+  if (session.streamCount == 0 && session.farewell == Farewell::kNone) {
     deadline = std::min(deadline, deadlineAfter(session.idleAt, context_.timeouts.idle));
   }
-  session.forEachLane([&](const Lane& lane) {
-    deadline = std::min(
-        {deadline, handlerDeadline(lane), bodyDeadline(lane), unreadDeadline(lane), windowDeadline(session, lane)});
+  session.forEachStream([&](const Http2Stream& h2Stream) {
+    deadline = std::min({deadline, handlerDeadline(h2Stream), bodyDeadline(h2Stream), unreadDeadline(h2Stream),
+                         windowDeadline(session, h2Stream)});
   });
   return deadline;
 }
@@ -185,16 +189,17 @@ Micros Http2::deadline(const Connection& connection) const {
 // The others wait for the client, whose next step may depend on what it has yet to read.
 Micros Http2::deadlineWhileBlocked(const Connection& connection) const {
   Micros deadline = kNever;
-  connection.http2->forEachLane([&](const Lane& lane) { deadline = std::min(deadline, handlerDeadline(lane)); });
+  connection.http2->forEachStream(
+      [&](const Http2Stream& h2Stream) { deadline = std::min(deadline, handlerDeadline(h2Stream)); });
   return deadline;
 }
 
 void Http2::onTimeout(Connection& connection) {
   Http2Session& session = *connection.http2;
-  session.forEachLane([&](Lane& lane) {
-    if (handlerDeadline(lane) > context_.now) return;
-    replies_.onOverrun(Stream::of(*lane.job));
-    jobs_.abort(*lane.job);
+  session.forEachStream([&](Http2Stream& h2Stream) {
+    if (handlerDeadline(h2Stream) > context_.now) return;
+    replies_.onOverrun(Stream::of(*h2Stream.job));
+    jobs_.abort(*h2Stream.job);
   });
   if (connection.blocked) return;
   // No other frame can come until a header block has ended.
@@ -202,17 +207,17 @@ void Http2::onTimeout(Connection& connection) {
     context_.counters.timeouts.add();
     return hangUp(session, h2::kCalmDown);
   }
-  if (session.laneCount == 0) announceFarewell(session);
-  session.forEachLane([&](Lane& lane) {
-    if (unreadDeadline(lane) <= context_.now) {
-      writer_.reset(session, lane, h2::kNoError);
-      if (lane.job) jobs_.abort(*lane.job);
+  if (session.streamCount == 0) announceFarewell(session);
+  session.forEachStream([&](Http2Stream& h2Stream) {
+    if (unreadDeadline(h2Stream) <= context_.now) {
+      writer_.reset(session, h2Stream, h2::kNoError);
+      if (h2Stream.job) jobs_.abort(*h2Stream.job);
       return;
     }
-    const bool stalled = windowDeadline(session, lane) <= context_.now;
-    if (!stalled && bodyDeadline(lane) > context_.now) return;
+    const bool stalled = windowDeadline(session, h2Stream) <= context_.now;
+    if (!stalled && bodyDeadline(h2Stream) > context_.now) return;
     context_.counters.timeouts.add();
-    stalled ? writer_.reset(session, lane, h2::kCancel) : reader_.failBody(session, lane, Fault::kBodyTimeout);
+    stalled ? writer_.reset(session, h2Stream, h2::kCancel) : reader_.failBody(session, h2Stream, Fault::kBodyTimeout);
   });
   connections_.markDirty(connection);
 }

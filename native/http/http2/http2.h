@@ -40,10 +40,10 @@ class Http2 final : public Protocol {
   void announceFarewell(Http2Session& session);
   Micros farewellDeadline(const Http2Session& session) const;
   void hangUp(Http2Session& session, h2::ErrorCode code);
-  Micros handlerDeadline(const Lane& lane) const;
-  Micros bodyDeadline(const Lane& lane) const;
-  Micros unreadDeadline(const Lane& lane) const;
-  Micros windowDeadline(const Http2Session& session, const Lane& lane) const;
+  Micros handlerDeadline(const Http2Stream& h2Stream) const;
+  Micros bodyDeadline(const Http2Stream& h2Stream) const;
+  Micros unreadDeadline(const Http2Stream& h2Stream) const;
+  Micros windowDeadline(const Http2Session& session, const Http2Stream& h2Stream) const;
 
   Context& context_;
   Connections& connections_;

@@ -33,8 +33,8 @@ void Http2Reader::install(h2::session_callbacks* callbacks) {
       callbacks, [](h2::session* library, uint8_t, int32_t number, const char* data, size_t size, void* user) {
         // Only the streams' own windows hold a client back, so that one handler that does not read stops no other.
         h2::lib.session_consume_connection(library, size);
-        if (Lane* lane = sessionFor(user).laneOf(number))
-          sessionFor(user).reader->onData(sessionFor(user), *lane, {data, size});
+        if (Http2Stream* h2Stream = sessionFor(user).h2StreamOf(number))
+          sessionFor(user).reader->onData(sessionFor(user), *h2Stream, {data, size});
         return 0;
       });
 }
@@ -76,8 +76,8 @@ bool Http2Reader::onBlockStart(Http2Session& session, const h2::frame_hd& frame)
   block.sizeBytes = 0;
   session.blockAt = context_.now;
   session.blockNumber = frame.stream_id;
-  if (session.laneOf(frame.stream_id)) return true;
-  if (!writer_.createLane(session, frame.stream_id)) {
+  if (session.h2StreamOf(frame.stream_id)) return true;
+  if (!writer_.createStream(session, frame.stream_id)) {
     context_.counters.refusals.add();
     return h2::lib.submit_rst_stream(session.get(), 0, frame.stream_id, h2::kRefusedStream) == 0;
   }
@@ -108,16 +108,16 @@ bool Http2Reader::onField(Http2Session& session, Bytes name, Bytes value) const 
   return true;
 }
 
-bool Http2Reader::onBlockEnd(Http2Session& session, Lane& lane) {
+bool Http2Reader::onBlockEnd(Http2Session& session, Http2Stream& h2Stream) {
   const Http2Session::Block& block = session.block;
-  const bool isTrailers = std::exchange(lane.hasHead, true);
+  const bool isTrailers = std::exchange(h2Stream.hasHead, true);
   if (block.sizeBytes > context_.limits.headerBytes) {
-    isTrailers ? failBody(session, lane, Fault::kBadBody) : refuse(session, lane, 431, block.method);
+    isTrailers ? failBody(session, h2Stream, Fault::kBadBody) : refuse(session, h2Stream, 431, block.method);
     return session.idleFrames.spend(kOversizedCost, refillTime(session));
   }
   session.idleFrames.earn(1);
   if (isTrailers) {
-    lane.trailersIn = block.lines;
+    h2Stream.trailersIn = block.lines;
     return true;
   }
   // A CONNECT has no path.
@@ -129,7 +129,7 @@ bool Http2Reader::onBlockEnd(Http2Session& session, Lane& lane) {
   message_.append(block.lines);
   if (!block.cookies.empty()) message_.append("cookie: ").append(block.cookies).append("\r\n");
   latestHeadBytes_ = message_.append("\r\n").size();
-  latest_ = &lane;
+  latest_ = &h2Stream;
   return true;
 }
 
@@ -137,121 +137,126 @@ bool Http2Reader::onFrame(Http2Session& session, const h2::frame_hd& frame) {
   session.blockAt = 0;
   // The client has seen the notice, so all that it sent before is here.
   if (frame.type == h2::kPing && (frame.flags & h2::kAck)) session.farewellAt = context_.now;
-  Lane* lane = frame.type <= h2::kHeaders ? session.laneOf(frame.stream_id) : nullptr;
-  if (!lane || lane->reset) return true;
-  lane->received = (frame.flags & h2::kEndStream) != 0;
-  if (frame.type == h2::kHeaders && !onBlockEnd(session, *lane)) return false;
-  if (lane != latest_) {
-    passBody(session, *lane);
-  } else if (lane->received) {
+  Http2Stream* h2Stream = frame.type <= h2::kHeaders ? session.h2StreamOf(frame.stream_id) : nullptr;
+  if (!h2Stream || h2Stream->reset) return true;
+  h2Stream->received = (frame.flags & h2::kEndStream) != 0;
+  if (frame.type == h2::kHeaders && !onBlockEnd(session, *h2Stream)) return false;
+  if (h2Stream != latest_) {
+    passBody(session, *h2Stream);
+  } else if (h2Stream->received) {
     startLatest(session);
   }
   return true;
 }
 
-void Http2Reader::onData(Http2Session& session, Lane& lane, Bytes data) {
-  lane.bodyBytes += data.size();
-  if (lane.bodyBytes > context_.limits.bodyBytes && lane.fault == Fault::kNone) {
-    if (&lane == latest_) startLatest(session);
-    if (lane.job) context_.counters.refusals.add();
-    failBody(session, lane, Fault::kBodyTooLarge);
+void Http2Reader::onData(Http2Session& session, Http2Stream& h2Stream, Bytes data) {
+  h2Stream.bodyBytes += data.size();
+  if (h2Stream.bodyBytes > context_.limits.bodyBytes && h2Stream.fault == Fault::kNone) {
+    if (&h2Stream == latest_) startLatest(session);
+    if (h2Stream.job) context_.counters.refusals.add();
+    failBody(session, h2Stream, Fault::kBodyTooLarge);
   }
-  if (&lane == latest_) return void(message_.append(data));
-  if (lane.fault != Fault::kNone || lane.reset) return;
-  if (!lane.job && lane.head.empty()) return writer_.discard(session, lane, data.size());
-  writer_.park(session, lane, lane.input, data);
+  if (&h2Stream == latest_) return void(message_.append(data));
+  if (h2Stream.fault != Fault::kNone || h2Stream.reset) return;
+  if (!h2Stream.job && h2Stream.head.empty()) return writer_.discard(session, h2Stream, data.size());
+  writer_.park(session, h2Stream, h2Stream.input, data);
 }
 
 void Http2Reader::startLatest(Http2Session& session) {
-  Lane* lane = std::exchange(latest_, nullptr);
-  if (!lane) return;
+  Http2Stream* h2Stream = std::exchange(latest_, nullptr);
+  if (!h2Stream) return;
   const Bytes body = Bytes(message_).substr(latestHeadBytes_);
-  const bool goesWhole = lane->received && session.waitingCount == 0;
-  if (!goesWhole && !writer_.park(session, *lane, lane->input, body)) return;
+  const bool goesWhole = h2Stream->received && session.waitingCount == 0;
+  if (!goesWhole && !writer_.park(session, *h2Stream, h2Stream->input, body)) return;
   if (!goesWhole) message_.resize(latestHeadBytes_);
-  if (session.waitingCount == 0 && start(session, *lane, latestHeadBytes_)) return;
+  if (session.waitingCount == 0 && start(session, *h2Stream, latestHeadBytes_)) return;
 
-  if (goesWhole && !writer_.park(session, *lane, lane->input, body)) return;
-  if (writer_.park(session, *lane, lane->head, Bytes(message_).substr(0, latestHeadBytes_))) session.waitingCount++;
+  if (goesWhole && !writer_.park(session, *h2Stream, h2Stream->input, body)) return;
+  if (writer_.park(session, *h2Stream, h2Stream->head, Bytes(message_).substr(0, latestHeadBytes_)))
+    session.waitingCount++;
 }
 
 void Http2Reader::retry(Http2Session& session) {
-  for (Lane* lane = session.lanes.first(); lane && session.waitingCount > 0; lane = lane->inSession.next) {
-    if (lane->head.empty()) continue;
-    message_.resize(lane->head.size);
-    context_.pool.peek(lane->head, message_);
-    Chain head = std::exchange(lane->head, {});
-    if (!start(session, *lane, message_.size())) return void(lane->head = head);
+  for (Http2Stream* h2Stream = session.h2Streams.first(); h2Stream && session.waitingCount > 0;
+       h2Stream = h2Stream->inSession.next) {
+    if (h2Stream->head.empty()) continue;
+    message_.resize(h2Stream->head.size);
+    context_.pool.peek(h2Stream->head, message_);
+    Chain head = std::exchange(h2Stream->head, {});
+    if (!start(session, *h2Stream, message_.size())) return void(h2Stream->head = head);
     writer_.unpark(session, head, nullptr, head.size);
     session.waitingCount--;
   }
 }
 
 // From `message_`. False if the request has to wait.
-bool Http2Reader::start(Http2Session& session, Lane& lane, size_t headBytes) {
+bool Http2Reader::start(Http2Session& session, Http2Stream& h2Stream, size_t headBytes) {
   Connection& connection = *session.connection;
   http::Head head = requests_.newHead();
   if (const int status = http::parseHead(Bytes(message_).substr(0, headBytes), context_.limits.headerBytes, head)) {
-    refuse(session, lane, status, head.method);
+    refuse(session, h2Stream, status, head.method);
     return true;
   }
   head.http2 = true;
-  const Requests::Plan plan = requests_.judge(head, connection, nullptr);
+  const Requests::Plan plan = requests_.planFor(head, connection, nullptr);
   if (plan.admission.verdict == Verdict::kWait) {
     connections_.defer(connection);
     return false;
   }
   session.served = true;
-  Stream stream = streamFor(session, lane, head.method == "HEAD");
+  Stream stream = streamFor(session, h2Stream, head.method == "HEAD");
   if (plan.admission.verdict == Verdict::kRefuse) {
     plan.fixed ? replies_.answer(stream, *plan.fixed) : replies_.answer(stream, plan.status);
     return true;
   }
 
   Stream& kept = *requests_.keep(stream);
-  lane.job = kept.job;
-  lane.job->ordered = false;
+  h2Stream.job = kept.job;
+  h2Stream.job->ordered = false;
   const size_t versionAt = head.target.data() + head.target.size() - message_.data() + Bytes(" HTTP/").size();
   Bytes("2.0").copy(&message_[versionAt], 3);
-  const bool whole = lane.received && lane.input.empty() && lane.trailersIn.empty() && lane.fault == Fault::kNone;
-  if (!lane.received && requests_.continues(head)) writer_.sendContinue(session, lane);
+  const bool whole =
+      h2Stream.received && h2Stream.input.empty() && h2Stream.trailersIn.empty() && h2Stream.fault == Fault::kNone;
+  if (!h2Stream.received && requests_.continues(head)) writer_.sendContinue(session, h2Stream);
   requests_.submit(kept, plan, head, message_, whole);
   return true;
 }
 
-void Http2Reader::refuse(Http2Session& session, Lane& lane, int status, Bytes method) {
-  Stream stream = streamFor(session, lane, method == "HEAD");
+void Http2Reader::refuse(Http2Session& session, Http2Stream& h2Stream, int status, Bytes method) {
+  Stream stream = streamFor(session, h2Stream, method == "HEAD");
   replies_.answer(stream, status);
 }
 
-Stream Http2Reader::streamFor(Http2Session& session, Lane& lane, bool headOnly) {
+Stream Http2Reader::streamFor(Http2Session& session, Http2Stream& h2Stream, bool headOnly) {
   return {.framing = &writer_,
           .connection = session.connection,
           .arrivedAt = context_.now,
-          .lane = &lane,
+          .framingState = &h2Stream,
           .headOnly = headOnly};
 }
 
-void Http2Reader::failBody(Http2Session& session, Lane& lane, Fault fault) {
-  lane.fault = fault;
-  writer_.unpark(session, lane.input, nullptr, lane.input.size);
-  passBody(session, lane);
+void Http2Reader::failBody(Http2Session& session, Http2Stream& h2Stream, Fault fault) {
+  h2Stream.fault = fault;
+  writer_.unpark(session, h2Stream.input, nullptr, h2Stream.input.size);
+  passBody(session, h2Stream);
 }
 
-void Http2Reader::passBody(Http2Session& session, Lane& lane) {
-  if (!lane.reader || lane.reset || (lane.input.empty() && !lane.received && lane.fault == Fault::kNone)) return;
+void Http2Reader::passBody(Http2Session& session, Http2Stream& h2Stream) {
+  if (!h2Stream.reader || h2Stream.reset ||
+      (h2Stream.input.empty() && !h2Stream.received && h2Stream.fault == Fault::kNone))
+    return;
   // A request that has been forwarded since is read no further.
-  if (std::exchange(lane.reader, nullptr) != lane.job->worker) return;
+  if (std::exchange(h2Stream.reader, nullptr) != h2Stream.job->worker) return;
   char* piece = reinterpret_cast<char*>(piece_.data());
-  const size_t size = std::min<size_t>(lane.input.size, piece_.size());
-  writer_.unpark(session, lane.input, piece, size);
-  if (!lane.received && size > 0) {
-    h2::lib.session_consume_stream(session.get(), lane.number, size);
+  const size_t size = std::min<size_t>(h2Stream.input.size, piece_.size());
+  writer_.unpark(session, h2Stream.input, piece, size);
+  if (!h2Stream.received && size > 0) {
+    h2::lib.session_consume_stream(session.get(), h2Stream.number, size);
     connections_.markDirty(*session.connection);
   }
-  const bool last = lane.fault != Fault::kNone || (lane.received && lane.input.empty());
-  if (last) requests_.passTrailers(Stream::of(*lane.job), lane.trailersIn);
-  requests_.passBody(Stream::of(*lane.job), {piece, size}, last, lane.fault);
+  const bool last = h2Stream.fault != Fault::kNone || (h2Stream.received && h2Stream.input.empty());
+  if (last) requests_.passTrailers(Stream::of(*h2Stream.job), h2Stream.trailersIn);
+  requests_.passBody(Stream::of(*h2Stream.job), {piece, size}, last, h2Stream.fault);
 }
 
 }  // namespace pentaloop

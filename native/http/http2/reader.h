@@ -18,10 +18,10 @@ class Http2Reader {
   // Tries the requests again that wait for room.
   void retry(Http2Session& session);
   // Gives the handler what it has asked for, if that is there.
-  void passBody(Http2Session& session, Lane& lane);
-  void failBody(Http2Session& session, Lane& lane, Fault fault);
-  void forget(const Lane& lane) {
-    if (latest_ == &lane) latest_ = nullptr;
+  void passBody(Http2Session& session, Http2Stream& h2Stream);
+  void failBody(Http2Session& session, Http2Stream& h2Stream, Fault fault);
+  void forget(const Http2Stream& h2Stream) {
+    if (latest_ == &h2Stream) latest_ = nullptr;
   }
 
  private:
@@ -30,14 +30,14 @@ class Http2Reader {
   bool onFrameStart(Http2Session& session, const h2::frame_hd& frame);
   bool onBlockStart(Http2Session& session, const h2::frame_hd& frame);
   bool onField(Http2Session& session, Bytes name, Bytes value) const;
-  bool onBlockEnd(Http2Session& session, Lane& lane);
+  bool onBlockEnd(Http2Session& session, Http2Stream& h2Stream);
   bool onFrame(Http2Session& session, const h2::frame_hd& frame);
-  void onData(Http2Session& session, Lane& lane, Bytes data);
+  void onData(Http2Session& session, Http2Stream& h2Stream, Bytes data);
 
   void startLatest(Http2Session& session);
-  bool start(Http2Session& session, Lane& lane, size_t headBytes);
-  void refuse(Http2Session& session, Lane& lane, int status, Bytes method);
-  Stream streamFor(Http2Session& session, Lane& lane, bool headOnly);
+  bool start(Http2Session& session, Http2Stream& h2Stream, size_t headBytes);
+  void refuse(Http2Session& session, Http2Stream& h2Stream, int status, Bytes method);
+  Stream streamFor(Http2Session& session, Http2Stream& h2Stream, bool headOnly);
 
   Context& context_;
   Connections& connections_;
@@ -47,7 +47,7 @@ class Http2Reader {
 
   // These hold during one read. A request is kept back for as long as only its own body follows, as a body that
   // has come whole goes with its head.
-  Lane* latest_ = nullptr;
+  Http2Stream* latest_ = nullptr;
   size_t latestHeadBytes_ = 0;
   std::string message_;
   int64_t framedBytes_ = 0;

@@ -29,11 +29,11 @@ class Allowance {
 };
 
 // The HTTP/2 side of a Stream. It lasts until nghttp2 has closed it and its job, if it has one, has been released.
-struct Lane {
+struct Http2Stream {
   Id id;
   int32_t number = 0;
   Job* job = nullptr;
-  Links<Lane> inSession;
+  Links<Http2Stream> inSession;
 
   Chain head;    // of a request that waits for room
   Chain input;   // body that the handler has not asked for yet
@@ -79,10 +79,10 @@ struct Http2Session {
   Http2Reader* reader = nullptr;
   Http2Writer* writer = nullptr;
   std::unique_ptr<h2::session, h2::Free> library;
-  List<Lane, &Lane::inSession> lanes;
-  uint32_t laneCount = 0;
-  uint32_t openCount = 0;     // lanes that are not `closed`
-  uint32_t waitingCount = 0;  // lanes with a `head`
+  List<Http2Stream, &Http2Stream::inSession> h2Streams;
+  uint32_t streamCount = 0;
+  uint32_t openCount = 0;     // streams that are not `closed`
+  uint32_t waitingCount = 0;  // streams with a `head`
   bool served = false;
 
   Block block;
@@ -105,10 +105,12 @@ struct Http2Session {
     skippedBytes.earn(kWindow + kWindow / 8, kMaxStreams * kWindow);
   }
   h2::session* get() const { return library.get(); }
-  Lane* laneOf(int32_t number) const { return static_cast<Lane*>(h2::lib.session_get_stream_user_data(get(), number)); }
+  Http2Stream* h2StreamOf(int32_t number) const {
+    return static_cast<Http2Stream*>(h2::lib.session_get_stream_user_data(get(), number));
+  }
   template <typename Visit>
-  void forEachLane(Visit visit) const {
-    for (Lane* next = lanes.first(); next;) visit(*std::exchange(next, next->inSession.next));
+  void forEachStream(Visit visit) const {
+    for (Http2Stream* next = h2Streams.first(); next;) visit(*std::exchange(next, next->inSession.next));
   }
 };
 

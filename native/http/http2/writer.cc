@@ -20,9 +20,9 @@ Bytes digitsOf(uint64_t number, std::span<char> into) {
   return {into.data(), std::to_chars(into.data(), into.data() + into.size(), number).ptr};
 }
 
-void tellWaiter(const Lane& lane) {
-  if (!lane.job || !lane.job->waiter || lane.output.size > Connections::kLowWaterBytes) return;
-  std::exchange(lane.job->waiter, {})->tellDrained(lane.job->token, false);
+void tellWaiter(const Http2Stream& h2Stream) {
+  if (!h2Stream.job || !h2Stream.job->waiter || h2Stream.output.size > Connections::kLowWaterBytes) return;
+  std::exchange(h2Stream.job->waiter, {})->tellDrained(h2Stream.job->token, false);
 }
 
 }  // namespace
@@ -32,43 +32,44 @@ void Http2Writer::install(h2::session_callbacks* callbacks) {
       callbacks, [](h2::session*, const h2::frame_hd* frame, void* user) {
         auto& session = *static_cast<Http2Session*>(user);
         const bool ends = frame->type <= h2::kHeaders && (frame->flags & h2::kEndStream);
-        Lane* lane = ends || frame->type == h2::kReset ? session.laneOf(frame->stream_id) : nullptr;
+        Http2Stream* h2Stream = ends || frame->type == h2::kReset ? session.h2StreamOf(frame->stream_id) : nullptr;
         // For a request that was refused, or that the library has found malformed.
-        if (frame->type == h2::kReset && !(lane && (lane->reset || lane->received))) session.expectStrayBody();
-        if (!lane || !ends) return 0;
-        lane->sent = true;
+        if (frame->type == h2::kReset && !(h2Stream && (h2Stream->reset || h2Stream->received)))
+          session.expectStrayBody();
+        if (!h2Stream || !ends) return 0;
+        h2Stream->sent = true;
         // Clients reset a stream that they have no more use for, and send it a priority or two.
         session.idleFrames.earn(3);
-        session.writer->review(session, *lane);
+        session.writer->review(session, *h2Stream);
         return 0;
       });
   const h2::OnClose onClose = [](h2::session*, int32_t number, uint32_t, void* user) {
     auto& session = *static_cast<Http2Session*>(user);
     // The library does not report the end of a block that it has found malformed.
     if (number == session.blockNumber) session.blockAt = 0;
-    if (Lane* lane = session.laneOf(number)) session.writer->onLaneClosed(session, *lane);
+    if (Http2Stream* h2Stream = session.h2StreamOf(number)) session.writer->onStreamGone(session, *h2Stream);
     return 0;
   };
   h2::lib.session_callbacks_set_on_stream_close_callback(callbacks, onClose);
 }
 
-Lane* Http2Writer::createLane(Http2Session& session, int32_t number) {
+Http2Stream* Http2Writer::createStream(Http2Session& session, int32_t number) {
   if (session.openCount == Http2Session::kMaxStreams) return nullptr;
   // A stream that its client has reset counts for as long as its handler runs.
-  Lane* lane = session.laneCount < 2 * Http2Session::kMaxStreams ? lanes_.create() : nullptr;
-  if (!lane) return nullptr;
-  lane->number = number;
-  session.lanes.pushBack(*lane);
-  session.laneCount++;
+  Http2Stream* h2Stream = session.streamCount < 2 * Http2Session::kMaxStreams ? h2Streams_.create() : nullptr;
+  if (!h2Stream) return nullptr;
+  h2Stream->number = number;
+  session.h2Streams.pushBack(*h2Stream);
+  session.streamCount++;
   session.openCount++;
-  h2::lib.session_set_stream_user_data(session.get(), number, lane);
-  return lane;
+  h2::lib.session_set_stream_user_data(session.get(), number, h2Stream);
+  return h2Stream;
 }
 
-bool Http2Writer::park(Http2Session& session, Lane& lane, Chain& chain, Bytes bytes) {
+bool Http2Writer::park(Http2Session& session, Http2Stream& h2Stream, Chain& chain, Bytes bytes) {
   if (!context_.pool.append(chain, bytes)) {
     context_.counters.refusals.add();
-    reset(session, lane, h2::kInternalError);
+    reset(session, h2Stream, h2::kInternalError);
     return false;
   }
   session.connection->parkedBytes += bytes.size();
@@ -81,9 +82,9 @@ void Http2Writer::unpark(Http2Session& session, Chain& chain, char* into, size_t
   context_.pool.take(chain, into, count);
 }
 
-Lane* Http2Writer::liveLane(const Stream& stream) {
-  Lane* lane = stream.connection->open() ? static_cast<Lane*>(stream.lane) : nullptr;
-  return lane && !lane->closed && !lane->reset ? lane : nullptr;
+Http2Stream* Http2Writer::liveStream(const Stream& stream) {
+  Http2Stream* h2Stream = stream.connection->open() ? static_cast<Http2Stream*>(stream.framingState) : nullptr;
+  return h2Stream && !h2Stream->closed && !h2Stream->reset ? h2Stream : nullptr;
 }
 
 void Http2Writer::addFields(Bytes lines) {
@@ -100,26 +101,27 @@ void Http2Writer::addFields(Bytes lines) {
   }
 }
 
-void Http2Writer::sendContinue(Http2Session& session, const Lane& lane) {
+void Http2Writer::sendContinue(Http2Session& session, const Http2Stream& h2Stream) {
   const h2::nv status = fieldOf(":status", "100");
-  h2::lib.submit_headers(session.get(), 0, lane.number, nullptr, &status, 1, nullptr);
+  h2::lib.submit_headers(session.get(), 0, h2Stream.number, nullptr, &status, 1, nullptr);
 }
 
 void Http2Writer::sendInterim(Stream& stream, Bytes head) {
-  const Lane* lane = liveLane(stream);
-  if (!lane || !head.ends_with("\r\n\r\n")) return;
+  const Http2Stream* h2Stream = liveStream(stream);
+  if (!h2Stream || !head.ends_with("\r\n\r\n")) return;
   head.remove_suffix(2);
   Bytes statusLine = takeLine(head);
   takeFront(statusLine, Bytes("HTTP/1.1 ").size());
   fields_.assign({fieldOf(":status", takeFront(statusLine, 3))});
   addFields(head);
-  h2::lib.submit_headers(sessionOf(stream).get(), 0, lane->number, nullptr, fields_.data(), fields_.size(), nullptr);
+  h2::lib.submit_headers(sessionOf(stream).get(), 0, h2Stream->number, nullptr, fields_.data(), fields_.size(),
+                         nullptr);
   connections_.markDirty(*stream.connection);
 }
 
 void Http2Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) {
-  Lane* lane = liveLane(stream);
-  if (!lane) return;
+  Http2Stream* h2Stream = liveStream(stream);
+  if (!h2Stream) return;
   std::array<char, 20> status;
   std::array<char, 20> length;
   const bool sized = head.delimiting == http::Delimiting::kLength;
@@ -134,94 +136,94 @@ void Http2Writer::sendHead(Stream& stream, http::ReplyHead head, Bytes headers) 
   addFields(headers);
 
   const h2::data_provider body{
-      lane, [](h2::session*, int32_t, char* into, size_t size, uint32_t* flags, void** source, void* user) {
+      h2Stream, [](h2::session*, int32_t, char* into, size_t size, uint32_t* flags, void** source, void* user) {
         auto& session = *static_cast<Http2Session*>(user);
-        return session.writer->readOutput(session, *static_cast<Lane*>(*source), {into, size}, *flags);
+        return session.writer->readOutput(session, *static_cast<Http2Stream*>(*source), {into, size}, *flags);
       }};
-  lane->movedAt = context_.now;
-  lane->written = stream.bodyless || (sized && head.length == 0);
+  h2Stream->movedAt = context_.now;
+  h2Stream->written = stream.bodyless || (sized && head.length == 0);
   Http2Session& session = sessionOf(stream);
-  if (h2::lib.submit_response(session.get(), lane->number, fields_.data(), fields_.size(),
-                              lane->written ? nullptr : &body) != 0) {
-    reset(session, *lane, h2::kInternalError);
+  if (h2::lib.submit_response(session.get(), h2Stream->number, fields_.data(), fields_.size(),
+                              h2Stream->written ? nullptr : &body) != 0) {
+    reset(session, *h2Stream, h2::kInternalError);
   }
-  if (!stream.job) review(session, *lane);
+  if (!stream.job) review(session, *h2Stream);
   connections_.markDirty(*stream.connection);
 }
 
 void Http2Writer::sendBody(Stream& stream, Bytes bytes, bool last) {
-  Lane* lane = liveLane(stream);
-  if (!lane || lane->written) return;
-  if (lane->output.empty()) lane->movedAt = context_.now;
-  if (!park(sessionOf(stream), *lane, lane->output, bytes)) return;
-  lane->written = last;
-  onOutput(sessionOf(stream), *lane);
+  Http2Stream* h2Stream = liveStream(stream);
+  if (!h2Stream || h2Stream->written) return;
+  if (h2Stream->output.empty()) h2Stream->movedAt = context_.now;
+  if (!park(sessionOf(stream), *h2Stream, h2Stream->output, bytes)) return;
+  h2Stream->written = last;
+  onOutput(sessionOf(stream), *h2Stream);
 }
 
 void Http2Writer::sendFile(Stream& stream, FileSegment segment) {
-  Lane* lane = liveLane(stream);
-  if (!lane || lane->written) return;
-  if (lane->output.empty()) lane->movedAt = context_.now;
+  Http2Stream* h2Stream = liveStream(stream);
+  if (!h2Stream || h2Stream->written) return;
+  if (h2Stream->output.empty()) h2Stream->movedAt = context_.now;
   const uint32_t size = segment.size;
-  if (!context_.pool.append(lane->output, std::move(segment))) return cutShort(stream);
+  if (!context_.pool.append(h2Stream->output, std::move(segment))) return cutShort(stream);
   stream.connection->parkedBytes += size;
-  onOutput(sessionOf(stream), *lane);
+  onOutput(sessionOf(stream), *h2Stream);
 }
 
 void Http2Writer::sendTrailers(Stream& stream, Bytes trailers) {
-  if (Lane* lane = liveLane(stream)) lane->trailersOut = trailers;
+  if (Http2Stream* h2Stream = liveStream(stream)) h2Stream->trailersOut = trailers;
   sendBody(stream, {}, true);
 }
 
-void Http2Writer::onOutput(Http2Session& session, Lane& lane) {
-  if (std::exchange(lane.suspended, false)) h2::lib.session_resume_data(session.get(), lane.number);
+void Http2Writer::onOutput(Http2Session& session, Http2Stream& h2Stream) {
+  if (std::exchange(h2Stream.suspended, false)) h2::lib.session_resume_data(session.get(), h2Stream.number);
   connections_.markDirty(*session.connection);
 }
 
-ssize_t Http2Writer::readOutput(Http2Session& session, Lane& lane, std::span<char> into, uint32_t& flags) {
-  lane.suspended = lane.reset || (lane.output.empty() && !lane.written);
-  if (lane.suspended) return h2::ERR_DEFERRED;
-  const ssize_t count = context_.pool.peek(lane.output, into);
+ssize_t Http2Writer::readOutput(Http2Session& session, Http2Stream& h2Stream, std::span<char> into, uint32_t& flags) {
+  h2Stream.suspended = h2Stream.reset || (h2Stream.output.empty() && !h2Stream.written);
+  if (h2Stream.suspended) return h2::ERR_DEFERRED;
+  const ssize_t count = context_.pool.peek(h2Stream.output, into);
   // Its file has been truncated.
   if (count < 0) return h2::ERR_TEMPORAL_CALLBACK_FAILURE;
-  unpark(session, lane.output, nullptr, count);
-  lane.movedAt = session.dataSentAt = context_.now;
+  unpark(session, h2Stream.output, nullptr, count);
+  h2Stream.movedAt = session.dataSentAt = context_.now;
   session.updatesDue += 2;
   // The peer may send a ping, to time its windows by.
   session.idleFrames.earn(1);
-  tellWaiter(lane);
-  if (!lane.written || !lane.output.empty()) return count;
+  tellWaiter(h2Stream);
+  if (!h2Stream.written || !h2Stream.output.empty()) return count;
 
   flags |= h2::DATA_FLAG_EOF;
   fields_.clear();
-  addFields(lane.trailersOut);
+  addFields(h2Stream.trailersOut);
   if (fields_.empty()) return count;
   flags |= h2::DATA_FLAG_NO_END_STREAM;
-  const int result = h2::lib.submit_trailer(session.get(), lane.number, fields_.data(), fields_.size());
+  const int result = h2::lib.submit_trailer(session.get(), h2Stream.number, fields_.data(), fields_.size());
   return result == 0 ? count : h2::ERR_TEMPORAL_CALLBACK_FAILURE;
 }
 
 void Http2Writer::awaitDrain(Stream& stream) {
-  if (const Lane* lane = liveLane(stream)) tellWaiter(*lane);
+  if (const Http2Stream* h2Stream = liveStream(stream)) tellWaiter(*h2Stream);
 }
 
 void Http2Writer::cutShort(Stream& stream) {
-  if (Lane* lane = liveLane(stream)) reset(sessionOf(stream), *lane, h2::kInternalError);
+  if (Http2Stream* h2Stream = liveStream(stream)) reset(sessionOf(stream), *h2Stream, h2::kInternalError);
 }
 
 void Http2Writer::wantBody(Stream& stream) {
-  Lane& lane = *static_cast<Lane*>(stream.lane);
-  lane.reader = stream.job->worker;
-  lane.askedAt = context_.now;
-  sessionOf(stream).reader->passBody(sessionOf(stream), lane);
+  Http2Stream& h2Stream = *static_cast<Http2Stream*>(stream.framingState);
+  h2Stream.reader = stream.job->worker;
+  h2Stream.askedAt = context_.now;
+  sessionOf(stream).reader->passBody(sessionOf(stream), h2Stream);
 }
 
-// The lane is closed once the frame has been sent, which may take long. Its memory is free at once.
-void Http2Writer::reset(Http2Session& session, Lane& lane, h2::ErrorCode code) {
-  if (std::exchange(lane.reset, true)) return;
-  dropChains(session, lane);
-  if (!lane.received) session.expectStrayBody();
-  if (!lane.closed) h2::lib.submit_rst_stream(session.get(), 0, lane.number, code);
+// The stream is closed once the frame has been sent, which may take long. Its memory is free at once.
+void Http2Writer::reset(Http2Session& session, Http2Stream& h2Stream, h2::ErrorCode code) {
+  if (std::exchange(h2Stream.reset, true)) return;
+  dropChains(session, h2Stream);
+  if (!h2Stream.received) session.expectStrayBody();
+  if (!h2Stream.closed) h2::lib.submit_rst_stream(session.get(), 0, h2Stream.number, code);
   connections_.markDirty(*session.connection);
 }
 
@@ -236,69 +238,70 @@ void Http2Writer::pump(Http2Session& session) {
   }
 }
 
-void Http2Writer::onLaneClosed(Http2Session& session, Lane& lane) {
-  lane.closed = true;
+void Http2Writer::onStreamGone(Http2Session& session, Http2Stream& h2Stream) {
+  h2Stream.closed = true;
   session.openCount--;
   // Its handler may still be reading a body that has all arrived.
-  if (!lane.job || (lane.sent && lane.received && !lane.reset)) return review(session, lane);
-  dropChains(session, lane);
-  Stream& stream = Stream::of(*lane.job);
+  if (!h2Stream.job || (h2Stream.sent && h2Stream.received && !h2Stream.reset)) return review(session, h2Stream);
+  dropChains(session, h2Stream);
+  Stream& stream = Stream::of(*h2Stream.job);
   stream.begun = stream.ended = true;
-  jobs_.abort(*lane.job);
+  jobs_.abort(*h2Stream.job);
 }
 
 void Http2Writer::onReleased(Stream& stream) {
   Connection& connection = *stream.connection;
-  Lane* lane = static_cast<Lane*>(stream.lane);
+  Http2Stream* h2Stream = static_cast<Http2Stream*>(stream.framingState);
   jobs_.destroy(*stream.job);
-  if (!lane) return connections_.onJobGone(connection);
-  lane->job = nullptr;
-  lane->reader = nullptr;
-  review(*connection.http2, *lane);
+  if (!h2Stream) return connections_.onJobGone(connection);
+  h2Stream->job = nullptr;
+  h2Stream->reader = nullptr;
+  review(*connection.http2, *h2Stream);
 }
 
-// After anything that brings a lane nearer its end.
-void Http2Writer::review(Http2Session& session, Lane& lane) {
-  if (lane.job) return;
-  if (lane.closed) return destroy(session, lane);
-  discard(session, lane, lane.input.size);
-  unpark(session, lane.input, nullptr, lane.input.size);
+// After anything that brings a stream nearer its end.
+void Http2Writer::review(Http2Session& session, Http2Stream& h2Stream) {
+  if (h2Stream.job) return;
+  if (h2Stream.closed) return destroy(session, h2Stream);
+  discard(session, h2Stream, h2Stream.input.size);
+  unpark(session, h2Stream.input, nullptr, h2Stream.input.size);
   // curl 7.88 reads no window update once it has the whole reply, and would wait for one for ever.
-  if (!lane.received && !lane.reset && session.connection->open() && !std::exchange(lane.unbounded, true)) {
-    h2::lib.session_set_local_window_size(session.get(), 0, lane.number, Http2Session::kWideOpenBytes);
+  if (!h2Stream.received && !h2Stream.reset && session.connection->open() && !std::exchange(h2Stream.unbounded, true)) {
+    h2::lib.session_set_local_window_size(session.get(), 0, h2Stream.number, Http2Session::kWideOpenBytes);
   }
-  if (!lane.sent || lane.received || lane.stopAt != kNever || !session.connection->open()) return;
-  lane.stopAt = context_.now + kDiscardFor;
-  connections_.arm(*session.connection, lane.stopAt);
+  if (!h2Stream.sent || h2Stream.received || h2Stream.stopAt != kNever || !session.connection->open()) return;
+  h2Stream.stopAt = context_.now + kDiscardFor;
+  connections_.arm(*session.connection, h2Stream.stopAt);
 }
 
-void Http2Writer::discard(Http2Session& session, const Lane& lane, size_t count) {
-  if (count == 0 || lane.received || lane.reset || !session.connection->open()) return;
-  h2::lib.session_consume_stream(session.get(), lane.number, count);
+void Http2Writer::discard(Http2Session& session, const Http2Stream& h2Stream, size_t count) {
+  if (count == 0 || h2Stream.received || h2Stream.reset || !session.connection->open()) return;
+  h2::lib.session_consume_stream(session.get(), h2Stream.number, count);
   connections_.markDirty(*session.connection);
 }
 
-void Http2Writer::dropChains(Http2Session& session, Lane& lane) {
-  if (!lane.head.empty()) session.waitingCount--;
-  for (Chain* chain : {&lane.head, &lane.input, &lane.output}) unpark(session, *chain, nullptr, chain->size);
+void Http2Writer::dropChains(Http2Session& session, Http2Stream& h2Stream) {
+  if (!h2Stream.head.empty()) session.waitingCount--;
+  for (Chain* chain : {&h2Stream.head, &h2Stream.input, &h2Stream.output})
+    unpark(session, *chain, nullptr, chain->size);
 }
 
-void Http2Writer::destroy(Http2Session& session, Lane& lane) {
-  dropChains(session, lane);
-  session.reader->forget(lane);
-  session.lanes.remove(lane);
-  lanes_.destroy(lane);
+void Http2Writer::destroy(Http2Session& session, Http2Stream& h2Stream) {
+  dropChains(session, h2Stream);
+  session.reader->forget(h2Stream);
+  session.h2Streams.remove(h2Stream);
+  h2Streams_.destroy(h2Stream);
   session.idleAt = context_.now;
   // Its end may be what a farewell waits for.
-  if (--session.laneCount == 0 && session.connection->open()) connections_.markDirty(*session.connection);
+  if (--session.streamCount == 0 && session.connection->open()) connections_.markDirty(*session.connection);
 }
 
 void Http2Writer::abandon(Http2Session& session) {
-  session.forEachLane([&](Lane& lane) {
-    Job* job = lane.job;
-    destroy(session, lane);
+  session.forEachStream([&](Http2Stream& h2Stream) {
+    Job* job = h2Stream.job;
+    destroy(session, h2Stream);
     if (!job) return;
-    Stream::of(*job).lane = nullptr;
+    Stream::of(*job).framingState = nullptr;
     jobs_.abort(*job);
   });
 }

@@ -1,4 +1,4 @@
-// Frames replies as HTTP/2, each as fast as its own window lets it, and ends their lanes.
+// Frames replies as HTTP/2, each as fast as its own window lets it, and ends their streams.
 #pragma once
 
 #include <vector>
@@ -18,15 +18,15 @@ class Http2Writer final : public HttpFraming {
   void setTime(std::time_t now) { date_.setTime(now); }
 
   // Null if there are too many.
-  Lane* createLane(Http2Session& session, int32_t number);
-  // Within the budget. False if it has no room, and the lane has been reset.
-  bool park(Http2Session& session, Lane& lane, Chain& chain, Bytes bytes);
-  // Moves bytes out of one of a lane's chains, or drops them.
+  Http2Stream* createStream(Http2Session& session, int32_t number);
+  // Within the budget. False if it has no room, and the stream has been reset.
+  bool park(Http2Session& session, Http2Stream& h2Stream, Chain& chain, Bytes bytes);
+  // Moves bytes out of one of a stream's chains, or drops them.
   void unpark(Http2Session& session, Chain& chain, char* into, size_t count);
   // Opens the window again for body that no handler will ask for.
-  void discard(Http2Session& session, const Lane& lane, size_t count);
-  void sendContinue(Http2Session& session, const Lane& lane);
-  void reset(Http2Session& session, Lane& lane, h2::ErrorCode code);
+  void discard(Http2Session& session, const Http2Stream& h2Stream, size_t count);
+  void sendContinue(Http2Session& session, const Http2Stream& h2Stream);
+  void reset(Http2Session& session, Http2Stream& h2Stream, h2::ErrorCode code);
   // Moves frames to the connection's output, until that has enough for a write.
   void pump(Http2Session& session);
   // For a connection that has closed.
@@ -47,19 +47,19 @@ class Http2Writer final : public HttpFraming {
  private:
   static Http2Session& sessionOf(const Stream& stream) { return *stream.connection->http2; }
   // Null unless something can still be sent on it.
-  static Lane* liveLane(const Stream& stream);
+  static Http2Stream* liveStream(const Stream& stream);
   void addFields(Bytes lines);
-  void onOutput(Http2Session& session, Lane& lane);
-  ssize_t readOutput(Http2Session& session, Lane& lane, std::span<char> into, uint32_t& flags);
-  void onLaneClosed(Http2Session& session, Lane& lane);
-  void review(Http2Session& session, Lane& lane);
-  void dropChains(Http2Session& session, Lane& lane);
-  void destroy(Http2Session& session, Lane& lane);
+  void onOutput(Http2Session& session, Http2Stream& h2Stream);
+  ssize_t readOutput(Http2Session& session, Http2Stream& h2Stream, std::span<char> into, uint32_t& flags);
+  void onStreamGone(Http2Session& session, Http2Stream& h2Stream);
+  void review(Http2Session& session, Http2Stream& h2Stream);
+  void dropChains(Http2Session& session, Http2Stream& h2Stream);
+  void destroy(Http2Session& session, Http2Stream& h2Stream);
 
   Context& context_;
   Connections& connections_;
   Jobs& jobs_;
-  Table<Lane> lanes_{1 << 20};
+  Table<Http2Stream> h2Streams_{1 << 20};
   http::HeadWriter date_;
   std::vector<h2::nv> fields_;
 };

@@ -115,8 +115,8 @@ inline constexpr uint32_t kMaxPayloadBytes = 256 * 1024;
 // stage's payload, and only workers read it.
 namespace fields {
 // clang-format off
-// `routes`: in the low bits its number on the board; above, that in this edition of the app's routes, or -1.
-struct Request   { int32_t routes; uint32_t edition, bodyAt; };
+// `routes`: in the low bits its number in the registry; above, that in this version of the app's routes, or -1.
+struct Request   { int32_t routes; uint32_t tableVersion, bodyAt; };
 // `detail` is also a status in Malformed, and an error in Disconnected.
 struct Event     { Id connection; int32_t detail = 0; };        // Open: a ticket; End: a close code; Close: an error
 struct Task      { uint32_t unused = 0, isCall, parcel; };

@@ -42,8 +42,8 @@ class WorkerThread {
  private:
   void run() {
     while (!terminated_) {
-      if (const auto letter = end.next()) {
-        take(letter->record, *letter);
+      if (const auto delivery = end.next()) {
+        take(delivery->record, *delivery);
       } else if (end.maySleep()) {
         awaitBell();
         end.inbound.wake();
@@ -69,26 +69,26 @@ class WorkerThread {
     if (random_() % 16 == 0) std::this_thread::sleep_for(std::chrono::microseconds(random_() % 12'000));
   }
 
-  void take(const Record& record, const Delivery& letter) {
+  void take(const Record& record, const Delivery& delivery) {
     switch (record.kind()) {
       case Kind::kRequest:
-        noteStart(letter.target().substr(1));
-        return onBody(record, letter.body());
+        noteStart(delivery.target().substr(1));
+        return onBody(record, delivery.body());
       case Kind::kData:
-        if (bodies_.contains(tokenOf(record.id))) onBody(record, letter.payload);
+        if (bodies_.contains(tokenOf(record.id))) onBody(record, delivery.payload);
         return;
       case Kind::kAbort:
         if (bodies_.erase(tokenOf(record.id)) > 0) send(Record::of(Kind::kFinish, record.id).with(kDone));
         return;
       case Kind::kTask:
-        noteStart(letter.payload);
+        noteStart(delivery.payload);
         return send(record.as<fields::Task>().isCall ? Record::of(Kind::kResult, record.id) : replyTo(record.id),
-                    letter.payload);
+                    delivery.payload);
       case Kind::kResult: {
         const auto result = record.as<fields::Result>();
         const Id job = callers_.extract(result.token).mapped();
         return send(result.fault == Fault::kNone ? replyTo(job) : Record::of(Kind::kFinish, job).with(kDone),
-                    letter.payload);
+                    delivery.payload);
       }
       default:
         retired = record.kind() == Kind::kRetire;

@@ -11,8 +11,8 @@ std::string get(const std::string& path) { return "GET " + path + " HTTP/1.1\r\n
 // The targets of the requests that the worker can claim now.
 std::string claimAll(WorkerEnd& worker) {
   std::string targets;
-  while (const auto letter = worker.next()) {
-    if (letter->record.kind() == Kind::kRequest) targets += letter->target();
+  while (const auto delivery = worker.next()) {
+    if (delivery->record.kind() == Kind::kRequest) targets += delivery->target();
   }
   return targets;
 }
@@ -35,9 +35,9 @@ struct HalfMessage {
   std::vector<Kind> finishAll(WorkerEnd& worker) {
     std::vector<Kind> kinds;
     CHECK(rig.runDry());
-    while (const auto letter = worker.next()) {
-      kinds.push_back(letter->record.kind());
-      if (letter->record.isJob()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
+    while (const auto delivery = worker.next()) {
+      kinds.push_back(delivery->record.kind());
+      if (delivery->record.isJob()) worker.trySend(Record::of(Kind::kFinish, delivery->record.id).with(kDone));
     }
     return kinds;
   }
@@ -188,6 +188,7 @@ TEST(tcpConnectionThatArrivesAfterTheStopIsClosed) {
   rig.loop->stop(Mode::kClosing);
   Client late = rig.connect();
   CHECK(rig.runDry());
-  while (const auto letter = worker.next()) worker.trySend(Record::of(Kind::kFinish, letter->record.id).with(kDone));
+  while (const auto delivery = worker.next())
+    worker.trySend(Record::of(Kind::kFinish, delivery->record.id).with(kDone));
   CHECK(rig.runDry() && late.receive().empty() && late.closed);
 }

@@ -59,7 +59,7 @@ class Rig {
   // What the loop has told the acceptor since the last call.
   std::vector<Note> notes() const {
     std::vector<Note> all;
-    readNotes(door_.first.get(), [&](const Letter& letter, sys::Fd) { all.push_back(letter.note); });
+    readNotes(door_.first.get(), [&](const AcceptorMessage& message, sys::Fd) { all.push_back(message.note); });
     return all;
   }
 

@@ -14,9 +14,9 @@ namespace pentaloop {
 
 class Connections;
 
-class Displacement {
+class IdleEviction {
  public:
-  Displacement(Context& context, Connections& connections) : context_(context), connections_(connections) {}
+  IdleEviction(Context& context, Connections& connections) : context_(context), connections_(connections) {}
 
   // For protocols: whether a reply should be the connection's last.
   bool endsKeepAlive(const Connection& connection) const {

@@ -1,5 +1,5 @@
-// The board of routes, for those who report on it and for the workers that judge routes.
-#include "core/route_board.h"
+// The registry of routes, for those who report on it and for the workers that judge routes.
+#include "core/route_registry.h"
 
 #include "binding/loop_arguments.h"
 #include "http/route_tally.h"
@@ -11,74 +11,74 @@ namespace {
 // From the memory of a server's counters.
 Counters* blocksIn(Napi::Value memory) {
   auto buffer = memory.As<Napi::ArrayBuffer>();
-  PENTALOOP_ASSERT(buffer.ByteLength() >= RouteBoard::tableBytes());
+  PENTALOOP_ASSERT(buffer.ByteLength() >= RouteRegistry::tableBytes());
   return static_cast<Counters*>(buffer.Data());
 }
 
-RouteBoard& boardIn(Napi::Value memory) {
-  return *reinterpret_cast<RouteBoard*>(blocksIn(memory) + RouteBoard::kBlocksBefore);
+RouteRegistry& registryIn(Napi::Value memory) {
+  return *reinterpret_cast<RouteRegistry*>(blocksIn(memory) + RouteRegistry::kBlocksBefore);
 }
 
-Napi::String routeName(Napi::Env env, const RouteBoard& board, uint32_t route) {
-  const RouteBoard::Name& name = board.names.at(route);
+Napi::String routeName(Napi::Env env, const RouteRegistry& registry, uint32_t route) {
+  const RouteRegistry::Name& name = registry.names.at(route);
   return Napi::String::New(env, name.text.data(), std::min<size_t>(name.size, name.text.size()));
 }
 
-Napi::Value nameOfRoute(Info info) { return routeName(info.Env(), boardIn(info[0]), toInt(info[1])); }
+Napi::Value nameOfRoute(Info info) { return routeName(info.Env(), registryIn(info[0]), toInt(info[1])); }
 
 Napi::Value addWords(Info info) {
-  SourceWords& source = boardIn(info[0]).source;
+  SourceWords& source = registryIn(info[0]).source;
   for (const std::string& word : toVector(info[1], toString)) source.add(word);
   return {};
 }
 
 Napi::Value addPattern(Info info) {
-  boardIn(info[0]).source.addPattern(toString(info[1]), toString(info[2]));
+  registryIn(info[0]).source.addPattern(toString(info[1]), toString(info[2]));
   return {};
 }
 
 Napi::Value nameOfPath(Info info) {
   const std::string target = toString(info[1]);
   std::string scratch;
-  return Napi::String::New(info.Env(), Shapes(boardIn(info[0])).nameOf(http::canonicalPath(target, scratch).text));
+  return Napi::String::New(info.Env(), Shapes(registryIn(info[0])).nameOf(http::canonicalPath(target, scratch).text));
 }
 
-Napi::Value offsetsOnBoard(Info info) {
-  RouteBoard& board = boardIn(info[0]);
+Napi::Value offsetsInRegistry(Info info) {
+  RouteRegistry& registry = registryIn(info[0]);
   const auto offsetOf = [&](const void* part) {
     return static_cast<double>(static_cast<const char*>(part) - reinterpret_cast<const char*>(blocksIn(info[0])));
   };
   Napi::Object offsets = Napi::Object::New(info.Env());
-  offsets.Set("verdicts", offsetOf(&board.verdicts));
-  offsets.Set("heldMs", offsetOf(&board.rowOf(toInt(info[1])).heldMs));
+  offsets.Set("verdicts", offsetOf(&registry.verdicts));
+  offsets.Set("heldMs", offsetOf(&registry.rowOf(toInt(info[1])).heldMs));
   return offsets;
 }
 
-Napi::Object readRoute(Napi::Env env, const RouteBoard& board, uint32_t route, uint32_t rows) {
-  constexpr size_t kCells = sizeof(RouteBoard::Figures) / sizeof(Counter);
+Napi::Object readRoute(Napi::Env env, const RouteRegistry& registry, uint32_t route, uint32_t rows) {
+  constexpr size_t kCells = sizeof(RouteRegistry::Figures) / sizeof(Counter);
   auto sums = Napi::Float64Array::New(env, 1 + kCells);
   for (uint32_t row = 0; row < rows; row++) {
-    sums[0] += board.rows[row].heldMs[route].get();
-    const auto* cells = reinterpret_cast<const Counter*>(&board.rows[row].figures[route]);
+    sums[0] += registry.rows[row].heldMs[route].get();
+    const auto* cells = reinterpret_cast<const Counter*>(&registry.rows[row].figures[route]);
     for (size_t cell = 0; cell < kCells; cell++) sums[1 + cell] += cells[cell].get();
   }
   Napi::Object object = Napi::Object::New(env);
-  object.Set("name", routeName(env, board, route));
+  object.Set("name", routeName(env, registry, route));
   object.Set("sums", sums);
-  const Placing placing = board.placing;
-  const Place place = board.verdicts[route].place;
+  const Placing placing = registry.placing;
+  const Place place = registry.verdicts[route].place;
   const bool pooled = place == Place::kPool || (place == Place::kOnTrial && placing == Placing::kLearning);
   if (placing != Placing::kNothing) object.Set("place", pooled ? "pool" : "loop");
   return object;
 }
 
-Napi::Value readBoard(Info info) {
-  const RouteBoard& board = boardIn(info[0]);
-  const uint32_t rows = std::min(RouteBoard::kRows, static_cast<uint32_t>(blocksIn(info[0])->blocks.get()));
+Napi::Value readRegistry(Info info) {
+  const RouteRegistry& registry = registryIn(info[0]);
+  const uint32_t rows = std::min(RouteRegistry::kRows, static_cast<uint32_t>(blocksIn(info[0])->blocks.get()));
   Napi::Array all = Napi::Array::New(info.Env());
-  for (uint32_t route = 0; route < RouteBoard::kRoutes && route <= board.routeCount; route++) {
-    if (route != RouteBoard::kOther && board.names[route].size == 0) continue;
-    all.Set(all.Length(), readRoute(info.Env(), board, route, rows));
+  for (uint32_t route = 0; route < RouteRegistry::kRoutes && route <= registry.routeCount; route++) {
+    if (route != RouteRegistry::kOther && registry.names[route].size == 0) continue;
+    all.Set(all.Length(), readRoute(info.Env(), registry, route, rows));
   }
   return all;
 }
@@ -87,13 +87,13 @@ Napi::Value readBoard(Info info) {
 Napi::Value openTally(Info info) {
   struct Open {
     Open(CounterTable counters, uint32_t block, const std::vector<Pin>& pins)
-        : table(std::move(counters)), tally(RouteBoard::of(table), block, pins) {}
+        : table(std::move(counters)), tally(RouteRegistry::of(table), block, pins) {}
 
     uint32_t identify(Info call) {
       const std::string target = toString(call[1]);
       tally.onJob(nullptr);
       // Node takes targets that the loop's parser would refuse.
-      if (!target.starts_with('/')) return RouteBoard::kOther;
+      if (!target.starts_with('/')) return RouteRegistry::kOther;
       return tally.identify(toString(call[0]), http::canonicalPath(target, scratch), http::RouteTable::kNone);
     }
 
@@ -102,7 +102,7 @@ Napi::Value openTally(Info info) {
     std::string scratch;
   };
   const auto open = std::make_shared<Open>(toCounters(info[0]), toInt(info[1]), toVector(info[2], toPin));
-  if (toBool(info[3])) RouteBoard::of(open->table).placing = Placing::kLearning;
+  if (toBool(info[3])) RouteRegistry::of(open->table).placing = Placing::kLearning;
   // No supervisor lends this block, and readers sum only the rows of those that have been in use.
   Counter& blocks = open->table.server().blocks;
   for (double seen = blocks.get(); seen <= toInt(info[1]) && !blocks.replace(seen, toInt(info[1]) + 1);) {
@@ -128,15 +128,15 @@ Napi::Value readOwnTimes(Info info) {
 
 }  // namespace
 
-void exportRouteBoard(Napi::Object exports) {
-  exports.Set("tableBytes", static_cast<double>(RouteBoard::tableBytes()));
-  exports.Set("routeBits", RouteBoard::kRouteBits);
+void exportRouteRegistry(Napi::Object exports) {
+  exports.Set("tableBytes", static_cast<double>(RouteRegistry::tableBytes()));
+  exports.Set("routeBits", RouteRegistry::kRouteBits);
   define(exports, "nameOf", nameOfRoute);
   define(exports, "addWords", addWords);
   define(exports, "addPattern", addPattern);
   define(exports, "nameOfPath", nameOfPath);
-  define(exports, "offsets", offsetsOnBoard);
-  define(exports, "read", readBoard);
+  define(exports, "offsets", offsetsInRegistry);
+  define(exports, "read", readRegistry);
   define(exports, "openTally", openTally);
   define(exports, "ownTimes", readOwnTimes);
 }

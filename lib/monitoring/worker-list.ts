@@ -1,7 +1,7 @@
 import type { Model } from '../types/options.js';
 
 /** Who has which block of counters. It is plain data, so any thread can make a server's figures from it. */
-export interface Roster {
+export interface WorkerList {
   model: Model;
   state: 'starting' | 'ready' | 'no workers' | 'no broker' | 'draining';
   /** Workers that cannot start. */

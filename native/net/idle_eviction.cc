@@ -1,4 +1,4 @@
-#include "net/displacement.h"
+#include "net/idle_eviction.h"
 
 #include "net/connections.h"
 #include "net/inbox.h"
@@ -12,7 +12,7 @@ bool isPassing(int error) {
 
 }  // namespace
 
-void Displacement::onRest(Connection& connection) {
+void IdleEviction::onRest(Connection& connection) {
   const Awaited awaited = connection.protocol->awaits(connection);
   if (awaited == Awaited::kNothing) return;
   const bool betweenRequests = awaited >= Awaited::kFirstRequest;
@@ -34,7 +34,7 @@ void Displacement::onRest(Connection& connection) {
   if (betweenRequests) isPassing(result) ? connections_.defer(connection) : connections_.end(connection, false);
 }
 
-Micros Displacement::deadline(const Connection& connection) const {
+Micros IdleEviction::deadline(const Connection& connection) const {
   if (!yields(connection)) return kNever;
   switch (connection.protocol->awaits(connection)) {
     case Awaited::kNothing:
@@ -55,12 +55,12 @@ Micros Displacement::deadline(const Connection& connection) const {
   return connection.wroteAt + 200 * kMillisecond;
 }
 
-void Displacement::displace(Connection& connection) {
+void IdleEviction::displace(Connection& connection) {
   if (connection.protocol->awaits(connection) >= Awaited::kFirstRequest) return connections_.end(connection, false);
   connection.protocol->onTimeout(connection);
 }
 
-Micros Displacement::onVacant() {
+Micros IdleEviction::onVacant() {
   occupied_ = occupied_ && isPassing(sendNote(context_.inbox.get(), Note::kFree));
   if (context_.mode == Mode::kYielding) context_.mode = Mode::kServing;
   return occupied_ ? context_.now + kMillisecond : kNever;

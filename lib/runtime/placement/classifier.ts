@@ -1,6 +1,6 @@
 // Decides where each route runs. Every worker has a judge, and they share their evidence. Two that write at once can
 // lose a piece of it, which only delays a verdict. A move is one compare-and-swap, so it is reported once.
-import { OTHER_ROUTE, Place, VERDICT_WORDS } from '../../bridge/route-board.js';
+import { OTHER_ROUTE, Place, VERDICT_WORDS } from '../../bridge/route-registry.js';
 
 /** The quick requests in a row that take a new route to the loops. */
 const FIRST_PROOF = 32;
@@ -17,12 +17,12 @@ const LONGEST_WATCH = 1024;
 const SHORT_WATCH = 4;
 const CLEARED_S = 60;
 /** One long stretch could be the hypervisor's doing. */
-const STRIKES = 2;
+const SLOW_SAMPLES = 2;
 
 const [PLACE, PINNED, WATCH, LAST_WATCH, SUSPECTED_AT, STRUCK, QUICK, PROOF, MOVED_AT, DIVERTED] =
   Array(VERDICT_WORDS).keys();
 
-export class Judge {
+export class Classifier {
   constructor(
     private readonly verdicts: Int32Array,
     private readonly onMove: (route: number, place: 'loop' | 'pool') => void,
@@ -68,9 +68,9 @@ export class Judge {
    * the route, it goes to the pool meanwhile, because its client's next request can come before the verdict. Returns
    * whether `endDiversion` has to follow the verdicts.
    */
-  divert(route: number, strikes: number): boolean {
+  divert(route: number, slowSamples: number): boolean {
     const record = this.recordOf(route);
-    if (record[STRUCK] + strikes < STRIKES || record[PLACE] !== Place.Loop) return false;
+    if (record[STRUCK] + slowSamples < SLOW_SAMPLES || record[PLACE] !== Place.Loop) return false;
     record[QUICK] = 0;
     if (Atomics.compareExchange(record, PLACE, Place.Loop, Place.Pool) !== Place.Loop) return false;
     Atomics.store(record, DIVERTED, 1);
@@ -92,7 +92,7 @@ export class Judge {
       return void Atomics.compareExchange(record, PLACE, Place.OnTrial, Place.Pool);
     }
     record[WATCH] = LONGEST_WATCH;
-    if (Atomics.add(record, STRUCK, 1) + 1 < STRIKES) return;
+    if (Atomics.add(record, STRUCK, 1) + 1 < SLOW_SAMPLES) return;
     record[QUICK] = 0;
     const diverted = Atomics.exchange(record, DIVERTED, 0) !== 0;
     if (!diverted && Atomics.compareExchange(record, PLACE, Place.Loop, Place.Pool) !== Place.Loop) return;

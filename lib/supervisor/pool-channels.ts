@@ -18,7 +18,7 @@ interface Joint {
 }
 
 /** Joins the loops of one version of the app to the pool that they share. */
-export class Mesh {
+export class PoolChannels {
   private readonly members = new Set<SupervisedWorker>();
   /** By the block in which the loop counts that worker's jobs. */
   private readonly joints = new Map<number, Joint>();

@@ -1,25 +1,25 @@
 import { constants, getPriority, setPriority } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
 import type { Counters } from '../../bridge/counters.js';
-import { routeBoard, verdictsIn } from '../../bridge/route-board.js';
+import { routeRegistry, verdictsIn } from '../../bridge/route-registry.js';
 import { report } from '../../report.js';
-import type { Inquiry } from '../stopwatch.js';
+import type { Tracing } from '../stopwatch.js';
 import type { RouteMove } from '../../types/server.js';
-import { Judge } from './judge.js';
+import { Classifier } from './classifier.js';
 import { Tracer, type Waiting } from './tracer.js';
 
 /** Against a loop that wants the same core, a worker of the pool then gets a quarter of it. */
 const NICENESS = 5;
 
 /** A worker's part in learning where routes belong. */
-export function openInquiry({ memory }: Counters, waiting: Waiting, onMove: (move: RouteMove) => void): Inquiry {
-  const judge = new Judge(
+export function startTracing({ memory }: Counters, waiting: Waiting, onMove: (move: RouteMove) => void): Tracing {
+  const classifier = new Classifier(
     verdictsIn(memory),
-    (route, place) => onMove({ route: routeBoard.nameOf(memory, route), place }),
+    (route, place) => onMove({ route: routeRegistry.nameOf(memory, route), place }),
     // Since the machine started, and so the same in every process.
     () => process.hrtime()[0],
   );
-  return new Tracer(judge, waiting);
+  return new Tracer(classifier, waiting);
 }
 
 export function reportMove({ route, place }: RouteMove): void {

@@ -34,7 +34,7 @@ export function awaitMessage<Message>(fd: number): Message {
 }
 
 /** Messages between two of our processes. Node's own channel is left to the app. */
-export class Line<Outgoing, Incoming> {
+export class IpcChannel<Outgoing, Incoming> {
   private readonly unread = new ByteQueue();
   private paused = false;
   private closed = false;

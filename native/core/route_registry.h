@@ -1,6 +1,6 @@
-// A server's routes: their names, their figures, and where each runs. The board lies behind the blocks of counters, so
-// every thread and process has it. Nothing is ever taken off it, and nobody waits for anybody: a writer that is killed
-// half-way only wastes a number.
+// A server's routes: their names, their figures, and where each runs. The registry lies behind the blocks of counters,
+// so every thread and process has it. Nothing is ever taken off it, and nobody waits for anybody: a writer that is
+// killed half-way only wastes a number.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +11,10 @@
 
 namespace pentaloop {
 
-// lib/bridge/route-board.ts has the same values.
+// lib/bridge/route-registry.ts has the same values.
 enum class Place : int32_t { kOnTrial, kLoop, kPool };
 
-struct RouteBoard {
+struct RouteRegistry {
   static constexpr uint32_t kBlocksBefore = 16'384;
   // The route of whatever has none of its own.
   static constexpr uint32_t kOther = 0;
@@ -28,7 +28,7 @@ struct RouteBoard {
     std::array<char, 316> text;
   };
 
-  // Loops read this for each request. lib/runtime/placement/judge.ts keeps its evidence here.
+  // Loops read this for each request. lib/runtime/placement/classifier.ts keeps its evidence here.
   struct Verdict {
     std::atomic<Place> place;
     std::atomic<int32_t> pinned;
@@ -46,8 +46,10 @@ struct RouteBoard {
     std::array<Figures, kRoutes> figures;
   };
 
-  static constexpr size_t tableBytes() { return kBlocksBefore * sizeof(Counters) + sizeof(RouteBoard); }
-  static RouteBoard& of(const CounterTable& table) { return *reinterpret_cast<RouteBoard*>(&table[kBlocksBefore]); }
+  static constexpr size_t tableBytes() { return kBlocksBefore * sizeof(Counters) + sizeof(RouteRegistry); }
+  static RouteRegistry& of(const CounterTable& table) {
+    return *reinterpret_cast<RouteRegistry*>(&table[kBlocksBefore]);
+  }
 
   // Past kRows workers at once, two share a row, and can lose a count that both add in the same instant.
   Row& rowOf(uint32_t block) { return rows[block % kRows]; }

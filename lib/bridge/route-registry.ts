@@ -1,4 +1,4 @@
-// A server's routes, in the memory of its counters: see native/core/route_board.h.
+// A server's routes, in the memory of its counters: see native/core/route_registry.h.
 import { nativePart } from './addon.js';
 import type { Pin } from './engine.js';
 
@@ -15,8 +15,8 @@ export interface RouteTally {
   count(method: string, url: string, status: number, durationUs: number): void;
 }
 
-interface RouteBoard {
-  /** Of the counters with the board. */
+interface RouteRegistry {
+  /** Of the counters with the registry. */
   readonly tableBytes: number;
   readonly routeBits: number;
   nameOf(memory: ArrayBuffer, route: number): string;
@@ -33,9 +33,9 @@ interface RouteBoard {
   ownTimes(): OwnTimes;
 }
 
-export const routeBoard = nativePart<RouteBoard>('routeBoard');
+export const routeRegistry = nativePart<RouteRegistry>('routeRegistry');
 
-export const MAX_ROUTES = 1 << routeBoard.routeBits;
+export const MAX_ROUTES = 1 << routeRegistry.routeBits;
 /** The route of whatever has none of its own. */
 export const OTHER_ROUTE = 0;
 /** Each begins with the place, and whether that is pinned. */
@@ -43,10 +43,10 @@ export const VERDICT_WORDS = 16;
 export const Place = { OnTrial: 0, Loop: 1, Pool: 2 } as const;
 
 export function verdictsIn(memory: ArrayBuffer): Int32Array {
-  return new Int32Array(memory, routeBoard.offsets(memory, 0).verdicts, MAX_ROUTES * VERDICT_WORDS);
+  return new Int32Array(memory, routeRegistry.offsets(memory, 0).verdicts, MAX_ROUTES * VERDICT_WORDS);
 }
 
 /** By route, for the worker that has this block. */
 export function heldMsIn(memory: ArrayBuffer, block: number): Float64Array {
-  return new Float64Array(memory, routeBoard.offsets(memory, block).heldMs, MAX_ROUTES);
+  return new Float64Array(memory, routeRegistry.offsets(memory, block).heldMs, MAX_ROUTES);
 }
