@@ -1,7 +1,7 @@
 // What the first copy and the others tell each other. None of it is on a request's path.
 import type { Endpoint } from '../bridge/run.js';
 import type { OldModules } from '../runtime/messages.js';
-import type { ListenArguments, NodeServer } from '../node-http/direct/node-internals.js';
+import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { WatchSpec } from './watch.js';
 
 /** The sockets that a copy inherits, after its standard streams. */

@@ -3,7 +3,7 @@
 import { processes } from '../bridge/processes.js';
 import { awaitMessage } from '../ipc-channel.js';
 import type * as OldModules from '../worker/old-modules.js';
-import { guardHandOvers } from '../node-http/direct/children.js';
+import { guardHandOvers } from '../node-http/children.js';
 import { COPY_VARIABLE, type CopyStart, PARENT_WATCH_FD, IPC_FD, type ToCopy } from './copy-messages.js';
 import type { Program } from './options.js';
 import { OtherCopy, withDescriptors } from './other-copy.js';

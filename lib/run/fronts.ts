@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type NativeFront, run, type Steering, type SteeringPlan } from '../bridge/run.js';
 import { invalidOption } from '../rules.js';
-import type { NodeServer } from '../node-http/direct/node-internals.js';
+import type { NodeServer } from '../node-http/node-internals.js';
 import { type Listening, openLinkPort } from './servers.js';
 import type { Spreader } from './spreaders.js';
 import { clearInterval, setImmediate, setInterval } from '../timers.js';

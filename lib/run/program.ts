@@ -7,10 +7,10 @@ import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from '../rules.js';
 import type * as Track from '../worker/track-loads.js';
 import { resolveEntry, runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
-import { type Bind, interceptListen } from '../node-http/direct/listen.js';
-import type { ListenArguments, NodeServer } from '../node-http/direct/node-internals.js';
+import { type Bind, interceptListen } from '../node-http/listen.js';
+import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { Program, RunOptions } from './options.js';
-import { noteSecureContexts } from '../node-http/direct/secure-contexts.js';
+import { noteSecureContexts } from '../node-http/secure-contexts.js';
 
 export interface Copy {
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void;

@@ -5,12 +5,12 @@ import { host } from '../bridge/host.js';
 import { type PortSource, run } from '../bridge/run.js';
 import type { TlsContext } from '../bridge/tls.js';
 import { report } from '../report.js';
-import type { TlsServer } from '../node-http/direct/credentials.js';
-import { configureQuietly, keepAliveOptions } from '../node-http/direct/handle.js';
-import type { Bind } from '../node-http/direct/listen.js';
-import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/direct/node-internals.js';
-import { Port } from '../node-http/direct/port.js';
-import type * as Secure from '../node-http/direct/secure-server.js';
+import type { TlsServer } from '../node-http/credentials.js';
+import { configureQuietly, keepAliveOptions } from '../node-http/handle.js';
+import type { Bind } from '../node-http/listen.js';
+import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/node-internals.js';
+import { Port } from '../node-http/port.js';
+import type * as Secure from '../node-http/secure-server.js';
 import type { Watch } from './watch.js';
 
 declare module 'node:http' {
@@ -46,7 +46,7 @@ export function examine(server: NodeServer): Pick<Listening, 'tls' | 'credential
   }
   if (plain) return { tls: undefined, credentials: undefined };
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- node:tls is slow to load
-  const { SecureServer, credentialsOf } = require('../node-http/direct/secure-server.js') as typeof Secure;
+  const { SecureServer, credentialsOf } = require('../node-http/secure-server.js') as typeof Secure;
   const credentials = credentialsOf(server as TlsServer);
   return typeof credentials === 'string' ? credentials : { tls: SecureServer.of(server as TlsServer), credentials };
 }

@@ -5,7 +5,7 @@ import { Socket } from 'node:net';
 import type { Duplex, Readable } from 'node:stream';
 import type { Description } from '../../bridge/run.js';
 import { IpcChannel } from '../../ipc-channel.js';
-import type { NodeResponse, NodeSocket } from '../../node-http/direct/node-internals.js';
+import type { NodeResponse, NodeSocket } from '../../node-http/node-internals.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import type { JobQueue, Waiting } from './queue.js';
 import { applyState, readState } from './socket-state.js';

@@ -2,7 +2,7 @@
 // stands between two requests, so every read is followed here, until one comes that this cannot follow.
 import { AsyncResource } from 'node:async_hooks';
 import { maxHeaderSize } from 'node:http';
-import type { PortLink } from '../../bridge/run.js';
+import type { PortLink } from '../bridge/run.js';
 import type { NodeParser, NodeSocket } from './node-internals.js';
 import { type PlainHead, readPlainHead } from './plain-request.js';
 

@@ -2,7 +2,7 @@
 // may change them in between, so they are noted at that moment.
 import { Server } from 'node:net';
 import type { SecureContext } from 'node:tls';
-import type * as Defaults from '../../runtime/tls/defaults.js';
+import type * as Defaults from '../runtime/tls/defaults.js';
 
 export interface ContextOrigin {
   defaults: Defaults.TlsDefaults;
@@ -23,7 +23,7 @@ const noted = new WeakMap<object, Noted>();
 function describe({ context }: SecureContext): ContextOrigin {
   const { createSecureContext } = require('node:tls') as { createSecureContext: () => unknown };
   return {
-    defaults: (require('../../runtime/tls/defaults.js') as typeof Defaults).currentDefaults(),
+    defaults: (require('../runtime/tls/defaults.js') as typeof Defaults).currentDefaults(),
     ticketKeys: (context as { getTicketKeys(): Buffer }).getTicketKeys(),
     madeByNode: /new SecureContext\(secureProtocol/.test(String(createSecureContext)),
   };

@@ -1,11 +1,11 @@
 // Stands where a net.Socket has libuv's handle, and speaks for one connection of the native loop.
 import { AsyncResource } from 'node:async_hooks';
 import { constants } from 'node:os';
-import { type Description, type NativePort, parseDescription, run } from '../../bridge/run.js';
-import type { SocketOptions } from '../../types/options.js';
+import { type Description, type NativePort, parseDescription, run } from '../bridge/run.js';
+import type { SocketOptions } from '../types/options.js';
 import { type NodeSocket, systemError } from './node-internals.js';
 import type { Input, Shortcut } from './shortcut.js';
-import { setImmediate } from '../../timers.js';
+import { setImmediate } from '../timers.js';
 
 const { EAGAIN, ECONNRESET, ENOTCONN } = constants.errno;
 /** The most bytes that a character of a string takes, in any encoding. */

@@ -1,11 +1,11 @@
 // A net.Socket whose bytes pass through the native loop. All that is not in this file is Node's own code.
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { codedError } from '../../errors.js';
-import { isIntegerIn } from '../../values.js';
+import { codedError } from '../errors.js';
+import { isIntegerIn } from '../values.js';
 import type { Callback, LoopHandle, Piece } from './handle.js';
 import type { NodeServer, NodeSocket, StreamHandle } from './node-internals.js';
 import { onReply } from './requests.js';
-import { clearTimeout, setTimeout } from '../../timers.js';
+import { clearTimeout, setTimeout } from '../timers.js';
 
 const Base = Socket as unknown as new (options: SocketConstructorOpts) => NodeSocket;
 const nodeSetTimeout = Socket.prototype.setTimeout;

@@ -2,10 +2,10 @@
 import { X509Certificate } from 'node:crypto';
 import { constants } from 'node:os';
 import { TLSSocket } from 'node:tls';
-import type { TlsTerms } from '../../bridge/run.js';
-import type { TlsContext } from '../../bridge/tls.js';
-import { codedError } from '../../errors.js';
-import { textOf } from '../../runtime/tls/pem.js';
+import type { TlsTerms } from '../bridge/run.js';
+import type { TlsContext } from '../bridge/tls.js';
+import { codedError } from '../errors.js';
+import { textOf } from '../runtime/tls/pem.js';
 import { credentialsOf, hiddenOption, NODE_EVENTS, type TlsServer } from './credentials.js';
 import type { LoopHandle } from './handle.js';
 import { handleOf, LoopSocket } from './socket.js';

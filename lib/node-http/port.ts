@@ -1,7 +1,7 @@
 // Turns the connections of one server's loop into sockets, and gives them to the server as node:net would.
 import { channel } from 'node:diagnostics_channel';
-import { type Description, parseDescription, type PortConfig, PortEvent, PortLink } from '../../bridge/run.js';
-import type { TlsContext } from '../../bridge/tls.js';
+import { type Description, parseDescription, type PortConfig, PortEvent, PortLink } from '../bridge/run.js';
+import type { TlsContext } from '../bridge/tls.js';
 import { type HandleOwner, LoopHandle } from './handle.js';
 import type { NodeServer } from './node-internals.js';
 import { Shapes, watchRequests } from './requests.js';

@@ -1,11 +1,11 @@
 // What the native loop needs to do the TLS of a node:https server, or why it cannot.
 import { X509Certificate } from 'node:crypto';
-import { createContext, type TlsContext } from '../../bridge/tls.js';
-import { policyOf, TLS_1_2, versionOf } from '../../runtime/tls/defaults.js';
-import { chainOf, readIdentities } from '../../runtime/tls/identity.js';
-import { readCertificates, sourceOf } from '../../runtime/tls/pem.js';
-import { newTicketKeys } from '../../runtime/tls/tickets.js';
-import type { Pem } from '../../types/tls.js';
+import { createContext, type TlsContext } from '../bridge/tls.js';
+import { policyOf, TLS_1_2, versionOf } from '../runtime/tls/defaults.js';
+import { chainOf, readIdentities } from '../runtime/tls/identity.js';
+import { readCertificates, sourceOf } from '../runtime/tls/pem.js';
+import { newTicketKeys } from '../runtime/tls/tickets.js';
+import type { Pem } from '../types/tls.js';
 import { type NodeServer, symbolOf } from './node-internals.js';
 import { type ContextOrigin, originOf } from './secure-contexts.js';
 
