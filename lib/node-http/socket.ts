@@ -25,6 +25,7 @@ class State {
   timer: NodeJS.Timeout | undefined = undefined;
   timerAt = Infinity;
   usesNodeTimer = false;
+  putsOffEnd: (() => boolean) | undefined = undefined;
 
   constructor(handle: LoopHandle) {
     this.handle = handle;
@@ -104,6 +105,11 @@ export class LoopSocket extends Base {
     armTimer(this, state);
   }
 
+  override end(...args: unknown[]): this {
+    if (args[0] === undefined && !this.readableEnded && this[kState].putsOffEnd?.()) return this;
+    return Reflect.apply(super.end, this, args) as this;
+  }
+
   override _destroy(error: Error | null, callback: Callback): void {
     this[kState].idleMs = 0;
     clearTimeout(this[kState].timer);
@@ -127,6 +133,11 @@ Object.defineProperties(LoopSocket.prototype, {
   bytesRead: carried('bytesRead', 'readBefore'),
   _bytesDispatched: carried('_bytesDispatched', 'writtenBefore'),
 });
+
+/** A bare `end()` does nothing if `asked` returns true. An own method would give the socket another hidden class. */
+export function putOffEnd(socket: LoopSocket, asked: () => boolean): void {
+  socket[kState].putsOffEnd = asked;
+}
 
 export function handleOf(socket: unknown): LoopHandle | undefined {
   return (socket as Partial<LoopSocket> | null | undefined)?.[kState]?.handle ?? undefined;

@@ -6,6 +6,7 @@ import type { Duplex, Readable } from 'node:stream';
 import type { Description } from '../../bridge/run.js';
 import { IpcChannel } from '../../ipc-channel.js';
 import type { NodeResponse, NodeSocket } from '../../node-http/node-internals.js';
+import { type LoopSocket, putOffEnd } from '../../node-http/socket.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import type { JobQueue, Waiting } from './queue.js';
 import { applyState, readState } from './socket-state.js';
@@ -71,14 +72,11 @@ export class SentJob implements Waiting {
     jobsOn.set(socket, jobs);
     socket.once('close', () => jobs.forEach((job) => job.onClientGone()));
     // At shutdown, programs end each socket for which they have seen no `request`. This one is not idle.
-    const { end } = socket;
-    function endUnlessBusy(this: NodeSocket, ...args: Parameters<typeof end>): NodeSocket {
-      const busy = [...jobs].find((job) => job.res && job.res === this._httpMessage && !job.finished);
-      if (!busy || args[0] !== undefined || this.readableEnded) return end.apply(this, args);
-      busy.endsSocket = true;
-      return this;
-    }
-    Object.defineProperty(socket, 'end', { value: endUnlessBusy, writable: true, configurable: true });
+    putOffEnd(socket as LoopSocket, () => {
+      const busy = [...jobs].find((job) => job.res && job.res === socket._httpMessage && !job.finished);
+      if (busy) busy.endsSocket = true;
+      return busy !== undefined;
+    });
     return jobs;
   }
 
