@@ -74,7 +74,7 @@ for (const node of nodes) {
     const [line] = await Promise.race([once(command.stdout, 'data'), exit]);
     const url = /^pentaloop serving (\S+)/.exec(line)?.[1];
     assert.ok(url, 'the command prints its ready line');
-    assert.equal(await (await fetch(new URL('/hello', url))).text(), 'HELLO from symped');
+    assert.equal(await (await fetch(new URL('/hello', url))).text(), 'HELLO from sped');
   } finally {
     command.kill();
     await exit;
