@@ -96,3 +96,20 @@ t.test('a spawn that clears O_NONBLOCK on what the process inherits', { skip: la
     for (const n of range(4)) t.equal((await request(server, '/')).text, 'hello', `connection ${n}`);
   });
 });
+
+t.test("a worker's last error arrives, although a message to it has failed meanwhile", async (t) => {
+  const dir = scratch(t, {
+    'app.mjs': `export default { http: () => '', init() {
+      process.on('SIGUSR2', () => { throw new Error('my last words'); });
+    } };`,
+    'main.mjs': `import { execFileSync } from 'node:child_process';
+      import { serve } from 'pentaloop';
+      const server = await serve({ app: 'app.mjs', host: '127.0.0.1', port: 0 });
+      const [{ pid }] = server.stats().workers;
+      process.kill(pid, 'SIGUSR2');
+      // This thread reads nothing until the worker has ended, with all of its threads, and has been written to.
+      while (!/^Z[^l]*$/.test(execFileSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'latin1' })));
+      await server.close();`,
+  });
+  t.match(await spawnNode(t, ['main.mjs'], { cwd: dir }).exit(), { code: 0, stderr: /my last words/ });
+});

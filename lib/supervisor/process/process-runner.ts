@@ -43,6 +43,14 @@ function spawnWorker(): WorkerProcess {
 
 const socketsOf = (child: ChildProcess): Duplex[] => child.stdio as unknown as Duplex[];
 
+/** A write to a worker that has just died fails. Node would then close the socket, and with it the unread reason. */
+function survivingWrites(socket: Duplex): Duplex {
+  const { _write, _writev } = socket;
+  socket._write = (chunk, encoding, done) => _write.call(socket, chunk, encoding, () => done());
+  socket._writev = (chunks, done) => _writev?.call(socket, chunks, () => done());
+  return socket;
+}
+
 export const startProcess: StartRunner = (spec, events) => processRunner(spawnWorker(), spec, events);
 
 export const startSpareProcess: StartSpare = (ahead, onEnd) => {
@@ -82,7 +90,7 @@ function processRunner({ child, parentWatch }: WorkerProcess, ...[spec, events]:
   if (child.connected) relayParentMessages(child);
 
   const sockets = socketsOf(child);
-  const main = new IpcChannel<ToProcess, FromWorker>(sockets[MAIN_IPC_FD], (message) => {
+  const main = new IpcChannel<ToProcess, FromWorker>(survivingWrites(sockets[MAIN_IPC_FD]), (message) => {
     if (message.type === 'started') watcher?.send({ type: 'watch', worker: watchedWorker(spec) });
     events.onMessage(message);
   });
