@@ -25,7 +25,11 @@ function versioned(t) {
       import version from './version.mjs';
       export default make(version);`,
   });
-  const write = (source) => fs.writeFileSync(path.join(dir, 'version.mjs'), source);
+  // By a rename, or a worker that is still loading could read the file while it is empty.
+  const write = (source) => {
+    fs.writeFileSync(path.join(dir, 'next'), source);
+    fs.renameSync(path.join(dir, 'next'), path.join(dir, 'version.mjs'));
+  };
   const release = (version) => write(`export default '${version}';`);
   release('one');
   return { app: path.join(dir, 'app.mjs'), write, release };
