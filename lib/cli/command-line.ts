@@ -35,9 +35,9 @@ export function firstPositional(args: string[]): number {
 function helpOf(command: Command): string {
   const lines = FLAGS.filter(({ uses }) => uses[command] === true).map(
     ({ name, value = '', help, multiple }) =>
-      `  --${`${name} ${value}`.padEnd(15)}${help}${multiple ? '; may be repeated' : ''}\n`,
+      `  --${`${name} ${value}`.padEnd(19)}${help}${multiple ? '; may be repeated' : ''}\n`,
   );
-  return `${lines.join('')}  --config FILE    JSON with these options and more; flags beat it`;
+  return `${lines.join('')}  --config FILE        JSON with these options and more; flags beat it`;
 }
 
 /** Undefined if help was asked for. It is printed below `usage`. */

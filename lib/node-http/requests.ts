@@ -1,6 +1,7 @@
 // What `run` does around each request. Node's own parser and server code do the rest.
 import { AsyncResource, executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
+import { current } from './current.js';
 import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
 
 const kShapes = Symbol('pentaloop');
@@ -9,14 +10,6 @@ const kSecond = Symbol('second');
 
 type Keyed = Record<symbol, unknown>;
 type Initializer = (this: object, first: unknown, second: unknown) => void;
-
-/** For stall reports: the request whose listeners are running, and who wants to hear of each write of a reply. */
-export const current: {
-  request: IncomingMessage | undefined;
-  onReply: ((req: IncomingMessage) => void) | undefined;
-  /** For routes.ts, likewise: the listeners have returned, and a reply is written. */
-  routes?: { onCalled(): void; onReply(req: IncomingMessage): void };
-} = { request: undefined, onReply: undefined };
 
 /** Those that come with `req` and `res`. */
 export const REQUEST_EVENTS = ['request', 'checkContinue', 'checkExpectation'];

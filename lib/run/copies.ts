@@ -8,6 +8,7 @@ import { Sources } from '../supervisor/sources.js';
 import { listModules } from '../worker/list-modules.js';
 import type { FromCopy, ServerNews, ToCopy } from './copy-messages.js';
 import { CopyProcess } from './copy-process.js';
+import { type FirstEnd, shareFromFirst } from './libraries/link.js';
 import { LONG_WAIT_MS } from './offload/queue.js';
 import { abandonJobs } from './offload/sent-job.js';
 import type { CopyPlan } from './plan.js';
@@ -48,6 +49,7 @@ export interface Servers {
 export class Copies {
   private readonly copies: Copy[] = [];
   private readonly counters: Counters;
+  private readonly libraries: FirstEnd;
   private readonly sources = new Sources();
   private modules: ReturnType<typeof listModules> | undefined = listModules();
   /** When a copy last began to serve, and when a request last waited long. */
@@ -62,6 +64,7 @@ export class Copies {
     private readonly onChange: () => void,
   ) {
     this.counters = new Counters(spec.counters);
+    this.libraries = shareFromFirst(spec.program, (workerId, body) => this.send(workerId, { type: 'library', body }));
     while (this.copies.length < this.planned) this.add();
     this.passSignals();
     process.on('exit', () => this.end());
@@ -89,7 +92,7 @@ export class Copies {
   }
 
   send(workerId: number, message: ToCopy): void {
-    this.copies[workerId - 1].process?.send(message);
+    this.copies[workerId - 1]?.process?.send(message);
   }
 
   /** An offloaded request has found every extra copy busy for long. */
@@ -126,6 +129,7 @@ export class Copies {
     const onEnd = (how: string): void => this.replace(copy, how, nowMs() - startedAt);
     const onMessage = (message: FromCopy): void => {
       if (message.type === 'longWait') return this.onLongWait();
+      if (message.type === 'library') return this.libraries.onMessage(workerId, message.body);
       if (message.type === 'joined') [copy.state, this.joinedAt] = ['serving', nowMs()];
       this.servers.onMessage(workerId, message);
     };
@@ -142,6 +146,7 @@ export class Copies {
       const spec = { ...this.spec, workerId };
       process.send({ type: 'start', spec, oldModules: this.sources.changed(), folder: this.servers.folder });
       for (const message of this.servers.introduce(workerId)) process.send(message);
+      this.libraries.onStart(workerId);
       process.send({ type: 'run' });
     });
     this.onChange();
@@ -151,6 +156,7 @@ export class Copies {
     const block = blockOf(copy.workerId);
     Object.assign(copy, { process: undefined, state: 'spawned' });
     this.servers.onGone(copy.workerId);
+    this.libraries.onGone(copy.workerId);
     for (const name of ['connections', 'bufferBytes', 'inFlight', 'queued', 'aliveAtMs'] as const) {
       this.counters.cell(block, name)[0] = 0;
     }

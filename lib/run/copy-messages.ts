@@ -2,6 +2,7 @@
 import type { Endpoint } from '../bridge/run.js';
 import type { OldModules } from '../runtime/messages.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
+import type { LibraryMessage } from './libraries/link.js';
 import type { WatchSpec } from './watch.js';
 
 /** The sockets that a copy inherits, after its standard streams. */
@@ -30,6 +31,7 @@ export interface CopyStart {
 
 export type ToCopy =
   | CopyStart
+  | LibraryMessage
   /** After those that the program is to know as it starts comes `run`. */
   | { type: 'server'; terms: ServerTerms }
   | { type: 'run' }
@@ -45,7 +47,7 @@ export interface ServerNews {
   key: string;
 }
 
-export type FromCopy = ServerNews | { type: 'longWait' };
+export type FromCopy = ServerNews | LibraryMessage | { type: 'longWait' };
 
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
 export function mapDescriptors(message: ToCopy, map: (fd: number) => number): ToCopy {

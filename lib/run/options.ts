@@ -10,6 +10,7 @@ export interface Program {
   /** An absolute path. */
   script: string;
   args: string[];
+  options: RunOptions;
   stallMs: number;
   graceMs: number;
   profileDir: string | undefined;

@@ -7,6 +7,7 @@ import { IpcChannel } from '../ipc-channel.js';
 import { type FromCopy, keyOf, IPC_FD, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/node-internals.js';
+import { shareWithFirst } from './libraries/link.js';
 import { offload } from './offload/offloader.js';
 import { isIdle, Taker } from './offload/taker.js';
 import type { Port } from '../node-http/port.js';
@@ -53,7 +54,12 @@ export class OtherCopy implements Copy {
     this.onMessage(withDescriptors(message)),
   );
 
-  constructor(private readonly watch: Watch) {}
+  private readonly onLibraryMessage: (body: unknown) => void;
+
+  constructor(private readonly watch: Watch) {
+    const { program, workerId } = watch.spec;
+    this.onLibraryMessage = shareWithFirst(program, workerId, (body) => this.ipc.send({ type: 'library', body }));
+  }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
     const key = keyOf(server, args);
@@ -87,6 +93,7 @@ export class OtherCopy implements Copy {
   }
 
   onMessage(message: ToCopy): void {
+    if (message.type === 'library') return this.onLibraryMessage(message.body);
     if (message.type === 'server') return this.onTerms(message.terms);
     if (message.type === 'closing') return this.onClosing(message.key);
     if (message.type === 'closed') return this.leave(this.memberOf(message.key));

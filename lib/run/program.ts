@@ -56,6 +56,7 @@ export async function runProgram(
   const program: Program = {
     script: resolveEntry(script),
     args,
+    options,
     stallMs: options.timeouts?.stallMs ?? DEFAULT_TIMEOUTS.stallMs,
     graceMs: options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs,
     profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,

@@ -7,7 +7,7 @@ import { routeRegistry } from '../bridge/route-registry.js';
 import { giveWayToLoops, startTracing, reportMove } from '../runtime/placement/tracing.js';
 import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Program } from './options.js';
-import { current } from '../node-http/requests.js';
+import { current } from '../node-http/current.js';
 
 interface Served {
   route: number;

@@ -4,7 +4,7 @@ import { Counters } from '../bridge/counters.js';
 import { routeRegistry } from '../bridge/route-registry.js';
 import { installProbe } from '../monitoring/probe.js';
 import { PLAIN_PATTERN, type Source } from '../monitoring/source.js';
-import { current } from '../node-http/requests.js';
+import { current } from '../node-http/current.js';
 
 const MAX_ROUTE_CHARS = 200;
 

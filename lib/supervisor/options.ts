@@ -41,6 +41,8 @@ const NAMED: Uses = { run: 'name the script after the options', serve: true, sta
 const ADDRESS: Uses = { ...SERVERS, run: 'the program chooses its address. Set it there, or by a variable it reads' };
 const CLIENTS: Uses = { ...SERVERS, run: "the program's own server answers. Set this there, or use pentaloop serve" };
 const APPS: Uses = { ...ALL, run: `it is for an app that pentaloop loads. ${OR_SERVE}` };
+const OR_RUN = 'it is for a program that listens by itself. Leave it out, or use pentaloop run';
+const PROGRAMS: Uses = { run: true, serve: OR_RUN, stage: OR_RUN };
 const FRONT_APPS: Uses = { ...SERVERS, run: APPS.run };
 const BOUNDS: Uses = { ...ALL, run: CLIENTS.run };
 
@@ -110,6 +112,13 @@ export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = 
   admin: [admin, ALL],
   'admin.port': [undefined, ALL, '--admin-port N', 'health checks and metrics, on 127.0.0.1'],
   cpuProf: [folder, ALL, '--cpu-prof', 'each copy writes a CPU profile to the working directory as it ends'],
+  stallFormat: [oneOf(['text', 'json']), ALL, '--stall-format F', 'text (default), or json for one line each'],
+  timersEverywhere: [
+    flag,
+    PROGRAMS,
+    '--timers-everywhere',
+    "the program's timers run in every copy, not only the first",
+  ],
   watch: [flag, SERVERS, '--watch', 'loads the code anew whenever one of its files changes'],
   schedule: [flag, FRONT_APPS],
   compress: [compress, CLIENTS],

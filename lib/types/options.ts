@@ -73,6 +73,10 @@ export interface ServeOptions {
   admin?: AdminOptions;
   /** Each worker writes a CPU profile as it ends: to this folder, or for `true` to the working directory. */
   cpuProf?: boolean | string;
+  /** How stalls are reported on standard error: as text, or as one line of JSON each. Default: `text`. */
+  stallFormat?: 'text' | 'json';
+  /** Under `pentaloop run`, the program's timers and scheduled jobs run in every copy, not only the first. Default: false. */
+  timersEverywhere?: boolean;
   /** Reloads whenever a file changes that the app has loaded. Default: false. */
   watch?: boolean;
   /** False leaves the app's `schedule` to another server. Default: true. */
