@@ -1,5 +1,6 @@
 // The flags and the help of run, serve and stage, from the table of options.
 import { parseArgs, type ParseArgsConfig } from 'node:util';
+import { invalidOption } from '../rules.js';
 import { type Command, OPTIONS, refusal } from '../supervisor/options.js';
 import type { ServeOptions } from '../types/options.js';
 import type * as Config from './config.js';
@@ -27,6 +28,20 @@ for (const { name, value, multiple } of FLAGS) options[name] = { type: value ? '
 /** What is no number stays text, for the option's own check to name. */
 export const numeric = (text: string): unknown => (/^\d+$/.test(text.trim()) ? Number(text) : text);
 
+function size(text: string): unknown {
+  const [, count, unit] = /^(\d+(?:\.\d+)?) ?(?:([KMG])i?)?B?$/i.exec(text.trim()) ?? [];
+  return count ? Math.round(Number(count) * 1024 ** (unit ? 'KMG'.indexOf(unit.toUpperCase()) + 1 : 0)) : text;
+}
+
+function pairs(texts: string[]): unknown {
+  const entries = texts.map((text) => /^([^=]+)=(.+)$/s.exec(text)?.slice(1));
+  if (entries.includes(undefined)) throw invalidOption('--static needs a path and a folder, as in /assets=public');
+  return Object.fromEntries(entries as string[][]);
+}
+
+/** By what stands for the value in a flag's usage. Any other value stays text. */
+const READERS: Record<string, ((given: never) => unknown) | undefined> = { N: numeric, SIZE: size, 'PATH=DIR': pairs };
+
 export function firstPositional(args: string[]): number {
   const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
   return tokens.find(({ kind }) => kind === 'positional')?.index ?? args.length;
@@ -51,7 +66,7 @@ export function readCommandLine(command: Command, usage: string, args: string[])
     if (flags[name] === undefined) continue;
     if (uses[command] !== true) throw refusal(command, `--${name}`, uses[command]);
     const [key, member] = option.split('.') as [string, string?];
-    const given = value === 'N' ? numeric(flags[name] as string) : flags[name];
+    const given = READERS[value ?? '']?.(flags[name] as never) ?? flags[name];
     if (member) merged[key] = { ...(merged[key] as object), [member]: given };
     // A switch leaves what the file says in more detail, such as the folder of cpuProf.
     else merged[key] = given === true ? merged[key] || true : given;

@@ -20,7 +20,7 @@ import {
 } from '../rules.js';
 import type * as Wire from '../stages/wire.js';
 import type * as Tls from '../runtime/tls/options.js';
-import type { AdminOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
+import type { AdminOptions, CacheOptions, Limits, ServeOptions, SocketOptions, Timeouts } from '../types/options.js';
 import { isIntegerIn, isObject } from '../values.js';
 import type * as Dicts from './dicts.js';
 
@@ -29,7 +29,7 @@ export type Command = 'run' | 'serve' | 'stage';
 type Uses = Record<Command, true | string>;
 /**
  * One that has members below it needs no rule, nor does a member that the rule above it checks.
- * A flag's `N` is a number, and `...` lets it be repeated.
+ * A flag's `N` is a number, its `SIZE` one with K, M or G, and `...` lets it be repeated.
  */
 type Row = [rule: Rule | undefined, uses: Uses, flag?: string, help?: string];
 type Member = `limits.${keyof Limits}` | `timeouts.${keyof Timeouts}` | `broker.${'url' | 'stages' | 'prefix'}`;
@@ -43,6 +43,7 @@ const CLIENTS: Uses = { ...SERVERS, run: "the program's own server answers. Set 
 const APPS: Uses = { ...ALL, run: `it is for an app that pentaloop loads. ${OR_SERVE}` };
 const OR_RUN = 'it is for a program that listens by itself. Leave it out, or use pentaloop run';
 const PROGRAMS: Uses = { run: true, serve: OR_RUN, stage: OR_RUN };
+const SUPERVISED: Uses = { ...PROGRAMS, serve: 'it always supervises its workers. Leave it out' };
 const FRONT_APPS: Uses = { ...SERVERS, run: APPS.run };
 const BOUNDS: Uses = { ...ALL, run: CLIENTS.run };
 
@@ -76,6 +77,16 @@ const admin: Rule = (value, name) => {
   group<AdminOptions>({ port, host: text })(value, name);
   if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
 };
+
+const folders = rule(
+  "an object such as { '/assets': 'public' }",
+  (value) =>
+    isObject(value) &&
+    Object.entries(value).every(([path, dir]) => path.startsWith('/') && typeof dir === 'string' && dir !== ''),
+);
+
+const cacheSizes = group<CacheOptions>({ sizeBytes: integer(64 * KiB, 64 * GiB), itemBytes: integer(KiB, GiB) });
+const cache: Rule = (value, name) => (isObject(value) ? cacheSizes : flag)(value, name);
 
 const socket = group<SocketOptions>({
   noDelay: flag,
@@ -119,9 +130,14 @@ export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = 
     '--timers-everywhere',
     "the program's timers run in every copy, not only the first",
   ],
+  supervise: [flag, SUPERVISED, '--supervise', 'keeps the ports open across reloads and crashes'],
+  maxMemoryBytes: [integer(MiB, 2 ** 50), SUPERVISED, '--max-memory SIZE', 'replaces a program past a size like 200M'],
+  waitReady: [flag, SUPERVISED, '--wait-ready', "a new release takes over at process.send('ready')"],
   watch: [flag, SERVERS, '--watch', 'loads the code anew whenever one of its files changes'],
   schedule: [flag, FRONT_APPS],
   compress: [compress, CLIENTS],
+  static: [folders, CLIENTS, '--static PATH=DIR...', 'sends the files of a folder, such as /assets=public'],
+  cache: [cache, CLIENTS, '--cache', 'answers again with the replies that allow it, without running the app'],
   proxyProtocol: [flag, CLIENTS],
   http2: [flag, CLIENTS, '--http2', 'HTTP/2 by prior knowledge too; with TLS it is on already'],
   shared: [shared, APPS],
@@ -145,7 +161,7 @@ export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = 
   'timeouts.bodyMs': [duration, BOUNDS],
   'timeouts.idleMs': [duration, BOUNDS],
   'timeouts.writeMs': [duration, BOUNDS],
-  'timeouts.handlerMs': [duration, APPS],
+  'timeouts.handlerMs': [duration, ALL],
   'timeouts.handshakeMs': [duration, BOUNDS],
   'timeouts.stallMs': [stallMs, ALL],
   'timeouts.graceMs': [duration, ALL],

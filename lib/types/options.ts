@@ -62,6 +62,10 @@ export interface ServeOptions {
   accessLog?: boolean | LoggerOptions;
   /** Compresses replies for the clients that accept it. Default: false. */
   compress?: boolean | CompressOptions;
+  /** Folders whose files the loop sends by itself, by the path that leads to each. A miss goes on to the app. */
+  static?: Record<string, string>;
+  /** Keeps the replies that allow it, and answers from them without running the app. Default: false. */
+  cache?: boolean | CacheOptions;
   /** Sends stages to other machines, which run `pentaloop stage`. Only under `seda`. */
   broker?: BrokerOptions;
   limits?: Limits;
@@ -77,6 +81,12 @@ export interface ServeOptions {
   stallFormat?: 'text' | 'json';
   /** Under `pentaloop run`, the program's timers and scheduled jobs run in every copy, not only the first. Default: false. */
   timersEverywhere?: boolean;
+  /** Under `pentaloop run`, a parent process keeps the program's ports, and replaces it when it fails. Default: false. */
+  supervise?: boolean;
+  /** With `supervise`, a program whose resident memory passes this is replaced, as by a reload. Default: no limit. */
+  maxMemoryBytes?: number;
+  /** With `supervise`, a release is ready when it calls `process.send('ready')`, not when it listens. Default: false. */
+  waitReady?: boolean;
   /** Reloads whenever a file changes that the app has loaded. Default: false. */
   watch?: boolean;
   /** False leaves the app's `schedule` to another server. Default: true. */
@@ -99,6 +109,13 @@ export interface AdminOptions {
   port: number;
   /** Default: `127.0.0.1`. The pages ask for no password. */
   host?: string;
+}
+
+export interface CacheOptions {
+  /** For all stored replies. Default: 64 MiB. */
+  sizeBytes?: number;
+  /** A larger reply is not stored. Default: an eighth of `sizeBytes`. */
+  itemBytes?: number;
 }
 
 export interface Limits {
