@@ -11,12 +11,12 @@ import { CopyProcess } from './copy-process.js';
 import { type FirstEnd, shareFromFirst } from './libraries/link.js';
 import { LONG_WAIT_MS } from './offload/queue.js';
 import { abandonJobs } from './offload/sent-job.js';
+import { facts, onNews } from './once/facts.js';
+import { ENDING_SIGNALS, PASSED_SIGNALS } from './once/handlers.js';
 import type { CopyPlan } from './plan.js';
 import { setImmediate, setInterval, setTimeout } from '../timers.js';
 import { blockOf, type WatchSpec } from './watch.js';
 
-const ENDING_SIGNALS = ['SIGTERM', 'SIGINT'];
-const PASSED_SIGNALS = [...ENDING_SIGNALS, 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
 /** A copy that has lived this long is replaced at once. */
 const STEADY_MS = 5000;
 const FIRST_DELAY_MS = 100;
@@ -46,8 +46,12 @@ export interface Servers {
   onGone(workerId: number): void;
 }
 
+function sendToParent(json: string): void {
+  if (process.connected) process.send?.(JSON.parse(json));
+}
+
 export class Copies {
-  private readonly copies: Copy[] = [];
+  private copies: Copy[] = [];
   private readonly counters: Counters;
   private readonly libraries: FirstEnd;
   private readonly sources = new Sources();
@@ -66,6 +70,7 @@ export class Copies {
     this.counters = new Counters(spec.counters);
     this.libraries = shareFromFirst(spec.program, (workerId, body) => this.send(workerId, { type: 'library', body }));
     while (this.copies.length < this.planned) this.add();
+    onNews((news) => this.tell(() => ({ type: 'facts', facts: news })));
     this.passSignals();
     process.on('exit', () => this.end());
   }
@@ -92,7 +97,7 @@ export class Copies {
   }
 
   send(workerId: number, message: ToCopy): void {
-    this.copies[workerId - 1]?.process?.send(message);
+    this.copies.find((copy) => copy.workerId === workerId)?.process?.send(message);
   }
 
   /** An offloaded request has found every extra copy busy for long. */
@@ -109,15 +114,19 @@ export class Copies {
   }
 
   private add(): Copy {
-    const workerId = this.copies.length + 1;
-    return (this.copies[workerId - 1] = { workerId, process: undefined, state: 'spawned', restarts: 0, delayMs: 0 });
+    let workerId = 1;
+    while (this.copies.some((copy) => copy.workerId === workerId)) workerId++;
+    const copy: Copy = { workerId, process: undefined, state: 'spawned', restarts: 0, delayMs: 0 };
+    this.copies.splice(workerId - 1, 0, copy);
+    return copy;
   }
 
-  /** The last one leaves when it has finished its jobs, and then the one before it is asked. */
+  /** One that still has a job, such as a WebSocket, goes on serving, and is asked again. */
   private retireLater(): void {
     setTimeout(() => {
       if (this.copies.length === this.planned) return;
-      if (nowMs() - this.neededAt >= ADDED_STAY_MS) this.copies.at(-1)?.process?.send({ type: 'retire' });
+      const unneeded = nowMs() - this.neededAt >= ADDED_STAY_MS ? this.copies.slice(this.planned) : [];
+      for (const { process, state } of unneeded) if (state !== 'spawned') process?.send({ type: 'retire' });
       this.retireLater();
     }, STEADY_MS).unref();
   }
@@ -129,6 +138,7 @@ export class Copies {
     const onEnd = (how: string): void => this.replace(copy, how, nowMs() - startedAt);
     const onMessage = (message: FromCopy): void => {
       if (message.type === 'longWait') return this.onLongWait();
+      if (message.type === 'toParent') return sendToParent(message.json);
       if (message.type === 'library') return this.libraries.onMessage(workerId, message.body);
       if (message.type === 'joined') [copy.state, this.joinedAt] = ['serving', nowMs()];
       this.servers.onMessage(workerId, message);
@@ -144,7 +154,9 @@ export class Copies {
       if (copy.process !== process) return;
       copy.state = 'starting';
       const spec = { ...this.spec, workerId };
-      process.send({ type: 'start', spec, oldModules: this.sources.changed(), folder: this.servers.folder });
+      const hasParent = globalThis.process.send !== undefined;
+      process.send({ type: 'start', spec, oldModules: this.sources.changed(), folder: this.servers.folder, hasParent });
+      process.send({ type: 'facts', facts });
       for (const message of this.servers.introduce(workerId)) process.send(message);
       this.libraries.onStart(workerId);
       process.send({ type: 'run' });
@@ -161,8 +173,8 @@ export class Copies {
       this.counters.cell(block, name)[0] = 0;
     }
     if (this.spec.metrics !== undefined) new Table(this.spec.metrics).retire(block);
-    const isSurplus = copy.workerId > this.planned && copy === this.copies.at(-1);
-    if (isSurplus && nowMs() - this.neededAt >= STEADY_MS) this.copies.pop();
+    const isSurplus = copy.workerId > this.planned && nowMs() - this.neededAt >= STEADY_MS;
+    if (isSurplus) this.copies = this.copies.filter((other) => other !== copy);
     copy.delayMs = livedMs >= STEADY_MS ? 0 : Math.min(LONGEST_DELAY_MS, copy.delayMs * 2 || FIRST_DELAY_MS);
     this.onChange();
     setTimeout(() => {
@@ -173,21 +185,20 @@ export class Copies {
     }, copy.delayMs).unref();
   }
 
-  /** A signal that the program handles goes to all copies. Any other ends the first, and so the rest. */
+  /** Of the signals that the program handles. Any other ends the first, and so the rest. */
   private passSignals(): void {
     const emit = process.emit as (event: string, ...args: unknown[]) => boolean;
-    const pass = (signal: NodeJS.Signals): void => {
-      const ends = ENDING_SIGNALS.includes(signal);
-      for (const { process } of this.copies) {
-        if (process && ends) process.signalled = true;
-        process?.kill(signal);
-      }
-      if (!ends || this.signalledAt !== Infinity) return;
+    const onEnding = (): void => {
+      this.tell(() => ({ type: 'signalled' }));
       this.signalledAt = nowMs();
       setInterval(() => this.killStuck(), CHECK_MS).unref();
     };
+    const onEvent = (event: string): void => {
+      if (ENDING_SIGNALS.includes(event) && this.signalledAt === Infinity) onEnding();
+      if (PASSED_SIGNALS.includes(event)) for (const { process } of this.copies) process?.kill(event as NodeJS.Signals);
+    };
     process.emit = function (this: unknown, event: string, ...args: unknown[]): boolean {
-      if (PASSED_SIGNALS.includes(event)) pass(event as NodeJS.Signals);
+      onEvent(event);
       return emit.call(this, event, ...args);
     } as typeof process.emit;
   }
@@ -207,7 +218,7 @@ export class Copies {
     abandonJobs();
     for (const copy of running) {
       copy.send({ type: 'end' });
-      if (!copy.signalled) copy.kill('SIGTERM');
+      copy.kill('SIGTERM');
     }
     const pause = new Int32Array(new SharedArrayBuffer(4));
     // This wait is no stall.

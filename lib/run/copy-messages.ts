@@ -3,6 +3,7 @@ import type { Endpoint } from '../bridge/run.js';
 import type { OldModules } from '../runtime/messages.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { LibraryMessage } from './libraries/link.js';
+import type { Facts } from './once/facts.js';
 import type { WatchSpec } from './watch.js';
 
 /** The sockets that a copy inherits, after its standard streams. */
@@ -19,6 +20,8 @@ export interface ServerTerms {
   source?: { inbox: number; block: number } | { path: string };
   /** Of offloaded requests. An extra copy reads them, and any other writes. */
   queues: number[];
+  /** How long the first copy took to get to it. */
+  startMs: number;
 }
 
 export interface CopyStart {
@@ -27,6 +30,8 @@ export interface CopyStart {
   oldModules: OldModules | undefined;
   /** It goes when the first copy does. */
   folder: string | undefined;
+  /** Whether the first copy has `process.send`. */
+  hasParent: boolean;
 }
 
 export type ToCopy =
@@ -34,20 +39,21 @@ export type ToCopy =
   | LibraryMessage
   /** After those that the program is to know as it starts comes `run`. */
   | { type: 'server'; terms: ServerTerms }
+  | { type: 'facts'; facts: Partial<Facts> }
   | { type: 'run' }
   /** The first copy's server has begun to close, and has closed. */
   | { type: 'closing' | 'closed'; key: string }
   | { type: 'closeConnections'; key: string; idleOnly: boolean }
-  /** It is no longer needed; the first copy exits. */
-  | { type: 'retire' | 'end' };
+  /** It is no longer needed; the first copy has been told to end; the first copy exits. */
+  | { type: 'retire' | 'signalled' | 'end' };
 
-/** A copy serves that server; no longer takes its connections; and has none left. */
+/** A copy serves that server; no longer takes its connections; has none left; and has started without it. */
 export interface ServerNews {
-  type: 'joined' | 'left' | 'drained';
+  type: 'joined' | 'left' | 'drained' | 'lacks';
   key: string;
 }
 
-export type FromCopy = ServerNews | LibraryMessage | { type: 'longWait' };
+export type FromCopy = ServerNews | LibraryMessage | { type: 'longWait' } | { type: 'toParent'; json: string };
 
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
 export function mapDescriptors(message: ToCopy, map: (fd: number) => number): ToCopy {

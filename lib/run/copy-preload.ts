@@ -5,6 +5,7 @@ import { awaitMessage } from '../ipc-channel.js';
 import type * as OldModules from '../worker/old-modules.js';
 import { guardHandOvers } from '../node-http/children.js';
 import { COPY_VARIABLE, type CopyStart, PARENT_WATCH_FD, IPC_FD, type ToCopy } from './copy-messages.js';
+import { startAsCopy } from './once/copy-start.js';
 import type { Program } from './options.js';
 import { OtherCopy, withDescriptors } from './other-copy.js';
 import { prepareCopy } from './program.js';
@@ -16,7 +17,7 @@ function prepare(nodeOptions: string | null): Program {
   else process.env.NODE_OPTIONS = nodeOptions;
   const start = awaitMessage<CopyStart>(IPC_FD);
   processes.watchParent(PARENT_WATCH_FD, start.folder);
-  const { spec, oldModules } = withDescriptors(start) as CopyStart;
+  const { spec, oldModules, hasParent } = withDescriptors(start) as CopyStart;
   const known: ToCopy[] = [];
   for (let next; (next = awaitMessage<ToCopy>(IPC_FD)).type !== 'run';) known.push(withDescriptors(next));
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- seldom needed, and then at once
@@ -24,7 +25,7 @@ function prepare(nodeOptions: string | null): Program {
   const watch = new Watch(spec);
   watch.followRoutes();
   guardHandOvers();
-  const copy = new OtherCopy(watch);
+  const copy = new OtherCopy(watch, startAsCopy(spec.program, spec.workerId), hasParent);
   for (const message of known) copy.onMessage(message);
   prepareCopy(spec.program, spec.workerId, () => copy);
   return spec.program;

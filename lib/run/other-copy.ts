@@ -10,6 +10,12 @@ import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/nod
 import { shareWithFirst } from './libraries/link.js';
 import { offload } from './offload/offloader.js';
 import { isIdle, Taker } from './offload/taker.js';
+import { expectClients, LONGEST_START_MS } from './once/cause.js';
+import { Connections } from './once/connections.js';
+import { learn } from './once/facts.js';
+import { provideSend } from './once/handlers.js';
+import { idleMs } from './once/held-timers.js';
+import { firstListen } from './once/ports.js';
 import type { Port } from '../node-http/port.js';
 import type { Copy } from './program.js';
 import { examine, type Listening, openLinkPort, openPort, speaksHttp } from './servers.js';
@@ -17,6 +23,8 @@ import { clearInterval, setInterval } from '../timers.js';
 import type { Watch } from './watch.js';
 
 const CHECK_MS = 10;
+/** A copy that has been idle for this much longer than the first took to open a server is not going to open it. */
+const LATE_MS = 2000;
 
 /** What this copy has of one of the first copy's servers. It serves once it has both the terms and the server. */
 interface Member {
@@ -40,12 +48,12 @@ function askedFor([address, port]: ListenArguments): Endpoint | undefined {
   return { address: address ?? '::', family: address?.includes('.') ? 'IPv4' : 'IPv6', port };
 }
 
-function when(condition: () => boolean, then: () => void): void {
+function when(condition: () => boolean, then: () => void, everyMs = CHECK_MS): void {
   const timer = setInterval(() => {
     if (!condition()) return;
     clearInterval(timer);
     then();
-  }, CHECK_MS);
+  }, everyMs);
 }
 
 export class OtherCopy implements Copy {
@@ -55,21 +63,44 @@ export class OtherCopy implements Copy {
   );
 
   private readonly onLibraryMessage: (body: unknown) => void;
+  private readonly connections: Connections;
+  /** Once the first copy has seen both, it is shutting down. */
+  private readonly endSigns = new Set<'signalled' | 'closing'>();
 
-  constructor(private readonly watch: Watch) {
+  constructor(
+    private readonly watch: Watch,
+    private readonly onServing: () => void,
+    hasParent: boolean,
+  ) {
     const { program, workerId } = watch.spec;
+    this.connections = new Connections(program.graceMs);
+    if (hasParent) provideSend((json) => this.ipc.send({ type: 'toParent', json }));
     this.onLibraryMessage = shareWithFirst(program, workerId, (body) => this.ipc.send({ type: 'library', body }));
   }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
-    const key = keyOf(server, args);
-    const address = key === undefined ? undefined : (this.members.get(key)?.address ?? askedFor(args));
+    this.adopt(server, args, bind);
+    expectClients(server);
+  }
+
+  private adopt(server: NodeServer, args: ListenArguments, bind: Bind): void {
+    const ownKey = keyOf(server, args);
+    const first = firstListen(server, ownKey);
+    const key = first?.key ?? ownKey;
+    const { errno } = first ?? {};
+    if (errno && !server._handle) {
+      server._handle = { listen: () => errno, close() {} } as unknown as ListenHandle;
+      return bind(args);
+    }
+    const address =
+      key === undefined ? undefined : (this.members.get(key)?.address ?? first?.address ?? askedFor(args));
     // A free port that the first copy has not asked for is this copy's own business, as is a handle that it was given.
     if (key === undefined || server._handle || (!address && !args[1] && args[4] === undefined)) return bind(args);
     const member = this.memberOf(key);
     const verdict = speaksHttp(server) ? examine(server) : 'it is no HTTP server';
-    const handle: Omit<ListenHandle, 'fd'> = {
+    const handle: Omit<ListenHandle, 'fd'> & { fchmod(): number } = {
       listen: () => 0,
+      fchmod: () => 0,
       getsockname: address && ((into) => (Object.assign(into, member.address ?? address), 0)),
       close: (callback) => {
         member.target = undefined;
@@ -83,17 +114,20 @@ export class OtherCopy implements Copy {
       ref() {},
       unref() {},
     };
-    server._handle = handle as ListenHandle;
+    server._handle = handle as unknown as ListenHandle;
     bind(args);
     if (typeof verdict === 'string') return;
     member.target = { server, ...verdict };
     if (verdict.tls) verdict.tls.onChange = (next) => typeof next !== 'string' && member.port?.present(next);
+    this.connections.follow(server);
     this.watch.start();
     this.join(key, member);
   }
 
   onMessage(message: ToCopy): void {
     if (message.type === 'library') return this.onLibraryMessage(message.body);
+    if (message.type === 'facts') return learn(message.facts);
+    if (message.type === 'signalled') return this.onEndSign('signalled');
     if (message.type === 'server') return this.onTerms(message.terms);
     if (message.type === 'closing') return this.onClosing(message.key);
     if (message.type === 'closed') return this.leave(this.memberOf(message.key));
@@ -101,10 +135,13 @@ export class OtherCopy implements Copy {
       const { server } = this.memberOf(message.key);
       return message.idleOnly ? server?.closeIdleConnections() : server?.closeAllConnections();
     }
-    for (const member of this.members.values()) this.leave(member);
-    // Its exit handlers could only save a copy's stale memory.
-    if (message.type === 'retire') when(isIdle, () => processes.exit(0));
-    else (this.ipc.socket as Socket).unref();
+    if (message.type === 'end' || isIdle()) process.exit(0);
+  }
+
+  private onEndSign(sign: 'signalled' | 'closing'): void {
+    if (this.endSigns.has(sign) || this.endSigns.add(sign).size < 2) return;
+    // The sockets of jobs are the first copy's to keep or to close.
+    this.connections.endLasting(this.watch.spec.workerId < this.watch.spec.program.firstExtra);
   }
 
   private memberOf(key: string): Member {
@@ -118,6 +155,13 @@ export class OtherCopy implements Copy {
     member.terms = terms;
     member.address = terms.address;
     this.join(terms.key, member);
+    if (terms.queues.length === 0 || this.watch.spec.workerId < this.watch.spec.program.firstExtra) return;
+    const isSettled = (): boolean => member.terms !== terms || member.takers !== undefined;
+    when(
+      () => isSettled() || idleMs() > Math.min(terms.startMs, LONGEST_START_MS / 2) + LATE_MS,
+      () => isSettled() || this.ipc.send({ type: 'lacks', key: terms.key }),
+      LATE_MS / 10,
+    );
   }
 
   private join(key: string, member: Member): void {
@@ -136,10 +180,12 @@ export class OtherCopy implements Copy {
         'path' in source ? openLinkPort(target, source.path, this.watch) : openPort(target, source, this.watch);
     } else return;
     member.server = target.server;
+    this.onServing();
     this.ipc.send({ type: 'joined', key });
   }
 
   private onClosing(key: string): void {
+    this.onEndSign('closing');
     const member = this.memberOf(key);
     const source = member.terms?.source;
     if (!source || 'path' in source) return;

@@ -1,6 +1,8 @@
 // The first copy's servers, when there are other copies.
+import { performance } from 'node:perf_hooks';
 import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
+import { report } from '../report.js';
 import type { CounterBlocks } from '../supervisor/counter-blocks.js';
 import { Copies, type Servers } from './copies.js';
 import { keyOf, type ServerNews, type ToCopy } from './copy-messages.js';
@@ -8,6 +10,8 @@ import { Fronts } from './fronts.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import { offload } from './offload/offloader.js';
+import { Taker } from './offload/taker.js';
+import { FirstStart } from './once/first-start.js';
 import type { CopyPlan } from './plan.js';
 import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
 import { handOut, keepAll, type Spreader } from './spreaders.js';
@@ -24,10 +28,16 @@ interface Shared {
   spreader: Spreader | undefined;
   /** The copies that have connections of it, or may get some. */
   sharers: Set<number>;
+  startMs: number;
+  /** Until an extra copy has the server. */
+  unclaimed?: Listening;
+  /** With these the first copy takes the offloaded requests itself. */
+  takers?: Taker[];
 }
 
 export class SharedServers implements Servers {
   readonly copies: Copies;
+  private readonly start: FirstStart;
   private readonly fronts: Fronts | undefined;
   private readonly shared = new Map<string, Shared>();
   /** Both ends of each, by key. They last, as a program may listen again while requests from before still wait. */
@@ -40,6 +50,7 @@ export class SharedServers implements Servers {
     private readonly blocks: CounterBlocks,
     onChange: () => void,
   ) {
+    this.start = new FirstStart(watch.spec.program);
     this.fronts = plan.front && new Fronts({ ...plan.front, spread: plan.spread });
     this.copies = new Copies(watch.spec, plan, this, onChange);
   }
@@ -54,11 +65,18 @@ export class SharedServers implements Servers {
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
     const key = keyOf(server, args);
-    const shared: Shared = { server, address: undefined, spreader: undefined, sharers: new Set() };
+    const shared: Shared = {
+      server,
+      address: undefined,
+      spreader: undefined,
+      sharers: new Set(),
+      startMs: performance.now(),
+    };
     const alone = (listening: Listening): Acceptor => openPort(listening, { listener: listening.fd }, this.watch);
     if (!speaksHttp(server)) bind(args);
     else if (key === undefined) listenNatively(server, args, bind, alone);
     else listenNatively(server, args, bind, (listening) => this.open(key, shared, listening), LEFT);
+    this.start.onListen(server, key, shared.spreader !== undefined);
     const address = server.address();
     if (key === undefined || address === null) return;
     if (typeof address === 'object') shared.address = address;
@@ -73,7 +91,8 @@ export class SharedServers implements Servers {
 
   onMessage(workerId: number, message: ServerNews): void {
     const shared = this.shared.get(message.key);
-    if (!shared?.spreader || workerId >= this.plan.spread) return;
+    if (!shared?.spreader) return;
+    if (workerId >= this.plan.spread) return this.onExtraNews(shared, message);
     if (message.type === 'drained') return void shared.sharers.delete(workerId);
     // The front knows of all connections by itself.
     if (message.type === 'joined' && !this.fronts && shared.server.listening) shared.sharers.add(workerId);
@@ -91,12 +110,26 @@ export class SharedServers implements Servers {
     }
   }
 
-  private termsFor(key: string, { address, spreader }: Shared, workerId: number): ToCopy {
+  private onExtraNews(shared: Shared, { type, key }: ServerNews): void {
+    const { unclaimed, address } = shared;
+    if (type === 'joined') this.leaveToExtras(shared);
+    if (type !== 'lacks' || !unclaimed || shared.takers) return;
+    const name = address ? `port ${address.port}` : shared.server.address();
+    report('no extra copy has opened %s, so the first copy runs its offloaded requests until one does', name);
+    shared.takers = this.queues.get(key)?.map(([, read]) => new Taker(read, unclaimed, false));
+  }
+
+  private leaveToExtras(shared: Shared): void {
+    for (const taker of shared.takers ?? []) taker.close();
+    shared.takers = shared.unclaimed = undefined;
+  }
+
+  private termsFor(key: string, { address, spreader, startMs }: Shared, workerId: number): ToCopy {
     const isExtra = workerId >= this.plan.spread;
     const queues = spreader ? (this.queues.get(key) ?? []).map((ends) => ends[Number(isExtra)]) : [];
     return {
       type: 'server',
-      terms: { key, address, source: isExtra ? undefined : spreader?.sourceFor(workerId), queues },
+      terms: { key, address, source: isExtra ? undefined : spreader?.sourceFor(workerId), queues, startMs },
     };
   }
 
@@ -107,6 +140,7 @@ export class SharedServers implements Servers {
       const count = watch.spec.program.model === 'auto' ? 2 : 1;
       const queues = this.queues.get(key) ?? Array.from({ length: count }, () => processes.createSocketPair());
       this.queues.set(key, queues);
+      shared.unclaimed = listening;
       offload(
         server,
         queues.map(([write]) => write),
@@ -134,6 +168,7 @@ export class SharedServers implements Servers {
   private drain(key: string, shared: Shared, spreader: Spreader): void {
     const { server, sharers } = shared;
     const onClose = (): void => {
+      this.leaveToExtras(shared);
       if (this.shared.get(key) !== shared) return;
       this.shared.delete(key);
       this.copies.tell(() => ({ type: 'closed', key }));

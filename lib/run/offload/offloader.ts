@@ -1,27 +1,16 @@
 // Picks the requests of one server that leave this copy, and keeps them from the program's listeners.
 import { type Channel, channel } from 'node:diagnostics_channel';
 import type { IncomingMessage } from 'node:http';
-import type { Pin } from '../../bridge/engine.js';
 import { Counters } from '../../bridge/counters.js';
 import { Place, routeRegistry, VERDICT_WORDS, verdictsIn } from '../../bridge/route-registry.js';
-import { routes } from '../../bridge/routes.js';
 import type { NodeServer, NodeSocket } from '../../node-http/node-internals.js';
 import { interceptEvents, offloaders, REQUEST_EVENTS } from '../../node-http/requests.js';
 import { handleOf } from '../../node-http/socket.js';
 import { blockOf, type WatchSpec } from '../watch.js';
+import { matcher } from './matcher.js';
 import { JobQueue } from './queue.js';
 import { type Offloaded, SentJob } from './sent-job.js';
-
-/** Whether a request matches a pattern. Most are told by their first characters, without a call of the addon. */
-function matcher(pins: Pin[]): (method: string, url: string) => boolean {
-  const table = routes.createRouteTable();
-  for (const { method, path } of pins) table.add(method, path);
-  // Up to the first character that has a meaning in a pattern, or more than one spelling.
-  const starts = pins.map(({ path }) => (/^[\w/.~-]*/.exec(path) as string[])[0].replace(/(?<=.)\/$/, ''));
-  const mayMatch = (url: string): boolean =>
-    url[0] === '/' ? url.includes('%') || starts.some((start) => url.startsWith(start)) : /^https?:\/\//i.test(url);
-  return (method, url) => mayMatch(url) && table.find(method, url) >= 0;
-}
+import { jobs } from './taken-job.js';
 
 /** Under `auto`, where the copies have learned that a request's route belongs. */
 function verdicts({ counters, workerId, program }: WatchSpec): (method: string, url: string) => number {
@@ -68,7 +57,7 @@ export function offload(server: NodeServer, fds: number[], spec: WatchSpec, onLo
     count('status5xx');
     if (status === 503) count('refusals');
   };
-  const matches = matcher(program.pins);
+  const matches = matcher(program.pins, server);
   const placeOf = program.model === 'auto' ? verdicts(spec) : undefined;
   const queueFor = ({
     method = '',
@@ -84,7 +73,9 @@ export function offload(server: NodeServer, fds: number[], spec: WatchSpec, onLo
   if (!offloaders.has(server)) divertEvents(server);
   offloaders.set(server, (req) => {
     const queue = queueFor(req);
-    if (queue) chosen.set(req, { queue, description: handleOf(req.socket)?.description, onAnswered });
-    return queue !== undefined;
+    // It has come out of the queue, to a first copy that stands in for the extra ones.
+    if (!queue || jobs.has(req.socket)) return false;
+    chosen.set(req, { queue, description: handleOf(req.socket)?.description, onAnswered });
+    return true;
   });
 }

@@ -1,0 +1,75 @@
+// Steps into the calls of Node's functions, and tells who has made one.
+import { join, sep } from 'node:path';
+import { type Frame, isOwn } from '../../monitoring/frames.js';
+
+export type Callable = (...args: unknown[]) => unknown;
+
+export interface Caller extends Frame {
+  /** It awaits the frame before it. */
+  isAsync: boolean;
+}
+
+const MOST_FRAMES = 30;
+/** The wrappers that stand between a caller and Node's function. */
+const WRAPPERS = [__dirname + sep, join(__dirname, '..', '..', 'monitoring', 'checkpoints.js')];
+const PACKAGE = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
+
+/** Of a program that is itself an installed package. */
+let home: string | undefined;
+
+export const packageOf = (file: string): string | undefined => PACKAGE.exec(file)?.[1];
+
+export function setEntry(script: string): void {
+  home = packageOf(require.resolve(script));
+}
+
+/** A proxy keeps the function's name and members, such as those that util.promisify() looks for. */
+export function intercept(
+  owner: object,
+  name: string,
+  instead: (call: Callable, args: unknown[], self: unknown) => unknown,
+): void {
+  const members = owner as Record<string, Callable>;
+  members[name] = new Proxy(members[name], {
+    apply: (original, self, args) => instead((...given) => Reflect.apply(original, self, given), args, self),
+  });
+}
+
+/** The innermost first. A frame's name is the place where its function begins. */
+export function callers(): Caller[] {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.prepareStackTrace = (_error, sites) => sites;
+  Error.stackTraceLimit = MOST_FRAMES;
+  const sites = new Error().stack as unknown as NodeJS.CallSite[];
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return sites.flatMap((site) => {
+    const file = site.getFileName()?.replace(/^file:\/\/(.*)/, (_url, path: string) => decodeURIComponent(path));
+    if (!file || WRAPPERS.some((wrapper) => file.startsWith(wrapper))) return [];
+    const name = `${file}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
+    const [line, column] = [site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
+    return { name, file, line, column, mapped: false, isAsync: site.isAsync() };
+  });
+}
+
+const isLoaded = ({ file }: Frame): boolean => !file.startsWith('node:') && !isOwn(file);
+
+export const isOfProgram = (frame: Frame): boolean =>
+  isLoaded(frame) && [undefined, home].includes(packageOf(frame.file));
+
+/** The same in every copy. It has all the frames, since one `sleep()` may serve both the start and a job. */
+export const siteOf = (frames: Frame[]): string =>
+  frames
+    .filter(isLoaded)
+    .map(({ file, line, column }) => `${file}:${line}:${column}`)
+    .join();
+
+/** Whether `later` is a further round of the loop or the recursion that `first` began. It has lost the outer callers. */
+export function isNextRound(first: Caller[], later: Caller[]): boolean {
+  const [before, now] = [first, later].map((frames) =>
+    frames.filter((frame, at) => isLoaded(frame) && frames.findIndex(({ name }) => name === frame.name) === at),
+  );
+  return now.every(
+    ({ name, line, column, isAsync }, at) =>
+      before[at]?.name === name && before[at].line === line && (isAsync || before[at].column === column),
+  );
+}
