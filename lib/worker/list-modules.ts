@@ -10,7 +10,7 @@ import { type Loaders, requestKey } from '../loaders.js';
 
 const OWN_FILES = dirname(__dirname) + sep;
 
-function esModules(): string[] {
+export function esModules(): string[] {
   if (!process.features.inspector) return [];
   const paths: string[] = [];
   const session = newSession();

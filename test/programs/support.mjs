@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freePort, request, scratch, spawnCli, until } from '../support/index.mjs';
+import { freePort, request, scratch, spawnCli, spawnNode, until } from '../support/index.mjs';
 
 export const here = fileURLToPath(new URL('.', import.meta.url));
 export const HOST = '127.0.0.1';
@@ -21,12 +21,13 @@ export function project(t, files) {
  * Runs a program on a free port, which it finds in $PORT or in place of `PORT` among its arguments, until it answers.
  * @param {import('tap').Test} t
  * @param {string[]} args of `pentaloop run`
- * @param {{ cwd?: string, env?: object, probe?: string }} [options]
+ * @param {{ cwd?: string, env?: object, probe?: string, underNode?: boolean }} [options]
  */
-export async function start(t, args, { cwd = here, env, probe = '/' } = {}) {
+export async function start(t, args, { cwd = here, env, probe = '/', underNode } = {}) {
   const port = await freePort(HOST);
   const given = args.map((arg) => arg.replace('PORT', port));
-  const run = spawnCli(t, ['run', ...given], { cwd, env: { PORT: port, ...env } });
+  const options = { cwd, env: { PORT: port, ...env } };
+  const run = underNode ? spawnNode(t, given, options) : spawnCli(t, ['run', ...given], options);
   const server = Object.assign(run, { port, url: `http://${HOST}:${port}` });
   await until(async () => run.done || (await request(server, probe).catch(() => false)), 'the program', 120_000);
   if (run.done) throw new Error(`it has ended\n${run.stdout}\n${run.stderr}`);
@@ -46,4 +47,21 @@ export const post = (url, value, headers) =>
 export async function allUp(server, count, target = '/copy') {
   const seen = new Set();
   await until(async () => seen.add((await request(server, target)).text).size === count, 'all copies');
+}
+
+/** A client that keeps its cookies. Each request has a connection of its own. */
+export function visitor(server) {
+  const cookies = new Map();
+  async function send(target, { headers, ...init } = {}) {
+    const Cookie = [...cookies.values()].join('; ');
+    const reply = await fetch(server.url + target, { ...init, headers: { Cookie, Connection: 'close', ...headers } });
+    for (const line of reply.headers.getSetCookie()) cookies.set(line.split('=')[0], line.split(';')[0]);
+    return { status: reply.status, headers: reply.headers, body: Buffer.from(await reply.arrayBuffer()) };
+  }
+  return {
+    server,
+    send,
+    get: async (target) => JSON.parse((await send(target)).body),
+    status: async (target) => (await send(target)).status,
+  };
 }

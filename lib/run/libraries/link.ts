@@ -1,5 +1,10 @@
-// The messages by which what libraries keep in memory is shared among the copies of a program.
+// Shares what libraries keep in memory among the copies of a program. The first copy has it, and the others ask.
 import type { Program } from '../options.js';
+import { watchLoads, scanLoaded } from './loads.js';
+import { announce } from './notes.js';
+import { peers } from './peers.js';
+import { tellSecrets } from './secrets.js';
+import { followStage } from './stage.js';
 
 export interface LibraryMessage {
   type: 'library';
@@ -15,15 +20,34 @@ export interface FirstEnd {
 }
 
 /** Before the program loads. */
-export function shareFromFirst(_program: Program, _send: (workerId: number, body: unknown) => void): FirstEnd {
-  return { onMessage() {}, onStart() {}, onGone() {} };
+export function shareFromFirst(program: Program, send: (workerId: number, body: unknown) => void): FirstEnd {
+  peers.open(0, send);
+  watchLoads(program);
+  process.on('exit', () => peers.leave());
+  let hasStarted = false;
+  return {
+    onMessage: (workerId, body) => peers.onMessage(workerId, body),
+    onStart(workerId) {
+      peers.add(workerId);
+      tellSecrets(workerId);
+      if (hasStarted) return;
+      hasStarted = true;
+      scanLoaded();
+      announce();
+    },
+    onGone: (workerId) => peers.remove(workerId),
+  };
 }
 
 /** The same in any other copy. Returns what hears the first copy. */
 export function shareWithFirst(
-  _program: Program,
-  _workerId: number,
-  _send: (body: unknown) => void,
+  program: Program,
+  workerId: number,
+  send: (body: unknown) => void,
 ): (body: unknown) => void {
-  return () => {};
+  peers.open(workerId, (_first, body) => send(body));
+  peers.add(0);
+  followStage(workerId >= program.firstExtra);
+  watchLoads(program);
+  return (body) => peers.onMessage(0, body);
 }
