@@ -16,6 +16,10 @@ export function hasBody(request: HttpRequest): boolean {
   return Request.hasBody(request as Request);
 }
 
+export const headOf = (request: HttpRequest): string => Request.headOf(request as Request);
+export const wholeBodyOf = (request: HttpRequest): string | Buffer | undefined =>
+  Request.wholeBodyOf(request as Request);
+
 async function* again(request: HttpRequest): AsyncGenerator<Buffer, void> {
   const bytes = await request.bytes();
   if (bytes.length > 0) yield bytes;

@@ -5,12 +5,17 @@ import type { LoopManifest } from '../bridge/engine.js';
 import { report } from '../report.js';
 import { MEMBERS } from '../runtime/check-app.js';
 import type { Executor } from '../runtime/executor.js';
-import type { App, Listener } from '../types/app.js';
+import type { App, Listener, TcpHandlers } from '../types/app.js';
 import { isObject } from '../values.js';
-import { blankLike, Clients } from './listener/clients.js';
 import type * as FetchAdapter from '../http/fetch/handler.js';
-import { adaptListener, checksContinue } from './listener/listener.js';
-import { type TakeOver, takeOver } from './listener/take-over.js';
+import type * as Exported from './managed/exported.js';
+import type * as Raw from './managed/raw-socket.js';
+import { ManagedServer } from './managed/server.js';
+
+/* eslint-disable @typescript-eslint/no-require-imports -- only a node:http listener needs them */
+const exported = (): typeof Exported => require('./managed/exported.js') as typeof Exported;
+const raw = (): typeof Raw => require('./managed/raw-socket.js') as typeof Raw;
+/* eslint-enable */
 
 interface Fastify {
   server: Server;
@@ -25,9 +30,9 @@ export function isHttpServer(value: unknown): value is Server {
 
 /** The server that a listener stands for. */
 const servers = new WeakMap<Listener, Server>();
-const clientsOf = new WeakMap<App, Clients>();
+const managedOf = new WeakMap<App, ManagedServer>();
 /** What these tell of happens in the loop. */
-const UNHEARD = ['drop', 'dropRequest', 'tlsClientError', 'keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
+const UNHEARD = ['drop', 'tlsClientError', 'keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
 
 function listenerOf(server: Server): Listener {
   const listener: Listener = (req, res) => server.emit('request', req, res);
@@ -69,9 +74,9 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
   // An instance of a class has `before` and its other methods on its prototype.
   const adapted = Object.assign(Object.create(Object.getPrototypeOf(app) as object | null) as App, app);
   if (listener) {
-    const [handler, clients] = adaptListener(listener, adapted, servers.get(listener));
+    const [handler, managed] = exported().adaptListener(listener, adapted, servers.get(listener));
     adapted.http = handler;
-    clientsOf.set(adapted, clients);
+    managedOf.set(adapted, managed);
   }
   if (fetch) {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- it loads all of fetch, which others do not need
@@ -83,37 +88,38 @@ export function adapt(app: App, data: unknown, ownWorker: boolean): App {
 
 /** Has a listener's sockets follow the connections of that executor's loop. */
 export function followConnections(app: App, executor: Executor): void {
-  Clients.receive(executor, clientsOf.get(app));
+  ManagedServer.receive(executor, managedOf.get(app));
 }
 
 /** What a listener needs of the loop, which holds from then on. One worker `warns` for all. */
-export function settleNeeds({ listener }: App, warns: boolean): LoopManifest['listener'] {
-  if (!listener) return undefined;
-  const server = servers.get(listener);
-  const blank = server && blankLike(server);
-  const hears = (event: string): boolean => (server?.listenerCount(event) ?? 0) > (blank?.listenerCount(event) ?? 0);
-  const needs = {
+export function settleNeeds(app: App, warns: boolean): LoopManifest['listener'] {
+  const managed = managedOf.get(app);
+  if (!managed) return undefined;
+  const { server, tls } = managed.target;
+  exported().settle(server);
+  // Node has one listener of its own for each kind of connection, and one for a failed handshake.
+  const own = ['connection', ...(tls ? ['secureConnection', 'tlsClientError'] : [])];
+  const hears = (event: string): boolean => server.listenerCount(event) > Number(own.includes(event));
+  managed.manners.loopContinues = !hears('checkContinue');
+  const unheard = UNHEARD.filter(hears);
+  if (warns && unheard.length > 0) {
+    report('under serve, the app gets no %s event. Under `pentaloop run` it does', unheard.join(' or '));
+  }
+  return {
     checksContinue: hears('checkContinue'),
     checksExpectation: hears('checkExpectation'),
     hearsConnections: hears('connection') || hears('secureConnection'),
     hearsErrors: hears('clientError'),
   };
-  if (server && needs.checksContinue) checksContinue.add(server);
-  const unheard = UNHEARD.filter(hears);
-  if (warns && unheard.length > 0) {
-    report('under serve, the app gets no %s event. Under `pentaloop run` it does', unheard.join(' or '));
-  }
-  if (warns && needs.hearsConnections) {
-    report(
-      "under serve, a connection event's socket carries no raw bytes, and each worker that serves the connection has " +
-        "one of its own. Under `pentaloop run` it is Node's",
-    );
-  }
-  return needs;
 }
 
-/** Of an app that is a node:http server: what it needs for `upgrade` and `connect`. */
-export function takeOverOf({ listener }: App): TakeOver | undefined {
-  const server = listener && servers.get(listener);
-  return server && takeOver(server);
+/** Of an app whose server listens for `upgrade` or `connect`. */
+export function takeOverOf(app: App): { events: LoopManifest['takeOver']; handlers: TcpHandlers } | undefined {
+  const managed = managedOf.get(app);
+  const [upgrade, connect] = ['upgrade', 'connect'].map((event) =>
+    Boolean(managed?.target.server.listenerCount(event)),
+  );
+  return managed && (upgrade || connect)
+    ? { events: { upgrade, connect }, handlers: raw().rawHandlers(managed) }
+    : undefined;
 }

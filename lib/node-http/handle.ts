@@ -34,6 +34,10 @@ export interface HandleOwner {
   forget(slot: number): void;
 }
 
+let staged: Buffer | undefined;
+/** For the owners that pass each write on at once. */
+export const stagedOutput = (): Buffer => (staged ??= Buffer.allocUnsafeSlow(64 * 1024));
+
 export class LoopHandle {
   /** What a connection's events run in, so that one connection's async context never reaches another. */
   readonly scope = new AsyncResource('PENTALOOP_CONNECTION');
@@ -42,6 +46,8 @@ export class LoopHandle {
   /** net.Socket keeps these two. */
   reading = false;
   onread: unknown;
+  /** For a thread that is about to end, and so has no next turn. */
+  closesAtOnce = false;
   bytesRead = 0;
   bytesWritten = 0;
   /** Hidden, or inspecting one socket would reach all the others. */
@@ -57,18 +63,18 @@ export class LoopHandle {
   constructor(
     owner: HandleOwner,
     private readonly slot: number,
-    private known?: Description,
+    private known?: Description & { certificate?: string },
   ) {
     this.#owner = owner;
   }
 
   /** The handshake has added to the description. */
-  describeAgain(): Description | undefined {
+  describeAgain(): LoopHandle['known'] {
     if (!this.#owner.linked) this.known = undefined;
     return this.description;
   }
 
-  get description(): Description | undefined {
+  get description(): LoopHandle['known'] {
     const line = this.known || this.gone ? undefined : this.#owner.link.native.describe(this.slot);
     return line === undefined ? this.known : (this.known = parseDescription(line));
   }
@@ -120,11 +126,24 @@ export class LoopHandle {
   }
 
   onData(input: Input): void {
-    const { socket } = this;
+    if (!this.takesShortcut(input)) this.deliver(input);
+  }
+
+  /** False if the bytes are still to be delivered. */
+  takesShortcut(input: Input): boolean {
+    const head = this.shortcut?.headIn(input);
+    if (!head) return false;
     this.bytesRead += input.inputBytes;
-    socket._unrefTimer();
-    if (this.shortcut?.takes(input)) return;
+    this.socket._unrefTimer();
+    this.shortcut?.emit(head, input);
+    return true;
+  }
+
+  deliver(input: Input): void {
+    const { socket } = this;
     const bytes = input.takeInput();
+    this.bytesRead += bytes.length;
+    socket._unrefTimer();
     // This is what push() would do, less the tick in which it then asks for more.
     if (socket.readableFlowing && socket.readableLength === 0 && socket.readableEncoding === null) {
       socket.emit('data', bytes);
@@ -160,7 +179,7 @@ export class LoopHandle {
 
   /** Takes the connection out of the loop, and returns its descriptor. Undefined while the loop has a part in it. */
   release(): number | undefined {
-    if (this.gone || this.waiting || this.ended) return undefined;
+    if (this.gone || this.waiting || this.ended || (this.secure && !this.#owner.linked)) return undefined;
     const fd = this.#owner.link.native.release(this.slot);
     if (fd !== undefined) this.leave();
     return fd;
@@ -189,7 +208,7 @@ export class LoopHandle {
     this.leave();
     const { waiting } = this;
     this.waiting = undefined;
-    setImmediate(() => {
+    (this.closesAtOnce ? process.nextTick : setImmediate)(() => {
       waiting?.callback();
       callback?.();
     });

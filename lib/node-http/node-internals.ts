@@ -53,7 +53,10 @@ export interface NodeServer extends HttpServer {
 export interface NodeParser {
   [callback: number]: (...args: unknown[]) => unknown;
   constructor: Record<'kOnHeadersComplete' | 'kOnBody' | 'kOnMessageComplete', number>;
+  incoming: IncomingMessage | null;
   onIncoming(req: IncomingMessage, keepAlive: boolean): number;
+  execute(bytes: Buffer): number | Error;
+  finish(): Error | undefined;
 }
 
 export interface NodeSocket extends Socket {

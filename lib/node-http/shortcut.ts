@@ -17,12 +17,22 @@ function emitRequest(parser: NodeParser, head: PlainHead, body: Buffer | undefin
   parser[kOnHeadersComplete](1, 1, head.headers, head.method, head.url, undefined, undefined, false, true);
   if (body) parser[kOnBody](body);
   parser[kOnMessageComplete]();
+  // Node would keep it until it has ended, and listen for that.
+  parser.incoming = null;
 }
+
+export const inputOf = (bytes: Buffer): Input => ({
+  inputBytes: bytes.length,
+  inputText: (mostBytes) => bytes.toString('latin1', 0, mostBytes),
+  takeInput: (from) => bytes.subarray(from),
+});
+
+const EMPTY_REQUEST = Buffer.from('GET / HTTP/1.1\r\n\r\n');
+const ignore = (): number => 0;
 
 export class Shortcut {
   /** Of a request that the parser has in hand. Infinity once it is not known where requests begin. */
   private leftBytes = 0;
-  /** The parser counts a new connection as busy, for `headersTimeout`, until it has seen a request itself. */
   private parsed = false;
   private readonly mostBytes: number;
 
@@ -33,20 +43,40 @@ export class Shortcut {
     this.mostBytes = Math.min(MOST_HEAD_BYTES, socket.server.maxHeaderSize || maxHeaderSize);
   }
 
-  /** Call it for each read. False if the bytes are still to be given to the socket. */
-  takes(input: Input): boolean {
-    const { socket, parser } = this;
+  /** For a caller who knows that the next read begins a request. */
+  restart(): void {
+    this.leftBytes = 0;
+  }
+
+  /** The parser counts a new connection as busy, for `headersTimeout`, until it has seen a request. It is shown one. */
+  markIdle(): void {
+    const { parser } = this;
+    const { kOnHeadersComplete, kOnMessageComplete } = parser.constructor;
+    const [onHeaders, onComplete] = [parser[kOnHeadersComplete], parser[kOnMessageComplete]];
+    this.parsed = true;
+    parser[kOnHeadersComplete] = parser[kOnMessageComplete] = ignore;
+    parser.execute(EMPTY_REQUEST);
+    parser[kOnHeadersComplete] = onHeaders;
+    parser[kOnMessageComplete] = onComplete;
+  }
+
+  /** Call it for each read. Undefined if the bytes are to be given to the socket. */
+  headIn(input: Input): PlainHead | undefined {
+    const { socket } = this;
     const sizeBytes = input.inputBytes;
     const head = this.leftBytes === 0 ? readPlainHead(input.inputText(this.mostBytes)) : undefined;
     if (this.leftBytes === 0) this.leftBytes = head ? head.sizeBytes + head.bodyBytes : Infinity;
     this.leftBytes = sizeBytes > this.leftBytes ? Infinity : this.leftBytes - sizeBytes;
-    const parsed = this.parsed;
-    this.parsed = true;
-    if (!head || this.leftBytes !== 0 || !parsed || socket.parser !== parser) return false;
     // Nothing may wait in the socket, and nobody but node:http may be listening for its bytes.
-    if (!socket.readableFlowing || socket.readableLength > 0 || socket.listenerCount('data') !== 1) return false;
+    const isClear = socket.readableFlowing && socket.readableLength === 0 && socket.listenerCount('data') === 1;
+    if (head && this.leftBytes === 0 && isClear && socket.parser === this.parser) return head;
+    this.parsed = true;
+    return undefined;
+  }
+
+  emit(head: PlainHead, input: Input): void {
+    if (!this.parsed) this.markIdle();
     const body = head.bodyBytes > 0 ? input.takeInput(head.sizeBytes) : undefined;
-    new AsyncResource('HTTPINCOMINGMESSAGE').runInAsyncScope(emitRequest, undefined, parser, head, body);
-    return true;
+    new AsyncResource('HTTPINCOMINGMESSAGE').runInAsyncScope(emitRequest, undefined, this.parser, head, body);
   }
 }

@@ -152,13 +152,13 @@ export function moveToNode(socket: LoopSocket): boolean {
   const { handle } = state;
   if (!handle) return true;
   const { description } = handle;
-  const fd = handle.secure ? undefined : handle.release();
+  const fd = handle.release();
   if (fd === undefined) return false;
   const donor = new Base({ fd, readable: false, writable: false });
   const own = donor._handle as StreamHandle & Record<symbol, unknown>;
   donor._handle = null;
   for (const key of Object.getOwnPropertySymbols(own)) if (own[key] === donor) own[key] = socket;
-  // Behind the front it is a Unix socket, which does not know the client.
+  // In managed mode it is a Unix socket, which does not know the client.
   if (!own.getpeername && description?.remote) {
     own.getpeername = (into) => handle.getpeername(into);
     own.getsockname = (into) => handle.getsockname(into);

@@ -1,5 +1,7 @@
 #include "messaging/duplex.h"
 
+#include "net/description.h"
+
 namespace pentaloop {
 namespace {
 
@@ -38,6 +40,7 @@ void Duplex::announce(Connection& connection, Kind kind, bool placed) {
     const TlsLink& link = *connection.tls;
     peer = withTls.append(peer).append(link.certificate).append("\n").append(link.session->protocol());
   }
+  if (kind == Kind::kOpen && describes_) peer = withTls.assign(std::string(peer) + "\n" + describe(connection));
   announce(job, eventOf(kind, connection, connection.error), peer);
 }
 

@@ -51,6 +51,7 @@ class Duplex : public Protocol, public JobOwner {
   Connections& connections_;
   Jobs& jobs_;
   Destination& destination_;
+  bool describes_ = false;  // an Open ends in the connection's description, for node:http
 };
 
 }  // namespace pentaloop

@@ -6,7 +6,9 @@ Tcp::Tcp(Context& context, Connections& connections, Dispatcher& dispatcher, con
     : Duplex(context, connections, dispatcher),
       framing_(manifest.framing),
       stateless_(manifest.stateless),
-      idleTimeout_(manifest.tcp ? context.timeouts.idle : 0) {}
+      idleTimeout_(manifest.tcp ? context.timeouts.idle : 0) {
+  describes_ = !manifest.tcp;
+}
 
 void Tcp::onOpen(Connection& connection) {
   new (&connection.tcp) TcpState;

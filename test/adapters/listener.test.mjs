@@ -135,7 +135,7 @@ await t.test('with routes, before and error', async (t) => {
     error: (error) => ({ status: 502, body: error.message }),
     listener(req, res) {
       if (req.url === '/throw') throw new Error('thrown');
-      if (req.url === '/begun') res.write('a');
+      if (req.url === '/begun') return new Promise((_, reject) => res.write('a', () => reject(new Error('late'))));
       return req.url === '/' ? req.pipe(res) : Promise.reject(new Error('rejected'));
     },
   };

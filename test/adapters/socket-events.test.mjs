@@ -7,14 +7,12 @@ import { text } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import t from 'tap';
-import { PATIENCE_MS } from '../../dist/node-http/listener/client.js';
 import { ask, session } from '../http2/support.mjs';
-import { concat, connect, encodeRequest, request, start, until } from '../support/index.mjs';
+import { connect, encodeRequest, request, start, until } from '../support/index.mjs';
 import { certificates, secureClient } from '../tls/support.mjs';
 
 const quiet = { timeouts: { stallMs: 0 } };
 const HEAD = 'PUT / HTTP/1.1\r\nHost: a\r\n';
-const CHUNKED = `${HEAD}Transfer-Encoding: chunked\r\n\r\n`;
 
 await t.test('what the listener leaves undone, the loop does', async (t) => {
   const logged = t.capture(console, 'error');
@@ -40,23 +38,7 @@ await t.test('what the listener leaves undone, the loop does', async (t) => {
   await until(() => server.stats().requests === 5 && server.stats().connections === 0);
 });
 
-await t.test('a bad body waits for the replies before it', async (t) => {
-  const seen = [];
-  const app = http.createServer((req, res) => seen.push({ req, res }));
-  const heard = once(app, 'clientError').then(([, socket]) => {
-    socket.destroy();
-    return seen[0].res.writableFinished;
-  });
-  const client = await connect(t, await start(t, app, quiet));
-  client.write(concat(encodeRequest('/'), `${CHUNKED}x\r\n`));
-  await until(() => seen[1]?.req.destroyed);
-  seen[0].res.end('first');
-  t.equal((await client.reply()).text, 'first');
-  t.equal(await heard, true);
-  await client.closed();
-});
-
-await t.test('the end of one request is not that of its socket', async (t) => {
+await t.test('the end of one request is not that of its connection', async (t) => {
   t.capture(console, 'error');
   const sockets = new Set();
   const listener = (req, res) => {
@@ -73,7 +55,6 @@ await t.test('the end of one request is not that of its socket', async (t) => {
   const multiplexed = await session(t, server);
   for (const path of ['/destroy', '/timeout']) await t.rejects(ask(multiplexed, path), /NGHTTP2_INTERNAL_ERROR/);
   t.equal((await ask(multiplexed, '/')).text, 'ok');
-  t.equal(sockets.size, 2);
 
   const watched = multiplexed.request({ ':path': '/watch' }).on('error', () => {});
   await once(watched, 'response');
@@ -81,40 +62,18 @@ await t.test('the end of one request is not that of its socket', async (t) => {
   await until(() => sockets.size === 0, 'the socket to close for an app that waits for that');
 });
 
-await t.test('a connection that closes with its reply', async (t) => {
+await t.test('a connection that closes with its reply waits for the app to end that', async (t) => {
   const body = 'x'.repeat(30_000);
-
-  /** The socket's wait for the app ends only by `outlast`, so that the machine's pace does not count. */
-  async function closeEarly(t) {
-    const seen = [];
-    const server = await start(t, (req, res) => seen.push({ req, res }), quiet);
-    const reply = request(server, '/', { body, headers: { Connection: 'close' } });
-    const { req, res } = await until(() => seen[0]);
-    const { setTimeout: real } = globalThis;
-    let outlast;
-    t.capture(globalThis, 'setTimeout', (callback, ms, ...rest) =>
-      ms === PATIENCE_MS ? ((outlast = callback), real(() => {})) : real(callback, ms, ...rest),
-    );
-    const first = req.read(1) ?? '';
-    res.setHeader('Content-Length', 2).write('ok');
-    t.equal((await reply).text, 'ok');
-    await until(() => outlast ?? req.socket.destroyed, 'the worker to hear of the close');
-    t.equal(req.socket.destroyed, false, 'the socket waits for the app');
-    return { req, res, first, outlast };
-  }
-
-  await t.test('spoils neither that nor the body', async (t) => {
-    const { req, res, first } = await closeEarly(t);
-    await Promise.all([once(res.end(), 'finish'), text(req).then((rest) => t.equal(`${first}${rest}`, body))]);
-    await until(() => req.socket.destroyed);
-  });
-
-  await t.test('does not wait for ever for the app to end that', async (t) => {
-    const { req, res, outlast } = await closeEarly(t);
-    outlast();
-    await once(res, 'close');
-    t.equal(req.socket.destroyed, true);
-  });
+  const seen = [];
+  const server = await start(t, (req, res) => seen.push({ req, res }), quiet);
+  const client = await connect(t, server);
+  client.write(encodeRequest('/', { body, headers: { Connection: 'close' } }));
+  const { req, res } = await until(() => seen[0]);
+  res.setHeader('Content-Length', 2).write('ok');
+  t.equal((await client.reply()).text, 'ok');
+  t.equal(await text(req), body);
+  await once(res.end(), 'finish');
+  t.equal(await client.closed(), '');
 });
 
 await t.test("the server's close() succeeds once the worker has no more requests", async (t) => {

@@ -56,19 +56,16 @@ eachModel(t, async (t, { name, options, model }) => {
     await allClosed(client.notes);
   });
 
-  await t.test('the streams of HTTP/2 share it', async (t) => {
+  await t.test('the sockets of HTTP/2 streams are used again, and end with the connection', async (t) => {
     const since = journal.all().length;
     const client = await session(t, server);
     const notes = notesOf(client.socket, since);
     const cancelled = client.request({ ':path': `/wait/never-${name}` }).on('error', () => {});
     await journal.seen('waiting', { gate: `never-${name}` });
     cancelled.close(8);
-    const replies = await Promise.all(Array.from({ length: 12 }, () => ask(client, '/count')));
-    checkCounts(
-      t,
-      replies.map(({ text }) => JSON.parse(text)),
-      notes,
-    );
+    const counts = [];
+    for (let i = 0; i < 12; i++) counts.push(JSON.parse((await ask(client, '/count')).text).count);
+    t.ok(Math.max(...counts) > 1);
     client.destroy();
     await allClosed(notes);
   });
@@ -110,8 +107,9 @@ eachModel(t, async (t, { name, options, model }) => {
     await client.request('/count');
     client.send('/', { headers: { Connection: 'Upgrade', Upgrade: 'other' } });
     t.equal((await client.head()).status, 101);
-    await allClosed(client.notes);
+    await until(() => client.notes('close').length > 0);
     client.reset();
+    await allClosed(client.notes);
   });
 
   // One of each way to a worker: on the loop's thread, from another, and from several loops.

@@ -1,4 +1,4 @@
-// The streams of an HTTP/2 connection share `req.socket`, and behind a proxy they are different clients'.
+// Behind a proxy, the streams of an HTTP/2 connection are different clients'.
 import express from 'express';
 import t from 'tap';
 import { ask, session } from '../http2/support.mjs';
@@ -33,14 +33,14 @@ for (const [path, ending] of [
     const { client, other, socket, res } = await besideAnother(t);
     const { text, code } = await ask(client, path).catch((error) => error);
     t.equal(text ?? code, ending);
-    await until(() => client.closed, 'a GOAWAY');
+    t.equal(socket.destroyed, false);
     res.end('spared');
     t.equal(await other, 'spared');
-    await until(() => socket.destroyed, 'the socket to close');
+    t.equal((await ask(client, '/last')).text, 'last', 'the connection goes on');
   });
 }
 
-t.test('a socket that is closed from outside a request takes them all', async (t) => {
+t.test('a socket that is closed from outside a request takes that request', async (t) => {
   const { other, socket } = await besideAnother(t);
   socket.destroy();
   t.equal(await other, 'ERR_HTTP2_STREAM_ERROR');

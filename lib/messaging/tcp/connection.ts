@@ -16,6 +16,11 @@ export class TcpConnection implements Connection {
     this.#peer = peer;
   }
 
+  /** The payload of its Open. */
+  static peerOf(connection: Connection): string {
+    return (connection as TcpConnection).#peer;
+  }
+
   get remoteAddress(): string {
     return peerAddress(this.#peer);
   }

@@ -35,6 +35,7 @@ export const BLANK = ((): string => {
 })();
 
 export const methodOf = (text: string): string => text.slice(offset(text, headAt), offset(text, targetAt) - 1);
+export const headIn = (text: string, end: number): string => text.slice(offset(text, headAt), end);
 export const urlOf = (text: string): string => text.slice(offset(text, targetAt), offset(text, targetEnd));
 /** The same, where the index can be read as numbers. */
 export const urlIn = (record: Inbound, text: string): string =>

@@ -9,6 +9,7 @@ import {
   byName,
   certificateOf,
   type Fields,
+  headIn,
   methodOf,
   oneField,
   pathOf,
@@ -90,6 +91,17 @@ export class Request implements HttpRequest {
   static hasBody(request: Request): boolean {
     const body = request.#body;
     return body instanceof RequestBody ? !body.empty : body !== '';
+  }
+
+  /** As the client sent it. */
+  static headOf(request: Request): string {
+    return headIn(request.#text, request.#end);
+  }
+
+  /** Undefined unless all of it has come with the head, and nobody has read it. */
+  static wholeBodyOf(request: Request): string | Buffer | undefined {
+    const body = request.#body;
+    return typeof body === 'string' || Buffer.isBuffer(body) ? body : undefined;
   }
 
   static setParams(head: Request, params: Params): void {

@@ -179,6 +179,6 @@ export const servers = {
       return server;
     },
     cases: { 'of node:http': heardOn('http.'), 'of node:net': heardOn('net.') },
-    skip: { serve: { 'of node:net': 'there is no net.Socket' } },
+    skip: { serve: { 'of node:net': 'node:net has not accepted the socket' } },
   },
 };

@@ -72,8 +72,6 @@ const textsOf = async (client, ...paths) => {
   return texts;
 };
 
-const STAND_IN = 'the socket is a stand-in, with no bytes of its own';
-
 const OWN_SERVER = "an offloaded handler calls its own copy's server";
 const OWN_SOCKET = 'each offloaded request has a socket of its own, with no descriptor';
 
@@ -151,7 +149,7 @@ export const sockets = {
       'a replaced setTimeout() is called': ({ talk }) => talk(head('GET /patched', CLOSE)),
     },
     skip: {
-      serve: { 'it is a net.Socket': STAND_IN, 'a replaced setTimeout() is called': STAND_IN },
+      serve: { 'it is a net.Socket': 'a server that does not listen has no address' },
       'offload-all': { 'pipelined requests share it': OWN_SOCKET },
     },
   },
@@ -179,7 +177,6 @@ export const sockets = {
         return text(tls.connect({ socket: client.socket, ca, servername: 'localhost' }));
       },
     },
-    skip: { serve: { bytesRead: STAND_IN } },
   },
 
   'a socket goes to another process': {
@@ -218,6 +215,5 @@ export const sockets = {
       },
       'it is a TLSSocket': ({ talk }) => talk(head('GET /kind', CLOSE)),
     },
-    skip: { serve: { 'it is a TLSSocket': STAND_IN } },
   },
 };

@@ -1,0 +1,36 @@
+// Gives a server a socket for a connection, as node:net would.
+import type { LoopHandle } from './handle.js';
+import type { NodeServer } from './node-internals.js';
+import { Shapes, watchRequests } from './requests.js';
+import type { SecureServer } from './secure-server.js';
+import type * as Secure from './secure-socket.js';
+import { Shortcut } from './shortcut.js';
+import { LoopSocket, moveToNode } from './socket.js';
+
+/** `tls` is set for a server of node:https. Whether a connection has TLS is the loop's affair. */
+export type Target = { server: NodeServer; tls: SecureServer | undefined };
+
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- node:tls is slow to load
+const secure = (): typeof Secure => require('./secure-socket.js') as typeof Secure;
+
+function watch({ server, tls }: Target, handle: LoopHandle): void {
+  const socket = handle.socket as LoopSocket;
+  if (tls && !socket.destroyed) server.emit('secureConnection', socket);
+  if (socket.parser) handle.shortcut = new Shortcut(socket, socket.parser);
+  // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
+  watchRequests(socket, Shapes.of(server), () => moveToNode(socket));
+}
+
+export function onSecured(target: Target, handle: LoopHandle): void {
+  if (secure().noteHandshake(handle)) watch(target, handle);
+}
+
+/** If the connection is `established`, no TLS handshake is still to come. */
+export function announce(target: Target, handle: LoopHandle, established: boolean): void {
+  const { server } = target;
+  const socket = handle.secure ? secure().createSocket(handle, server) : new LoopSocket(handle, server);
+  if (handle.secure && established) secure().noteHandshake(handle);
+  server._connections++;
+  server.emit('connection', socket);
+  if (!handle.secure || established) watch(target, handle);
+}

@@ -1,0 +1,66 @@
+import type { Description } from '../../bridge/run.js';
+import type { ManagedServer } from './server.js';
+import { RequestSocket, type SocketOwner } from './request-socket.js';
+
+/**
+ * One of the loop's connections, as one worker sees it. A socket serves one response at a time, so each stream of
+ * HTTP/2 has one to itself while it lasts.
+ */
+export class Client implements SocketOwner {
+  private readonly sockets: RequestSocket[] = [];
+  private multiplexed = false;
+  private closed = false;
+
+  constructor(
+    private readonly server: ManagedServer,
+    readonly description: Description,
+    /** Has the loop close the connection, after the replies that are under way. */
+    private readonly hangUp: ((resets: boolean) => void) | undefined,
+  ) {}
+
+  /** Nothing will tell of its end. */
+  get isLone(): boolean {
+    return !this.hangUp;
+  }
+
+  get loopContinues(): boolean {
+    return this.server.manners.loopContinues;
+  }
+
+  /** Pipelined requests share a socket, as under Node, if they come `inOrder`. */
+  socketFor(overHttp2: boolean, inOrder: boolean): RequestSocket {
+    this.multiplexed ||= overHttp2;
+    for (const socket of this.sockets) if (socket.ready && ((inOrder && !overHttp2) || socket.idle)) return socket;
+    const socket = this.server.outsideRequests(() => new RequestSocket(this));
+    this.sockets.push(socket);
+    try {
+      socket.open(this.server.target);
+    } catch (error) {
+      this.onThrown(error);
+      socket.socket.destroy();
+    }
+    return socket;
+  }
+
+  onSocketClosed(socket: RequestSocket, disconnects: boolean, resets: boolean): void {
+    if (this.sockets.includes(socket)) this.sockets.splice(this.sockets.indexOf(socket), 1);
+    if (!disconnects || this.multiplexed) return;
+    if (!this.closed) this.hangUp?.(resets);
+    this.closed = true;
+  }
+
+  onThrown(error: unknown): void {
+    this.server.manners.onThrown(error);
+  }
+
+  /** The worker has left the loop. The connection may go on without it. */
+  onLinkEnd(): void {
+    for (const { handle } of this.sockets) handle.closesAtOnce = true;
+    this.onDisconnected();
+  }
+
+  onDisconnected(errno = 0, ended = false): void {
+    this.closed = true;
+    for (const socket of this.sockets.splice(0)) socket.onDisconnected(errno, ended);
+  }
+}
