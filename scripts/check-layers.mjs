@@ -14,7 +14,7 @@ const NATIVE_LAYERS = [
   ['dispatch'],
   ['net'],
   ['messaging', 'http'],
-  ['http1', 'http2'],
+  ['http1', 'http2', 'cache', 'files'],
   ['loop', 'run'],
   ['binding'],
 ];

@@ -23,6 +23,18 @@ export interface LoopConfig {
   placement?: { learns: boolean; pins: Pin[] };
   /** For a loop with several workers. */
   sticky?: StickyKey;
+  responders?: Responders;
+}
+
+/** What answers requests in the loop: see native/http/responder.h. */
+export interface Responders {
+  files?: {
+    folders: { path: string; root: string }[];
+    types: { extension: string; name: string; compressible: boolean }[];
+    minCompressedBytes: number;
+  };
+  cache?: { sizeBytes: number; itemBytes: number };
+  encodings: readonly string[];
 }
 
 /** See native/codec/sticky_key.h. */
@@ -44,6 +56,7 @@ export interface NativeRoute {
   path: string;
   /** A reply that the loop sends by itself. */
   fixed?: { status: number; type: number; headers: Uint8Array; body: Uint8Array };
+  skipBefore?: boolean;
 }
 
 export interface NativeFraming {
@@ -65,6 +78,8 @@ export interface LoopManifest {
   routes: NativeRoute[];
   tcp: (NativeFraming & { stateless: boolean }) | undefined;
   websocket: boolean;
+  /** The app has a `before`, which a file or a hit of the cache must get through. */
+  guarded?: boolean;
   /** See native/core/config.h. */
   takeOver?: { upgrade: boolean; connect: boolean };
   /** Only of a node:http listener. */

@@ -22,7 +22,7 @@ type ReplyKind =
   | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type ListenerKind = 'Malformed' | 'Connected' | 'Disconnected' | 'Raw' | 'Watch' | 'Disconnect';
-type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare';
+type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare' | 'GuardOnly';
 type RelayKind = 'Cancel' | 'Kept' | 'Refuse';
 type BodyFault = 'ClientGone' | 'BadBody' | 'BodyTooLarge' | 'BodyTimeout';
 type RingField = 'data' | 'head' | 'tail' | 'consumerAsleep' | 'producerWaiting';
@@ -39,9 +39,12 @@ export type Total =
   | 'completed'
   | 'stalls'
   | 'overruns'
+  | 'cacheHits'
+  | 'cacheMisses'
   | 'droppedLines';
 export type Gauge =
   | 'bufferBytes'
+  | 'cacheBytes'
   | 'queued'
   | 'inFlight'
   | 'waitMs'

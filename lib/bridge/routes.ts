@@ -9,4 +9,15 @@ export interface RouteTable {
   tableVersion(): number;
 }
 
-export const routes = nativePart<{ createRouteTable(): RouteTable; canonicalPath(url: string): string }>('routes');
+export const routes = nativePart<{
+  createRouteTable(): RouteTable;
+  canonicalPath(url: string): string;
+  /** What a request with these header lines gets of a body: see native/codec/conditions.h. */
+  selectPart(
+    lines: string,
+    etag: string,
+    lastModified: string,
+    size: number,
+    takesRanges: boolean,
+  ): { status: number; start: number; length: number };
+}>('routes');

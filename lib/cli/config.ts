@@ -48,6 +48,7 @@ export function readConfig(file: string): Partial<ServeOptions> {
   };
   anchor(config, ['app', 'path', 'cpuProf']);
   if (isObject(config.accessLog)) anchor(config.accessLog, ['file', 'path']);
+  if (isObject(config.static)) anchor(config.static, Object.keys(config.static));
   for (const name of ['tls', 'broker']) {
     if (config[name] !== undefined) config[name] = resolveTlsFiles(config[name], dirname(file));
   }

@@ -1,8 +1,12 @@
-// What can be told of a body from its Content-Encoding.
+// What can be told of a body from its Content-Type and its Content-Encoding.
 import type * as Zlib from 'node:zlib';
 import type { Chunk } from '../bridge/outbound.js';
 
 const SAMPLE_BYTES = 256;
+const COMPRESSIBLE =
+  /^(text\/|[^;]*[/+-](json|jsonl|ndjson|json-seq|xml|yaml|javascript|wasm|ttf|otf|bmp|icon|urlencoded)\s*(;|$))/i;
+
+export const isCompressible = (contentType: string): boolean => COMPRESSIBLE.test(contentType);
 
 /** For the codings that fetch() undoes on every version of Node. */
 export function isDecodedByFetch(codings: string): boolean {

@@ -19,7 +19,7 @@ export interface ReplySource {
   onStop(closing: boolean): void;
 }
 
-/** A reply that takes the connection over. */
+/** A reply that takes the connection over, or leaves it to the loop. */
 export class Switch {
   constructor(readonly perform: (exchange: Exchange) => void) {}
 }
@@ -104,6 +104,11 @@ export class Exchange implements Job {
     if (this.state !== 'open' && this.state !== 'replying') return;
     this.dropBody();
     this.finish(Flag.Fail);
+  }
+
+  /** Ends the job without a reply, as the loop has one. */
+  leaveToLoop(): void {
+    this.finish(0);
   }
 
   /** Stops waiting for the rest of the body. */

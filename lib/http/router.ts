@@ -122,7 +122,7 @@ export class Router {
       const compressed = typeof route.answer === 'object' ? compressor?.adopt(route.answer) : undefined;
       const fixed = pattern.plain && !compressed ? nativeReply(route.answer) : undefined;
       if (compressed) route.answer = compressed;
-      this.entries.push({ route, pattern, native: { method, path, fixed } });
+      this.entries.push({ route, pattern, native: { method, path, fixed, skipBefore: route.skipBefore } });
       this.methods.add(method);
     }
     if (this.methods.has('GET')) this.methods.add('HEAD');

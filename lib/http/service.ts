@@ -35,6 +35,12 @@ class Checked {
   }
 }
 
+/** For a request whose file, or whose hit in the cache, the loop sends once `before` has let it through. */
+const GUARD_ONLY: Route = {
+  answer: (() => new Switch((exchange) => exchange.leaveToLoop())) as Route['answer'],
+  skipBefore: false,
+};
+
 function statusReply(status: number, headers?: Record<string, string>): object {
   return { status, headers, body: STATUS_CODES[status] };
 }
@@ -87,8 +93,9 @@ export class HttpService {
     this.link.stopwatch?.enter(exchange);
     // `before` may be what judges a WebSocket's Origin.
     if (flags & Flag.Upgrade) watchOrigin(request);
-    const route =
+    const found =
       (flags & Flag.Upgrade && this.upgrade) || this.router.find(request, record.route, record.tableVersion);
+    const route = flags & Flag.GuardOnly ? GUARD_ONLY : found;
     if (this.stages.none) {
       this.link.running = request;
       const pending = this.start(exchange, request, route);

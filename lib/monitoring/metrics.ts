@@ -42,6 +42,18 @@ function ofServer(counters: Counters, workerList: WorkerList): string[] {
   ];
 }
 
+function ofCache(counters: Counters, { blocks }: WorkerList): string[] {
+  return [
+    metric('cache_hits_total', 'Requests that the cache has answered.', counters.sum(blocks, 'cacheHits')),
+    metric(
+      'cache_misses_total',
+      'GET and HEAD requests that the cache has passed on.',
+      counters.sum(blocks, 'cacheMisses'),
+    ),
+    metric('cache_bytes', 'Memory that the cache uses.', counters.sum(blocks, 'cacheBytes')),
+  ];
+}
+
 /** What workers and stages have alike. */
 function ofEach(
   counters: Counters,
@@ -111,7 +123,7 @@ function ofStages(counters: Counters, workerList: WorkerList): string[] {
 }
 
 export function toMetrics(counters: Counters, workerList: WorkerList): string {
-  return [ofServer, ofWorkers, ofStages, ofRoutes, ofSchedule, ofApp]
+  return [ofServer, ofCache, ofWorkers, ofStages, ofRoutes, ofSchedule, ofApp]
     .flatMap((part) => part(counters, workerList))
     .join('');
 }

@@ -29,6 +29,7 @@ export interface WorkerSpec {
   accessLog: LoopConfig['accessLog'];
   compress?: Required<CompressOptions> & { stickyParameter?: string };
   placement: LoopConfig['placement'];
+  responders?: LoopConfig['responders'];
   descriptors: Descriptors;
   /** Of counters. It names this worker for as long as it lives. */
   block: number;
@@ -173,7 +174,8 @@ export function loopConfig(
     http2,
     accessLog,
     placement,
-  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'placement'>,
+    responders,
+  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'placement' | 'responders'>,
   { tcp }: Manifest,
   rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
@@ -183,6 +185,7 @@ export function loopConfig(
     nghttp2: http2 && !tcp ? process.versions.nghttp2 : undefined,
     accessLog,
     placement: tcp ? undefined : placement,
+    responders,
     limits,
     timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
   };

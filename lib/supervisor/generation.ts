@@ -57,10 +57,11 @@ export class Generation {
 
   /** Rejects if the app fails to load. No worker has had work then. */
   async load(): Promise<void> {
-    const { plan, tls, http2, sticky } = this.parts.settings;
+    const { plan, tls, http2, sticky, responders } = this.parts.settings;
     const credentials = tls && readServerTls(tls);
     this.manifest = await this.entry.load(plan.lockStep ? Math.min(SPARES, plan.workers) : plan.workers);
     if (sticky && this.manifest.tcp) throw invalidOption('The option sticky is not for a TCP app');
+    if (responders && this.manifest.tcp) throw invalidOption('The options static and cache are not for a TCP app');
     this.tls = tlsForApp(credentials, this.manifest, http2);
     if (plan.pool && !this.disbanded) await this.loadShared();
     if (!plan.stagePools || this.disbanded) return;

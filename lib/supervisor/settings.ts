@@ -19,6 +19,7 @@ import type { Model, ServeOptions } from '../types/options.js';
 import { describe } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions } from './options.js';
+import { checkCacheModel, hasResponders, respondersOf } from './responders.js';
 
 /** What `pentaloop stage` runs. Without `workers`, each stage has what the app says. */
 export interface NodeSettings {
@@ -29,7 +30,7 @@ export interface NodeSettings {
 /** Options that have been checked, also against each other, with their defaults filled in. */
 export interface Settings extends Pick<
   WorkerSpec,
-  'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'compress' | 'placement'
+  'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'compress' | 'placement' | 'responders'
 > {
   options: ServeOptions;
   /** A file URL. Undefined for an app that was given directly. */
@@ -86,6 +87,8 @@ function placementOf(options: ServeOptions, model: Model, plan: Plan, cpus: numb
 function modelOf(options: ServeOptions, url: string | undefined): Model {
   if (options.model) return options.model;
   if (options.broker) return 'seda';
+  // On a thread of its own, the loop answers while the app is stuck. Only a worker's loop can offload.
+  if (hasResponders(options) && options.accept !== 'acceptor' && pinsOf(options).length === 0) return 'amped';
   if (!url) return 'sped';
   return stickyModel(options) ?? (options.workers === undefined && options.accept === undefined ? 'sped' : 'symped');
 }
@@ -112,7 +115,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
   if (broker && !node && remote.length === 0) {
     throw invalidOption('The option broker.stages, or --remote, must name the stages to send away');
   }
-  if (!url && model !== 'sped') {
+  if (!url && (broker || (options.model ?? 'sped') !== 'sped')) {
     throw invalidOption(`The model ${model} loads the app in each worker, so the option app must be a module's path`);
   }
   if (!url && options.offload?.length)
@@ -129,7 +132,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
   const wishes: ServeOptions = {
     ...options,
     ...(!asksForMore && { workers: 1 }),
-    ...(!url && { isolation: 'thread' }),
+    ...(!url && { isolation: 'thread', workers: 1 }),
   };
   const plan = planners[model](wishes, { cpus, balancesListeners });
   if (plan.isolation === 'process') checkData(options.data);
@@ -137,6 +140,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     if (options[name] === undefined || options[name] === plan[name]) continue;
     throw invalidOption(`The option ${name} cannot be ${options[name]}: here, the model ${model} has ${plan[name]}`);
   }
+  checkCacheModel(options, model, plan);
   const limits = withDefaults(DEFAULT_LIMITS, options.limits);
   const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
   const log = options.accessLog;
@@ -153,6 +157,7 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     accessLog,
     compress: compressSettings(options.compress, options.sticky),
     placement: placementOf(options, model, plan, cpus),
+    responders: respondersOf(options),
     proxyProtocol,
     http2: servesHttp2(options),
     broker,

@@ -106,6 +106,7 @@ export class SupervisedWorker {
         profileDir: settings.profileDir,
         watchList: settings.watchList,
         compress: settings.compress,
+        responders: settings.plan.io === 'worker' ? settings.responders : undefined,
         listsModules: !relay && parts.sources?.wantsListOf(context.stage) === true,
         oldModules: relay ? undefined : parts.sources?.changed(),
         relay,

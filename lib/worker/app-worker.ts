@@ -87,7 +87,8 @@ export class AppWorker {
     };
     await stages.outsideRequests(() => app.init?.(spec.context));
     // A plugin may add its listener, or `before`, in `init`.
-    manifest.routes = router.nativeRoutes(app.before !== undefined);
+    manifest.guarded = app.before !== undefined;
+    manifest.routes = router.nativeRoutes(manifest.guarded);
     manifest.tlsDefaults = defaultsIfLoaded();
     manifest.takeOver = takeOverOf(app)?.events;
     manifest.listener = settleNeeds(app, spec.context.workerId === 0 && spec.context.stage === undefined);

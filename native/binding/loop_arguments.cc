@@ -10,7 +10,8 @@ namespace {
 Micros toMicros(Napi::Value ms) { return static_cast<Micros>(ms.As<Napi::Number>().DoubleValue() * kMillisecond); }
 
 Route toRoute(Napi::Value value) {
-  Route route{toString(field(value, "method")), toString(field(value, "path")), {}};
+  Route route{
+      toString(field(value, "method")), toString(field(value, "path")), {}, field(value, "skipBefore").ToBoolean()};
   const Napi::Value fixed = field(value, "fixed");
   if (fixed.IsUndefined()) return route;
   route.fixed = {.status = toInt(field(fixed, "status")),
@@ -28,6 +29,35 @@ StageConfig toStage(Napi::Value stage) {
   config.targetP90 = toMicros(field(stage, "targetP90Ms"));
   config.relay = toBool(field(stage, "relay"));
   return config;
+}
+
+StaticConfig toStaticConfig(Napi::Value value) {
+  StaticConfig config;
+  config.folders = toVector(field(value, "folders"), [](Napi::Value folder) {
+    return StaticConfig::Folder{toString(field(folder, "path")), toString(field(folder, "root"))};
+  });
+  const auto types = toVector(field(value, "types"), [](Napi::Value type) {
+    return std::pair(toString(field(type, "extension")),
+                     StaticConfig::Type{toString(field(type, "name")), toBool(field(type, "compressible"))});
+  });
+  config.types.insert(types.begin(), types.end());
+  config.minCompressedBytes = toInt64(field(value, "minCompressedBytes"));
+  return config;
+}
+
+http::Encoding toEncoding(Napi::Value name) {
+  const auto found = std::ranges::find(http::kEncodingNames, toString(name));
+  if (found == http::kEncodingNames.end()) throw sys::SystemError(EINVAL, "encoding");
+  return static_cast<http::Encoding>(found - http::kEncodingNames.begin());
+}
+
+void readResponders(Napi::Value value, LoopConfig& config) {
+  if (const Napi::Value files = field(value, "files"); files.IsObject()) config.files = toStaticConfig(files);
+  if (const Napi::Value cache = field(value, "cache"); cache.IsObject()) {
+    config.cache = CacheConfig{static_cast<uint64_t>(toInt64(field(cache, "sizeBytes"))),
+                               static_cast<uint64_t>(toInt64(field(cache, "itemBytes")))};
+  }
+  config.encodings = toVector(field(value, "encodings"), toEncoding);
 }
 
 }  // namespace
@@ -76,6 +106,8 @@ LoopConfig toLoopConfig(Napi::Value value) {
     config.http2 = h2::load(toString(version)).empty();
   config.proxyProtocol = toBool(field(value, "proxyProtocol"));
   if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
+  if (const Napi::Value responders = field(value, "responders"); responders.IsObject())
+    readResponders(responders, config);
   config.sticky = toStickyKey(field(value, "sticky"));
   if (const Napi::Value placement = field(value, "placement"); placement.IsObject()) {
     config.placing = toBool(field(placement, "learns")) ? Placing::kLearning : Placing::kPins;
@@ -89,6 +121,7 @@ Manifest toManifest(Napi::Value value) {
   manifest.routes = toVector(field(value, "routes"), toRoute);
   manifest.stages = toVector(field(value, "stages"), toStage);
   manifest.websocket = toBool(field(value, "websocket"));
+  manifest.guarded = field(value, "guarded").ToBoolean();
   if (const Napi::Value events = field(value, "takeOver"); events.IsObject()) {
     manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect"))};
   }

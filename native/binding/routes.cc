@@ -1,7 +1,8 @@
-// The loop's table of routes, for a worker that has to match a request itself.
+// The loop's table of routes and its reading of conditions, for a worker that has to match a request itself.
 #include "codec/routes.h"
 
-#include "binding/support.h"
+#include "binding/loop_arguments.h"
+#include "codec/conditions.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -27,11 +28,23 @@ Napi::Value canonicalPath(Info info) {
   return Napi::String::New(info.Env(), std::string(http::canonicalPath(target, scratch).text));
 }
 
+// Takes a request's header lines, the tag, the date, the size, and whether ranges count.
+Napi::Value selectPart(Info info) {
+  const auto [status, start, length] =
+      http::select(toString(info[0]), {toString(info[1]), toString(info[2])}, toInt64(info[3]), toBool(info[4]));
+  Napi::Object part = Napi::Object::New(info.Env());
+  part.Set("status", status);
+  part.Set("start", static_cast<double>(start));
+  part.Set("length", static_cast<double>(length));
+  return part;
+}
+
 }  // namespace
 
 void exportRoutes(Napi::Object exports) {
   define(exports, "createRouteTable", createRouteTable);
   define(exports, "canonicalPath", canonicalPath);
+  define(exports, "selectPart", selectPart);
 }
 
 }  // namespace pentaloop::binding

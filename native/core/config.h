@@ -6,8 +6,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "codec/encodings.h"
 #include "codec/framing.h"
 #include "codec/http_reply.h"
 #include "codec/sticky_key.h"
@@ -51,12 +53,14 @@ struct FixedReply {
   http::BodyType type = http::BodyType::kNone;
   std::string headers;
   std::string body;
+  bool dated = false;
 };
 
 struct Route {
   std::string method;  // empty for any
   std::string path;
   std::optional<FixedReply> fixed;  // which the loop sends by itself
+  bool skipBefore = false;
 };
 
 // Requests that an option has given their place.
@@ -97,12 +101,33 @@ struct Manifest {
   bool tcp = false;
   bool stateless = false;
   bool websocket = false;
+  bool guarded = false;  // it has a `before`
   TakeOver takeOver;
   ListenerNeeds listener;
   Framing framing;
   std::vector<Route> routes;
   std::vector<StageConfig> stages;
   std::shared_ptr<const tls::Context> tls;  // null for a plain server
+};
+
+struct StaticConfig {
+  struct Folder {
+    std::string path;  // that leads to it, without a slash at its end
+    std::string root;
+  };
+  struct Type {
+    std::string name;
+    bool compressible = false;
+  };
+
+  std::vector<Folder> folders;
+  std::unordered_map<std::string, Type> types;  // by extension
+  uint64_t minCompressedBytes = 0;
+};
+
+struct CacheConfig {
+  uint64_t sizeBytes = 0;
+  uint64_t itemBytes = 0;
 };
 
 struct LoopConfig {
@@ -119,6 +144,9 @@ struct LoopConfig {
   Placing placing = Placing::kNothing;
   std::vector<Pin> pins;
   http::StickyKey sticky;
+  std::optional<StaticConfig> files;
+  std::optional<CacheConfig> cache;
+  std::vector<http::Encoding> encodings;  // of the option `compress`, for those two
 };
 
 }  // namespace pentaloop

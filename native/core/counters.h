@@ -59,10 +59,11 @@ struct Histogram {
   X(accepted) X(requests) X(status2xx) X(status3xx) X(status4xx) X(status5xx) X(refusals) X(timeouts) X(revoked)   \
   X(completed) /* jobs, of a worker or a stage */                                                                  \
   X(droppedLines) /* of a loop's access log */                                                                     \
+  X(cacheHits) X(cacheMisses)                                                                                      \
   X(stalls)    /* of a worker, counted by the thread that watches it */                                            \
   X(overruns)  /* a worker's jobs that passed the handler timeout */
 #define PENTALOOP_GAUGES(X) \
-  X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch)                                             \
+  X(bufferBytes) X(queued) X(inFlight) X(waitMs) X(serviceMs) X(batch) X(cacheBytes)                               \
   X(loopMs)  /* that a loop has taken of its worker's thread */                                                    \
   X(aliveAtMs) /* when a worker's event loop was last seen to turn, or 0 */                                        \
   X(backlog) /* a relay's jobs that wait for a node */                                                             \

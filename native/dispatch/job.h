@@ -21,6 +21,8 @@ class JobOwner {
 
   // What its worker says about it.
   virtual void onJobRecord(Job&, const Record&) {}
+  // Of a job that it holds: most of the output so far has been sent.
+  virtual void onDrained(Job&) {}
   // No worker has the job any more. A fault says why it was not done.
   virtual void onReleased(Job& job, Fault fault) = 0;
 };
@@ -30,6 +32,7 @@ class JobOwner {
 struct Job {
   enum class State : uint8_t {
     kReleased,  // with no worker and in no queue
+    kHeld,      // by its owner, which is not done with it
     kWaiting,   // in its destination's queue
     kPosted,    // sent to `worker`, which is not known to have claimed it
     kStarted,

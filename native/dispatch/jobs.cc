@@ -134,7 +134,7 @@ bool Jobs::seize(Record& record, Claim claim) {
 }
 
 bool Jobs::stop(Job& job) {
-  if (job.state != State::kPosted || job.inParts) return job.state == State::kWaiting;
+  if (job.state != State::kPosted || job.inParts) return job.state == State::kWaiting || job.state == State::kHeld;
   if (!job.posted) job.worker->mailbox.cancel(job.id);
   return !job.posted || seize(*job.posted, Claim::kTakenBack);
 }

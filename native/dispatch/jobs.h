@@ -24,6 +24,9 @@ class Jobs {
   Job& create(JobOwner* owner, OrderGroup* group = nullptr);
   void destroy(Job& job);
 
+  // Its owner keeps a released job for now. It can be aborted like one that waits.
+  static void hold(Job& job) { job.state = Job::State::kHeld; }
+  static void letGo(Job& job) { job.state = Job::State::kReleased; }
   void wait(Job& job);
   void post(Job& job, Worker& worker, Record* posted);
   void start(Job& job);

@@ -60,7 +60,8 @@ void Replies::answer(Stream& stream, int status) {
 }
 
 void Replies::answer(Stream& stream, const FixedReply& reply) {
-  begin(stream, {.status = reply.status, .type = reply.type, .length = reply.body.size()}, reply.headers);
+  begin(stream, {.status = reply.status, .type = reply.type, .dated = reply.dated, .length = reply.body.size()},
+        reply.headers);
   write(stream, reply.body, true);
 }
 
@@ -73,7 +74,7 @@ Micros Replies::handlerDeadline(const Stream& stream) const {
 void Replies::onOverrun(Stream& stream) {
   stream.job->worker->counters.overruns.add();
   context_.counters.timeouts.add();
-  answer(stream, 504);
+  if (!answerOverrun || !answerOverrun(stream)) answer(stream, 504);
 }
 
 void Replies::onJobRecord(Job& job, const Record& record) {
@@ -106,7 +107,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
            .dated = record.has(kDated),
            .delimiting = record.has(kSized) || record.has(kLast) ? Delimiting::kLength : Delimiting::kChunked,
            .length = record.has(kSized) ? reply.length : bytes.size()},
-          headers);
+          addedLines_.empty() ? headers : joinedLines_.assign(headers).append(addedLines_));
   }
   if (record.has(kFail)) return fail(stream);
   if (!stream.begun) {

@@ -2,6 +2,8 @@
 // access log.
 #pragma once
 
+#include <functional>
+
 #include "dispatch/worker.h"
 #include "http/reply_log.h"
 #include "http/route_tally.h"
@@ -25,26 +27,33 @@ class Replies final : public JobOwner {
   // The loop's own reply, which says only its status.
   void answer(Stream& stream, int status);
   void answer(Stream& stream, const FixedReply& reply);
+  // The same in pieces.
+  void begin(Stream& stream, http::ReplyHead head, Bytes headers);
+  static void write(Stream& stream, Bytes bytes, bool last);
+  // Whole lines for the workers' replies from now on.
+  void addToHead(Bytes lines) { addedLines_ = lines; }
 
   // By when the stream's reply must begin, unless its handler is waiting for the body.
   Micros handlerDeadline(const Stream& stream) const;
   // Answers for a handler that has missed that. Its job is still to be aborted.
   void onOverrun(Stream& stream);
+  // True if it has had something better to send than a 504.
+  std::function<bool(Stream&)> answerOverrun;
 
   void onJobRecord(Job& job, const Record& record) override;
   void onReleased(Job& job, Fault fault) override;
 
  private:
-  void begin(Stream& stream, http::ReplyHead head, Bytes headers);
   void count(const Stream& stream, const http::ReplyHead& head);
   void writeRaw(Stream& stream, const Record& record);
-  static void write(Stream& stream, Bytes bytes, bool last);
   static void writeFile(Stream& stream, const Record& record);
   static void fail(Stream& stream);
 
   Context& context_;
   RouteTally& tally_;
   std::unique_ptr<ReplyLog> log_;
+  Bytes addedLines_;
+  std::string joinedLines_;
 };
 
 }  // namespace pentaloop

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "http/held_requests.h"
+
 namespace pentaloop {
 namespace {
 
@@ -37,6 +39,24 @@ bool Requests::placeTakenOver(Connection& connection, Bytes target, Bytes input)
   return false;
 }
 
+inline void Requests::admit(Plan& plan, const http::Head& head, uint32_t inRegistry, const Connection& connection,
+                            const OrderGroup* order) {
+  // A WebSocket stays with the worker that has accepted it.
+  plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(inRegistry, isSafe(head), order);
+  plan.admission = stickiness_        ? stickiness_->admit(head, connection, order)
+                   : plan.destination ? plan.destination->admit(order)
+                                      : Admission{Verdict::kWait};
+}
+
+Requests::Plan Requests::planAgain(const Stream& stream, const http::Head& head) {
+  const http::Path path = http::canonicalPath(head.target, respelled_);
+  Plan plan;
+  plan.route = routeOf(head, path);
+  plan.path = path.text;
+  admit(plan, head, stream.job->route, *stream.connection, stream.job->ordered ? stream.connection : nullptr);
+  return plan;
+}
+
 Requests::Plan Requests::planFor(const http::Head& head, const Connection& connection, const OrderGroup* order) {
   Plan plan;
   if (head.contentLength > context_.limits.bodyBytes) {
@@ -54,13 +74,8 @@ Requests::Plan Requests::planFor(const http::Head& head, const Connection& conne
     if (!head.asksWebSocket) plan.route = table_.find(head.method, path);
     if (plan.route != http::RouteTable::kNone && routes_[plan.route].fixed) plan.fixed = &*routes_[plan.route].fixed;
     const uint32_t inRegistry = tally_.identify(head.method, path, plan.route);
-    if (!plan.fixed && dispatcher_.jobs().hasRoom()) {
-      // A WebSocket stays with the worker that has accepted it.
-      plan.destination = head.asksWebSocket ? &dispatcher_.front() : placement_.choose(inRegistry, isSafe(head), order);
-      plan.admission = stickiness_        ? stickiness_->admit(head, connection, order)
-                       : plan.destination ? plan.destination->admit(order)
-                                          : Admission{Verdict::kWait};
-    }
+    const bool isPlanned = held_ && held_->plan(head, path, connection, order, plan);
+    if (!isPlanned && !plan.fixed && dispatcher_.jobs().hasRoom()) admit(plan, head, inRegistry, connection, order);
   }
   if (plan.admission.verdict == Verdict::kRefuse && !plan.fixed) context_.counters.refusals.add();
   if (plan.admission.verdict != Verdict::kWait) replies_.onRequest(head);
@@ -80,9 +95,15 @@ Stream* Requests::keep(const Stream& stream) {
 }
 
 void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, Bytes message, bool whole) {
+  stream.safe = isSafe(head);
+  if (plan.held) return held_->hold(stream, head, message, whole);
   Connection& connection = *stream.connection;
   if (context_.timeouts.handler != 0) connections_.arm(connection, context_.now + context_.timeouts.handler);
-  const Bytes description = needs_.description ? sockets_.descriptionOf(connection) : Bytes();
+  Bytes description = needs_.description ? sockets_.descriptionOf(connection) : Bytes();
+  // A request for no client must outlast the connection that has prompted it.
+  if (needs_.description && !stream.job->group) {
+    description = standInDescription_.assign(bytesOf(Id())).append(description.substr(sizeof(Id)));
+  }
   const Bytes prefix =
       prefix_.complete(connection, description, head, message.data(), plan.path, plan.path.data() == respelled_.data());
   const int32_t routes = plan.route << RouteRegistry::kRouteBits | stream.job->route;
@@ -91,7 +112,7 @@ void Requests::submit(Stream& stream, const Plan& plan, const http::Head& head, 
   record.with(kLast, whole).with(kUpgrade, head.asksWebSocket).with(kAscii, isAscii(message.substr(head.size)));
   record.with(kGet, head.method == "GET");
   record.with(kBare, plan.path.data() == head.target.data() && plan.path.size() == head.target.size());
-  stream.safe = isSafe(head);
+  record.with(kGuardOnly, plan.guardOnly);
   stream.job->bound = plan.admission.bound;
   plan.destination->submit(*stream.job, plan.admission.worker, record, prefix, message);
 }

@@ -11,6 +11,8 @@
 
 namespace pentaloop {
 
+class HeldRequests;
+
 class Requests {
  public:
   // What is to become of a request. It holds until the next is judged.
@@ -21,6 +23,9 @@ class Requests {
     int route = http::RouteTable::kNone;
     Bytes path;
     Destination* destination = nullptr;
+    // See held_requests.h.
+    bool held = false;
+    bool guardOnly = false;
   };
 
   Requests(Context& context, Connections& connections, Dispatcher& dispatcher, Replies& replies, RouteTally& tally,
@@ -55,7 +60,18 @@ class Requests {
   // Before the last of the body, in any number of parts.
   void passTrailers(Stream& stream, Bytes lines);
 
+  // For HeldRequests, which then sees each request first.
+  void putTo(HeldRequests& held) { held_ = &held; }
+  int routeOf(const http::Head& head, const http::Path& path) const { return table_.find(head.method, path); }
+  const Route* routeNumbered(int route) const { return route == http::RouteTable::kNone ? nullptr : &routes_[route]; }
+  // For a request that has its job, and is now to go to a worker.
+  Plan planAgain(const Stream& stream, const http::Head& head);
+  JobOwner& replyOwner() { return *owner_; }
+
  private:
+  void admit(Plan& plan, const http::Head& head, uint32_t inRegistry, const Connection& connection,
+             const OrderGroup* order);
+
   Context& context_;
   Connections& connections_;
   Dispatcher& dispatcher_;
@@ -63,11 +79,13 @@ class Requests {
   RouteTally& tally_;
   Placement& placement_;
   std::unique_ptr<Stickiness> stickiness_;
+  HeldRequests* held_ = nullptr;
   JobOwner* owner_ = &replies_;
   std::vector<Route> routes_;
   http::RouteTable table_;
   RequestPrefix prefix_;
   std::string respelled_;
+  std::string standInDescription_;
   ListenerNeeds needs_;
   ListenerSockets sockets_{dispatcher_.front()};
 };

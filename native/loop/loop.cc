@@ -23,6 +23,9 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
   if (config.proxyProtocol) proxy_.emplace(context_, connections_, *protocol_);
   if (config.sticky.kind != http::StickyKey::Kind::kNone) requests_.stickBy(config.sticky);
   if (config.accessLog) replies_.logTo(*config.accessLog);
+  if (config.files || config.cache) held_.emplace(context_, dispatcher_.jobs(), requests_, replies_);
+  if (config.files) held_->add(files_.emplace(context_, *held_, *config.files, config.encodings));
+  if (config.cache) held_->add(cache_.emplace(context_, dispatcher_, *held_, *config.cache, config.encodings));
   connections_.onClosed = [this](const Connection& connection) { requests_.sockets().onEnd(connection); };
   reconfigure(std::move(manifest));
 }
@@ -33,6 +36,9 @@ void Loop::reconfigure(Manifest manifest) {
   http_.setUpgrades(manifest.websocket);
   http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);
+  if (held_) held_->setGuarded(manifest.guarded);
+  if (files_) files_->onReload();
+  if (cache_) cache_->onReload();
   if (http2_) http2_->sendAllAway();
   if (tls_) tls_->present(std::move(manifest.tls));
 }
@@ -109,6 +115,8 @@ void Loop::readInbox() {
 void Loop::onGroupRecord(Worker& worker, const Record& record) {
   Connection* connection = connections_.find(record.id);
   if (record.kind() == Kind::kWatch) {
+    // A request that the cache makes for no client has no connection to end.
+    if (record.id.generation == 0) return;
     const bool lasts = connection && connection->phase != Connection::Phase::kClosed && connection->protocol != &*tcp_;
     requests_.sockets().watch(worker, record.id, lasts ? connection : nullptr);
   } else if (connection && connection->phase < Connection::Phase::kDoomed) {
@@ -142,6 +150,7 @@ void Loop::work() {
   connections_.expireTimers();
   connections_.retryDeferred();
   connections_.serveReady();
+  if (held_) held_->work();
   connections_.flushDirty();
   listeners_.update(context_.now);
   vacancyAt_ = connections_.size() == 0 ? connections_.idleEviction().onVacant() : kNever;
@@ -160,7 +169,8 @@ void Loop::flush() {
 Micros Loop::nextDeadline() {
   if (tls_ && tls_->hasWaiting()) return 0;
   if (!websocket_.topics().sleep()) return 0;
-  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), context_.pool.nextTrim(), vacancyAt_});
+  return std::min({connections_.nextDeadline(), listeners_.nextDeadline(), context_.pool.nextTrim(), vacancyAt_,
+                   held_ ? held_->nextDeadline() : kNever});
 }
 
 void Loop::stop(Mode mode) {
@@ -177,6 +187,7 @@ void Loop::stop(Mode mode) {
 
 void Loop::retire(uint32_t block) {
   dispatcher_.retire(block);
+  if (cache_) cache_->onRetire(block);
   stopResidents(block, false);
 }
 
@@ -194,6 +205,7 @@ void Loop::abandon() {
   listeners_.close();
   context_.mode = Mode::kClosing;
   dispatcher_.detachAll();
+  if (held_) held_->abandon();
   connections_.flushDirty();
   connections_.closeAll();
 }

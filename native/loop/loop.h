@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "http/cache/cache.h"
+#include "http/files/static_files.h"
 #include "http/http1/http1.h"
 #include "http/http2/http2.h"
 #include "messaging/tcp.h"
@@ -17,6 +19,10 @@ namespace pentaloop {
 class Loop final : Dispatcher::Groups {
  public:
   Loop(const LoopConfig& config, CounterTable table, Manifest manifest);
+  // What watches a held request's reply belongs to the cache, which goes first.
+  ~Loop() override {
+    if (held_) held_->forgetAll();
+  }
 
   void reconfigure(Manifest manifest);
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -64,6 +70,9 @@ class Loop final : Dispatcher::Groups {
   Replies replies_{context_, tally_};
   Requests requests_{context_, connections_, dispatcher_, replies_, tally_, placement_};
   Http1 http_{context_, connections_, dispatcher_.jobs(), requests_, replies_, websocket_};
+  std::optional<HeldRequests> held_;
+  std::optional<StaticFiles> files_;
+  std::optional<Cache> cache_;
   std::optional<Http2> http2_;
   std::optional<Tcp> tcp_;
   std::optional<TlsHandshake> tls_;

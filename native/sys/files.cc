@@ -14,7 +14,34 @@ constexpr int kPassThrough = O_SEARCH | O_DIRECTORY | O_CLOEXEC;
 constexpr int kPassThrough = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 #endif
 
+int64_t nanosOf(const timespec& time) { return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec; }
+
 }  // namespace
+
+FileVersion::FileVersion(const struct stat& status)
+    : device(status.st_dev),
+      inode(status.st_ino),
+      sizeBytes(status.st_size),
+#ifdef __APPLE__
+      modifiedAt(nanosOf(status.st_mtimespec)),
+      changedAt(nanosOf(status.st_ctimespec))
+#else
+      modifiedAt(nanosOf(status.st_mtim)),
+      changedAt(nanosOf(status.st_ctim))
+#endif
+{
+}
+
+ssize_t readAt(int fd, std::span<char> into, uint64_t offset) {
+  size_t filled = 0;
+  while (filled < into.size()) {
+    const ssize_t count = pread(fd, &into[filled], into.size() - filled, static_cast<off_t>(offset + filled));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return -errno;
+    if (count > 0) filled += count;
+  }
+  return static_cast<ssize_t>(filled);
+}
 
 int openBeneath(const std::string& root, const std::string& relative) {
   Fd directory(open(root.c_str(), kPassThrough));

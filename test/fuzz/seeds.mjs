@@ -19,6 +19,12 @@ const plays = Array.from({ length: 200 }, (_, index) =>
 const streams = {
   loop_records: plays,
   http_head: heads,
+  cache_fields: [
+    'Cache-Control: public, max-age=60, s-maxage="5", stale-if-error=9, a="b,\\"c"\nVary: A, b\nAge: 3, 4\nETag: "x"',
+    'Expires: Sun, 06 Nov 2094 08:49:37 GMT\nDate: Sunday, 06-Nov-94 08:49:37 GMT\nLocation: http://a/b#c',
+    'Range: bytes=0-1, 2-, -5\nIf-Range: "x"\nIf-None-Match: W/"y", "z"\nIf-Modified-Since: Sun Nov  6 08:49:37 1994',
+    'Accept-Encoding: x-gzip;q=0.5, br, *;q=0, identity; q=0.001',
+  ],
   loop_requests: [...heads, heads.slice(1).join('')],
   chunked: ['3\r\nabc\r\nA ;x="\\"y";z=1\r\n0123456789\r\n0\r\nA: b\r\n\r\n'],
   framing: ['one\r\ntwo\naabababab\n', '\x03abc\0\x02ab\0\0\0\x01a', '\x90\x90a'],

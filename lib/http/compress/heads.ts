@@ -1,10 +1,9 @@
 // What a reply's head says about compressing it, and what compressing does to the head.
 import { BodyType } from '../../bridge/layout.js';
+import { isCompressible } from '../content-coding.js';
 import { ReplyHead } from '../reply-head.js';
 import type { Encoding } from '../../types/options.js';
 
-const COMPRESSIBLE =
-  /^(text\/|[^;]*[/+-](json|jsonl|ndjson|json-seq|xml|yaml|javascript|wasm|ttf|otf|bmp|icon|urlencoded)\s*(;|$))/i;
 /** Any of these describes the bytes as they are, or asks that they stay so. */
 const HANDS_OFF = /^(content-(encoding|range|md5|digest):|(repr-)?digest:|cache-control:.*\bno-transform\b)/im;
 const VARIES = /^vary:(.*,)?\s*(\*|accept-encoding)\s*(,|$)/im;
@@ -14,7 +13,7 @@ const STRONG_ETAG = /^(etag: *)(?=")/im;
 export function mayCompress({ status, text, typed }: ReplyHead, type: number | string): boolean {
   if (status < 200 || status === 204 || status === 205 || status === 206 || HANDS_OFF.test(text)) return false;
   if (!typed && typeof type === 'number') return type === BodyType.Text || type === BodyType.Json || status === 304;
-  return COMPRESSIBLE.test(typed ? (/^content-type: *(.*)/im.exec(text)?.[1] ?? '') : (type as string));
+  return isCompressible(typed ? (/^content-type: *(.*)/im.exec(text)?.[1] ?? '') : (type as string));
 }
 
 export function withText(head: ReplyHead, text: string): ReplyHead {

@@ -1,9 +1,7 @@
-// Decides what of a file a request gets: preconditions and ranges, as in RFC 9110, 13.2.2.
-import fresh from 'fresh';
-import parseRanges from 'range-parser';
+// The head and the part of a file that a request gets. The loop's code judges its preconditions and ranges.
+import { routes } from '../../bridge/routes.js';
 import { ReplyHead } from '../reply-head.js';
 import { Request } from '../../runtime/request/request.js';
-import { parseHttpDate } from './http-date.js';
 import type { OpenFile } from './open-file.js';
 
 export interface Selection {
@@ -45,45 +43,23 @@ function describeFile(file: OpenFile, given: ReplyHead): Description {
   return { given, etag: etag ?? file.etag, lastModified: lastModified ?? file.lastModified, validators, whole };
 }
 
-function isStrongMatch(tag: string, etag: string): boolean {
-  return tag.trim() === etag && !etag.startsWith('W/');
-}
-
-function failsPrecondition({ headers }: Request, { etag, lastModified }: Description): boolean {
-  const { 'if-match': tags, 'if-unmodified-since': date = '' } = headers;
-  if (tags !== undefined) return tags !== '*' && !tags.split(',').some((tag) => isStrongMatch(tag, etag));
-  return Date.parse(lastModified) > parseHttpDate(date);
-}
-
-function isFresh({ headers }: Request, { etag, lastModified }: Description): boolean {
-  // Not Cache-Control, which speaks to caches. fetch() adds no-cache to every conditional request.
-  const { 'if-none-match': tags, 'if-modified-since': date = '' } = headers;
-  if (tags !== undefined) return fresh({ 'if-none-match': tags }, { etag });
-  return Date.parse(lastModified) <= parseHttpDate(date);
-}
-
-function selectRange({ method, headers }: Request, { given, etag, lastModified, whole }: Description): Selection {
-  const { range, 'if-range': version } = headers;
-  const size = whole.length;
-  if (method !== 'GET' || range === undefined || !/^bytes=/i.test(range) || size === 0) return whole;
-  if (version !== undefined && version !== lastModified && !isStrongMatch(version, etag)) return whole;
-  // A suffix that is longer than the file means all of it, but the library would refuse it.
-  const capped = range.replace(/(?<=[=, ]-)\d+/g, (count) => String(Math.min(Number(count), size)));
-  const ranges = parseRanges(size, capped, { combine: true });
-  if (ranges === -1) return { head: withLines(given, 416, `Content-Range: bytes */${size}\r\n`), start: 0, length: 0 };
-  if (ranges === -2 || ranges.length > 1) return whole;
-  const [{ start, end }] = ranges;
-  const head = withLines(whole.head, 206, `Content-Range: bytes ${start}-${end}/${size}\r\n`);
-  return { head, start, length: end - start + 1 };
-}
-
 export function select(request: Request, file: OpenFile, given: ReplyHead): Selection {
   let description = descriptions.get(file);
   if (description?.given !== given) descriptions.set(file, (description = describeFile(file, given)));
   // After any other method the handler has acted already, so it is too late for conditions.
   const applies = given.status === 200 && (request.method === 'GET' || request.method === 'HEAD');
   if (!applies || !CONDITIONAL.test(Request.textOf(request))) return description.whole;
-  if (failsPrecondition(request, description)) return { head: withLines(given, 412, ''), start: 0, length: 0 };
-  if (!isFresh(request, description)) return selectRange(request, description);
-  return { head: withLines(given, 304, description.validators), start: 0, length: 0 };
+  const { etag, lastModified, validators, whole } = description;
+  const lines = Object.entries(request.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  const { status, start, length } = routes.selectPart(
+    lines.join(''),
+    etag,
+    lastModified,
+    file.size,
+    request.method === 'GET',
+  );
+  if (status === 200) return whole;
+  const range = `Content-Range: bytes ${status === 206 ? `${start}-${start + length - 1}` : '*'}/${file.size}\r\n`;
+  if (status === 206) return { head: withLines(whole.head, status, range), start, length };
+  return { head: withLines(given, status, status === 304 ? validators : status === 416 ? range : ''), start, length };
 }

@@ -21,8 +21,10 @@ Bytes digitsOf(uint64_t number, std::span<char> into) {
 }
 
 void tellWaiter(const Http2Stream& h2Stream) {
-  if (!h2Stream.job || !h2Stream.job->waiter || h2Stream.output.size > Connections::kLowWaterBytes) return;
-  std::exchange(h2Stream.job->waiter, {})->tellDrained(h2Stream.job->token, false);
+  Job* job = h2Stream.job;
+  if (!job || h2Stream.output.size > Connections::kLowWaterBytes) return;
+  if (job->waiter) std::exchange(job->waiter, {})->tellDrained(job->token, false);
+  if (job->state == Job::State::kHeld) job->owner->onDrained(*job);
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ namespace pentaloop {
   X(Upgrade, 24)   /* the request asks for a WebSocket */                                                          \
   X(Get, 26)       /* the request's method is GET */                                                               \
   X(Bare, 27)      /* the request's target is a path without a query */                                            \
+  X(GuardOnly, 29) /* the loop has the request's reply, and sends it if `before` lets the worker Finish */          \
   X(Text, 25)      /* a WebSocket message is text */                                                                \
   X(Deflated, 23)  /* a WebSocket message is compressed; with Switch, messages may be */                           \
   X(Cancellable, 17) /* a Cancel may follow this Call */                                                           \
