@@ -74,7 +74,7 @@ export async function startSubject(name, subject, { serverCpus, clientCpus }) {
         if (!launched.running()) throw new Error(`the server has ended\n${launched.stderr()}`);
         return usageOf(launched.pid);
       },
-      run: (more) => outputOf(launch(command, serverCpus, { ...env, ...more })),
+      run: (more, limitMs) => outputOf(launch(command, serverCpus, { ...env, ...more }), limitMs),
       stop,
     };
   } catch (error) {

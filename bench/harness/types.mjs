@@ -58,7 +58,8 @@
  * @property {number} pid
  * @property {() => string} stderr What it has written there so far.
  * @property {() => import('./usage.mjs').Usage} usage Of its whole process tree, so far.
- * @property {(env: Record<string, string>) => Promise<string>} run Runs a program subject, and gives its output.
+ * @property {(env: Record<string, string>, limitMs?: number) => Promise<string>} run Runs a program subject, and gives
+ *   its output.
  * @property {() => Promise<void>} stop
  */
 

@@ -11,6 +11,11 @@ interface Processes {
   sendDescriptor(parentWatch: number, fd: number): void;
   /** In the worker process, once. `folder` is removed as it ends that way. */
   watchParent(parentWatch: number, folder?: string): void;
+  /** That file or folder is removed as this process ends with its supervisor. */
+  removeWithParent(path: string): void;
+  /** In the supervisor: one that the process has sent back over its parent watch. */
+  receiveDescriptor(parentWatch: number): number;
+  duplicate(fd: number): number;
   /** The next that has been sent. It holds the thread until that has come. */
   takeDescriptor(): number;
   /** What this thread has asked of libuv and awaits: work for its pool, and connects, writes and shutdowns. */

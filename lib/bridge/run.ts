@@ -30,6 +30,8 @@ export interface PortConfig {
   handshakeMs: number;
   counters: number;
   block: number;
+  /** Its connections come from the front, and not from clients. */
+  linked: boolean;
 }
 
 /** A connection is named by its slot. Once it has closed, a call on it does nothing. */
@@ -49,6 +51,18 @@ export interface NativePort {
   descriptor(slot: number): number | undefined;
   /** Takes the socket out of the loop. The descriptor is the caller's. */
   release(slot: number): number | undefined;
+}
+
+/** What a port does for a supervisor. */
+export interface SupervisedPort {
+  /** While it does not, connections wait in the backlog. */
+  setAccepting(on: boolean): void;
+  /** Serves a duplicate of a connection that another process has accepted. */
+  take(fd: number): void;
+  /** From then on, a connection that could be handed on reads no further request. */
+  stopReading(): void;
+  /** True if the connection was idle, and is now the supervisor's. It only remains to be closed here. */
+  handOn(slot: number): boolean | undefined;
 }
 
 /** See native/run/steering.h. */
@@ -86,7 +100,7 @@ interface Run {
   createSteering(plan: SteeringPlan): Steering;
   readonly inputAt: number;
   readonly outputAt: number;
-  open(onEvent: (slot: number) => void, config: PortConfig): NativePort;
+  open(onEvent: (slot: number) => void, config: PortConfig): NativePort & SupervisedPort;
   startHeartbeat(counters: number, block: number): void;
   /** listen(2). Returns 0 or -errno. */
   listen(fd: number, backlog: number): number;
@@ -97,7 +111,7 @@ export const run = nativePart<Run>('run');
 
 /** One server's loop, and the memory in which bytes cross. */
 export class PortLink {
-  readonly native: NativePort;
+  readonly native: NativePort & SupervisedPort;
   readonly output: Buffer;
   private readonly input: Buffer;
   private readonly cells: Int32Array;

@@ -12,12 +12,15 @@ const HELP = `Usage: pentaloop <command> [options]
   serve <app>     serve an app under one of six models
   stage <app>     run stages of an app for servers on other machines
   compare <app>   measure which model suits an app
+  reload PID      have a server take up new code, beside the old
+  restart PID     the same, after the old code has ended
 
 Each command has --help.`;
 
 /** Mistakes in what was asked, which a stack would not help to find. */
 const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
-const PLAIN_ERROR = /^(ERR_INVALID_APP|ERR_UNSUPPORTED_|ERR_BROKER|ERR_MISSING_PACKAGE|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
+const PLAIN_ERROR =
+  /^(ERR_COMMAND_FAILED|ERR_INVALID_APP|ERR_UNSUPPORTED_|ERR_BROKER|ERR_MISSING_PACKAGE|EADDR|EACCES|ENOTSUP|ENOTFOUND)/;
 
 async function run([command, ...args]: string[]): Promise<number | undefined> {
   checkNodeVersion();
@@ -26,6 +29,8 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
   if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
   if (command === 'compare') return (await import('./compare/command.js')).compareCommand(args);
+  if (command === 'reload' || command === 'restart')
+    return (await import('./replace.js')).replaceCommand(command, args);
   if (command === '--version' || command === '-v') {
     console.log(
       (JSON.parse(readFileSync(join(__dirname, '../../package.json'), 'utf8')) as { version: string }).version,

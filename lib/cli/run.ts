@@ -1,7 +1,6 @@
-import { DEFAULT_TIMEOUTS, invalidOption } from '../rules.js';
-import { resolveEntry } from '../run/entry.js';
+import { invalidOption } from '../rules.js';
 import type { RunOptions } from '../run/options.js';
-import { runProgram } from '../run/program.js';
+import { programOf, runProgram } from '../run/program.js';
 
 const USAGE = `Usage: pentaloop run [options] <script> [args...]
 
@@ -21,17 +20,23 @@ async function optionsFrom(args: string[]): Promise<[RunOptions, number] | undef
   return options && [options, at];
 }
 
+function refuseUnsupervised({ timeouts, maxMemoryBytes, waitReady }: RunOptions): void {
+  const asked = { 'timeouts.handlerMs': timeouts?.handlerMs, maxMemoryBytes, waitReady };
+  const name = Object.entries(asked).find(([, value]) => value)?.[0];
+  if (name)
+    throw invalidOption(`The option ${name} needs --supervise, since only a supervisor can replace the program`);
+}
+
 /** Has no exit code once the program runs, since that is the program's. */
 export async function runCommand(args: string[]): Promise<number | undefined> {
   const given = await optionsFrom(args);
   if (!given) return 0;
-  const [{ watch, ...options }, at] = given;
+  const [options, at] = given;
   if (at === args.length) throw invalidOption('Name a script to run');
-  const watching = watch ? await import('../supervisor/watch/program.js') : undefined;
-  const watchList = watching?.joinWatcher();
-  if (watching && watchList === undefined) {
-    return watching.watchProgram(resolveEntry(args[at]), options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs);
-  }
-  await runProgram(options, args[at], args.slice(at + 1), watchList);
+  if (!options.supervise) refuseUnsupervised(options);
+  const [script, ...rest] = args.slice(at);
+  if (options.supervise || options.watch)
+    return (await import('./supervise.js')).superviseProgram(options, script, rest);
+  await runProgram(programOf(options, script, rest));
   return undefined;
 }

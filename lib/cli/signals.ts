@@ -1,15 +1,17 @@
-// What signals mean to a command that runs a server.
+// What signals, and the commands reload and restart, mean to a command that runs a server.
 import { closeSync, constants as files, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import { processes } from '../bridge/processes.js';
 import { stackOf } from '../errors.js';
+import { serveCommands } from '../monitoring/control.js';
 import { report } from '../report.js';
 import { Release } from '../supervisor/release.js';
+import type { Replaceable } from '../supervisor/supervisor.js';
 import type { Server } from '../types/server.js';
 
 /** npx and `timeout` pass on a signal that the whole group has had. One that follows this soon is no person's. */
-const ECHO_MS = 250;
+export const ECHO_MS = 250;
 
 function passOn(signal: NodeJS.Signals, server: Server): void {
   for (const { pid } of server.stats().workers) {
@@ -22,7 +24,7 @@ function passOn(signal: NodeJS.Signals, server: Server): void {
 }
 
 /** Not process.exit(), which would wait for a worker that is inside a synchronous call. */
-function dieOf(signal: NodeJS.Signals): void {
+export function dieOf(signal: NodeJS.Signals): void {
   process.removeAllListeners(signal).kill(process.pid, signal);
   // The kernel spares process 1 a signal that it does not handle.
   processes.exit(128 + constants.signals[signal]);
@@ -54,17 +56,24 @@ function watchTerminal(): () => boolean {
 }
 
 /** The new code starts in the new release, so that its relative paths lead there. */
-async function reload(server: Server, release: Release | undefined, last: { folder: string }): Promise<void> {
+async function replace(
+  name: 'reload' | 'restart',
+  step: () => Promise<void>,
+  release: Release | undefined,
+  last: { folder: string },
+): Promise<void> {
   try {
     if (release) process.chdir(release.link);
     const folder = release && process.cwd();
-    await server.reload();
+    await step();
     last.folder = folder ?? last.folder;
-    report('reloaded');
+    report('%sed', name);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') return;
-    report('the reload failed, and the old code keeps serving: %s', stackOf(error));
+    if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') throw error;
+    const message = `the ${name} failed, and the old code keeps serving: ${stackOf(error)}`;
+    report('%s', message);
     if (release) process.chdir(last.folder);
+    throw new Error(message, { cause: error });
   }
 }
 
@@ -73,6 +82,10 @@ export function obeySignals(starting: Promise<Server>): void {
   const terminalHasGone = watchTerminal();
   const release = Release.find();
   const last = { folder: release ? process.cwd() : '' };
+  const command = (name: 'reload' | 'restart') => (): Promise<void> =>
+    starting.then((server) => replace(name, () => (server as Server & Replaceable).replace(name), release, last));
+  const reload = (server: Server): Promise<void> => replace('reload', () => server.reload(), release, last);
+  serveCommands({ reload: command('reload'), restart: command('restart') });
   let serving: Server | undefined;
   starting.then((server) => passOnUserSignal((serving = server))).catch(() => {});
   let stoppedAt = -Infinity;
@@ -88,7 +101,7 @@ export function obeySignals(starting: Promise<Server>): void {
   process.on('SIGTERM', stop).on('SIGINT', stop);
   let hungUp = false;
   process.on('SIGHUP', () => {
-    if (!terminalHasGone()) return void starting.then((server) => reload(server, release, last)).catch(() => {});
+    if (!terminalHasGone()) return void starting.then(reload).catch(() => {});
     // Both the shell and the kernel send one.
     if (hungUp) return;
     hungUp = true;

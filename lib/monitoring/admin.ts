@@ -2,7 +2,8 @@
 // but their counters.
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import { type AddressInfo, isIPv4, isIPv6 } from 'node:net';
+import { type AddressInfo, isIPv4, isIPv6, Server } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Counters } from '../bridge/counters.js';
 import { report } from '../report.js';
 import type { AdminOptions } from '../types/options.js';
@@ -15,6 +16,8 @@ const TEXT = 'text/plain; charset=utf-8';
 /** They use the app's descriptors. */
 const MAX_CONNECTIONS = 128;
 const SILENCE_MS = 10_000;
+/** For a connection that has yet to send its request. */
+const DRAIN_MS = 500;
 
 type Answer = [status: number, body: string, type?: string];
 
@@ -51,14 +54,15 @@ const PAGES = new Map<string, (counters: Counters, workerList: WorkerList) => An
 export interface Admin {
   url: string;
   close(): Promise<void>;
+  /** Takes no more connections, and resolves once it has answered those that it has. */
+  drain(): Promise<void>;
 }
 
-export async function openAdmin(
-  options: AdminOptions,
-  counters: Counters,
-  workerList: () => WorkerList,
-): Promise<Admin> {
-  const { host = '127.0.0.1', port } = options;
+/** With `fd`, a supervisor has bound the socket, and another process will take it over. */
+export type AdminPlace = AdminOptions & { fd?: number };
+
+export async function openAdmin(options: AdminPlace, counters: Counters, workerList: () => WorkerList): Promise<Admin> {
+  const { host = '127.0.0.1', port, fd } = options;
   const own = { host, address: '' };
   const answer = ({ method, url = '', headers }: IncomingMessage): Answer => {
     if (!answersHost(headers.host ?? '', own)) return [403, 'Ask for localhost, or for an IP address\n'];
@@ -68,6 +72,8 @@ export async function openAdmin(
   };
   const server = createServer((request, reply) => {
     const [status, body, type = TEXT] = answer(request);
+    // The close of a kept connection could cross a probe.
+    if (fd !== undefined) reply.shouldKeepAlive = false;
     if (status === 405) reply.setHeader('Allow', 'GET, HEAD');
     reply.writeHead(status, {
       'Content-Type': type,
@@ -79,7 +85,7 @@ export async function openAdmin(
   server.maxConnections = MAX_CONNECTIONS;
   server.timeout = SILENCE_MS;
   try {
-    await once(server.listen({ host, port, exclusive: true }), 'listening');
+    await once(server.listen({ ...(fd === undefined ? { host, port } : { fd }), exclusive: true }), 'listening');
   } catch (error) {
     (error as Error).message += ' (the option admin)';
     throw error;
@@ -92,6 +98,9 @@ export async function openAdmin(
     async close(): Promise<void> {
       server.close().closeAllConnections();
       await once(server, 'close');
+    },
+    async drain(): Promise<void> {
+      await Promise.race([once(Server.prototype.close.call(server), 'close'), sleep(DRAIN_MS)]);
     },
   };
 }

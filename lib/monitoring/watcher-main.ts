@@ -3,8 +3,10 @@ import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
+import { ledger } from '../bridge/ledger.js';
 import type * as Lines from '../ipc-channel.js';
-import type { AdminOptions } from '../types/options.js';
+import type { Admin, AdminPlace } from './admin.js';
+import type { WatchedWorker } from './stall-detector.js';
 import type { WorkerList } from './worker-list.js';
 import { StallLog } from './stall-log.js';
 import { Watchdog, type WatchdogReport } from './watchdog.js';
@@ -25,6 +27,8 @@ const log = new StallLog((text) => {
 });
 let workerList: WorkerList;
 let watchdog: Watchdog | undefined;
+let admin: Admin | undefined;
+let controlled: Promise<void> | undefined;
 
 /* eslint-disable @typescript-eslint/no-require-imports -- only a worker process needs them */
 function connect(fd: number): Lines.IpcChannel<FromWatcher, ToWatcher> {
@@ -41,16 +45,37 @@ function onReport(report: WatchdogReport): void {
   else log.add(report.stall);
 }
 
-async function serveAdmin(options: AdminOptions): Promise<void> {
+async function serveAdmin(options: AdminPlace): Promise<void> {
   try {
     const { openAdmin } = await import('./admin.js');
-    post({ type: 'done', url: (await openAdmin(options, new Counters(counters), () => workerList)).url });
+    admin = await openAdmin(options, new Counters(counters), () => workerList);
+    post({ type: 'done', url: admin.url });
   } catch (error) {
     // Thrown outside the promise, so that no flag of Node can swallow it.
     process.nextTick(() => {
       throw error;
     });
   }
+}
+
+/** The commands of a program's first copy. */
+async function serveControl(): Promise<void> {
+  const refuse = (): never => {
+    throw new Error(
+      'This needs a program that was started with pentaloop run --supervise, and the PID of that command',
+    );
+  };
+  (await import('./control.js')).serveCommands({ reload: refuse, restart: refuse });
+}
+
+/** The report of the stall, which names the line, comes first. */
+function killIfStuck(worker: WatchedWorker): void {
+  const kill = async (): Promise<void> => {
+    await watchdog?.stopStalls();
+    ledger.markTimedOut();
+    process.kill(process.pid, 'SIGKILL');
+  };
+  new Watchdog({ ...worker, counters, threadId: 0, idleMs }, () => void kill()).start();
 }
 
 function onMessage(message: ToWatcher): void {
@@ -63,7 +88,14 @@ function onMessage(message: ToWatcher): void {
     case 'watch':
       watchdog?.stop();
       watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
+      if (message.worker.copy && message.worker.context.workerId === 0) controlled ??= serveControl();
       return watchdog.start();
+    case 'control':
+      return void (controlled ??= serveControl());
+    case 'killIfStuck':
+      return killIfStuck(message.worker);
+    case 'closeAdmin':
+      return void admin?.drain().then(() => post({ type: 'done' }));
     case 'stop':
       return void watchdog?.stopStalls();
     case 'flush':

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { report } from '../report.js';
-import type { AdminOptions } from '../types/options.js';
 import type { Stall } from '../types/server.js';
+import type { AdminPlace } from './admin.js';
 import type { WorkerList } from './worker-list.js';
 import type { WatchedWorker } from './stall-detector.js';
 import type { WatchdogReport } from './watchdog.js';
@@ -18,12 +18,15 @@ export interface WatcherSpec {
 
 export type ToWatcher =
   | { type: 'workerList'; workerList: WorkerList }
-  | { type: 'admin'; options: AdminOptions; workerList: WorkerList }
+  | { type: 'admin'; options: AdminPlace; workerList: WorkerList }
   | { type: 'watch'; worker: WatchedWorker }
+  /** For a supervised copy, whose clients then get their 504 from the supervisor. */
+  | { type: 'killIfStuck'; worker: WatchedWorker }
+  | { type: 'closeAdmin' | 'control' }
   /** The first two end the reports of stalls. `measure` asks for an `active`. */
   | { type: 'stop' | 'flush' | 'measure' };
 export type FromWatcher = WatchdogReport | { type: 'active'; ms: number };
-/** `done` answers `admin` and `flush`. */
+/** `done` answers `admin`, `closeAdmin` and `flush`. */
 export type ToMainThread = { type: 'done'; url?: string } | { type: 'stall'; stall: Stall };
 
 /** What the app preloads, such as its tracing, is not for this thread. But the way to the addon is. */
@@ -58,8 +61,12 @@ export class WatcherThread {
   }
 
   /** Resolves with its URL. */
-  openAdmin(options: AdminOptions, workerList: WorkerList): Promise<string | undefined> {
+  openAdmin(options: AdminPlace, workerList: WorkerList): Promise<string | undefined> {
     return this.ask({ type: 'admin', options, workerList });
+  }
+
+  closeAdmin(): Promise<unknown> {
+    return this.ask({ type: 'closeAdmin' });
   }
 
   /** Resolves once the thread runs, looks for no stalls, and has sent all its reports. */

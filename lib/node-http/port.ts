@@ -44,6 +44,7 @@ export function announce(target: Target, handle: LoopHandle, established: boolea
 export class Port implements HandleOwner {
   readonly link: PortLink;
   readonly secure: boolean;
+  readonly linked: boolean;
   private readonly handles: (LoopHandle | undefined)[] = [];
   /** By slot: as much as has come of the line in which the front describes its client. */
   private readonly introductions = new Map<number, Buffer>();
@@ -53,8 +54,8 @@ export class Port implements HandleOwner {
   constructor(
     private readonly target: Target,
     config: PortConfig,
-    readonly linked: boolean,
   ) {
+    this.linked = config.linked;
     this.secure = target.tls !== undefined;
     this.link = new PortLink(config, (event, slot) => this.onEvent(event, slot));
   }
@@ -72,6 +73,13 @@ export class Port implements HandleOwner {
   stopListening(): void {
     this.link.native.stopListening();
     this.hold(false);
+  }
+
+  /** Gives the supervisor the connections that are between two requests. To the program, they have closed. */
+  handOnIdle(): void {
+    this.handles.forEach((handle, slot) => {
+      if (handle && !handle.socket._httpMessage && this.link.native.handOn(slot)) handle.socket.destroy();
+    });
   }
 
   countActive(change: number): void {

@@ -1,15 +1,15 @@
 // One life of one copy beyond the first.
-import { type ChildProcess, spawn } from 'node:child_process';
 import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { IpcChannel } from '../ipc-channel.js';
-import { COPY_VARIABLE, type FromCopy, IPC_FD, mapDescriptors, type ToCopy } from './copy-messages.js';
+import { Child, describeExit, inheritedFlags, IPC_FD } from '../supervisor/process/child.js';
+import { COPY_VARIABLE, type FromCopy, mapDescriptors, type ToCopy } from './copy-messages.js';
 
 /** As they are before the program can change them. */
-const { cwd, env, execArgv } = { cwd: process.cwd(), env: { ...process.env }, execArgv: [...process.execArgv] };
+const [cwd, env, flags] = [process.cwd(), { ...process.env }, inheritedFlags()];
 
 export interface CopyEvents {
   onMessage(message: FromCopy): void;
@@ -18,51 +18,54 @@ export interface CopyEvents {
 }
 
 export class CopyProcess {
+  /** Under a supervisor, gives that its ends of a new copy's two sockets, and the copy's parent watch. */
+  static introduce: ((fds: number[]) => void) | undefined;
   /** Whether it has been passed a signal to end. */
   signalled = false;
-  private readonly child: ChildProcess;
+  private readonly child: Child;
   private readonly ipc: IpcChannel<ToCopy, FromCopy> | undefined;
-  private readonly parentWatch: number;
   private ended = false;
 
   /** It loads nothing until it is sent `start`. */
   constructor(events: CopyEvents) {
-    const [parentWatch, farEnd] = processes.createSocketPair();
-    this.parentWatch = parentWatch;
     const NODE_OPTIONS = `--require ${JSON.stringify(join(__dirname, 'copy-preload.js'))} ${env.NODE_OPTIONS ?? ''}`;
-    // The debugger's port is the first copy's.
-    const flags = execArgv.filter((flag) => !flag.startsWith('--inspect'));
+    const toSupervisor = CopyProcess.introduce ? [processes.createSocketPair(), processes.createSocketPair()] : [];
+    const [nearEnds, farEnds] = [toSupervisor.map(([near]) => near), toSupervisor.map(([, far]) => far)];
     try {
-      this.child = spawn(process.execPath, [...flags, join(__dirname, 'copy-main.js')], {
+      this.child = new Child(join(__dirname, 'copy-main.js'), {
         cwd,
+        flags,
         env: { ...env, NODE_OPTIONS, [COPY_VARIABLE]: JSON.stringify(env.NODE_OPTIONS ?? null) },
-        stdio: ['ignore', 'inherit', 'inherit', farEnd, 'pipe'],
+        more: farEnds,
         // Or it would get a terminal's signals twice.
         detached: true,
       });
     } catch (error) {
-      host.close(parentWatch);
+      for (const fd of nearEnds) host.close(fd);
       throw error;
     } finally {
-      host.close(farEnd);
+      for (const fd of farEnds) host.close(fd);
     }
-    const { child } = this;
+    CopyProcess.introduce?.([...nearEnds, this.child.parentWatch]);
+    const child = this.child.process;
     const onEnd = (how: string): void => {
       if (this.ended) return;
       this.ended = true;
-      host.close(parentWatch);
+      this.child.cut();
+      for (const fd of nearEnds) host.close(fd);
       this.ipc?.socket.destroy();
       events.onEnd(how);
     };
-    child.on('exit', (code, signal) => onEnd(signal ? `was killed by ${signal}` : `exited with code ${code}`));
+    child.on('exit', (code, signal) => onEnd(describeExit(code, signal)));
     // Otherwise a signal could not be sent, since the program has given up its rights.
     child.on('error', (error) => child.pid === undefined && onEnd(`did not start (${error.message})`));
     child.unref();
-    if (child.pid !== undefined) this.ipc = new IpcChannel((child.stdio[IPC_FD] as Socket).unref(), events.onMessage);
+    if (child.pid !== undefined)
+      this.ipc = new IpcChannel((this.child.socket(IPC_FD) as Socket).unref(), events.onMessage);
   }
 
   get pid(): number {
-    return this.child.pid ?? 0;
+    return this.child.process.pid ?? 0;
   }
 
   /** For a process that is exiting, and so cannot wait in its event loop. It discards the copy's messages. */
@@ -77,15 +80,14 @@ export class CopyProcess {
 
   send(message: ToCopy): void {
     if (this.ended || !this.ipc) return;
-    const pass = (fd: number): number => (processes.sendDescriptor(this.parentWatch, fd), fd);
     try {
-      this.ipc.send(mapDescriptors(message, pass));
+      this.ipc.send(mapDescriptors(message, this.child.pass));
     } catch {
       this.kill('SIGKILL');
     }
   }
 
   kill(signal: NodeJS.Signals): void {
-    this.child.kill(signal);
+    this.child.process.kill(signal);
   }
 }

@@ -3,6 +3,7 @@ import { host } from '../bridge/host.js';
 import type { WorkerList } from '../monitoring/worker-list.js';
 import { report } from '../report.js';
 import { CounterBlocks } from '../supervisor/counter-blocks.js';
+import type { AdminOptions } from '../types/options.js';
 import { guardHandOvers } from '../node-http/children.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
@@ -12,7 +13,7 @@ import type { SharedServers } from './shared-servers.js';
 import { blockOf, Watch } from './watch.js';
 
 export class FirstCopy {
-  private readonly watch: Watch;
+  readonly watch: Watch;
   private readonly startedAt = process.hrtime.bigint();
   private readonly listening = new Set<NodeServer>();
   private hasListened = false;
@@ -22,6 +23,8 @@ export class FirstCopy {
   constructor(
     private readonly program: Program,
     private readonly options: RunOptions,
+    /** How often a supervisor has replaced the program. */
+    private readonly restarts = 0,
   ) {
     this.watch = new Watch({ program, workerId: 0, counters: this.blocks.fd, metrics: undefined });
     guardHandOvers();
@@ -46,7 +49,12 @@ export class FirstCopy {
       this.shared = new SharedServers(plan, watch, this.blocks, () => this.refresh());
     }
     watch.followRoutes();
-    if (options.admin) report('admin on %s', await watch.watcher.openAdmin(options.admin, this.workerList()));
+    if (options.admin && !program.supervised) report('admin on %s', await this.openAdmin());
+  }
+
+  /** On the socket `fd`, if a supervisor has bound it. Resolves with its URL. */
+  openAdmin(fd?: number): Promise<string | undefined> {
+    return this.watch.watcher.openAdmin({ ...(this.options.admin as AdminOptions), fd }, this.workerList());
   }
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
@@ -66,6 +74,8 @@ export class FirstCopy {
     this.listening.add(server);
     this.hasListened = true;
     this.watch.start();
+    // Otherwise the watcher opens the control socket as it begins to look for stalls.
+    if (this.program.stallMs === 0) this.watch.watcher.send({ type: 'control' });
     this.refresh();
   }
 
@@ -74,7 +84,7 @@ export class FirstCopy {
   }
 
   private workerList(): WorkerList {
-    const copies = [{ workerId: 0, pid: process.pid, restarts: 0 }, ...(this.shared?.copies.list() ?? [])];
+    const copies = [{ workerId: 0, pid: process.pid, restarts: this.restarts }, ...(this.shared?.copies.list() ?? [])];
     const workers = copies.map((copy) => ({
       ...copy,
       stage: undefined,

@@ -16,6 +16,8 @@ export interface Program {
   profileDir: string | undefined;
   /** Under `watch`, the file in which each copy lists what it loads. */
   watchList: string | undefined;
+  /** Whether a supervisor has started it, as under `supervise` and `watch`. */
+  supervised?: boolean;
   model: Model;
   /** The copies from this one on take the offloaded requests. */
   firstExtra: number;

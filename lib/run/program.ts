@@ -10,6 +10,8 @@ import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { Program, RunOptions } from './options.js';
+import type * as Supervised from './supervise/supervised-copy.js';
+import type { Watch } from './watch.js';
 import { noteSecureContexts } from '../node-http/secure-contexts.js';
 
 export interface Copy {
@@ -19,6 +21,7 @@ export interface Copy {
 /* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed, and at once */
 const profile = (): typeof Profile => require('../monitoring/profile.js') as typeof Profile;
 const firstCopy = (): typeof FirstCopy => require('./first-copy.js') as typeof FirstCopy;
+const supervisedCopy = (): typeof Supervised => require('./supervise/supervised-copy.js') as typeof Supervised;
 const track = (): typeof Track => require('../worker/track-loads.js') as typeof Track;
 /* eslint-enable */
 
@@ -43,29 +46,33 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   if (program.watchList !== undefined) track().trackLoads(program.watchList);
   noteCluster();
   noteSecureContexts();
+  if (program.supervised && workerId > 0) {
+    const other = copy();
+    const supervised = new (supervisedCopy().SupervisedCopy)(other, Reflect.get(other, 'watch') as Watch);
+    copy = () => supervised;
+  }
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
 }
 
-/** Resolves as the program starts. How the process ends is the program's affair. */
-export async function runProgram(
-  options: RunOptions,
-  script: string,
-  args: string[],
-  watchList?: string,
-): Promise<void> {
-  const program: Program = {
+export function programOf(options: RunOptions, script: string, args: string[]): Program {
+  return {
     script: resolveEntry(script),
     args,
     options,
     stallMs: options.timeouts?.stallMs ?? DEFAULT_TIMEOUTS.stallMs,
     graceMs: options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs,
     profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
-    watchList,
+    watchList: undefined,
     model: options.model ?? 'sped',
     firstExtra: 1,
     pins: [],
     queueLimit: options.limits?.queue ?? DEFAULT_LIMITS.queue,
   };
+}
+
+/** Resolves as the program starts. How the process ends is the program's affair. */
+export async function runProgram(program: Program): Promise<void> {
+  const { options } = program;
   let copy: FirstCopy.FirstCopy | undefined;
   const first = (): FirstCopy.FirstCopy => (copy ??= new (firstCopy().FirstCopy)(program, options));
   // Options are checked, and probes answered, before a program that may take long to load.

@@ -28,6 +28,22 @@ export interface Acceptor {
   stopListening(): void;
 }
 
+/** How a supervised copy steers the connections of a server. */
+export interface Intake {
+  /** While it does not, they wait in the backlog. A server that has accepted may be unable to do so again. */
+  accept?(on: boolean): void;
+  /** For a server without `accept`. It closes the idle connections too. */
+  stop?(): void;
+  port?: Port;
+}
+
+const intakes = new WeakMap<NodeServer, Intake>();
+
+export function intakeOf(server: NodeServer): Intake {
+  if (!intakes.has(server)) intakes.set(server, {});
+  return intakes.get(server) as Intake;
+}
+
 export interface Listening {
   server: NodeServer;
   /** The socket, which listens. */
@@ -56,11 +72,10 @@ export const speaksHttp = (server: NodeServer): boolean => 'requestTimeout' in s
 export function openPort(target: Omit<Listening, 'fd'>, source: PortSource, watch: Watch, linked = false): Port {
   const handshakeMs = target.tls?.handshakeMs ?? 0;
   const { counters, block } = watch;
-  return new Port(
-    target,
-    { source, tls: linked ? undefined : target.credentials, handshakeMs, counters, block },
-    linked,
-  );
+  const tls = linked ? undefined : target.credentials;
+  const port = new Port(target, { source, tls, handshakeMs, counters, block, linked });
+  if (!linked) Object.assign(intakeOf(target.server), { port, accept: port.link.native.setAccepting });
+  return port;
 }
 
 /** For the connections of the front, which has done their TLS. */
@@ -89,7 +104,7 @@ function takeOver(
   onLeft: (reason: string) => void,
 ): void {
   const { server, tls } = listening;
-  const node = Object.getPrototypeOf(handle) as ListenHandle;
+  const node = { listen: handle.listen, ref: handle.ref, unref: handle.unref, close: handle.close };
   handle.listen = (backlog) => {
     // libuv keeps a failed bind to itself until it is asked for the address. Of any failure, Node's own call tells.
     if (handle.getsockname?.({}) || run.listen(handle.fd, backlog) !== 0) return node.listen.call(handle, backlog);
@@ -107,6 +122,7 @@ function takeOver(
       acceptor?.stopListening();
       acceptor = undefined;
     };
+    intakeOf(server).stop = stop;
     const steps = { ref: () => acceptor?.hold(true), unref: () => acceptor?.hold(false), close: stop };
     for (const name of ['ref', 'unref', 'close'] as const) {
       handle[name] = (callback?: () => void): void => {

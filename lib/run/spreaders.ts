@@ -2,7 +2,7 @@
 import { threads } from '../bridge/engine.js';
 import type { CounterBlocks } from '../supervisor/counter-blocks.js';
 import type { ServerTerms } from './copy-messages.js';
-import { type Acceptor, type Listening, openPort } from './servers.js';
+import { type Acceptor, intakeOf, type Listening, openPort } from './servers.js';
 import type { Watch } from './watch.js';
 
 /** The first copy's own port is part of it. */
@@ -36,6 +36,9 @@ export function handOut(listening: Listening, watch: Watch, blocks: CounterBlock
   acceptor = threads.startAcceptor([listening.fd], blocks.fd, false, 0, nothing, []);
   acceptor.unref();
   const inboxes = new Map<number, { inbox: number; block: number }>();
+  const serving = new Set<number>();
+  // An acceptor that has no active copy accepts nothing, and under a supervisor it may have to wait for its turn.
+  let accepts = !watch.spec.program.supervised;
   const spreader: Spreader = {
     sourceFor(workerId) {
       if (!acceptor) return undefined;
@@ -45,7 +48,8 @@ export function handOut(listening: Listening, watch: Watch, blocks: CounterBlock
     setServing(workerId, on) {
       const known = inboxes.get(workerId);
       if (!known || !acceptor) return;
-      if (on) return acceptor.setActive(known.block, true);
+      serving[on ? 'add' : 'delete'](known.block);
+      if (on) return acceptor.setActive(known.block, accepts);
       // What it has not read goes to the others.
       acceptor.remove(known.block);
       inboxes.delete(workerId);
@@ -65,5 +69,11 @@ export function handOut(listening: Listening, watch: Watch, blocks: CounterBlock
   };
   const port = openPort(listening, spreader.sourceFor(0) as { inbox: number; block: number }, watch);
   spreader.setServing(0, true);
+  intakeOf(listening.server).accept = (on) => {
+    // The copies go on reading their inboxes.
+    if (!on) return void (accepts && acceptor?.stopListening());
+    accepts = true;
+    for (const block of serving) acceptor?.setActive(block, true);
+  };
   return spreader;
 }

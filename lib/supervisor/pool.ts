@@ -2,24 +2,18 @@ import { stackOf } from '../errors.js';
 import { workerName } from '../monitoring/stall-log.js';
 import { report } from '../report.js';
 import type { Manifest, RelaySpec, Start } from '../runtime/messages.js';
+import { Backoff, YOUNG_MS } from './backoff.js';
 import { lackedDescriptors } from './shortage.js';
 import { SupervisedWorker, type ServerParts } from './supervised-worker.js';
 
-/** A worker that dies younger than this is replaced only after a pause, which doubles each time. */
-const YOUNG_MS = 1000;
-const FIRST_PAUSE_MS = 25;
-const LONGEST_PAUSE_MS = 1000;
 /** While others serve, a worker that cannot start is tried again this often. */
 const HOPELESS_PAUSE_MS = 5000;
-/** Deaths in a row, young and without having had work, that make a crash loop. */
-const MOST_FAILED_STARTS = 5;
 
 /** A place for a worker. Its replacement takes the same one. */
 interface WorkerSlot {
   workerId: number;
   worker: SupervisedWorker | undefined;
-  youngDeaths: number;
-  failedStarts: number;
+  backoff: Backoff;
   /** Its last worker did not get as far as serving. */
   failing: boolean;
   timer: NodeJS.Timeout | undefined;
@@ -55,7 +49,7 @@ export class Pool {
   /** Workers that are on their way, and are not known to fail. */
   get coming(): number {
     return [...this.slots.values()].filter(
-      ({ worker, failedStarts, failing }) => worker?.state !== 'serving' && failedStarts === 0 && !failing,
+      ({ worker, backoff, failing }) => worker?.state !== 'serving' && backoff.failedStarts === 0 && !failing,
     ).length;
   }
 
@@ -112,7 +106,7 @@ export class Pool {
   private addSlot(): WorkerSlot {
     let workerId = this.shared ? this.parts.settings.plan.workers : 0;
     while (this.slots.has(workerId)) workerId++;
-    const slot = { workerId, worker: undefined, youngDeaths: 0, failedStarts: 0, failing: false, timer: undefined };
+    const slot = { workerId, worker: undefined, backoff: new Backoff(), failing: false, timer: undefined };
     this.slots.set(workerId, slot);
     return slot;
   }
@@ -158,7 +152,6 @@ export class Pool {
 
   private onLoss(slot: WorkerSlot, worker: SupervisedWorker, error: Error): void {
     const young = performance.now() - worker.startedAt < YOUNG_MS;
-    // A request that crashes its worker must not be a way to stop the server.
     const fruitless = young && !worker.hasHadWork;
     this.dismiss(worker);
     if (!this.replace(slot, error, young, fruitless)) return;
@@ -170,16 +163,14 @@ export class Pool {
   private replace(slot: WorkerSlot, error: Error, young: boolean, fruitless: boolean): boolean {
     slot.worker = undefined;
     if (!this.started) return false;
-    slot.youngDeaths = young ? slot.youngDeaths + 1 : 0;
-    slot.failedStarts = fruitless ? slot.failedStarts + 1 : 0;
-    const hopeless = slot.failedStarts >= MOST_FAILED_STARTS;
+    slot.backoff.noteDeath(young, fruitless);
+    const { isCrashLoop: hopeless, pauseMs } = slot.backoff;
     const isHealthy = (worker: SupervisedWorker): boolean =>
       worker.hasHadWork || performance.now() - worker.startedAt > YOUNG_MS;
     if (hopeless && !this.serving.some(isHealthy)) {
       this.events.onCrashLoop(error);
       return false;
     }
-    const pauseMs = slot.youngDeaths < 2 ? 0 : Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (slot.youngDeaths - 2));
     slot.timer = setTimeout(() => void this.refill(slot), hopeless ? HOPELESS_PAUSE_MS : pauseMs);
     return true;
   }

@@ -38,6 +38,8 @@ function keepIn(kept: Map<string, Kept>, path: string, exports?: string[]): void
 
 /** The code of one release, kept so that a worker which starts later runs it too, whatever is on disk by then. */
 export class Sources {
+  /** Set in a process that itself runs old code, which it cannot read from the disk. */
+  static inherited: OldModules | undefined;
   private readonly files = new Map<string, Kept>();
   private readonly required = new Map<string, string>();
   private readonly listed = new Set<string | undefined>();
@@ -88,6 +90,9 @@ export class Sources {
       if (path.endsWith('.json') && isJson(path)) continue;
       files.set(path, { source: bytes.toString(), exports });
     }
+    const { inherited } = Sources;
+    for (const [path, file] of inherited?.files ?? []) files.set(path, file);
+    for (const [path, config] of inherited?.configs ?? []) if (config.changed) configs.set(path, config);
     return files.size === 0 ? undefined : { files, configs, required: this.required };
   }
 }

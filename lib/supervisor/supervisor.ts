@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
 import type { WorkerList } from '../monitoring/worker-list.js';
@@ -13,6 +13,7 @@ import { borrowStderr, outputDrained } from '../runtime/output.js';
 import { RELAY } from '../stages/origin.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { RouteMove, Server, ServerEvents, Stall, Stats } from '../types/server.js';
+import { LEAST_START_MS } from './backoff.js';
 import { openBus, type ServerBus } from './bus.js';
 import { CounterBlocks } from './counter-blocks.js';
 import { openDicts } from './dicts.js';
@@ -45,8 +46,13 @@ function protocolOf({ tcp }: Manifest): unknown {
   return tcp && { ...tcp, delimiter: [...tcp.delimiter] };
 }
 
+/** For the commands `reload` and `restart`, which do not wait for ever for code that never finishes loading. */
+export interface Replaceable {
+  replace(how: 'reload' | 'restart'): Promise<void>;
+}
+
 /** Owns the listeners, and starts, watches and replaces workers. No request passes through it. */
-class Supervisor extends EventEmitter<ServerEvents> implements Server {
+class Supervisor extends EventEmitter<ServerEvents> implements Server, Replaceable {
   readonly model: Model;
   readonly port: number;
   url = '';
@@ -132,12 +138,23 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
   }
 
   reload(): Promise<void> {
+    return this.#inTurn((overtaken) => this.#replaceWorkers(overtaken));
+  }
+
+  replace(how: 'reload' | 'restart'): Promise<void> {
+    const limitMs = Math.max(LEAST_START_MS, this.#parts.settings.timeouts.graceMs);
+    const tooSlow = invalidApp(`The app did not load within ${limitMs} ms. For a slow start, raise timeouts.graceMs`);
+    const limit = (): Promise<Error> => sleep(limitMs, tooSlow, { ref: false });
+    return this.#inTurn(async () => (how === 'reload' ? this.#replaceWorkers(limit()) : this.#restart(limit)));
+  }
+
+  #inTurn(step: (overtaken: Promise<Error>) => Promise<void>): Promise<void> {
     if (!this.#parts.settings.url) return Promise.reject(invalidOption("To be reloaded, app must be a module's path"));
     // Code that never finishes loading must not keep out its own repair. Its reload then ends as the later one does.
     if (this.#lastReload) setTimeout(this.#lastReload.overtake, this.#parts.settings.timeouts.graceMs).unref();
     let overtake!: () => void;
     const overtaken = new Promise<Error>((resolve) => (overtake = () => resolve(OVERTAKEN)));
-    const reloaded = this.#reloads.then(() => this.#replaceWorkers(overtaken));
+    const reloaded = this.#reloads.then(() => step(overtaken));
     this.#reloads = reloaded.catch(() => {});
     const done = reloaded.catch((error) => (error === OVERTAKEN ? this.#lastReload?.done : Promise.reject(error)));
     this.#lastReload = { done, overtake };
@@ -186,22 +203,49 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server {
     this.emit('close');
   }
 
-  async #replaceWorkers(overtaken = new Promise<Error>(() => {})): Promise<void> {
+  /** The old workers end before the new ones load. If those fail, the old code is started again. */
+  async #restart(limit: () => Promise<Error>): Promise<void> {
+    const old = this.#current;
+    await this.#endWorkers();
+    try {
+      await this.#replaceWorkers(limit());
+    } catch (error) {
+      await this.#endWorkers();
+      await this.#replaceWorkers(undefined, old).catch(
+        (cause: Error) => this.#closed !== undefined || this.#onCrashLoop(cause),
+      );
+      throw error;
+    }
+  }
+
+  /** Requests wait from then on. */
+  async #endWorkers(): Promise<void> {
+    if (this.#closed) throw serverClosed();
+    this.#scheduler?.prepare([])(this.#current);
+    // To a successor without stages, they are all dropped, and so serve the old code's last requests.
+    await this.#current.leave(new Generation(this.#parts, this.#places, { onRestart() {}, onCrashLoop() {} }));
+    await Promise.all([...this.#parts.workers].map((worker) => worker.ended));
+  }
+
+  /** Gives up with the error that `overtaken` resolves with. The workers run the code of `model`, if there is one. */
+  async #replaceWorkers(overtaken = new Promise<Error>(() => {}), model?: Generation): Promise<void> {
     if (this.#closed) throw serverClosed();
     const old = this.#current as Generation | undefined;
     const { settings } = this.#parts;
-    const parts = { ...this.#parts, settings: this.#release?.follow(settings) ?? settings };
+    const parts = { ...this.#parts, settings: model?.parts.settings ?? this.#release?.follow(settings) ?? settings };
     const next = new Generation(parts, this.#places, {
       onRestart: (workerId, stage, error) => this.#onRestart(workerId, stage, error),
       onCrashLoop: (error) => this.#onCrashLoop(error),
     });
+    if (model) next.parts.sources = model.parts.sources;
     const dismiss = (generation: Generation, successor?: Generation): void =>
       void generation.leave(successor).then(() => this.#generations.delete(generation));
     this.#generations.add(next);
     let configured = false;
     let schedule: ReturnType<Scheduler['prepare']> | undefined;
     try {
-      if (await Promise.race([next.load(), overtaken])) throw OVERTAKEN;
+      const givenUp = await Promise.race([next.load(), overtaken]);
+      if (givenUp) throw givenUp;
       if (next.manifest.schedule.length > 0 && this.#parts.settings.options.schedule !== false) {
         this.#scheduler ??= new (await import('./schedule/scheduler.js')).Scheduler(() => this.#observer.refresh());
       }

@@ -17,6 +17,8 @@ void exportIo(Napi::Object exports);
 void exportTls(Napi::Object exports);
 void exportRun(Napi::Object exports);
 void exportJobQueue(Napi::Object exports);
+void exportLedger(Napi::Object exports);
+void exportControl(Napi::Object exports);
 
 namespace {
 
@@ -40,6 +42,8 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("tls", exportTls);
   part("run", exportRun);
   part("jobQueue", exportJobQueue);
+  part("ledger", exportLedger);
+  part("control", exportControl);
   return exports;
 }
 

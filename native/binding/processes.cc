@@ -6,6 +6,7 @@
 #include <deque>
 #include <filesystem>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "binding/local_port.h"
@@ -42,16 +43,21 @@ class ParentWatch {
     return only;
   }
 
-  // `folder` goes with the supervisor, unless it is empty.
-  void hold(int socket, std::string folder) {
-    std::thread([this, socket, folder = std::move(folder)] {
+  void hold(int socket) {
+    std::thread([this, socket] {
       sys::nameThread("pentaloop-line");
       while (receive(socket)) {
       }
       std::error_code ignored;
-      if (!folder.empty()) std::filesystem::remove_all(folder, ignored);
+      const std::lock_guard lock(mutex_);
+      for (const std::string& path : paths_) std::filesystem::remove_all(path, ignored);
       endProcess(1);
     }).detach();
+  }
+
+  void removeAtEnd(std::string path) {
+    const std::lock_guard lock(mutex_);
+    paths_.insert(std::move(path));
   }
 
   // Empty if the process had no room for it.
@@ -79,6 +85,7 @@ class ParentWatch {
   std::mutex mutex_;
   std::condition_variable arrival_;
   std::deque<sys::Fd> arrived_;
+  std::set<std::string> paths_;
 };
 
 Napi::Value createSocketPair(Info info) {
@@ -102,9 +109,25 @@ Napi::Value sendDescriptor(Info info) {
 }
 
 Napi::Value watchParent(Info info) {
-  ParentWatch::get().hold(toInt(info[0]), info[1].IsString() ? toString(info[1]) : "");
+  if (info[1].IsString()) ParentWatch::get().removeAtEnd(toString(info[1]));
+  ParentWatch::get().hold(toInt(info[0]));
   return {};
 }
+
+Napi::Value removeWithParent(Info info) {
+  ParentWatch::get().removeAtEnd(toString(info[0]));
+  return {};
+}
+
+Napi::Value receiveDescriptor(Info info) {
+  char byte = 0;
+  sys::Fd fd;
+  sys::receiveWithDescriptor(toInt(info[0]), {&byte, 1}, fd);
+  if (!fd) throw sys::SystemError(EMFILE, "recvmsg");
+  return numberFor(info, fd.release());
+}
+
+Napi::Value duplicateDescriptor(Info info) { return numberFor(info, sys::Fd::duplicate(toInt(info[0])).release()); }
 
 Napi::Value takeDescriptor(Info info) {
   sys::Fd fd = ParentWatch::get().take();
@@ -126,7 +149,10 @@ void exportProcesses(Napi::Object exports) {
   define(exports, "createSocketPair", createSocketPair);
   define(exports, "sendDescriptor", sendDescriptor);
   define(exports, "watchParent", watchParent);
+  define(exports, "removeWithParent", removeWithParent);
   define(exports, "takeDescriptor", takeDescriptor);
+  define(exports, "receiveDescriptor", receiveDescriptor);
+  define(exports, "duplicate", duplicateDescriptor);
   define(exports, "pendingRequests", pendingRequests);
   define(exports, "exit", exitNow);
 }

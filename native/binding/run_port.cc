@@ -34,7 +34,8 @@ class RunPort final : public UvHandles, Passthrough::Owner {
         loop_(std::in_place, toCounters(field(config, "counters")), toInt(field(config, "block")),
               toInt64(field(config, "handshakeMs")) * kMillisecond),
         beat_(loop_->context().counters.beat),
-        passthrough_(*loop_, *this) {}
+        ledger_(toBool(field(config, "linked")) ? nullptr : run::Ledger::get()),
+        passthrough_(*loop_, *this, ledger_) {}
 
   void start(Napi::Value source, std::shared_ptr<const tls::Context> credentials) {
     if (const Napi::Value listener = field(source, "listener"); listener.IsNumber()) {
@@ -42,6 +43,8 @@ class RunPort final : public UvHandles, Passthrough::Owner {
     } else {
       Counters& shown = loop_->context().table[toInt(field(source, "block"))];
       loop_->receive(toInt(field(source, "inbox")), shown, passthrough_, std::move(credentials));
+      if (ledger_) inbox_ = sys::Fd::duplicate(toInt(field(source, "inbox")));
+      if (inbox_ && !ledger_->add(inbox_.get(), run::Standing::kInbox)) inbox_.reset();
     }
     uv_prepare_init(uvLoop(), &prepare_);
     uv_idle_init(uvLoop(), &idle_);
@@ -62,6 +65,8 @@ class RunPort final : public UvHandles, Passthrough::Owner {
   // The port closes behind its last connection.
   void stopListening() {
     loop_->stopListening();
+    if (inbox_) ledger_->remove(inbox_.get());
+    inbox_.reset();
     stopped_ = true;
   }
 
@@ -120,6 +125,8 @@ class RunPort final : public UvHandles, Passthrough::Owner {
   const std::shared_ptr<RunMemory> memory_ = std::make_shared<RunMemory>();
   std::optional<run::SocketLoop> loop_;
   Counter& beat_;
+  run::Ledger* const ledger_;
+  sys::Fd inbox_;  // while it is in the ledger
   Passthrough passthrough_;
   PollerWatch watch_;
   uv_prepare_t prepare_{};
@@ -142,37 +149,45 @@ template <typename Body>
 void defineOnConnection(Napi::Object object, const char* name, const std::shared_ptr<RunPort>& port, Body body) {
   defineMethod(object, name, port, [body](RunPort& self, Info call) -> Napi::Value {
     Connection* connection = self.passthrough().find(toInt(call[0]));
-    return connection && connection->open() ? body(self.loop(), *connection, call) : Napi::Value();
+    return connection && connection->open() ? body(self, *connection, call) : Napi::Value();
   });
 }
 
 void defineConnectionMethods(Napi::Object object, const std::shared_ptr<RunPort>& port) {
-  using Loop = run::SocketLoop;
   defineMethod(object, "send", port,
                [](RunPort& self, Info call) { return Napi::Number::New(call.Env(), self.send(call)); });
   defineMethod(object, "setReading", port,
                [](RunPort& self, Info call) { self.passthrough().setReading(toInt(call[0]), toBool(call[1])); });
-  defineOnConnection(object, "end", port, [](Loop& loop, Connection& connection, Info) {
-    run::endOutput(loop, connection);
+  defineOnConnection(object, "end", port, [](RunPort& self, Connection& connection, Info) {
+    run::endOutput(self.loop(), connection);
+    self.passthrough().settle(connection);
     return Napi::Value();
   });
-  defineOnConnection(object, "drop", port, [](Loop& loop, Connection& connection, Info call) {
-    loop.connections().drop(connection, toBool(call[1]) ? -ECONNRESET : 0);
+  defineOnConnection(object, "drop", port, [](RunPort& self, Connection& connection, Info call) {
+    const bool resets = toBool(call[1]);
+    // A close would not reach the client until the supervisor had closed its duplicate too.
+    if (self.passthrough().settle(connection) && !resets) run::endOutput(self.loop(), connection);
+    self.loop().connections().drop(connection, resets ? -ECONNRESET : 0);
     return Napi::Value();
   });
-  defineOnConnection(object, "linger", port, [](Loop& loop, Connection& connection, Info) {
-    connection.hasUnsent() ? loop.connections().drop(connection, 0) : loop.connections().end(connection, true);
+  defineOnConnection(object, "handOn", port, [](RunPort& self, Connection& connection, Info call) {
+    return Napi::Boolean::New(call.Env(), self.passthrough().handOn(connection));
+  });
+  defineOnConnection(object, "linger", port, [](RunPort& self, Connection& connection, Info) {
+    Connections& connections = self.loop().connections();
+    connection.hasUnsent() ? connections.drop(connection, 0) : connections.end(connection, true);
     return Napi::Value();
   });
-  defineOnConnection(object, "describe", port, [](Loop&, Connection& connection, Info call) {
+  defineOnConnection(object, "describe", port, [](RunPort&, Connection& connection, Info call) {
     return Napi::String::New(call.Env(), describe(connection));
   });
-  defineOnConnection(object, "descriptor", port, [](Loop&, Connection& connection, Info call) {
+  defineOnConnection(object, "descriptor", port, [](RunPort&, Connection& connection, Info call) {
     return Napi::Number::New(call.Env(), connection.fd.get());
   });
-  defineOnConnection(object, "release", port, [](Loop& loop, Connection& connection, Info call) {
+  defineOnConnection(object, "release", port, [](RunPort& self, Connection& connection, Info call) {
     sys::Fd fd = sys::Fd::duplicate(connection.fd.get());
-    loop.connections().drop(connection, 0);
+    self.passthrough().settle(connection);
+    self.loop().connections().drop(connection, 0);
     return Napi::Number::New(call.Env(), fd.release());
   });
 }
@@ -190,6 +205,11 @@ Napi::Value openRunPort(Info info) {
   object.Set("memory", port->memory());
   defineWhileOpen(object, "keepAlive", port, [](RunPort& self, Info call) { self.keepAlive(toBool(call[0])); });
   defineWhileOpen(object, "stopListening", port, [](RunPort& self, Info) { self.stopListening(); });
+  defineWhileOpen(object, "setAccepting", port,
+                  [](RunPort& self, Info call) { self.loop().setAccepting(toBool(call[0])); });
+  defineWhileOpen(object, "stopReading", port, [](RunPort& self, Info) { self.passthrough().stopReading(); });
+  defineWhileOpen(object, "take", port,
+                  [](RunPort& self, Info call) { self.loop().take(sys::Fd::duplicate(toInt(call[0]))); });
   defineWhileOpen(object, "present", port,
                   [](RunPort& self, Info call) { self.loop().present(unwrapTlsContext(call[0])); });
   defineConnectionMethods(object, port);

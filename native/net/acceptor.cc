@@ -119,7 +119,10 @@ void Acceptor::run() {
 // Sets what to watch, and returns when to wake. While no connection waits anywhere, that is never.
 Micros Acceptor::schedule() {
   const bool hasRoom = waiting_.size() < kMaxWaiting;
-  listeners_.update(now_, hasRoom);
+  // In the kernel's backlog, a connection outlives this process, and another may take it. Lock-step loops are started
+  // for those that wait here.
+  const auto isActive = [](const auto& entry) { return entry.second.active; };
+  listeners_.update(now_, hasRoom && (lockStep_ || std::any_of(targets_.begin(), targets_.end(), isActive)));
   Micros deadline = waiting_.empty() ? listeners_.nextDeadline() : now_ + kRetry;
   bool inDoubt = false;
   for (Door& door : doors_) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "run/ledger.h"
 #include "run/socket_loop.h"
 
 namespace pentaloop::run {
@@ -20,7 +21,9 @@ class Passthrough final : public Carrier {
     virtual void onEvent(Event event, uint32_t slot, Bytes bytes, int error) = 0;
   };
 
-  Passthrough(SocketLoop& loop, Owner& owner) : connections_(loop.connections()), owner_(owner) {}
+  // Plain connections are entered in `ledger`, unless that is null. A TLS session could not go on in another process.
+  Passthrough(SocketLoop& loop, Owner& owner, Ledger* ledger)
+      : connections_(loop.connections()), owner_(owner), ledger_(ledger) {}
 
   // Sends all of `first`, and consumes from `rest` for as long as the socket takes it. Returns 0 if all has gone,
   // -EAGAIN if kDrained will follow, or another -errno.
@@ -29,7 +32,15 @@ class Passthrough final : public Carrier {
   // Null once it has closed.
   Connection* find(uint32_t slot) const { return slot < states_.size() ? states_[slot].connection : nullptr; }
 
+  // From now on, a connection that could be handed on reads no further request.
+  void stopReading() { leaving_ = true; }
+  // True if it was idle, and is now the supervisor's. It only remains to be closed here.
+  bool handOn(Connection& connection);
+  // Takes it out of the ledger, as it has no further request for anyone. True if the supervisor may still have it open.
+  bool settle(const Connection& connection);
+
   void onAccept(Connection& connection) override;
+  void onServed() override { noteReading(0); }
   void onOpen(Connection& connection) override;
   void onRefused(Connection& connection) override { connections_.drop(connection, 0); }
   bool wantsInput(const Connection& connection) const override;
@@ -47,13 +58,30 @@ class Passthrough final : public Carrier {
     bool awaitsDrain = false;
   };
 
+  struct Entered {
+    int fd = -1;  // while it is in the ledger
+    Exchanges exchanges{};
+  };
+
+  Entered* enteredOf(const Connection& connection) const {
+    const uint32_t slot = connection.id.slot;
+    return slot < entered_.size() && entered_[slot].fd >= 0 ? &entered_[slot] : nullptr;
+  }
+  void noteWritten(const Connection& connection, Bytes bytes, bool unsent);
+  void noteReading(int fd) const {
+    if (ledger_) ledger_->setReading(fd);
+  }
   void tell(Event event, const Connection& connection, Bytes bytes = {}) {
+    noteReading(0);
     owner_.onEvent(event, connection.id.slot, bytes, connection.error);
   }
 
   Connections& connections_;
   Owner& owner_;
-  std::vector<State> states_;  // by slot
+  Ledger* const ledger_;
+  std::vector<State> states_;             // by slot
+  mutable std::vector<Entered> entered_;  // likewise
+  bool leaving_ = false;
 };
 
 }  // namespace pentaloop::run

@@ -43,6 +43,18 @@ void SocketLoop::stopListening() {
   inbox_.reset();
 }
 
+void SocketLoop::setAccepting(bool on) {
+  accepting_ = on;
+  listeners_->update(context_.now, on);
+}
+
+void SocketLoop::take(sys::Fd socket) {
+  if (inbox_ && passBack(inbox_.get(), *shown_, Note::kSocket, socket.get()) == 0) return;
+  context_.now = sys::now();
+  const sys::Address remote = sys::Address::remoteOf(socket.get());
+  if (Connection* connection = adopt(std::move(socket), remote)) taken_.push_back(connection);
+}
+
 void SocketLoop::open(const std::vector<int>& listeners, Carrier& carrier,
                       std::shared_ptr<const tls::Context> credentials) {
   carrier_ = &carrier;
@@ -62,6 +74,7 @@ std::span<const sys::Event> SocketLoop::wait(Events& events, Micros deadline) {
 
 void SocketLoop::turn(std::span<const sys::Event> events) {
   context_.now = sys::now();
+  for (Connection* connection : std::exchange(taken_, {})) carrier_->onAccept(*connection);
   for (const sys::Event& event : events) {
     const Id id{static_cast<uint32_t>(event.token), static_cast<uint32_t>(event.token >> 32)};
     if (id.generation != 0) {
@@ -111,8 +124,9 @@ void SocketLoop::work() {
   connections_.expireTimers();
   connections_.retryDeferred();
   connections_.serveReady();
+  carrier_->onServed();
   connections_.flushDirty();
-  listeners_->update(context_.now);
+  listeners_->update(context_.now, accepting_);
   if (inbox_) shown_->connections.set(connections_.size());
   const auto used = static_cast<double>(context_.pool.usedBytes());
   context_.counters.bufferBytes.add(used - std::exchange(bufferBytes_, used));

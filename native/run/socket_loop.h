@@ -16,6 +16,8 @@ class Carrier : public Protocol {
  public:
   // For a plain connection this follows onOpen(). onClose() comes even if onOpen() never has.
   virtual void onAccept(Connection&) {}
+  // Each connection that was ready has had its read.
+  virtual void onServed() {}
 };
 
 class SocketLoop {
@@ -31,6 +33,10 @@ class SocketLoop {
   void receive(int inbox, Counters& shown, Carrier& carrier, std::shared_ptr<const tls::Context> credentials);
   void present(std::shared_ptr<const tls::Context> credentials) { tls_->present(std::move(credentials)); }
   void stopListening();
+  // While it does not, connections wait in the listener's backlog.
+  void setAccepting(bool on);
+  // A connection that another process has accepted. It goes by way of the acceptor, if there is one.
+  void take(sys::Fd socket);
 
   using Events = std::array<sys::Event, sys::Poller::kMaxEvents>;
   // Waits for the poller until `deadline`, and touches nothing else.
@@ -54,6 +60,8 @@ class SocketLoop {
   Connections connections_;
   Carrier* carrier_ = nullptr;
   std::optional<Listeners> listeners_;
+  bool accepting_ = true;
+  std::vector<Connection*> taken_;  // the carrier hears of them in the next turn, outside any call from JavaScript
   sys::Fd inbox_;
   Counters* shown_ = nullptr;  // while there is an inbox
   std::optional<TlsHandshake> tls_;

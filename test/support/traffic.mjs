@@ -6,7 +6,7 @@ import { until } from './until.mjs';
  * Keeps `clients` connections busy until `stop()`, or the end of the test `t`. `targetOf(id)` gives each request.
  * `results` gets `{ id, status, text }` for every one, where `status` may be 'closed' or an error's code or message.
  */
-export function traffic(t, server, targetOf, { clients = 3, keepAlive = true, prefix = 'r' } = {}) {
+export function traffic(t, server, targetOf, { clients = 3, keepAlive = true, prefix = 'r', body } = {}) {
   const results = [];
   const headers = keepAlive ? {} : { Connection: 'close' };
   let [count, running] = [0, true];
@@ -18,7 +18,7 @@ export function traffic(t, server, targetOf, { clients = 3, keepAlive = true, pr
       let reusable = false;
       try {
         client ??= await Client.connect(server);
-        const pending = client.request(targetOf(result.id), { headers });
+        const pending = client.request(targetOf(result.id), { headers, body });
         result.status = await outcome(pending);
         const reply = result.status === 'closed' ? undefined : await pending;
         result.text = reply?.text;

@@ -7,7 +7,7 @@ const SERVER = `import { createServer } from 'node:http';
   import { word } from './word.js';
   const server = createServer(async (req, res) => {
     res.end(req.url === '/late' ? (await import('./late.mjs')).word : word + process.argv.slice(2));
-  }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));
+  }).listen(0, '127.0.0.1', () => process.env.PENTALOOP_WORKER_ID > 0 || console.log('port', server.address().port));
   process.on('SIGTERM', () => process.env.STUBBORN || (console.log('goodbye'), process.exit()));`;
 const word = (text) => `export const word = ${JSON.stringify(text)};\n`;
 
@@ -23,13 +23,13 @@ function watching(t, extension, { flags = [], env, first = word('one'), config =
     cwd: dir,
     env,
   });
-  const ports = () => [...new Set(run.stdout.match(/(?<=^port )\d+/gm))];
+  const ports = () => run.stdout.match(/(?<=^port )\d+/gm) ?? [];
   return Object.assign(run, {
     save: (file, text) => fs.writeFileSync(path.join(dir, file), text),
-    /** The reply of the program's start with that number. */
+    /** The reply of the program's start with that number. Each has the port of the first. */
     async answer(start, target = '/') {
-      const port = await until(() => ports()[start - 1], `start ${start}`);
-      return (await request({ url: `http://127.0.0.1:${port}` }, target)).text;
+      await until(() => ports()[start - 1], `start ${start}`);
+      return (await request({ url: `http://127.0.0.1:${ports()[0]}` }, target)).text;
     },
   });
 }
@@ -43,8 +43,9 @@ for (const extension of ['js', 'ts']) {
     t.match(run.stdout, /goodbye\nport/, 'the old one has ended first, in its own way');
     run.save(`word.${extension}`, '\nexport const word = = 1;');
     await run.logged(/word\.[jt]s:2[^]*exited with code 1\. A change starts it again/);
+    const waiting = run.answer(2);
     run.save(`word.${extension}`, word('three'));
-    t.equal(await run.answer(3), 'three--watch');
+    t.equal(await waiting, 'three--watch', 'nobody is refused meanwhile');
     run.child.kill('SIGTERM');
     t.match(await run.exit(), { code: 143, stdout: /goodbye\n$/ });
   });

@@ -11,7 +11,8 @@ import { runWorker } from '../../worker/run-worker.js';
 import { standBy } from '../../worker/stand-by.js';
 import { AppSignals } from './app-signals.js';
 import { IpcChannel } from '../../ipc-channel.js';
-import { PARENT_WATCH_FD, MAIN_IPC_FD, mapDescriptors, type ToProcess, WATCHER_IPC_FD } from './process-messages.js';
+import { IPC_FD, PARENT_WATCH_FD } from './child.js';
+import { mapDescriptors, type ToProcess, WATCHER_IPC_FD } from './process-messages.js';
 
 function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
   const { counters } = spec.descriptors;
@@ -33,7 +34,7 @@ function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
 processes.watchParent(PARENT_WATCH_FD);
 let standingBy: Promise<void> | undefined;
 let receiver: Promise<(message: ToWorker) => Promise<void>>;
-const socket = new Socket({ fd: MAIN_IPC_FD });
+const socket = new Socket({ fd: IPC_FD });
 const ipc = new IpcChannel<FromWorker, ToProcess>(socket, (sent) => {
   const taken: number[] = [];
   const message = mapDescriptors(sent, () => (taken[taken.length] = processes.takeDescriptor()));

@@ -1,9 +1,7 @@
 // What passes between process-runner.ts and a worker process.
 import type { Ahead, Descriptors, ToWorker, WorkerSpec } from '../../runtime/messages.js';
 
-/** The sockets that the process inherits, after its standard streams. */
-export const PARENT_WATCH_FD = 3;
-export const MAIN_IPC_FD = 4;
+/** Its watcher's socket, after those of every child. */
 export const WATCHER_IPC_FD = 5;
 
 export type ToProcess = ToWorker | { type: 'spawn'; spec: WorkerSpec } | { type: 'ahead'; ahead: Ahead };

@@ -1,0 +1,73 @@
+// The process of `pentaloop run --supervise` and `--watch`: its signals, its commands and its exit code.
+import { once } from 'node:events';
+import { type AddressInfo, createServer, isIPv6 } from 'node:net';
+import { constants } from 'node:os';
+import { processes } from '../bridge/processes.js';
+import { serveCommands } from '../monitoring/control.js';
+import { report } from '../report.js';
+import type { RunOptions } from '../run/options.js';
+import { planOf } from '../run/plan.js';
+import { programOf } from '../run/program.js';
+import { ProgramSupervisor } from '../run/supervise/supervisor.js';
+import type { AdminOptions } from '../types/options.js';
+import { dieOf, ECHO_MS } from './signals.js';
+
+const ENDING_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT'] as const;
+/** A terminal sends these to all of a job's processes. */
+const TERMINAL_SIGNALS = ['SIGINT', 'SIGQUIT', 'SIGWINCH', 'SIGCONT'];
+
+/** Each release serves the pages on this one socket. */
+async function bindAdmin({ host = '127.0.0.1', port }: AdminOptions): Promise<number> {
+  const server = createServer().listen({ host, port, exclusive: true });
+  await once(server, 'listening').catch((error: Error) => {
+    error.message += ' (the option admin)';
+    throw error;
+  });
+  const fd = processes.duplicate((server as unknown as { _handle: { fd: number } })._handle.fd);
+  report('admin on http://%s:%d', isIPv6(host) ? `[${host}]` : host, (server.address() as AddressInfo).port);
+  server.close();
+  return fd;
+}
+
+/** Returns a function that tells which signal has ended the command. */
+function passSignals(supervisor: ProgramSupervisor, watches: boolean): () => NodeJS.Signals | undefined {
+  let last: { signal: NodeJS.Signals; at: number } | undefined;
+  const stop = (signal: NodeJS.Signals): void => {
+    if (last && performance.now() - last.at < ECHO_MS) return;
+    last = { signal, at: performance.now() };
+    supervisor.stop(signal, TERMINAL_SIGNALS.includes(signal));
+  };
+  const pass = (signal: NodeJS.Signals): void => supervisor.pass(signal, TERMINAL_SIGNALS.includes(signal));
+  for (const signal of ENDING_SIGNALS) process.on(signal, stop);
+  process.on('SIGHUP', watches ? stop : pass);
+  for (const signal of ['SIGUSR2', 'SIGWINCH', 'SIGCONT']) process.on(signal as NodeJS.Signals, pass);
+  // The kernel discards SIGTSTP for a process that has no terminal of its own.
+  process.on('SIGTSTP', () => {
+    supervisor.pass('SIGSTOP', true);
+    process.kill(process.pid, 'SIGSTOP');
+  });
+  return () => last?.signal;
+}
+
+export async function superviseProgram(options: RunOptions, script: string, args: string[]): Promise<number> {
+  const program = { ...programOf(options, script, args), supervised: true };
+  // A mistake in the options is the command's to report.
+  planOf(options, () => 2);
+  const adminFd = options.admin && (await bindAdmin(options.admin));
+  const onChange = async (file: string): Promise<boolean> => {
+    report('restarting, as %s has changed', file);
+    return supervisor.restartAtChange();
+  };
+  const watcher = options.watch
+    ? new (await import('../supervisor/watch/watcher.js')).Watcher(program.script, onChange)
+    : undefined;
+  const supervisor = new ProgramSupervisor({ ...program, watchList: watcher?.list }, script, adminFd);
+  const stoppedBy = passSignals(supervisor, watcher !== undefined);
+  serveCommands({ reload: () => supervisor.reload(), restart: () => supervisor.restart() });
+  const { code, signal } = await supervisor.ended;
+  watcher?.close();
+  // A watch has no end of its own.
+  if (watcher) return 128 + constants.signals[stoppedBy() ?? signal ?? 'SIGTERM'];
+  if (signal) dieOf(signal);
+  return code ?? 1;
+}

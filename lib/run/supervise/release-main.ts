@@ -1,0 +1,27 @@
+// The entry of a supervised program's first copy.
+import { processes } from '../../bridge/processes.js';
+import { awaitMessage } from '../../ipc-channel.js';
+import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
+import { Sources } from '../../supervisor/sources.js';
+import type * as OldModules from '../../worker/old-modules.js';
+import { runEntry } from '../entry.js';
+import { FirstCopy } from '../first-copy.js';
+import { prepareCopy } from '../program.js';
+import { FIRST_COPY_FDS, type ReleaseStart } from './messages.js';
+import { SupervisedFirst } from './supervised-first.js';
+
+async function main(): Promise<void> {
+  processes.watchParent(PARENT_WATCH_FD);
+  const start = awaitMessage<ReleaseStart>(FIRST_COPY_FDS.messages);
+  const { program, oldModules } = start;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- seldom needed, and then at once
+  if (oldModules) (require('../../worker/old-modules.js') as typeof OldModules).useOldModules(oldModules);
+  Sources.inherited = oldModules;
+  const first = new FirstCopy(program, program.options, start.restarts);
+  await first.prepare();
+  const supervised = new SupervisedFirst(first, start);
+  prepareCopy(program, 0, () => supervised);
+  process.nextTick(runEntry, program);
+}
+
+void main();

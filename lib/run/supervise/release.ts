@@ -1,0 +1,259 @@
+// One life of a supervised program, with all its copies, as the supervisor sees it.
+import { Socket } from 'node:net';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { host } from '../../bridge/host.js';
+import { ledger, Standing } from '../../bridge/ledger.js';
+import { processes } from '../../bridge/processes.js';
+import { IpcChannel } from '../../ipc-channel.js';
+import { Child, describeExit } from '../../supervisor/process/child.js';
+import { relayParentMessages } from '../../supervisor/process/parent-messages.js';
+import type { Sources } from '../../supervisor/sources.js';
+import type { KeptPorts } from './kept-ports.js';
+import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervised } from './messages.js';
+
+/** How many connections are on their way to it at a time. */
+const BATCH = 64;
+
+/** What a release runs. A replacement gets the same, whatever is on disk by then. */
+export interface Code {
+  cwd: string;
+  sources: Sources;
+}
+
+export interface ReleaseEvents {
+  /** It has opened or closed a port, or has left connections behind. */
+  onChange(): void;
+  onUnfit(reason: string): void;
+}
+
+export interface Ending {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Completes "The program …". */
+  how: string;
+  stack: string | undefined;
+}
+
+interface Copy {
+  ipc: IpcChannel<ToSupervised | ReleaseStart, FromSupervised>;
+  said: Set<FromSupervised['type']>;
+  /** Ends it. */
+  cut(): void;
+}
+
+export class ProgramRelease {
+  /** The keys of the ports on which it listens. */
+  readonly open = new Set<string>();
+  /** When it first listened. */
+  listenedAt = Infinity;
+  hasHadWork = false;
+  /** How its first copy has ended. The others may still be finishing their requests. */
+  ending: Ending | undefined;
+  private readonly child: Child;
+  private readonly first: Copy | undefined;
+  /** Those that are alive. */
+  private readonly copies = new Set<Copy>();
+  private readonly waiters = new Set<() => void>();
+  private readonly graceMs: number;
+  private serves: boolean;
+  private awaitsSign: boolean;
+  private stack: string | undefined;
+  private timedOut = false;
+  private sent: number[] = [];
+  private leaving: Promise<void> | undefined;
+
+  constructor(
+    readonly code: Code,
+    start: ReleaseStart,
+    private readonly ports: KeptPorts,
+    private readonly events: ReleaseEvents,
+  ) {
+    this.graceMs = start.program.graceMs;
+    this.serves = !start.waits;
+    this.awaitsSign = start.program.options.waitReady === true;
+    const [ownEnd, farEnd] = processes.createSocketPair();
+    try {
+      this.child = new Child(join(__dirname, 'release-main.js'), {
+        cwd: code.cwd,
+        stdin: 'inherit',
+        more: this.awaitsSign || process.connected ? [farEnd, 'ipc'] : [farEnd],
+        // Or it would get a terminal's signals twice, and many programs take the second for "do not wait".
+        detached: true,
+      });
+    } finally {
+      host.close(farEnd);
+    }
+    const child = this.child.process;
+    // Otherwise a signal could not be sent, since the program has given up its rights.
+    child.on('error', (error) => child.pid === undefined && this.onExit(1, null, `did not start (${error.message})`));
+    if (child.pid === undefined) {
+      host.close(ownEnd);
+      return;
+    }
+    // Its last messages and connections come first.
+    child.on('exit', (exitCode, signal) => {
+      void this.until(() => !this.copies.has(this.first as Copy)).then(() => this.onExit(exitCode, signal));
+    });
+    child.on('message', (message) => {
+      if (message === 'ready') this.awaitsSign = false;
+      this.update();
+    });
+    if (process.connected) relayParentMessages(child);
+    this.first = this.join(this.child.socket(FIRST_COPY_FDS.messages), ownEnd, () => child.kill('SIGKILL'));
+    this.send(start);
+  }
+
+  /** Every copy listens as it is expected to, and the program has said so if it has to. */
+  get isReady(): boolean {
+    return !this.awaitsSign && this.copies.size > 0 && this.allSaid('ready');
+  }
+
+  get isGone(): boolean {
+    return this.ending !== undefined && this.copies.size === 0;
+  }
+
+  /** Resolves once `condition`, which is about this release, holds, or after `limitMs`. */
+  until(condition: () => unknown, limitMs?: number): Promise<void> {
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        clearTimeout(timer);
+        this.waiters.delete(check);
+        resolve();
+      };
+      const check = (): void => void (condition() && finish());
+      const timer = limitMs === undefined ? undefined : setTimeout(finish, limitMs);
+      this.waiters.add(check);
+      check();
+    });
+  }
+
+  allSaid(type: FromSupervised['type']): boolean {
+    return [...this.copies].every(({ said }) => said.has(type));
+  }
+
+  serve(): void {
+    if (!this.serves) this.send({ type: 'serve' });
+    this.serves = true;
+    this.events.onChange();
+  }
+
+  /** Gives it the connections that wait, once all copies can take their share. */
+  offerConnections(): void {
+    const isStarting = [...this.copies].some((copy) => copy !== this.first && !copy.said.has('ready'));
+    if (!this.serves || isStarting || this.leaving || this.ending || this.sent.length > 0) return;
+    const taken = this.ports.takeWaiting(this.open, BATCH);
+    this.sent = taken.fds;
+    if (taken.fds.length > 0) this.send({ type: 'connections', ...taken });
+  }
+
+  send(message: ToSupervised | ReleaseStart): void {
+    if (this.ending) return;
+    try {
+      if ('fds' in message) message.fds.forEach(this.child.pass);
+      this.first?.ipc.send(message);
+    } catch {
+      this.kill();
+    }
+  }
+
+  /** With `toGroup`, the processes that the program has started get it too, as they would from a terminal. */
+  signal(signal: NodeJS.Signals, toGroup = false): void {
+    const { pid, exitCode, signalCode } = this.child.process;
+    if (pid !== undefined && exitCode === null && signalCode === null) process.kill(toGroup ? -pid : pid, signal);
+  }
+
+  kill(): void {
+    for (const copy of this.copies) copy.cut();
+  }
+
+  /** The program gets SIGTERM once its requests have finished. Resolves when it is gone. */
+  leave(hurried: boolean): Promise<void> {
+    return (this.leaving ??= this.end(hurried));
+  }
+
+  private async end(hurried: boolean): Promise<void> {
+    for (const { ipc } of this.copies) ipc.send({ type: 'leave', hurried });
+    // One that has not listened has no requests, and may be too busy to say so.
+    await this.until(() => this.listenedAt === Infinity || this.allSaid('drained'), this.graceMs);
+    this.signal('SIGTERM');
+    await this.until(() => this.ending, this.graceMs);
+    this.kill();
+    await this.until(() => this.isGone);
+  }
+
+  private join(socket: Duplex, ledgerFd: number, cut: () => void): Copy {
+    let openSockets = 2;
+    const onClose = (): void => {
+      if (--openSockets > 0) return;
+      cut();
+      this.copies.delete(copy);
+      this.update();
+    };
+    const ipc: Copy['ipc'] = new IpcChannel(socket, (message) => this.onMessage(copy, message), onClose);
+    const copy: Copy = { ipc, said: new Set(), cut };
+    const keeper = ledger.keep(ledgerFd, () => {
+      const { left, ended, timedOut } = keeper.takeNews();
+      for (const connection of left) this.ports.takeOver(connection, timedOut);
+      if (copy === this.first) this.timedOut = timedOut;
+      if (ended) onClose();
+      this.update();
+    });
+    this.copies.add(copy);
+    return copy;
+  }
+
+  private onMessage(copy: Copy, message: FromSupervised): void {
+    const fds = 'fds' in message ? message.fds.map(() => processes.receiveDescriptor(this.child.parentWatch)) : [];
+    copy.said.add(message.type);
+    switch (message.type) {
+      case 'listening':
+        if (fds.length > 0) this.ports.add(message.port, fds[0]);
+        this.open.add(message.port.key);
+        this.listenedAt = Math.min(this.listenedAt, performance.now());
+        break;
+      case 'closed':
+        this.open.delete(message.key);
+        break;
+      case 'copy':
+        this.addCopy(fds);
+        break;
+      case 'modules':
+        this.code.sources.keep(message.list);
+        break;
+      case 'threw':
+        if (copy === this.first) this.stack = message.stack;
+        break;
+      case 'unfit':
+        this.events.onUnfit(message.reason);
+        break;
+      case 'took':
+        for (const fd of this.sent.splice(0)) host.close(fd);
+        break;
+      case 'worked':
+        this.hasHadWork = true;
+    }
+    this.update();
+  }
+
+  /** This duplicate of its parent watch lets a copy finish its requests after the first copy has died. */
+  private addCopy([messages, ledgerFd, parentWatch]: number[]): void {
+    const held = [parentWatch];
+    const { ipc } = this.join(new Socket({ fd: messages }), ledgerFd, () => held.splice(0).forEach(host.close));
+    if (this.leaving) ipc.send({ type: 'leave', hurried: true });
+  }
+
+  private onExit(code: number | null, signal: NodeJS.Signals | null, how = describeExit(code, signal)): void {
+    if (this.timedOut) how = 'was stuck for longer than timeouts.handlerMs';
+    this.ending = { code, signal, how, stack: code ? this.stack : undefined };
+    this.child.cut();
+    for (const fd of this.sent.splice(0)) this.ports.takeOver({ fd, standing: Standing.Idle });
+    this.update();
+    void this.leave(true);
+  }
+
+  private update(): void {
+    for (const check of this.waiters) check();
+    this.events.onChange();
+  }
+}

@@ -1,0 +1,81 @@
+// What the first copy of a supervised program does beyond the others: it has the ports.
+import { host } from '../../bridge/host.js';
+import { processes } from '../../bridge/processes.js';
+import type { Bind } from '../../node-http/listen.js';
+import type { ListenArguments, NodeServer } from '../../node-http/node-internals.js';
+import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
+import { listModules } from '../../worker/list-modules.js';
+import { CopyProcess } from '../copy-process.js';
+import type { FirstCopy } from '../first-copy.js';
+import { intakeOf } from '../servers.js';
+import { InheritedPorts } from './inherited-ports.js';
+import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervised } from './messages.js';
+import { SupervisedCopy } from './supervised-copy.js';
+
+export class SupervisedFirst extends SupervisedCopy {
+  private readonly ports: InheritedPorts;
+  private readonly adminFd: number | undefined;
+  private readonly modules: ReturnType<typeof listModules> | undefined;
+  private admin: Promise<unknown> | undefined;
+  private state: 'waiting' | 'serving' | 'leaving' = 'waiting';
+  private isReady = false;
+
+  constructor(
+    private readonly first: FirstCopy,
+    private readonly start: ReleaseStart,
+  ) {
+    super(first, first.watch, FIRST_COPY_FDS);
+    const fds = start.fds.map(() => processes.takeDescriptor());
+    this.adminFd = fds[start.ports.length];
+    this.ports = new InheritedPorts(start.ports, fds, (key) => this.ipc.send({ type: 'closed', key }));
+    this.modules = start.program.options.supervise ? listModules() : undefined;
+    CopyProcess.introduce = (ends) => this.send({ type: 'copy', fds: ends });
+    if (!start.waits) this.serve();
+  }
+
+  override listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
+    super.listen(server, args, this.ports.bindFor(server, bind));
+    // The old release cannot serve a port that it does not have.
+    const waits = this.state === 'leaving' || (this.state === 'waiting' && this.ports.isInherited(server));
+    if (server._handle) intakeOf(server).accept?.(!waits);
+  }
+
+  protected override onListening(server: NodeServer): void {
+    const news = this.ports.announce(server);
+    if (news) this.send({ type: 'listening', ...news });
+    if (this.isReady || !this.start.expected.every((key) => this.ports.isAnnounced(key))) return;
+    this.isReady = true;
+    if (this.modules) this.ipc.send({ type: 'modules', list: this.modules() });
+    this.ipc.send({ type: 'ready' });
+  }
+
+  protected override onMessage(message: ToSupervised): void {
+    if (message.type === 'serve') return this.serve();
+    if (message.type === 'forget') return this.ports.forget(message.key);
+    if (message.type === 'connections') return this.take(message.keys);
+    this.state = 'leaving';
+    this.leave(message.hurried, Promise.resolve(this.admin?.then(() => this.first.watch.watcher.closeAdmin())));
+  }
+
+  private send(message: FromSupervised & { fds: number[] }): void {
+    for (const fd of message.fds) processes.sendDescriptor(PARENT_WATCH_FD, fd);
+    this.ipc.send(message);
+  }
+
+  private serve(): void {
+    if (this.state !== 'waiting') return;
+    this.state = 'serving';
+    for (const server of this.ports.servers) intakeOf(server).accept?.(true);
+    if (this.adminFd !== undefined) this.admin = this.first.openAdmin(this.adminFd);
+  }
+
+  private take(keys: string[]): void {
+    for (const key of keys) {
+      const fd = processes.takeDescriptor();
+      const server = this.ports.serverOf(key);
+      if (server) intakeOf(server).port?.link.native.take(fd);
+      host.close(fd);
+    }
+    this.ipc.send({ type: 'took' });
+  }
+}

@@ -1,0 +1,276 @@
+// `pentaloop run --supervise` and `--watch`: starts, replaces and ends the releases of a program. No request passes
+// through this process.
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { report } from '../../report.js';
+import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
+import { Release } from '../../supervisor/release.js';
+import { Sources } from '../../supervisor/sources.js';
+import { resolveEntry } from '../entry.js';
+import type { Program } from '../options.js';
+import { KeptPorts } from './kept-ports.js';
+import type { ReleaseStart } from './messages.js';
+import { type Code, type Ending, ProgramRelease } from './release.js';
+
+/** A command waits this long for the old release to stop accepting. That may be stuck. */
+const LEAVING_MS = 2000;
+/** A program may be past its limit from the start. */
+const LONGEST_RENEWAL_PAUSE_MS = 60_000;
+const FRESH_MS = 10_000;
+
+export type Exit = Pick<Ending, 'code' | 'signal'>;
+
+const codeAt = (script: string): Code => ({ cwd: process.cwd(), sources: new Sources(pathToFileURL(script).href) });
+const stopping = (): Error => new Error('The server is stopping');
+
+export class ProgramSupervisor {
+  /** Resolves once every process has ended, with how the command is to end. */
+  readonly ended: Promise<Exit>;
+  private finish!: (exit: Exit) => void;
+  private readonly ports = new KeptPorts();
+  private readonly releases = new Set<ProgramRelease>();
+  private readonly link = Release.find();
+  private readonly crashes = new Backoff();
+  private readonly renewals = new Backoff(LONGEST_RENEWAL_PAUSE_MS);
+  private readonly startMs: number;
+  /** The one that serves, or is to. It may have died, and wait for its replacement. */
+  private current!: ProgramRelease;
+  /** The one that a command waits for. Its end is that command's to report. */
+  private onTrial: ProgramRelease | undefined;
+  private commands: Promise<unknown> = Promise.resolve();
+  private replacing: NodeJS.Timeout | undefined;
+  private pruning: NodeJS.Timeout | undefined;
+  private isRenewing = false;
+  private isRestarting = false;
+  private isStopping = false;
+  private passedSignal: NodeJS.Signals | undefined;
+  private restarts = 0;
+
+  /** `script` is as the user has named it. */
+  constructor(
+    private readonly program: Program,
+    private readonly script: string,
+    private readonly adminFd: number | undefined,
+  ) {
+    this.startMs = Math.max(LEAST_START_MS, program.graceMs);
+    this.ended = new Promise((resolve) => (this.finish = resolve));
+    this.employ(this.spawn(this.codeOnDisk(), false));
+  }
+
+  reload(): Promise<void> {
+    return this.inTurn('reload', () => this.startBeside(this.codeOnDisk()));
+  }
+
+  restart(): Promise<void> {
+    return this.inTurn('restart', async () => {
+      const [code, old] = [this.codeOnDisk(), this.current.code];
+      const next = await this.startAfter(code);
+      const failure = await this.trial(next, true);
+      if (!failure) return this.employ(next);
+      if (this.isStopping) throw stopping();
+      this.employ(await this.startAfter(old));
+      await this.current.until(() => this.current.isReady || this.current.ending, this.startMs);
+      throw failure;
+    });
+  }
+
+  /** For `watch`. Whatever is on disk runs, and nothing waits for it. False if a start is on its way already. */
+  async restartAtChange(): Promise<boolean> {
+    if (this.isRestarting) return false;
+    this.isRestarting = true;
+    const step = async (): Promise<void> => this.employ(await this.startAfter(codeAt(this.program.script)));
+    await (this.commands = this.commands.then(step).catch(() => {}));
+    return true;
+  }
+
+  /** The program hears it, as it would under `node`. If it dies of it, so does the command. */
+  pass(signal: NodeJS.Signals, toGroup: boolean): void {
+    this.passedSignal = signal;
+    this.current.signal(signal, toGroup);
+  }
+
+  /** Nothing is started any more, and the command ends as the program does. */
+  stop(signal: NodeJS.Signals, toGroup: boolean): void {
+    this.pass(signal, toGroup);
+    if (this.program.watchList) setTimeout(() => this.current.kill(), this.program.graceMs).unref();
+    const { current } = this;
+    const wasRunning = !current.ending;
+    this.close(() => (wasRunning && current.ending ? current.ending : { code: null, signal }));
+  }
+
+  private close(exit: () => Exit): void {
+    if (this.isStopping) return;
+    this.isStopping = true;
+    clearTimeout(this.replacing);
+    // The program's own server.close() then closes the port.
+    this.closePorts(() => true);
+    if (this.onTrial !== this.current) void this.onTrial?.leave(true);
+    void Promise.all([...this.releases].map((release) => release.until(() => release.isGone))).then(() => {
+      this.closePorts(() => true);
+      this.ports.removeFiles();
+      this.finish(exit());
+    });
+  }
+
+  /** Commands run one at a time. */
+  private inTurn(name: 'reload' | 'restart', step: () => Promise<void>): Promise<void> {
+    const done = this.commands.then(async () => {
+      try {
+        if (this.isStopping) throw stopping();
+        await step();
+        report('%sed', name);
+      } catch (error) {
+        if (this.isStopping) throw stopping();
+        const message = `the ${name} failed, and the old code keeps serving: ${(error as Error).message}`;
+        report('%s', message);
+        throw new Error(message, { cause: error });
+      }
+    });
+    this.commands = done.catch(() => {});
+    return done;
+  }
+
+  /** A link on the way to the working directory or to the script may lead to another folder by now. */
+  private codeOnDisk(): Code {
+    if (this.link) process.chdir(this.link.link);
+    return codeAt(resolveEntry(this.script));
+  }
+
+  private spawn(code: Code, waits: boolean): ProgramRelease {
+    if (this.isStopping) throw stopping();
+    const ports = this.ports.all;
+    const start: ReleaseStart = {
+      type: 'start',
+      program: { ...this.program, script: fileURLToPath(code.sources.app) },
+      oldModules: code.sources.changed(),
+      fds: [...ports.map(({ fd }) => fd), ...(this.adminFd === undefined ? [] : [this.adminFd])],
+      ports: ports.map(({ name }) => name),
+      expected: ports.map(({ name }) => name.key).filter((key) => this.current.open.has(key)),
+      waits,
+      restarts: this.restarts,
+    };
+    const release: ProgramRelease = new ProgramRelease(code, start, this.ports, {
+      onChange: () => this.onChange(),
+      onUnfit: (reason) => this.renew(release, reason),
+    });
+    this.releases.add(release);
+    void release.until(() => release.isGone).then(() => this.releases.delete(release));
+    return release;
+  }
+
+  private async startBeside(code: Code): Promise<void> {
+    const next = this.spawn(code, true);
+    const failure = await this.trial(next, false);
+    if (failure) {
+      this.prune();
+      throw failure;
+    }
+    const old = this.current;
+    this.employ(next);
+    void old.leave(false);
+    await old.until(() => old.allSaid('leaving'), LEAVING_MS);
+  }
+
+  private async startAfter(code: Code): Promise<ProgramRelease> {
+    this.isRestarting = true;
+    clearTimeout(this.replacing);
+    await Promise.all([...this.releases].map((release) => release.leave(true)));
+    this.isRestarting = false;
+    return (this.current = this.spawn(code, this.program.options.waitReady === true));
+  }
+
+  /** Resolves with why the release cannot serve, once it is gone. One that is `alone` may give up some ports. */
+  private async trial(release: ProgramRelease, alone: boolean): Promise<Error | undefined> {
+    const expected = this.ports.all.map(({ name }) => name);
+    this.onTrial = release;
+    await release.until(() => release.isReady || release.ending, this.startMs);
+    this.onTrial = undefined;
+    const { ending, open } = release;
+    const willDo = !this.program.options.waitReady && (expected.length === 0 || (alone && open.size > 0));
+    if (!ending && !this.isStopping && (release.isReady || willDo)) return undefined;
+    release.kill();
+    await release.until(() => release.isGone);
+    if (ending) return new Error(`the new release ${ending.how}${ending.stack ? `: ${ending.stack}` : ''}`);
+    const missing = expected.filter(({ key }) => !open.has(key)).map(({ label }) => label);
+    const what = missing.length > 0 ? `did not listen on ${missing.join(' and ')}` : 'was not ready';
+    return new Error(`the new release ${what} within ${this.startMs} ms. For a slow start, raise timeouts.graceMs`);
+  }
+
+  /** Makes it the one that serves, and that is replaced if it dies. */
+  private employ(release: ProgramRelease): void {
+    clearTimeout(this.replacing);
+    this.current = release;
+    void release.until(() => release.isReady || release.ending, this.startMs).then(() => release.serve());
+    void release.until(() => release.ending).then(() => this.onEnd(release, release.ending as Ending));
+  }
+
+  private onEnd(release: ProgramRelease, ending: Ending): void {
+    if (release !== this.current || this.isRestarting || this.isStopping) return;
+    const { options, watchList } = this.program;
+    const hasFinished = ending.code === 0 && release.open.size === 0;
+    const young = performance.now() - release.listenedAt < YOUNG_MS;
+    this.crashes.noteDeath(young, young && !release.hasHadWork);
+    // It may want a port that is kept here under another address.
+    if (ending.stack?.includes('EADDRINUSE') && release.open.size === 0 && this.ports.all.length > 0 && watchList) {
+      this.closePorts(() => true);
+      return void this.restartAtChange();
+    }
+    if (ending.signal && ending.signal === this.passedSignal) return this.close(() => ending);
+    if (!options.supervise || hasFinished || this.crashes.isCrashLoop) {
+      if (watchList) return report('the program %s. A change starts it again', ending.how);
+      if (hasFinished) return this.close(() => ending);
+      const last = `The last time, it ${ending.how}${ending.stack ? `: ${ending.stack}` : ''}`;
+      report(
+        'crash loop: the program has died %d times as it started, so the command ends. %s',
+        MOST_FAILED_STARTS,
+        last,
+      );
+      return this.close(() => ({ code: ending.code || 1, signal: null }));
+    }
+    report('the program %s, and is started again', ending.how);
+    this.restarts++;
+    const replace = (): void => this.employ(this.spawn(release.code, options.waitReady === true));
+    this.replacing = setTimeout(replace, this.crashes.pauseMs);
+  }
+
+  /** Replaces a release that still runs, with the same code. */
+  private renew(release: ProgramRelease, reason: string): void {
+    if (release !== this.current || this.isRenewing) return;
+    this.isRenewing = true;
+    this.renewals.noteDeath(performance.now() - release.listenedAt < FRESH_MS + this.renewals.pauseMs, false);
+    const step = async (): Promise<void> => {
+      if (release !== this.current || release.ending || this.isStopping) return;
+      report('the program %s, and is replaced', reason);
+      this.restarts++;
+      await this.startBeside(release.code);
+    };
+    setTimeout(() => {
+      this.commands = this.commands
+        .then(step)
+        .catch((error: Error) => this.isStopping || report('it goes on, since %s', error.message))
+        .finally(() => (this.isRenewing = false));
+    }, this.renewals.pauseMs).unref();
+  }
+
+  /** A program that closes its server may be about to crash, so its port is kept for a while. */
+  private onChange(): void {
+    const { current } = this;
+    current.offerConnections();
+    if (this.ports.all.every(({ name }) => current.open.has(name.key))) this.pruning = void clearTimeout(this.pruning);
+    else this.pruning ??= setTimeout(() => this.prune(), this.startMs).unref();
+  }
+
+  private prune(): void {
+    const { current } = this;
+    this.pruning = void clearTimeout(this.pruning);
+    if (this.onTrial || this.isRestarting || current.ending || current.listenedAt === Infinity) return;
+    this.closePorts((key) => !current.open.has(key));
+    this.ports.removeFiles();
+  }
+
+  private closePorts(isUnwanted: (key: string) => boolean): void {
+    for (const key of this.ports.all.map(({ name }) => name.key).filter(isUnwanted)) {
+      this.ports.close(key);
+      for (const release of this.releases) release.send({ type: 'forget', key });
+    }
+  }
+}

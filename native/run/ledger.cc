@@ -1,0 +1,139 @@
+#include "run/ledger.h"
+
+#include <poll.h>
+
+#include "net/inbox.h"
+#include "sys/cpu.h"
+
+namespace pentaloop::run {
+namespace {
+
+constexpr int kKeeperPatienceMs = 1000;
+// A descriptor stays open on its way, so the keeper need not wake for each. The socket holds about 270 messages.
+constexpr std::chrono::milliseconds kKeeperRest(sys::kLosesDescriptorsInTransit ? 0 : 4);
+
+struct LedgerNote {
+  enum Kind : uint32_t { kMemory, kAdded, kRemoved, kHandedOn };
+
+  Kind kind = kMemory;
+  uint32_t entry = 0;
+  uint32_t ticket = 0;
+
+  std::span<char> bytes() { return {reinterpret_cast<char*>(this), sizeof *this}; }
+};
+
+bool awaitSocket(int socket, int16_t event, int timeoutMs) {
+  pollfd wanted{socket, event, 0};
+  return poll(&wanted, 1, timeoutMs) != 0;
+}
+
+bool post(int socket, LedgerNote note, int passed = -1) {
+  // A supervisor that has been stopped holds the program up once, and not for each connection.
+  static bool patient = true;
+  int result = 0;
+  do {
+    result = sys::sendWithDescriptor(socket, note.bytes(), passed);
+  } while (result == -EAGAIN && patient && awaitSocket(socket, POLLOUT, kKeeperPatienceMs));
+  return patient = result == 0;
+}
+
+std::atomic<Ledger*> ownLedger = nullptr;
+
+}  // namespace
+
+Ledger::Ledger(int socket)
+    : socket_(socket),
+      shared_(sys::createSharedMemory(sizeof(LedgerMemory))),
+      mapping_(sys::Mapping::ofShared(shared_.get())) {
+  sys::require(sys::prepareDescriptor(socket), "fcntl");
+  post(socket_, {LedgerNote::kMemory}, shared_.get());
+}
+
+void Ledger::open(int socket) { ownLedger = new Ledger(socket); }
+
+Ledger* Ledger::get() { return ownLedger; }
+
+bool Ledger::add(int fd, Standing standing) {
+  if (fd <= 0 || fd >= LedgerMemory::kEntries) return false;
+  lastTicket_ = std::max(lastTicket_ + 2, 2U);
+  set(fd, standing);
+  memory().entries[fd].ticket = lastTicket_;
+  return post(socket_, {LedgerNote::kAdded, static_cast<uint32_t>(fd), lastTicket_}, fd);
+}
+
+void Ledger::remove(int fd) {
+  if ((memory().entries[fd].ticket.exchange(0) & LedgerMemory::kHeld) == 0) return;
+  post(socket_, {LedgerNote::kRemoved, static_cast<uint32_t>(fd)});
+}
+
+bool Ledger::handOn(int fd) {
+  if (!post(socket_, {LedgerNote::kHandedOn, static_cast<uint32_t>(fd)})) return false;
+  memory().entries[fd].ticket = 0;
+  return true;
+}
+
+Keeper::Keeper(sys::Fd socket, std::function<void()> onNews)
+    : socket_(std::move(socket)), onNews_(std::move(onNews)), thread_([this] { run(); }) {}
+
+Keeper::~Keeper() {
+  shutdown(socket_.get(), SHUT_RDWR);
+  thread_.join();
+}
+
+Keeper::News Keeper::takeNews() {
+  const std::lock_guard lock(mutex_);
+  return {std::exchange(news_.left, {}), news_.ended, news_.timedOut};
+}
+
+void Keeper::run() {
+  sys::nameThread("pentaloop-keep");
+  for (bool open = true; open; std::this_thread::sleep_for(kKeeperRest)) {
+    awaitSocket(socket_.get(), POLLIN, -1);
+    std::vector<Left> left;
+    open = read(left);
+    if (open && left.empty()) continue;
+    if (!open) settle(left);
+    const std::lock_guard lock(mutex_);
+    std::move(left.begin(), left.end(), std::back_inserter(news_.left));
+    news_.ended = !open;
+    news_.timedOut = mapping_ && memory().timedOut;
+    onNews_();
+  }
+}
+
+// False once the process has died.
+bool Keeper::read(std::vector<Left>& left) {
+  for (;;) {
+    LedgerNote note;
+    sys::Fd passed;
+    const int result = sys::receiveWithDescriptor(socket_.get(), note.bytes(), passed);
+    if (result <= 0) return result != 0 && result != -ECONNRESET;
+    if (note.kind == LedgerNote::kMemory && passed) mapping_.emplace(sys::Mapping::ofShared(passed.get()));
+    if (note.kind == LedgerNote::kMemory || !mapping_ || note.entry >= LedgerMemory::kEntries) continue;
+    auto before = held_.extract(note.entry);
+    if (before && note.kind == LedgerNote::kHandedOn) left.push_back({std::move(before.mapped()), Standing::kIdle});
+    std::atomic<uint32_t>& ticket = memory().entries[note.entry].ticket;
+    if (passed && ticket.compare_exchange_strong(note.ticket, note.ticket | LedgerMemory::kHeld)) {
+      held_.emplace(note.entry, std::move(passed));
+    }
+  }
+}
+
+void Keeper::settle(std::vector<Left>& left) {
+  for (auto& [fd, socket] : std::exchange(held_, {})) {
+    const LedgerMemory::Entry& entry = memory().entries[fd];
+    if (entry.ticket == 0) continue;
+    const Standing standing = entry.standing;
+    if (standing == Standing::kInbox) {
+      readNotes(socket.get(), [&](const AcceptorMessage&, sys::Fd waiting) {
+        if (waiting) left.push_back({std::move(waiting), Standing::kIdle});
+      });
+      continue;
+    }
+    if (standing == Standing::kUnframed) sys::resetOnClose(socket.get());
+    const bool wasRead = standing == Standing::kIdle && memory().reading == static_cast<int>(fd);
+    left.push_back({std::move(socket), wasRead ? Standing::kStarted : standing});
+  }
+}
+
+}  // namespace pentaloop::run

@@ -1,0 +1,36 @@
+import t from 'tap';
+import { operate } from '../run/supervised.mjs';
+import { eachModel, scratch, startCli } from '../support/index.mjs';
+
+const app = (name) => `const note = (text) => require('node:fs').appendFileSync('notes', text + '\\n');
+  module.exports = {
+    init: () => note('start ${name}'),
+    dispose: () => note('end ${name}'),
+    async http(req) {
+      await req.text();
+      note(req.path.split('/').slice(1).join(' '));
+      return '${name}';
+    },
+  };`;
+
+eachModel(t, async (t, { options }) => {
+  const config = JSON.stringify({ ...options, host: '127.0.0.1', port: 0 });
+  const cwd = scratch(t, { 'app.js': app('one'), notes: '', 'config.json': config });
+  const server = operate(t, await startCli(t, ['serve', 'app.js', '--config', 'config.json'], { cwd }), cwd);
+  const load = server.load();
+  await load.advance();
+  t.match(await server.deploy('restart', app('two')), { code: 0 });
+  t.same(await server.who(), ['two']);
+  const notes = server.notes();
+  t.ok(notes.lastIndexOf('end one') < notes.indexOf('start two'), 'the old workers have ended first');
+  // The other models differ only in what a reload has tests for.
+  if (options.model === 'sped') {
+    t.match(await server.deploy('reload', 'throw new Error("no config")'), { code: 1, stderr: /no config/ });
+    t.match(await server.command('restart'), { code: 1, stderr: /no config/ });
+    t.same(await server.who(), ['two'], 'the old code is back');
+    t.match(await server.deploy('reload', app('three')), { code: 0 });
+    t.same(await server.who(), ['three']);
+  }
+  await load.advance();
+  await load.check(t);
+});
