@@ -4,6 +4,7 @@ import { Counters } from '../bridge/counters.js';
 import { Table } from '../monitoring/metrics/table.js';
 import { isHeldFor } from '../monitoring/readiness.js';
 import { report } from '../report.js';
+import { Backoff } from '../supervisor/backoff.js';
 import { Sources } from '../supervisor/sources.js';
 import { listModules } from '../worker/list-modules.js';
 import type { FromCopy, ServerNews, ToCopy } from './copy-messages.js';
@@ -19,8 +20,7 @@ import { blockOf, type WatchSpec } from './watch.js';
 
 /** A copy that has lived this long is replaced at once. */
 const STEADY_MS = 5000;
-const FIRST_DELAY_MS = 100;
-const LONGEST_DELAY_MS = 10_000;
+const LONGEST_PAUSE_MS = 10_000;
 /** How many extra copies may be added, and how long they stay after the last request that had to wait. */
 const MOST_ADDED = 4;
 const ADDED_STAY_MS = 60_000;
@@ -32,7 +32,7 @@ interface Copy {
   /** Whether it has been sent `start`, and has gone on to serve. */
   state: 'spawned' | 'starting' | 'serving';
   restarts: number;
-  delayMs: number;
+  backoff: Backoff;
 }
 
 /** The program's servers, as far as the copies' lives concern them. */
@@ -72,7 +72,8 @@ export class Copies {
     while (this.copies.length < this.planned) this.add();
     onNews((news) => this.tell(() => ({ type: 'facts', facts: news })));
     this.passSignals();
-    process.on('exit', () => this.end());
+    // A supervisor lets the others finish their requests, and starts the replacement meanwhile.
+    if (!spec.program.supervised) process.on('exit', () => this.end());
   }
 
   /** Those that do not run. They are spawned at once, as a program that listens as root gives up its rights next. */
@@ -88,7 +89,7 @@ export class Copies {
 
   /** How many have failed soon after their start, and wait for the next try. */
   get failing(): number {
-    return this.copies.filter(({ process, delayMs }) => !process && delayMs > 0).length;
+    return this.copies.filter(({ process, backoff }) => !process && backoff.failedStarts > 0).length;
   }
 
   /** To each copy that has started. The others are told what there is when they do. */
@@ -116,7 +117,13 @@ export class Copies {
   private add(): Copy {
     let workerId = 1;
     while (this.copies.some((copy) => copy.workerId === workerId)) workerId++;
-    const copy: Copy = { workerId, process: undefined, state: 'spawned', restarts: 0, delayMs: 0 };
+    const copy: Copy = {
+      workerId,
+      process: undefined,
+      state: 'spawned',
+      restarts: 0,
+      backoff: new Backoff(LONGEST_PAUSE_MS),
+    };
     this.copies.splice(workerId - 1, 0, copy);
     return copy;
   }
@@ -175,14 +182,14 @@ export class Copies {
     if (this.spec.metrics !== undefined) new Table(this.spec.metrics).retire(block);
     const isSurplus = copy.workerId > this.planned && nowMs() - this.neededAt >= STEADY_MS;
     if (isSurplus) this.copies = this.copies.filter((other) => other !== copy);
-    copy.delayMs = livedMs >= STEADY_MS ? 0 : Math.min(LONGEST_DELAY_MS, copy.delayMs * 2 || FIRST_DELAY_MS);
+    copy.backoff.noteDeath(livedMs < STEADY_MS, livedMs < STEADY_MS);
     this.onChange();
     setTimeout(() => {
       if (copy.process || !this.copies.includes(copy) || !this.servers.wanted) return;
       report('copy %d %s, and is started again', copy.workerId, how);
       copy.restarts++;
       this.launch(copy);
-    }, copy.delayMs).unref();
+    }, copy.backoff.pauseMs).unref();
   }
 
   /** Of the signals that the program handles. Any other ends the first, and so the rest. */

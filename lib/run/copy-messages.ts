@@ -6,9 +6,6 @@ import type { LibraryMessage } from './libraries/link.js';
 import type { Facts } from './once/facts.js';
 import type { WatchSpec } from './watch.js';
 
-/** The sockets that a copy inherits, after its standard streams. */
-export const PARENT_WATCH_FD = 3;
-export const IPC_FD = 4;
 /** Marks a process as a copy, and holds NODE_OPTIONS as the program is to see them. */
 export const COPY_VARIABLE = 'PENTALOOP_COPY';
 

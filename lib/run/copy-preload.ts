@@ -4,12 +4,21 @@ import { processes } from '../bridge/processes.js';
 import { awaitMessage } from '../ipc-channel.js';
 import type * as OldModules from '../worker/old-modules.js';
 import { guardHandOvers } from '../node-http/children.js';
-import { COPY_VARIABLE, type CopyStart, PARENT_WATCH_FD, IPC_FD, type ToCopy } from './copy-messages.js';
+import { IPC_FD, PARENT_WATCH_FD } from '../supervisor/process/child.js';
+import { COPY_VARIABLE, type CopyStart, type ToCopy } from './copy-messages.js';
 import { startAsCopy } from './once/copy-start.js';
 import type { Program } from './options.js';
 import { OtherCopy, withDescriptors } from './other-copy.js';
-import { prepareCopy } from './program.js';
+import { type Copy, prepareCopy } from './program.js';
+import type * as Supervised from './supervise/supervised-copy.js';
 import { Watch } from './watch.js';
+
+function underSupervisor(copy: OtherCopy, watch: Watch): Copy {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only for a supervised program
+  const supervised = new (require('./supervise/supervised-copy.js') as typeof Supervised).SupervisedCopy(copy, watch);
+  copy.onLack = () => supervised.sayReady();
+  return supervised;
+}
 
 function prepare(nodeOptions: string | null): Program {
   delete process.env[COPY_VARIABLE];
@@ -27,7 +36,8 @@ function prepare(nodeOptions: string | null): Program {
   guardHandOvers();
   const copy = new OtherCopy(watch, startAsCopy(spec.program, spec.workerId), hasParent);
   for (const message of known) copy.onMessage(message);
-  prepareCopy(spec.program, spec.workerId, () => copy);
+  const listener = spec.program.supervised ? underSupervisor(copy, watch) : copy;
+  prepareCopy(spec.program, spec.workerId, () => listener);
   return spec.program;
 }
 

@@ -20,8 +20,6 @@ export interface CopyEvents {
 export class CopyProcess {
   /** Under a supervisor, gives that its ends of a new copy's two sockets, and the copy's parent watch. */
   static introduce: ((fds: number[]) => void) | undefined;
-  /** Whether it has been passed a signal to end. */
-  signalled = false;
   private readonly child: Child;
   private readonly ipc: IpcChannel<ToCopy, FromCopy> | undefined;
   private ended = false;

@@ -4,7 +4,8 @@ import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
 import { IpcChannel } from '../ipc-channel.js';
-import { type FromCopy, keyOf, IPC_FD, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
+import { IPC_FD } from '../supervisor/process/child.js';
+import { type FromCopy, keyOf, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/node-internals.js';
 import { shareWithFirst } from './libraries/link.js';
@@ -57,6 +58,8 @@ function when(condition: () => boolean, then: () => void, everyMs = CHECK_MS): v
 }
 
 export class OtherCopy implements Copy {
+  /** Hears that the program is not going to open one of the first copy's servers here. */
+  onLack = (): void => {};
   private readonly members = new Map<string, Member>();
   private readonly ipc = new IpcChannel<FromCopy, ToCopy>(new Socket({ fd: IPC_FD }), (message) =>
     this.onMessage(withDescriptors(message)),
@@ -159,7 +162,7 @@ export class OtherCopy implements Copy {
     const isSettled = (): boolean => member.terms !== terms || member.takers !== undefined;
     when(
       () => isSettled() || idleMs() > Math.min(terms.startMs, LONGEST_START_MS / 2) + LATE_MS,
-      () => isSettled() || this.ipc.send({ type: 'lacks', key: terms.key }),
+      () => isSettled() || (this.ipc.send({ type: 'lacks', key: terms.key }), this.onLack()),
       LATE_MS / 10,
     );
   }

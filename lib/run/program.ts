@@ -10,8 +10,6 @@ import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { Program, RunOptions } from './options.js';
-import type * as Supervised from './supervise/supervised-copy.js';
-import type { Watch } from './watch.js';
 import { noteSecureContexts } from '../node-http/secure-contexts.js';
 
 export interface Copy {
@@ -21,7 +19,6 @@ export interface Copy {
 /* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed, and at once */
 const profile = (): typeof Profile => require('../monitoring/profile.js') as typeof Profile;
 const firstCopy = (): typeof FirstCopy => require('./first-copy.js') as typeof FirstCopy;
-const supervisedCopy = (): typeof Supervised => require('./supervise/supervised-copy.js') as typeof Supervised;
 const track = (): typeof Track => require('../worker/track-loads.js') as typeof Track;
 /* eslint-enable */
 
@@ -46,11 +43,6 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   if (program.watchList !== undefined) track().trackLoads(program.watchList);
   noteCluster();
   noteSecureContexts();
-  if (program.supervised && workerId > 0) {
-    const other = copy();
-    const supervised = new (supervisedCopy().SupervisedCopy)(other, Reflect.get(other, 'watch') as Watch);
-    copy = () => supervised;
-  }
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
 }
 

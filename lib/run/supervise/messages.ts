@@ -37,7 +37,9 @@ export type ToSupervised =
   /** The supervisor has closed that port. */
   | { type: 'forget'; key: string }
   /** It answers `leaving`, and later `drained`. With `hurried`, nobody else serves meanwhile. */
-  | { type: 'leave'; hurried: boolean };
+  | { type: 'leave'; hurried: boolean }
+  /** For a copy that has outlived the first. */
+  | { type: 'end' };
 
 export type FromSupervised =
   /** With the socket, unless that came from the supervisor. */

@@ -14,6 +14,8 @@ import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervis
 
 /** How many connections are on their way to it at a time. */
 const BATCH = 64;
+/** For the other copies' handlers of `exit`, such as a logger's. */
+const LAST_CALL_MS = 2000;
 
 /** What a release runs. A replacement gets the same, whatever is on disk by then. */
 export interface Code {
@@ -56,7 +58,8 @@ export class ProgramRelease {
   private readonly copies = new Set<Copy>();
   private readonly waiters = new Set<() => void>();
   private readonly graceMs: number;
-  private serves: boolean;
+  /** While it is `starting`, it accepts connections already, but some copy may not listen yet. */
+  private state: 'waiting' | 'starting' | 'serving';
   private awaitsSign: boolean;
   private stack: string | undefined;
   private timedOut = false;
@@ -70,7 +73,7 @@ export class ProgramRelease {
     private readonly events: ReleaseEvents,
   ) {
     this.graceMs = start.program.graceMs;
-    this.serves = !start.waits;
+    this.state = start.waits ? 'waiting' : 'starting';
     this.awaitsSign = start.program.options.waitReady === true;
     const [ownEnd, farEnd] = processes.createSocketPair();
     try {
@@ -133,15 +136,16 @@ export class ProgramRelease {
   }
 
   serve(): void {
-    if (!this.serves) this.send({ type: 'serve' });
-    this.serves = true;
+    if (this.state === 'waiting') this.send({ type: 'serve' });
+    this.state = 'serving';
     this.events.onChange();
   }
 
   /** Gives it the connections that wait, once all copies can take their share. */
   offerConnections(): void {
-    const isStarting = [...this.copies].some((copy) => copy !== this.first && !copy.said.has('ready'));
-    if (!this.serves || isStarting || this.leaving || this.ending || this.sent.length > 0) return;
+    const allListen = [...this.copies].every((copy) => copy === this.first || copy.said.has('ready'));
+    const takesThem = this.state === 'serving' || (this.state === 'starting' && allListen);
+    if (!takesThem || this.leaving || this.ending || this.sent.length > 0) return;
     const taken = this.ports.takeWaiting(this.open, BATCH);
     this.sent = taken.fds;
     if (taken.fds.length > 0) this.send({ type: 'connections', ...taken });
@@ -178,6 +182,10 @@ export class ProgramRelease {
     await this.until(() => this.listenedAt === Infinity || this.allSaid('drained'), this.graceMs);
     this.signal('SIGTERM');
     await this.until(() => this.ending, this.graceMs);
+    this.first?.cut();
+    await this.until(() => this.ending);
+    for (const { ipc } of this.copies) ipc.send({ type: 'end' });
+    await this.until(() => this.isGone, LAST_CALL_MS);
     this.kill();
     await this.until(() => this.isGone);
   }

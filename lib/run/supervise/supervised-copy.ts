@@ -55,12 +55,17 @@ export class SupervisedCopy implements Copy {
     setImmediate(() => server._handle && this.onListening(server));
   }
 
+  sayReady(): void {
+    this.ipc.send({ type: 'ready' });
+  }
+
   protected onListening(server: NodeServer): void {
-    if (speaksHttp(server)) this.ipc.send({ type: 'ready' });
+    if (speaksHttp(server)) this.sayReady();
   }
 
   protected onMessage(message: ToSupervised): void {
     if (message.type === 'leave') this.leave(message.hurried, Promise.resolve());
+    if (message.type === 'end') process.exit(0);
   }
 
   /** `closed` resolves once nothing else of this copy takes connections. */

@@ -46,13 +46,14 @@ export class SupervisedFirst extends SupervisedCopy {
     if (this.isReady || !this.start.expected.every((key) => this.ports.isAnnounced(key))) return;
     this.isReady = true;
     if (this.modules) this.ipc.send({ type: 'modules', list: this.modules() });
-    this.ipc.send({ type: 'ready' });
+    this.sayReady();
   }
 
   protected override onMessage(message: ToSupervised): void {
     if (message.type === 'serve') return this.serve();
     if (message.type === 'forget') return this.ports.forget(message.key);
     if (message.type === 'connections') return this.take(message.keys);
+    if (message.type !== 'leave') return;
     this.state = 'leaving';
     this.leave(message.hurried, Promise.resolve(this.admin?.then(() => this.first.watch.watcher.closeAdmin())));
   }
