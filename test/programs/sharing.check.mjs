@@ -248,6 +248,42 @@ t.test('a store that the first copy lacks takes the place of no other', async (t
   await server.logged(/because the first copy has nothing like the one made at \S+main.cjs:2\n/);
 });
 
+t.test('a module that is loaded in a request has its store shared, or its bundle named', async (t) => {
+  const server = await startSource(
+    t,
+    `async function answer({ url }, res) {
+      if (url.endsWith('chunk')) require('./chunk.cjs');
+      res.end(url.endsWith('use') ? String((await require('./late.cjs').consume('key')).consumedPoints) : '0');
+    }`,
+    {
+      'late.cjs': `module.exports = new (require('rate-limiter-flexible').RateLimiterMemory)({ points: 9, duration: 600 });`,
+      'chunk.cjs': `exports.inc = () => new Error('It is not possible to decrease a counter');`,
+    },
+  );
+  const { get } = visitor(server);
+  t.same(await byTurns(get, 'use', 4), [1, 2, 3, 4]);
+  await server.logged(/share what these keep in memory: rate-limiter-flexible/);
+  await get('/there/chunk');
+  await server.logged(/own memory of prom-client, because it is bundled into \S+chunk.cjs/);
+});
+
+t.test('a random secret that cannot be sent is said', async (t) => {
+  const server = await startSource(
+    t,
+    `const keys = new (require('keygrip'))([require('node:crypto').randomUUID()]);
+    const answer = new (require('koa'))({ keys }).callback();`,
+  );
+  await server.logged(/the copies have different secrets for koa/);
+  t.notMatch(server.stderr, 'the copies share');
+});
+
+t.test('a session and a limit under auto, where a route moves between copies', async (t) => {
+  const server = await launch(t, 'express', 'cjs', ['--model', 'auto', '--workers', '2', '--offload', '/there/*']);
+  const { get, status } = visitor(server);
+  t.same(await byTurns(get, 'own/visit', 6), [1, 2, 3, 4, 5, 6]);
+  t.same(await byTurns(status, 'first', 4), [200, 200, 429, 429]);
+});
+
 t.test('a copy that asks as the first one exits is answered, and ends', async (t) => {
   const server = await startSource(
     t,

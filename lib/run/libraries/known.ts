@@ -36,7 +36,7 @@ export const LIBRARIES: Library[] = [
   {
     name: '@fastify/session',
     majors: [10, 11],
-    files: ['index.js'],
+    files: ['index.js', 'lib/fastifySession.js'],
     mark: 'the secret must have length 32 or greater',
     by: ['fastify-session', 'shareSessions'],
   },
@@ -52,7 +52,7 @@ export const LIBRARIES: Library[] = [
   {
     name: 'express-rate-limit',
     majors: [6, 8],
-    files: ['dist/index.cjs', 'lib/express-rate-limit.js'],
+    files: ['dist/index.cjs'],
     esFile: 'dist/index.mjs',
     mark: 'An invalid store was passed',
     by: ['express-rate-limit', 'shareLimits'],

@@ -1,7 +1,7 @@
 // koa-session keeps a session in its cookie, which Koa's keys sign, or in a store that the program has written.
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from '../../timers.js';
-import { noteShared, say, sayUnshared } from './notes.js';
+import { noteShared, say } from './notes.js';
 import { peers } from './peers.js';
 import { sharedSecret } from './secrets.js';
 import { type Class, type Methods, onCall, portableSession, shareStores } from './stores.js';
@@ -28,11 +28,12 @@ export function shareKeys(Application: Class): unknown {
 async function isInMemory(store: Methods): Promise<boolean> {
   try {
     const answered = Promise.resolve(store.get(randomUUID(), 0, { rolling: false })).then(() => true);
-    return await Promise.race([answered, new Promise<boolean>((resolve) => setImmediate(resolve, false))]);
+    if (await Promise.race([answered, new Promise((resolve) => setImmediate(resolve))])) return true;
   } catch {
-    sayUnshared(LIBRARY, 'its store cannot be called without a request. That is right for one in a database');
-    return false;
+    // It needs a request's `ctx`, which cannot go to another copy.
   }
+  say(`the store of ${LIBRARY} is taken for one in a database, so each copy calls it by itself`);
+  return false;
 }
 
 function shareStore(options: Options): void {

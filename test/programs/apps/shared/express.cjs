@@ -26,7 +26,7 @@ module.exports = ({ express, session, memorystore, limits: { rateLimit }, flexib
   const outside = session({ ...settings, secret: 'fixed', store: new Outside() });
   routes.get('/outside', outside, (req, res) => req.sessionStore.length((error, pid) => res.json(pid)));
 
-  const limit = (count) => rateLimit({ windowMs: 600_000, limit: count, keyGenerator: () => 'client' });
+  const limit = (count) => rateLimit({ windowMs: 600_000, max: count, keyGenerator: () => 'client' });
   const [first, second] = [limit(2), limit(2)];
   routes.get('/first', first, ok);
   routes.get('/second', second, ok);
