@@ -82,6 +82,32 @@ for (const kind of ['cjs', 'mjs']) {
   });
 }
 
+t.test("a timer that the start sets at a socket's event does not fire, though a request has come first", async (t) => {
+  const sockets = [];
+  const database = net.createServer((socket) => sockets.push(socket.on('error', () => {}))).listen(0, '127.0.0.1');
+  await once(database, 'listening');
+  t.teardown(() => database.close());
+  const source = `require('node:net').connect(${database.address().port}, '127.0.0.1').once('data', () => {
+    setInterval(() => marks.add('interval'), 1);
+    globalThis.isUp = true;
+  }); listen();`;
+  const server = await start(t, source);
+  (await until(() => sockets[0])).write('hello');
+  await server.logged(/only in the first copy: \S+app\.cjs:2/);
+  await server.far('1');
+  (await until(() => sockets[1])).write('hello');
+  await until(() => server.far('globalThis.isUp'));
+  t.same(await server.far('sleep(20).then(() => [...marks])'), []);
+});
+
+t.test('promises are not tracked once the start is over', async (t) => {
+  const server = await start(t, `import { executionAsyncId } from 'node:async_hooks'; await sleep(1); listen();`, {
+    kind: 'mjs',
+  });
+  const isPlain = 'Promise.resolve().then(executionAsyncId).then((id) => id === 0)';
+  await t.resolves(until(async () => (await server.near(isPlain)) && server.far(isPlain), 'no hook', 20_000));
+});
+
 t.test('timersEverywhere', async (t) => {
   const source = `setInterval(() => fs.appendFileSync('ticks', copy), 5); listen();`;
   const server = await start(t, source, { flags: ['--timers-everywhere', ...OFFLOAD] });
@@ -151,6 +177,8 @@ const FILES = `(async () => {
   const own = fs.mkdtempSync('own'); fs.writeFileSync(own + '/a', 'y'); outcomes.push(fs.readFileSync(own + '/a', 'utf8'));
   fs.rmSync(own, { recursive: true });
   for (const name of fs.readdirSync('uploads')) fs.unlinkSync('uploads/' + name);
+  fs.rmSync('work' + copy, { recursive: true, force: true }); fs.mkdirSync('work' + copy);
+  fs.writeFileSync('brief', '', { flag: 'wx' }); fs.unlinkSync('brief');
   globalThis.log = fs.createWriteStream('log', { flags: 'a' });
   listen(() => fs.promises.writeFile('late.written', copy));
 })();`;
@@ -284,6 +312,30 @@ t.test('the first copy runs the offloaded requests of a server that no extra cop
   t.equal(await server.far('copy'), '0');
   await server.logged(/no extra copy has opened port \d+/);
   t.equal(await server.far('copy'), '0');
+});
+
+t.test('an added copy with a WebSocket goes on serving, and keeps no other from retiring', async (t) => {
+  const files = {
+    'clock.cjs': `const { hrtime } = process; globalThis.ahead = 0;
+      process.hrtime = Object.assign((since) => since ? hrtime(since) : hrtime().map((part, at) => at ? part : part + ahead), hrtime);`,
+  };
+  const source = `server.on('upgrade', (req, socket) => socket.write('HTTP/1.1 101 Go\\r\\nCopy: ' + copy + '\\r\\n\\r\\n')); listen();`;
+  const server = await start(t, source, { files, env: { NODE_OPTIONS: '--require ./clock.cjs' } });
+  const block = async (gate) => {
+    const wait = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)';
+    const pid = server.far(`console.log('${gate}'); while (!fs.existsSync('${gate}')) ${wait}; process.pid`);
+    await until(() => server.stdout.includes(gate));
+    return () => (fs.writeFileSync(path.join(server.dir, gate), ''), pid);
+  };
+  const [freeFirst, freeSecond] = [await block('gate1'), await block('gate2')];
+  const client = await connect(t, server);
+  client.send('/far', { headers: { Connection: 'Upgrade', Upgrade: 'x' } });
+  t.equal((await client.head()).headers.copy, '3');
+  const pid = await freeSecond();
+  await server.near('ahead = 60');
+  await until(() => !isRunning(pid), 'the idle copy to retire');
+  t.equal(await server.far('copy'), '3');
+  await freeFirst();
 });
 
 t.test('a pattern with a parameter that is part of a segment is refused', async (t) => {

@@ -1,7 +1,7 @@
 // Why the code that runs now is running: for the program's start, for a handler of the process, or else for a request.
 // Until the first client comes, all is the start. After that an async hook follows what the start has left under way.
 // A hook slows every promise, so unlike that of AsyncLocalStorage this one is turned off as soon as it can be.
-import { AsyncResource, createHook, executionAsyncResource } from 'node:async_hooks';
+import { AsyncResource, createHook, executionAsyncId, executionAsyncResource } from 'node:async_hooks';
 import type { Server } from 'node:net';
 import { clearInterval, setInterval } from '../../timers.js';
 
@@ -19,7 +19,7 @@ const ONE_SHOT = /^(PROMISE|Timeout|Immediate|TickObject|Microtask|PROCESSWRAP|F
 const START: Cause = { kind: 'start', timers: new Set() };
 
 const causes = new WeakMap<object, Cause>();
-/** The ids of the promises that have a cause, and have not been resolved. */
+/** The ids of the `await`s and `then()`s that have a cause, and still wait. */
 const pending = new Set<number>();
 let lastPromise = 0;
 let onResolved: ((id: number) => void) | undefined;
@@ -32,14 +32,18 @@ export const currentCause = (): Cause | undefined =>
 export const isStart = (): boolean => currentCause()?.kind === 'start';
 
 const hook = createHook({
-  init(id, type, _trigger, resource: { _repeat?: unknown }) {
+  init(id, type, trigger, resource: { _repeat?: unknown }) {
     const cause = currentCause();
     if (!cause || !ONE_SHOT.test(type) || resource._repeat) return;
     causes.set(resource, cause);
-    if (type === 'PROMISE') pending.add((lastPromise = id));
+    if (type !== 'PROMISE') return;
+    lastPromise = id;
+    // Its trigger is the promise that it waits for.
+    if (trigger !== executionAsyncId()) pending.add(id);
   },
   promiseResolve(id) {
-    if (pending.delete(id)) onResolved?.(id);
+    pending.delete(id);
+    onResolved?.(id);
   },
 });
 

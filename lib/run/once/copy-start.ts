@@ -20,7 +20,7 @@ export function startAsCopy({ script, options }: Program, workerId: number): () 
   process.env.NODE_APP_INSTANCE = instanceOf(process.env.NODE_APP_INSTANCE, workerId);
   setEntry(script);
   const timers = new HeldTimers(options.timersEverywhere === true);
-  onNews((news) => news.timers && timers.release());
+  onNews((news) => news.timers && timers.onSites(news.timers.keys()));
   // What a timer writes under `timersEverywhere` is meant to be written.
   replayPaths(() => !timers.hasRunBackground);
   replayBinds();

@@ -4,7 +4,7 @@ import { setImmediate } from '../../timers.js';
 import { isNextRound } from './calls.js';
 import { currentCause, runAsTimer } from './cause.js';
 import { facts, note } from './facts.js';
-import { interceptTimers, type Timer } from './timers.js';
+import { interceptTimers, LOCKER, type Timer } from './timers.js';
 
 /**
  * A start can also depend on a timer in ways that do not show, as through a flag that it polls. So a copy that has been
@@ -55,7 +55,7 @@ export class FirstTimers {
     const isBackground = (key: string): boolean => facts.timers.get(key) !== 0;
     return [...this.sites.values()]
       .filter(({ timer, hasFired }) => isBackground(timer.site) && (hasFired || timer.isSet()))
-      .filter(({ after }) => ![...after].some(isBackground))
+      .filter(({ timer, after }) => timer.scheduler !== LOCKER && ![...after].some(isBackground))
       .map(({ timer }) => timer);
   }
 

@@ -11,8 +11,11 @@ import { guardWrites, openAsItIs } from './shared-files.js';
 const made = new Set<string>();
 /** The actions that it has been spared, by path. */
 const spared = new Map<string, string[]>();
+/** Those that it was kept from removing, and of which the first copy knows nothing. */
+const kept = new Set<string>();
 
 const exists = (path: string): boolean => inside(() => fs.existsSync(path));
+const remove = (path: string): void => inside(() => fs.rmSync(path, { force: true, recursive: true }));
 
 function isWithin(path: string, test: (path: string) => boolean): boolean {
   return test(path) || (dirname(path) !== path && isWithin(dirname(path), test));
@@ -24,7 +27,7 @@ const isOwn = (path: string): boolean => isWithin(path, (one) => made.has(one));
 function isScratch(path: string): boolean {
   const { steps = [], isLock } = facts.paths.get(path) ?? {};
   const removes = steps.map(({ action }) => REMOVALS.includes(action));
-  return !isLock && removes.at(-1) === true && removes.includes(false) && !exists(path);
+  return !isLock && !spared.has(path) && removes.at(-1) === true && removes.includes(false) && !exists(path);
 }
 
 /** The error of the first copy's matching call. */
@@ -46,7 +49,13 @@ function mayChange(call: FileCall): boolean {
   if (!isStart()) return appends || action === 'mkdir';
   if (facts.paths.has(path)) return !isExclusive && isScratch(path);
   // A start that empties a folder would now find the files of requests there.
-  return !REMOVALS.includes(action) || !exists(path);
+  if (REMOVALS.includes(action) && exists(path)) {
+    kept.add(path);
+    return false;
+  }
+  // One that it makes anew is its own after all, and was left by the copy that it replaces.
+  if (kept.delete(path)) remove(path);
+  return true;
 }
 
 function change(call: FileCall): unknown {
@@ -57,7 +66,7 @@ function change(call: FileCall): unknown {
   }
   const errors = [path, source].map((one) => (one === undefined ? undefined : spare(one, action)));
   // It was written to take the other's place.
-  if (source !== undefined && isOwn(source)) inside(() => fs.rmSync(source, { force: true, recursive: true }));
+  if (source !== undefined && isOwn(source)) remove(source);
   const error = errors[0] ?? errors[1];
   return action === 'open' && !error ? openAsItIs(call) : call.answer(error);
 }

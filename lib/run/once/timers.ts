@@ -4,11 +4,14 @@ import promises from 'node:timers/promises';
 import { type Callable, type Caller, callers, intercept, isOfProgram, packageOf, siteOf } from './calls.js';
 import { isStart } from './cause.js';
 
-/** The last is no scheduler, but its timer would take the first copy's renewal of a lock for a theft. */
 const SCHEDULERS = new Set([
   ...['node-cron', 'cron', 'croner', 'node-schedule', 'long-timeout', '@nestjs/schedule', 'toad-scheduler'],
-  ...['bree', '@breejs/later', 'safe-timers', 'set-interval-async', 'proper-lockfile'],
+  ...['bree', '@breejs/later', 'safe-timers', 'set-interval-async'],
 ]);
+/** In another copy, its timer would take the first copy's renewal of a lock for a theft. */
+export const LOCKER = 'proper-lockfile';
+/** Starts the site of a timer that a listener of an event has set. */
+export const AT_EVENT = 'event:';
 
 export interface Timer {
   site: string;
@@ -25,14 +28,18 @@ export type Gate = (fire: () => void) => void;
 
 type Timeout = NodeJS.Timeout & { _destroyed: boolean; _onTimeout: unknown };
 
-export function interceptTimers(gateFor: (timer: Timer) => Gate): void {
+/** `expected` has sites at which the start has yet to set a timer, though nothing else will show that it is the start. */
+export function interceptTimers(gateFor: (timer: Timer) => Gate, expected?: ReadonlySet<string>): void {
   function find(isPromise: boolean, isSet: () => boolean): Gate | undefined {
-    const frames = isStart() ? callers() : [];
+    const frames = isStart() || expected?.size ? callers() : [];
     if (frames.length === 0) return undefined;
-    const name = packageOf(frames[0].file);
-    const scheduler = name && SCHEDULERS.has(name) ? name : undefined;
+    const packages = frames.map(({ file }) => packageOf(file) ?? '');
+    const isScheduler = (name: string): boolean => SCHEDULERS.has(name) || name === LOCKER;
+    // One may be built on another, and the program knows the outer one.
+    const scheduler = isScheduler(packages[0]) ? packages.findLast(isScheduler) : undefined;
     if (!scheduler && !isOfProgram(frames[0])) return undefined;
-    return gateFor({ site: siteOf(frames), frames, scheduler, isPromise, isSet });
+    const site = (frames.some(({ file }) => file === 'node:events') ? AT_EVENT : '') + siteOf(frames);
+    return isStart() || expected?.has(site) ? gateFor({ site, frames, scheduler, isPromise, isSet }) : undefined;
   }
 
   function withCallback(call: Callable, args: unknown[]): unknown {
