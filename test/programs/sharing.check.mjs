@@ -248,6 +248,24 @@ t.test('a store that the first copy lacks takes the place of no other', async (t
   await server.logged(/because the first copy has nothing like the one made at \S+main.cjs:2\n/);
 });
 
+t.test('a start that goes on after a request has come makes a shared store, and empties none', async (t) => {
+  const server = await startSource(
+    t,
+    `let go, store;
+    const ready = (async () => {
+      await new Promise((resolve) => (go = resolve));
+      store = new (require('express-session').MemoryStore)();
+      await new Promise((resolve) => store.clear(resolve));
+    })();
+    function answer({ url }, res) {
+      if (url.endsWith('pid')) return res.end();
+      go();
+      ready.then(() => store.set(url, {}, () => store.length((error, count) => res.end(String(count)))));
+    }`,
+  );
+  t.same(await byTurns(visitor(server).get, 'add', 2), [1, 2]);
+});
+
 t.test('a module that is loaded in a request has its store shared, or its bundle named', async (t) => {
   const server = await startSource(
     t,
@@ -284,7 +302,7 @@ t.test('a session and a limit under auto, where a route moves between copies', a
   t.same(await byTurns(status, 'first', 4), [200, 200, 429, 429]);
 });
 
-t.test('a copy that asks as the first one exits is answered, and ends', async (t) => {
+t.test('a copy that waits for the first one ends with it', async (t) => {
   const server = await startSource(
     t,
     `const limiter = new (require('rate-limiter-flexible').RateLimiterMemory)({ points: 9, duration: 600 });
@@ -292,7 +310,8 @@ t.test('a copy that asks as the first one exits is answered, and ends', async (t
       if (url === '/here/exit') process.exit();
       res.end(String(process.pid));
       if (url !== '/there/ask') return;
-      const ask = () => limiter.get('key').then((got) => (got?.consumedPoints === 5 ? ask() : console.log('alone')));
+      const ask = () => limiter.get('key').then(ask);
+      process.on('SIGTERM', () => {});
       limiter.set('key', 5, 600).then(() => (console.log('asking'), ask()));
     }`,
   );

@@ -23,7 +23,6 @@ export interface FirstEnd {
 export function shareFromFirst(program: Program, send: (workerId: number, body: unknown) => void): FirstEnd {
   peers.open(0, send);
   watchLoads(program);
-  process.on('exit', () => peers.leave());
   let hasStarted = false;
   return {
     onMessage: (workerId, body) => peers.onMessage(workerId, body),

@@ -3,6 +3,7 @@
 import { findSourceMap } from 'node:module';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isStart } from '../once/cause.js';
 import { say, sayUnshared } from './notes.js';
 import { peers } from './peers.js';
 import { stage } from './stage.js';
@@ -72,7 +73,7 @@ export function nameOf(library: string, ...settings: unknown[]): Name | undefine
   const body = all.findIndex(isModuleBody);
   const frames = body < 0 ? all : all.slice(0, body + 1);
   const at = frames.length > 0 ? ` at ${lineOf(frames[0])}` : '';
-  if (stage.hasClients && body < 0) {
+  if (stage.hasClients && body < 0 && !isStart()) {
     // Copies get different requests, so this may be for one tenant, and the first copy's for another.
     return void sayUnshared(library, `one was made${at} after requests had begun. Make it as the program starts`);
   }
@@ -88,5 +89,5 @@ export function nameOf(library: string, ...settings: unknown[]): Name | undefine
 }
 
 export function sayUnpaired({ library, label }: Name): void {
-  if (peers.has(0)) sayUnshared(library, `the first copy has nothing like ${label}`);
+  sayUnshared(library, `the first copy has nothing like ${label}`);
 }

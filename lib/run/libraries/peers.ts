@@ -18,7 +18,7 @@ type Answer =
   /** A clone of an error lacks its own properties, such as `code`. */
   | { type: 'error'; id: string; error: Error; code: unknown }
   | { type: 'nobody'; id: string };
-type Message = Call | Answer | { type: 'leave' };
+type Message = Call | Answer;
 
 interface Waiting {
   to: number;
@@ -53,15 +53,6 @@ class Peers {
     for (const [id, { to }] of this.waiting) if (to === workerId) this.settle({ type: 'nobody', id });
   }
 
-  /** This copy exits, and reads nothing more. */
-  leave(): void {
-    for (const to of this.live.keys()) this.send(to, { type: 'leave' });
-  }
-
-  has(workerId: number): boolean {
-    return this.live.has(workerId);
-  }
-
   /** In the first copy: the others, or those of them that have joined a group. */
   others(group?: string): number[] {
     return [...this.live].flatMap(([id, groups]) => (group === undefined || groups.has(group) ? id : []));
@@ -80,7 +71,7 @@ class Peers {
     if (this.live.has(to)) this.send(to, { type: 'call', name, args });
   }
 
-  /** It waits for as long as that copy is busy. */
+  /** It waits for as long as that copy is busy. When the first copy ends, so do those that wait for it. */
   ask<Value>(to: number, name: string, ...args: unknown[]): Promise<Value | typeof NOBODY> {
     if (!this.live.has(to)) return Promise.resolve(NOBODY);
     // A copy that replaces this one has its number, and must not take a late answer for its own.
@@ -93,8 +84,7 @@ class Peers {
 
   onMessage(from: number, body: unknown): void {
     const message = body as Message;
-    if (message.type === 'leave') this.remove(from);
-    else if (message.type === 'call') void this.answer(from, message);
+    if (message.type === 'call') void this.answer(from, message);
     else this.settle(message);
   }
 

@@ -1,9 +1,12 @@
 // A store in the memory of another copy calls the one in the first.
+import { isStart } from '../once/cause.js';
 import { type Name, nameOf, sayUnpaired } from './names.js';
 import { noteShared, say } from './notes.js';
 import { NOBODY, peers } from './peers.js';
 import { portable } from './portable.js';
 import { stage } from './stage.js';
+
+const EMPTYING = ['clear', 'resetAll'];
 
 export type Method = (this: object, ...args: unknown[]) => unknown;
 export type Methods = Record<string, Method>;
@@ -55,7 +58,8 @@ export function shareStores<Store extends object>(
   for (const [method, original] of peers.isFirst ? [] : originals) {
     prototype[method] = function (...args): unknown {
       const name = names.get(this);
-      if (!name || !stage.hasStarted) return original.apply(this, args);
+      // A start may go on after the program listens.
+      if (!name || !stage.hasStarted || (EMPTYING.includes(method) && isStart())) return original.apply(this, args);
       if (!kind.callbackAt) return runThere(this as Store, name, method, args);
       const [callback] = args.splice(kind.callbackAt(method), 1, undefined) as (Callback | undefined)[];
       // Outside the promise, so that what the callback throws is an uncaught exception.
