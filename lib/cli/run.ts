@@ -1,6 +1,10 @@
+import type * as V8 from 'node:v8';
 import { invalidOption } from '../rules.js';
-import type { RunOptions } from '../run/options.js';
-import { programOf, runProgram } from '../run/program.js';
+import { programOf, type RunOptions } from '../run/options.js';
+import type * as Program from '../run/program.js';
+import type * as Options from '../supervisor/options.js';
+import type * as CommandLine from './command-line.js';
+import type * as Supervise from './supervise.js';
 
 const USAGE = `Usage: pentaloop run [options] <script> [args...]
 
@@ -10,13 +14,22 @@ Runs a Node program as \`node\` does, with its HTTP servers on the native loop, 
 There is one copy of the program, or one for each usable CPU if an option needs more. The models symped and mp spread
 connections, and amped and seda requests. auto offloads slow routes, if the program keeps no state in memory.`;
 
+/* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed. import() would cost a
+   program time, and a supervisor memory */
+const commandLine = (): typeof CommandLine => require('./command-line.js') as typeof CommandLine;
+const program = (): typeof Program => require('../run/program.js') as typeof Program;
+const table = (): typeof Options => require('../supervisor/options.js') as typeof Options;
+const supervise = (): typeof Supervise => require('./supervise.js') as typeof Supervise;
+const optimise = (on: boolean): void => (require('node:v8') as typeof V8).setFlagsFromString(on ? '--opt' : '--no-opt');
+/* eslint-enable */
+
 /** The options, and where they end. Undefined if help is asked for. */
-async function optionsFrom(args: string[]): Promise<[RunOptions, number] | undefined> {
+function optionsFrom(args: string[]): [RunOptions, number] | undefined {
   if (!args[0]?.startsWith('-')) return [{}, 0];
-  const { firstPositional, readCommandLine } = await import('./command-line.js');
+  const { firstPositional, readCommandLine } = commandLine();
   const at = firstPositional(args);
   const options = readCommandLine('run', USAGE, args.slice(0, at))?.options;
-  if (options) (await import('../supervisor/options.js')).checkOptions(options, 'run');
+  if (options) table().checkOptions(options, 'run');
   return options && [options, at];
 }
 
@@ -29,14 +42,18 @@ function refuseUnsupervised({ timeouts, maxMemoryBytes, waitReady }: RunOptions)
 
 /** Has no exit code once the program runs, since that is the program's. */
 export async function runCommand(args: string[]): Promise<number | undefined> {
-  const given = await optionsFrom(args);
+  // Nothing in a supervisor is hot, but loading a dozen modules starts V8's optimising compiler, which takes 4 MB.
+  const maySupervise = args[0]?.startsWith('-') && args.includes('--supervise');
+  if (maySupervise) optimise(false);
+  const given = optionsFrom(args);
   if (!given) return 0;
   const [options, at] = given;
   if (at === args.length) throw invalidOption('Name a script to run');
   if (!options.supervise) refuseUnsupervised(options);
   const [script, ...rest] = args.slice(at);
-  if (options.supervise || options.watch)
-    return (await import('./supervise.js')).superviseProgram(options, script, rest);
-  await runProgram(programOf(options, script, rest));
+  if (options.supervise || options.watch) return supervise().superviseProgram(options, script, rest);
+  // The flag was the script's own.
+  if (maySupervise) optimise(true);
+  await program().runProgram(programOf(options, script, rest));
   return undefined;
 }

@@ -2,12 +2,12 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, isIPv6 } from 'node:net';
 import { constants } from 'node:os';
+import { nowMs } from '../bridge/clock.js';
 import { processes } from '../bridge/processes.js';
 import { serveCommands } from '../monitoring/control.js';
 import { report } from '../report.js';
-import type { RunOptions } from '../run/options.js';
+import { programOf, type RunOptions } from '../run/options.js';
 import { planOf } from '../run/plan.js';
-import { programOf } from '../run/program.js';
 import { ProgramSupervisor } from '../run/supervise/supervisor.js';
 import type { AdminOptions } from '../types/options.js';
 import { dieOf, ECHO_MS } from './signals.js';
@@ -33,8 +33,8 @@ async function bindAdmin({ host = '127.0.0.1', port }: AdminOptions): Promise<nu
 function passSignals(supervisor: ProgramSupervisor, watches: boolean): () => NodeJS.Signals | undefined {
   let last: { signal: NodeJS.Signals; at: number } | undefined;
   const stop = (signal: NodeJS.Signals): void => {
-    if (last && performance.now() - last.at < ECHO_MS) return;
-    last = { signal, at: performance.now() };
+    if (last && nowMs() - last.at < ECHO_MS) return;
+    last = { signal, at: nowMs() };
     supervisor.stop(signal, TERMINAL_SIGNALS.includes(signal));
   };
   const pass = (signal: NodeJS.Signals): void => supervisor.pass(signal, TERMINAL_SIGNALS.includes(signal));

@@ -1,6 +1,9 @@
 // What `pentaloop run` is given, and what it makes of that.
 import type { Pin } from '../bridge/engine.js';
+import type * as Profile from '../monitoring/profile.js';
+import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from '../rules.js';
 import type { Model, ServeOptions } from '../types/options.js';
+import { resolveEntry } from './entry.js';
 
 /** The table of options says which of them `run` takes. */
 export type RunOptions = Partial<ServeOptions>;
@@ -26,4 +29,23 @@ export interface Program {
   pins: Pin[];
   /** How many offloaded requests of one copy may wait. */
   queueLimit: number;
+}
+
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- seldom needed, and then at once
+const profile = (): typeof Profile => require('../monitoring/profile.js') as typeof Profile;
+
+export function programOf(options: RunOptions, script: string, args: string[]): Program {
+  return {
+    script: resolveEntry(script),
+    args,
+    options,
+    stallMs: options.timeouts?.stallMs ?? DEFAULT_TIMEOUTS.stallMs,
+    graceMs: options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs,
+    profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
+    watchList: undefined,
+    model: options.model ?? 'sped',
+    firstExtra: 1,
+    pins: [],
+    queueLimit: options.limits?.queue ?? DEFAULT_LIMITS.queue,
+  };
 }

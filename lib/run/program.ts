@@ -3,13 +3,12 @@ import { subscribe } from 'node:diagnostics_channel';
 import { addCheckpoints } from '../monitoring/checkpoints.js';
 import type * as Profile from '../monitoring/profile.js';
 import { report } from '../report.js';
-import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from '../rules.js';
 import type * as Track from '../worker/track-loads.js';
-import { resolveEntry, runEntry } from './entry.js';
+import { runEntry } from './entry.js';
 import type * as FirstCopy from './first-copy.js';
 import { type Bind, interceptListen } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
-import type { Program, RunOptions } from './options.js';
+import type { Program } from './options.js';
 import { noteSecureContexts } from '../node-http/secure-contexts.js';
 
 export interface Copy {
@@ -44,22 +43,6 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   noteCluster();
   noteSecureContexts();
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
-}
-
-export function programOf(options: RunOptions, script: string, args: string[]): Program {
-  return {
-    script: resolveEntry(script),
-    args,
-    options,
-    stallMs: options.timeouts?.stallMs ?? DEFAULT_TIMEOUTS.stallMs,
-    graceMs: options.timeouts?.graceMs ?? DEFAULT_TIMEOUTS.graceMs,
-    profileDir: options.cpuProf ? profile().profileDirOf(options.cpuProf) : undefined,
-    watchList: undefined,
-    model: options.model ?? 'sped',
-    firstExtra: 1,
-    pins: [],
-    queueLimit: options.limits?.queue ?? DEFAULT_LIMITS.queue,
-  };
 }
 
 /** Resolves as the program starts. How the process ends is the program's affair. */

@@ -1,6 +1,8 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { deserialize, serialize } from 'node:v8';
+import { host } from '../bridge/host.js';
 import type { ModuleList, OldModules } from '../runtime/messages.js';
 import { stampOf } from '../worker/watch-list.js';
 
@@ -48,6 +50,18 @@ export class Sources {
 
   constructor(private readonly url = '') {
     this.firstTarget = realUrl(url);
+  }
+
+  /** From the descriptor that `save()` has returned, in any process. */
+  static load(fd: number): Sources {
+    return Object.assign(new Sources(), deserialize(Buffer.from(host.mapSharedMemory(fd))) as object);
+  }
+
+  save(): number {
+    const bytes = serialize(this);
+    const fd = host.createSharedMemory(bytes.length);
+    Buffer.from(host.mapSharedMemory(fd)).set(bytes);
+    return fd;
   }
 
   /** The URL of the app's module. A link on the way to it may have been switched to another release. */

@@ -45,6 +45,7 @@ class RunPort final : public UvHandles, Passthrough::Owner {
       loop_->receive(toInt(field(source, "inbox")), shown, passthrough_, std::move(credentials));
       if (ledger_) inbox_ = sys::Fd::duplicate(toInt(field(source, "inbox")));
       if (inbox_ && !ledger_->add(inbox_.get(), run::Standing::kInbox)) inbox_.reset();
+      if (inbox_) ledger_->flush();
     }
     uv_prepare_init(uvLoop(), &prepare_);
     uv_idle_init(uvLoop(), &idle_);
@@ -68,6 +69,11 @@ class RunPort final : public UvHandles, Passthrough::Owner {
     if (inbox_) ledger_->remove(inbox_.get());
     inbox_.reset();
     stopped_ = true;
+  }
+
+  void take(int fd) {
+    loop_->take(sys::Fd::duplicate(fd));
+    if (ledger_) ledger_->flush();
   }
 
   int send(Info call) {
@@ -208,8 +214,7 @@ Napi::Value openRunPort(Info info) {
   defineWhileOpen(object, "setAccepting", port,
                   [](RunPort& self, Info call) { self.loop().setAccepting(toBool(call[0])); });
   defineWhileOpen(object, "stopReading", port, [](RunPort& self, Info) { self.passthrough().stopReading(); });
-  defineWhileOpen(object, "take", port,
-                  [](RunPort& self, Info call) { self.loop().take(sys::Fd::duplicate(toInt(call[0]))); });
+  defineWhileOpen(object, "take", port, [](RunPort& self, Info call) { self.take(toInt(call[0])); });
   defineWhileOpen(object, "present", port,
                   [](RunPort& self, Info call) { self.loop().present(unwrapTlsContext(call[0])); });
   defineConnectionMethods(object, port);

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <array>
+
 #include "net/inbox.h"
 #include "sys/cpu.h"
 
@@ -9,15 +11,16 @@ namespace pentaloop::run {
 namespace {
 
 constexpr int kKeeperPatienceMs = 1000;
-// A descriptor stays open on its way, so the keeper need not wake for each. The socket holds about 270 messages.
+// A descriptor stays open on its way, so the keeper need not wake for each. The socket holds about 200 messages.
 constexpr std::chrono::milliseconds kKeeperRest(sys::kLosesDescriptorsInTransit ? 0 : 4);
 
 struct LedgerNote {
   enum Kind : uint32_t { kMemory, kAdded, kRemoved, kHandedOn };
 
   Kind kind = kMemory;
-  uint32_t entry = 0;
+  uint32_t count = 0;
   uint32_t ticket = 0;
+  std::array<int, sys::kMostPassed> entries{};
 
   std::span<char> bytes() { return {reinterpret_cast<char*>(this), sizeof *this}; }
 };
@@ -27,12 +30,12 @@ bool awaitSocket(int socket, int16_t event, int timeoutMs) {
   return poll(&wanted, 1, timeoutMs) != 0;
 }
 
-bool post(int socket, LedgerNote note, int passed = -1) {
+bool post(int socket, LedgerNote note, std::span<const int> passed = {}) {
   // A supervisor that has been stopped holds the program up once, and not for each connection.
   static bool patient = true;
   int result = 0;
   do {
-    result = sys::sendWithDescriptor(socket, note.bytes(), passed);
+    result = sys::sendWithDescriptors(socket, note.bytes(), passed);
   } while (result == -EAGAIN && patient && awaitSocket(socket, POLLOUT, kKeeperPatienceMs));
   return patient = result == 0;
 }
@@ -46,7 +49,7 @@ Ledger::Ledger(int socket)
       shared_(sys::createSharedMemory(sizeof(LedgerMemory))),
       mapping_(sys::Mapping::ofShared(shared_.get())) {
   sys::require(sys::prepareDescriptor(socket), "fcntl");
-  post(socket_, {LedgerNote::kMemory}, shared_.get());
+  post(socket_, {LedgerNote::kMemory}, std::array{shared_.get()});
 }
 
 void Ledger::open(int socket) { ownLedger = new Ledger(socket); }
@@ -55,19 +58,31 @@ Ledger* Ledger::get() { return ownLedger; }
 
 bool Ledger::add(int fd, Standing standing) {
   if (fd <= 0 || fd >= LedgerMemory::kEntries) return false;
-  lastTicket_ = std::max(lastTicket_ + 2, 2U);
   set(fd, standing);
-  memory().entries[fd].ticket = lastTicket_;
-  return post(socket_, {LedgerNote::kAdded, static_cast<uint32_t>(fd), lastTicket_}, fd);
+  unsent_.push_back(fd);
+  if (unsent_.size() == sys::kMostPassed) flush();
+  return true;
+}
+
+void Ledger::flush() {
+  if (unsent_.empty()) return;
+  lastTicket_ = std::max(lastTicket_ + 2, 2U);
+  LedgerNote note{LedgerNote::kAdded, static_cast<uint32_t>(unsent_.size()), lastTicket_};
+  std::copy(unsent_.begin(), unsent_.end(), note.entries.begin());
+  for (const int fd : unsent_) memory().entries[fd].ticket = lastTicket_;
+  if (!post(socket_, note, unsent_)) {
+    for (const int fd : unsent_) memory().entries[fd].ticket = 0;
+  }
+  unsent_.clear();
 }
 
 void Ledger::remove(int fd) {
   if ((memory().entries[fd].ticket.exchange(0) & LedgerMemory::kHeld) == 0) return;
-  post(socket_, {LedgerNote::kRemoved, static_cast<uint32_t>(fd)});
+  post(socket_, {LedgerNote::kRemoved, 1, 0, {fd}});
 }
 
 bool Ledger::handOn(int fd) {
-  if (!post(socket_, {LedgerNote::kHandedOn, static_cast<uint32_t>(fd)})) return false;
+  if (!post(socket_, {LedgerNote::kHandedOn, 1, 0, {fd}})) return false;
   memory().entries[fd].ticket = 0;
   return true;
 }
@@ -105,16 +120,19 @@ void Keeper::run() {
 bool Keeper::read(std::vector<Left>& left) {
   for (;;) {
     LedgerNote note;
-    sys::Fd passed;
-    const int result = sys::receiveWithDescriptor(socket_.get(), note.bytes(), passed);
+    std::array<sys::Fd, sys::kMostPassed> passed;
+    const int result = sys::receiveWithDescriptors(socket_.get(), note.bytes(), passed);
     if (result <= 0) return result != 0 && result != -ECONNRESET;
-    if (note.kind == LedgerNote::kMemory && passed) mapping_.emplace(sys::Mapping::ofShared(passed.get()));
-    if (note.kind == LedgerNote::kMemory || !mapping_ || note.entry >= LedgerMemory::kEntries) continue;
-    auto before = held_.extract(note.entry);
-    if (before && note.kind == LedgerNote::kHandedOn) left.push_back({std::move(before.mapped()), Standing::kIdle});
-    std::atomic<uint32_t>& ticket = memory().entries[note.entry].ticket;
-    if (passed && ticket.compare_exchange_strong(note.ticket, note.ticket | LedgerMemory::kHeld)) {
-      held_.emplace(note.entry, std::move(passed));
+    if (note.kind == LedgerNote::kMemory && passed[0]) mapping_.emplace(sys::Mapping::ofShared(passed[0].get()));
+    for (size_t i = 0; mapping_ && i < std::min<size_t>(note.count, passed.size()); i++) {
+      const int fd = note.entries[i];
+      if (fd < 0 || fd >= LedgerMemory::kEntries) continue;
+      auto before = held_.extract(fd);
+      if (before && note.kind == LedgerNote::kHandedOn) left.push_back({std::move(before.mapped()), Standing::kIdle});
+      uint32_t sent = note.ticket;
+      if (passed[i] && memory().entries[fd].ticket.compare_exchange_strong(sent, sent | LedgerMemory::kHeld)) {
+        held_.emplace(fd, std::move(passed[i]));
+      }
     }
   }
 }
@@ -131,7 +149,7 @@ void Keeper::settle(std::vector<Left>& left) {
       continue;
     }
     if (standing == Standing::kUnframed) sys::resetOnClose(socket.get());
-    const bool wasRead = standing == Standing::kIdle && memory().reading == static_cast<int>(fd);
+    const bool wasRead = standing == Standing::kIdle && memory().reading == fd;
     left.push_back({std::move(socket), wasRead ? Standing::kStarted : standing});
   }
 }

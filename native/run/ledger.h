@@ -21,8 +21,8 @@ struct LedgerMemory {
   static constexpr uint32_t kHeld = 1;
 
   struct Entry {
-    // Even, and another for each socket that has this descriptor; 0 once it has closed. The keeper adds kHeld, and is
-    // from then on told of the close. Both sides change it in one step, so exactly one of them is first.
+    // Even, and another for each socket that has this descriptor in turn; 0 once it has closed. The keeper adds kHeld,
+    // and is from then on told of the close. Both sides change it in one step, so exactly one of them is first.
     std::atomic<uint32_t> ticket;
     // The keeper reads it only after the process has died, so it needs no order.
     std::atomic<Standing> standing;
@@ -42,8 +42,12 @@ class Ledger {
   // Null unless the process is supervised.
   static Ledger* get();
 
-  // False if the keeper cannot be given it. The other calls are only for those that it has been given.
+  // False if it has no entry. The calls that follow are only for one that has.
   bool add(int fd, Standing standing);
+  // Sends the keeper those that have been added, in one message. Call it before any is read or closed.
+  void flush();
+  // False if the keeper could not be sent it.
+  bool isSent(int fd) { return memory().entries[fd].ticket != 0; }
   void set(int fd, Standing standing) { memory().entries[fd].standing.store(standing, std::memory_order_relaxed); }
   void setReading(int fd) { memory().reading.store(fd, std::memory_order_relaxed); }
   bool isHeld(int fd) { return (memory().entries[fd].ticket & LedgerMemory::kHeld) != 0; }
@@ -59,6 +63,7 @@ class Ledger {
   const int socket_;
   const sys::Fd shared_;
   const sys::Mapping mapping_;
+  std::vector<int> unsent_;
   uint32_t lastTicket_ = 0;
 };
 
@@ -90,7 +95,7 @@ class Keeper {
   const sys::Fd socket_;
   const std::function<void()> onNews_;
   std::optional<sys::Mapping> mapping_;
-  std::unordered_map<uint32_t, sys::Fd> held_;  // by the process's descriptor
+  std::unordered_map<int, sys::Fd> held_;  // by the process's descriptor
   std::mutex mutex_;
   News news_;
   std::thread thread_;

@@ -55,6 +55,7 @@ void Passthrough::noteWritten(const Connection& connection, Bytes bytes, bool un
 }
 
 void Passthrough::onAccept(Connection& connection) {
+  if (ledger_) ledger_->flush();
   if (connection.id.slot >= states_.size()) states_.resize(connection.id.slot + 1);
   states_[connection.id.slot] = {.connection = &connection};
   tell(Event::kAccepted, connection);
@@ -70,7 +71,7 @@ void Passthrough::onOpen(Connection& connection) {
 bool Passthrough::wantsInput(const Connection& connection) const {
   if (!connection.open() || !states_[connection.id.slot].reading) return false;
   const Entered* entered = enteredOf(connection);
-  if (!entered) return true;
+  if (!entered || !ledger_->isSent(entered->fd)) return true;
   // One whose client has ended is read to that end, or its handler would never hear of it.
   if (leaving_ && !connection.peerEnded && entered->exchanges.isBetweenRequests()) return false;
   noteReading(entered->fd);

@@ -52,17 +52,17 @@ Fd bindSocket(const Address& address, bool reused, bool balanced) {
   return fd;
 }
 
-// A message, with room for one descriptor beside it.
+// A message, with room for that many descriptors beside it.
 struct Envelope {
-  explicit Envelope(std::span<char> message) : part{message.data(), message.size()} {
+  Envelope(std::span<char> message, size_t descriptors) : part{message.data(), message.size()} {
     header.msg_iov = &part;
     header.msg_iovlen = 1;
     header.msg_control = control;
-    header.msg_controllen = sizeof control;
+    header.msg_controllen = CMSG_SPACE(descriptors * sizeof(int));
   }
   iovec part;
   msghdr header{};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
+  alignas(cmsghdr) char control[CMSG_SPACE(kMostPassed * sizeof(int))]{};
 };
 
 }  // namespace
@@ -114,25 +114,26 @@ int startConnect(int fd, const Address& address) {
   return errno == EINTR ? -EINPROGRESS : -errno;
 }
 
-int sendWithDescriptor(int socket, std::span<char> message, int passed) {
-  Envelope envelope(message);
-  if (passed < 0) return std::min<int>(0, sendBytes(socket, message.data(), message.size()));
+int sendWithDescriptors(int socket, std::span<char> message, std::span<const int> passed) {
+  if (passed.empty()) return std::min<int>(0, sendBytes(socket, message.data(), message.size()));
+  Envelope envelope(message, passed.size());
   cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
   control->cmsg_level = SOL_SOCKET;
   control->cmsg_type = SCM_RIGHTS;
-  control->cmsg_len = CMSG_LEN(sizeof passed);
-  std::memcpy(CMSG_DATA(control), &passed, sizeof passed);
+  control->cmsg_len = CMSG_LEN(passed.size_bytes());
+  std::memcpy(CMSG_DATA(control), passed.data(), passed.size_bytes());
   return std::min<int>(0, retrying([&] { return sendmsg(socket, &envelope.header, kSendFlags); }));
 }
 
-int receiveWithDescriptor(int socket, std::span<char> message, Fd& passed) {
-  Envelope envelope(message);
+int receiveWithDescriptors(int socket, std::span<char> message, std::span<Fd> passed) {
+  Envelope envelope(message, passed.size());
   const int result = retrying([&] { return recvmsg(socket, &envelope.header, kReceiveFlags); });
   const cmsghdr* control = result > 0 ? CMSG_FIRSTHDR(&envelope.header) : nullptr;
-  if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof(int))) {
+  if (!control || control->cmsg_type != SCM_RIGHTS) return result;
+  for (size_t i = 0; i < passed.size() && control->cmsg_len >= CMSG_LEN((i + 1) * sizeof(int)); i++) {
     int fd = -1;
-    std::memcpy(&fd, CMSG_DATA(control), sizeof fd);
-    passed.reset(fd);
+    std::memcpy(&fd, CMSG_DATA(control) + i * sizeof fd, sizeof fd);
+    passed[i].reset(fd);
     if (kReceiveFlags == 0) fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
   return result;

@@ -27,10 +27,21 @@ int acceptFrom(int listener, Address& remote);
 // 0, -EINPROGRESS (wait for writability, then call takeSocketError) or another -errno.
 int startConnect(int fd, const Address& address);
 
-// A few bytes over a socketPair(), all or none, with a duplicate of `passed` unless that is negative. 0 or -errno.
-int sendWithDescriptor(int socket, std::span<char> message, int passed);
+inline constexpr size_t kMostPassed = 32;
 
-// The size, 0 at the end of the stream, or -errno. `passed` stays empty if the process had no descriptor to spare.
-int receiveWithDescriptor(int socket, std::span<char> message, Fd& passed);
+// A few bytes over a socketPair(), all or none, with duplicates of up to kMostPassed descriptors. 0 or -errno.
+int sendWithDescriptors(int socket, std::span<char> message, std::span<const int> passed);
+
+// The size, 0 at the end of the stream, or -errno. Those of `passed` stay empty for which the process had no room.
+int receiveWithDescriptors(int socket, std::span<char> message, std::span<Fd> passed);
+
+// The same for one, or for none if it is negative.
+inline int sendWithDescriptor(int socket, std::span<char> message, int passed) {
+  return sendWithDescriptors(socket, message, {&passed, passed < 0 ? 0U : 1U});
+}
+
+inline int receiveWithDescriptor(int socket, std::span<char> message, Fd& passed) {
+  return receiveWithDescriptors(socket, message, {&passed, 1});
+}
 
 }  // namespace pentaloop::sys

@@ -25,6 +25,42 @@ t.test('a crash costs only the requests that had started', async (t) => {
   t.match(server.stderr, /exited with code 1, and is started again[^]*killed by SIGKILL, and is started again/);
 });
 
+t.test('every framing leaves a connection ready for the replacement', async (t) => {
+  const source = `require('http').createServer((req, res) => req.resume().on('end', () => {
+    if (req.url === '/chunked') res.write('a');
+    res.statusCode = Number(req.url.slice(1)) || 200;
+    res.end(req.url === '/large' ? Buffer.alloc(8 << 20) : String(process.pid));
+    if (req.url === '/last') process.exit();
+  })).on('listening', function () { console.log('listening ' + this.address().port); })
+    .listen(0, '127.0.0.1').keepAliveTimeout = 60_000;`;
+  const server = await supervised(t, { source });
+  const head = (line, more = '') => `${line} HTTP/1.1\r\nHost: a\r\n${more}\r\n`;
+  const cases = [
+    [head('GET /chunked'), [200]],
+    [head('GET /large'), [200]],
+    [head('GET /204') + head('GET /304'), [204, 304]],
+    [head('HEAD /') + head('GET /'), ['HEAD', 200]],
+    [`${head('POST /', 'Expect: 100-continue\r\ncontent-LENGTH:  4\r\n')}\r\n\r\n`, [100, 200]],
+    [`${head('POST /', 'Transfer-Encoding: chunked\r\n')}1;a=b\r\nx\r\n0\r\nSum: 1\r\n\r\n\r\n`, [200]],
+    [head('GET /last'), [200]],
+  ];
+  const [old] = await server.who();
+  const clients = [];
+  for (const [text, replies] of cases) {
+    const client = await connect(t, server);
+    clients.push(client);
+    client.write(text);
+    for (const each of replies) {
+      const { status } = await (each === 'HEAD' || each === 100 ? client.head() : client.reply());
+      t.equal(status, each === 'HEAD' ? 200 : each);
+    }
+  }
+  await server.logged(/started again/);
+  const [pid] = await server.who();
+  t.not(pid, old);
+  for (const [index, client] of clients.entries()) t.equal((await client.request('/')).text, pid, cases[index][0]);
+});
+
 t.test('a reply without a length does not look whole', async (t) => {
   const server = await supervised(t);
   const [, pid] = await server.who();

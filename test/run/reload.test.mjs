@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import http2 from 'node:http2';
 import path from 'node:path';
 import t from 'tap';
-import { connect, isPending, isRunning, request, runCli, scratch, spawnNode, until } from '../support/index.mjs';
+import { connect, isPending, isRunning, request, root, runCli, scratch, spawnNode, until } from '../support/index.mjs';
 import { certificates, secureClient } from '../tls/support.mjs';
-import { release, supervised } from './supervised.mjs';
+import { operate, release, supervised } from './supervised.mjs';
 import { startProgram } from './support.mjs';
 
 // One of them mostly waits.
@@ -132,6 +132,34 @@ t.test('a restart that fails brings the old code back', async (t) => {
   t.match(await server.deploy('restart', 'throw new Error("no config")'), { code: 1, stderr: /no config/ });
   await load.advance();
   t.ok((await load.check(t)).every(({ text }) => text.startsWith('one ')));
+});
+
+t.test('a release behind a link', async (t) => {
+  const cwd = scratch(t, { '1/app.js': release('one'), '2/app.js': release('two') });
+  const link = path.join(cwd, 'current');
+  const point = (name) => (fs.symlinkSync(name, `${link}.new`), fs.renameSync(`${link}.new`, link));
+  point('1');
+  const server = operate(t, await startProgram(t, ['--supervise', 'app.js'], { cwd: link, env: { PWD: link } }), link);
+  await server.who();
+  point('2');
+  t.equal((await request(server, '/exit')).status, 500);
+  t.equal((await server.who())[0], 'one', 'a crash is no deployment');
+  t.match(await server.command('reload'), { code: 0 });
+  t.equal((await server.who())[0], 'two');
+});
+
+t.test('a server answers only its own user', { skip: process.getuid() !== 0 && 'it takes root' }, async (t) => {
+  const server = await supervised(t);
+  const asNobody = (code) => {
+    const load = (name) => `require(${JSON.stringify(path.join(root, 'dist', name))})`;
+    const start = `const { askServer } = ${load('monitoring/control.js')}, { control } = ${load('bridge/control.js')};`;
+    return spawnNode(t, ['-e', `${start} process.setuid(65534); ${code}`]).exit();
+  };
+  t.match(await asNobody(`askServer(${server.child.pid}, 'reload')`), { code: 1, stderr: /answers only its own user/ });
+  const unchecked = `new net.Socket({ fd: control.connect(${server.child.pid}) }).on('error', () => {})
+    .on('data', (bytes) => console.log(String(bytes))).write('{"name":"reload"}\\n')`;
+  t.match(await asNobody(unchecked), { code: 0, stdout: /^$/ });
+  t.same(server.notes(), ['start one']);
 });
 
 t.test('--wait-ready', async (t) => {

@@ -1,5 +1,4 @@
 // What the supervisor of a program and that program's copies tell each other. None of it is on a request's path.
-import type { ModuleList, OldModules } from '../../runtime/messages.js';
 import type { Program } from '../options.js';
 
 /** Where a copy has its two sockets to the supervisor. The first copy's parent is the supervisor. */
@@ -19,8 +18,9 @@ export interface PortName {
 export interface ReleaseStart {
   type: 'start';
   program: Program;
-  oldModules: OldModules | undefined;
-  /** One for each of `ports`, and then the admin port's. */
+  /** Whether it is to run the code that an earlier release has saved. */
+  hasSources: boolean;
+  /** That code's, then one for each of `ports`, and then the admin port's. */
   fds: number[];
   ports: PortName[];
   /** The keys of the ports on which it has to listen to be ready. */
@@ -47,7 +47,8 @@ export type FromSupervised =
   | { type: 'closed'; key: string }
   /** Another copy: the supervisor's ends of its two sockets, and its parent watch. */
   | { type: 'copy'; fds: number[] }
-  | { type: 'modules'; list: ModuleList }
+  /** The code that it has loaded, for its replacements. */
+  | { type: 'sources'; fds: number[] }
   /** An error that nothing has caught so far. */
   | { type: 'threw'; stack: string }
   /** It asks to be replaced. `reason` completes "The program …". */

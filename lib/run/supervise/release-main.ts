@@ -1,4 +1,6 @@
 // The entry of a supervised program's first copy.
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { host } from '../../bridge/host.js';
 import { processes } from '../../bridge/processes.js';
 import { awaitMessage } from '../../ipc-channel.js';
 import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
@@ -13,13 +15,20 @@ import { SupervisedFirst } from './supervised-first.js';
 async function main(): Promise<void> {
   processes.watchParent(PARENT_WATCH_FD);
   const start = awaitMessage<ReleaseStart>(FIRST_COPY_FDS.messages);
-  const { program, oldModules } = start;
+  const { program } = start;
+  const fds = start.fds.map(() => processes.takeDescriptor());
+  const saved = start.hasSources ? fds.shift() : undefined;
+  const sources = saved === undefined ? new Sources(pathToFileURL(program.script).href) : Sources.load(saved);
+  if (saved !== undefined) host.close(saved);
+  program.script = fileURLToPath(sources.app);
+  const oldModules = sources.changed();
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- seldom needed, and then at once
   if (oldModules) (require('../../worker/old-modules.js') as typeof OldModules).useOldModules(oldModules);
   Sources.inherited = oldModules;
   const first = new FirstCopy(program, program.options, start.restarts);
   await first.prepare();
-  const supervised = new SupervisedFirst(first, start);
+  const savesCode = program.options.supervise && saved === undefined;
+  const supervised = new SupervisedFirst(first, { ...start, fds }, savesCode ? sources : undefined);
   prepareCopy(program, 0, () => supervised);
   process.nextTick(runEntry, program);
 }

@@ -2,13 +2,13 @@
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
 import { ledger, Standing } from '../../bridge/ledger.js';
 import { processes } from '../../bridge/processes.js';
 import { IpcChannel } from '../../ipc-channel.js';
 import { Child, describeExit } from '../../supervisor/process/child.js';
 import { relayParentMessages } from '../../supervisor/process/parent-messages.js';
-import type { Sources } from '../../supervisor/sources.js';
 import type { KeptPorts } from './kept-ports.js';
 import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervised } from './messages.js';
 
@@ -20,7 +20,9 @@ const LAST_CALL_MS = 2000;
 /** What a release runs. A replacement gets the same, whatever is on disk by then. */
 export interface Code {
   cwd: string;
-  sources: Sources;
+  script: string;
+  /** The descriptor of its modules, once a release has saved them. */
+  sources?: number;
 }
 
 export interface ReleaseEvents {
@@ -218,7 +220,7 @@ export class ProgramRelease {
       case 'listening':
         if (fds.length > 0) this.ports.add(message.port, fds[0]);
         this.open.add(message.port.key);
-        this.listenedAt = Math.min(this.listenedAt, performance.now());
+        this.listenedAt = Math.min(this.listenedAt, nowMs());
         break;
       case 'closed':
         this.open.delete(message.key);
@@ -226,8 +228,8 @@ export class ProgramRelease {
       case 'copy':
         this.addCopy(fds);
         break;
-      case 'modules':
-        this.code.sources.keep(message.list);
+      case 'sources':
+        this.code.sources = fds[0];
         break;
       case 'threw':
         if (copy === this.first) this.stack = message.stack;

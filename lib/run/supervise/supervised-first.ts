@@ -4,6 +4,7 @@ import { processes } from '../../bridge/processes.js';
 import type { Bind } from '../../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../../node-http/node-internals.js';
 import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
+import type { Sources } from '../../supervisor/sources.js';
 import { listModules } from '../../worker/list-modules.js';
 import { CopyProcess } from '../copy-process.js';
 import type { FirstCopy } from '../first-copy.js';
@@ -15,20 +16,28 @@ import { SupervisedCopy } from './supervised-copy.js';
 export class SupervisedFirst extends SupervisedCopy {
   private readonly ports: InheritedPorts;
   private readonly adminFd: number | undefined;
-  private readonly modules: ReturnType<typeof listModules> | undefined;
+  private saveCode: (() => void) | undefined;
   private admin: Promise<unknown> | undefined;
   private state: 'waiting' | 'serving' | 'leaving' = 'waiting';
   private isReady = false;
 
+  /** With `sources`, it saves its code there once it is ready. */
   constructor(
     private readonly first: FirstCopy,
     private readonly start: ReleaseStart,
+    sources: Sources | undefined,
   ) {
     super(first, first.watch, FIRST_COPY_FDS);
-    const fds = start.fds.map(() => processes.takeDescriptor());
+    const { fds } = start;
     this.adminFd = fds[start.ports.length];
     this.ports = new InheritedPorts(start.ports, fds, (key) => this.ipc.send({ type: 'closed', key }));
-    this.modules = start.program.options.supervise ? listModules() : undefined;
+    if (sources) {
+      const modules = listModules();
+      this.saveCode = () => {
+        sources.keep(modules());
+        this.send({ type: 'sources', fds: [sources.save()] });
+      };
+    }
     CopyProcess.introduce = (ends) => this.send({ type: 'copy', fds: ends });
     if (!start.waits) this.serve();
   }
@@ -45,7 +54,7 @@ export class SupervisedFirst extends SupervisedCopy {
     if (news) this.send({ type: 'listening', ...news });
     if (this.isReady || !this.start.expected.every((key) => this.ports.isAnnounced(key))) return;
     this.isReady = true;
-    if (this.modules) this.ipc.send({ type: 'modules', list: this.modules() });
+    this.saveCode = void this.saveCode?.();
     this.sayReady();
   }
 

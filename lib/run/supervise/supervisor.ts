@@ -1,10 +1,10 @@
 // `pentaloop run --supervise` and `--watch`: starts, replaces and ends the releases of a program. No request passes
 // through this process.
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { nowMs } from '../../bridge/clock.js';
+import { host } from '../../bridge/host.js';
 import { report } from '../../report.js';
 import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
 import { Release } from '../../supervisor/release.js';
-import { Sources } from '../../supervisor/sources.js';
 import { resolveEntry } from '../entry.js';
 import type { Program } from '../options.js';
 import { KeptPorts } from './kept-ports.js';
@@ -19,7 +19,6 @@ const FRESH_MS = 10_000;
 
 export type Exit = Pick<Ending, 'code' | 'signal'>;
 
-const codeAt = (script: string): Code => ({ cwd: process.cwd(), sources: new Sources(pathToFileURL(script).href) });
 const stopping = (): Error => new Error('The server is stopping');
 
 export class ProgramSupervisor {
@@ -28,6 +27,7 @@ export class ProgramSupervisor {
   private finish!: (exit: Exit) => void;
   private readonly ports = new KeptPorts();
   private readonly releases = new Set<ProgramRelease>();
+  private readonly codes = new Set<Code>();
   private readonly link = Release.find();
   private readonly crashes = new Backoff();
   private readonly renewals = new Backoff(LONGEST_RENEWAL_PAUSE_MS);
@@ -77,7 +77,8 @@ export class ProgramSupervisor {
   async restartAtChange(): Promise<boolean> {
     if (this.isRestarting) return false;
     this.isRestarting = true;
-    const step = async (): Promise<void> => this.employ(await this.startAfter(codeAt(this.program.script)));
+    const step = async (): Promise<void> =>
+      this.employ(await this.startAfter({ script: this.program.script, cwd: process.cwd() }));
     await (this.commands = this.commands.then(step).catch(() => {}));
     return true;
   }
@@ -132,7 +133,7 @@ export class ProgramSupervisor {
   /** A link on the way to the working directory or to the script may lead to another folder by now. */
   private codeOnDisk(): Code {
     if (this.link) process.chdir(this.link.link);
-    return codeAt(resolveEntry(this.script));
+    return { script: resolveEntry(this.script), cwd: process.cwd() };
   }
 
   private spawn(code: Code, waits: boolean): ProgramRelease {
@@ -140,9 +141,9 @@ export class ProgramSupervisor {
     const ports = this.ports.all;
     const start: ReleaseStart = {
       type: 'start',
-      program: { ...this.program, script: fileURLToPath(code.sources.app) },
-      oldModules: code.sources.changed(),
-      fds: [...ports.map(({ fd }) => fd), ...(this.adminFd === undefined ? [] : [this.adminFd])],
+      program: { ...this.program, script: code.script },
+      hasSources: code.sources !== undefined,
+      fds: [code.sources ?? [], ports.map(({ fd }) => fd), this.adminFd ?? []].flat(),
       ports: ports.map(({ name }) => name),
       expected: ports.map(({ name }) => name.key).filter((key) => this.current.open.has(key)),
       waits,
@@ -153,6 +154,7 @@ export class ProgramSupervisor {
       onUnfit: (reason) => this.renew(release, reason),
     });
     this.releases.add(release);
+    this.codes.add(code);
     void release.until(() => release.isGone).then(() => this.releases.delete(release));
     return release;
   }
@@ -199,6 +201,11 @@ export class ProgramSupervisor {
   private employ(release: ProgramRelease): void {
     clearTimeout(this.replacing);
     this.current = release;
+    for (const code of this.codes) {
+      if (code === release.code || code === this.onTrial?.code) continue;
+      this.codes.delete(code);
+      if (code.sources !== undefined) host.close(code.sources);
+    }
     void release.until(() => release.isReady || release.ending, this.startMs).then(() => release.serve());
     void release.until(() => release.ending).then(() => this.onEnd(release, release.ending as Ending));
   }
@@ -207,7 +214,7 @@ export class ProgramSupervisor {
     if (release !== this.current || this.isRestarting || this.isStopping) return;
     const { options, watchList } = this.program;
     const hasFinished = ending.code === 0 && release.open.size === 0;
-    const young = performance.now() - release.listenedAt < YOUNG_MS;
+    const young = nowMs() - release.listenedAt < YOUNG_MS;
     this.crashes.noteDeath(young, young && !release.hasHadWork);
     // It may want a port that is kept here under another address.
     if (ending.stack?.includes('EADDRINUSE') && release.open.size === 0 && this.ports.all.length > 0 && watchList) {
@@ -236,7 +243,7 @@ export class ProgramSupervisor {
   private renew(release: ProgramRelease, reason: string): void {
     if (release !== this.current || this.isRenewing) return;
     this.isRenewing = true;
-    this.renewals.noteDeath(performance.now() - release.listenedAt < FRESH_MS + this.renewals.pauseMs, false);
+    this.renewals.noteDeath(nowMs() - release.listenedAt < FRESH_MS + this.renewals.pauseMs, false);
     const step = async (): Promise<void> => {
       if (release !== this.current || release.ending || this.isStopping) return;
       report('the program %s, and is replaced', reason);
