@@ -80,9 +80,10 @@ export const floor = () => ({ command: ({ port }) => [compile('floor'), `${port}
 /**
  * One nginx process, tuned as its manual advises.
  * @param {(place: import('./types.mjs').Place) => string} server the inside of a `server` block, `listen` included
+ * @param {(place: import('./types.mjs').Place) => string} [http] what goes before that block
  * @returns {Subject}
  */
-export function nginx(server) {
+export function nginx(server, http) {
   return {
     needs: ['nginx'],
     compiled: true,
@@ -94,6 +95,7 @@ export function nginx(server) {
         http {
           access_log off; default_type text/plain; ${temporary.join(' ')}
           sendfile on; tcp_nopush on; open_file_cache max=100; keepalive_requests 1000000000;
+          ${http?.(place) ?? ''}
           server { ${server(place)} }
         }`;
       writeFileSync(join(place.dir, 'nginx.conf'), config);

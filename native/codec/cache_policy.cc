@@ -9,6 +9,13 @@ namespace {
 // RFC 9111, 1.2.2.
 constexpr int64_t kMostSeconds = int64_t{1} << 31;
 
+bool isTokenOrQuoted(Bytes text) {
+  if (!text.starts_with('"')) return std::ranges::all_of(text, isToken);
+  size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return end == text.size() - 1;
+}
+
 void readSeconds(std::optional<int64_t>& into, Bytes argument) {
   if (argument.size() > 2 && argument.starts_with('"') && argument.ends_with('"')) {
     argument = argument.substr(1, argument.size() - 2);
@@ -35,15 +42,18 @@ bool isAboutRequest(int status) { return status == 206 || status == 304 || statu
 
 }  // namespace
 
-CacheControl::CacheControl(Bytes list) {
-  // A quote that is never closed would hide the directives behind it.
-  noStore = std::ranges::count(list, '"') % 2 != 0 && list.find('\\') == Bytes::npos;
+CacheControl::CacheControl(Bytes lines, Bytes lowerName) {
+  forEachField(lines, [&](const Field& field) {
+    if (field.is(lowerName)) read(field.value);
+  });
+}
+
+void CacheControl::read(Bytes list) {
   while (!list.empty()) {
     Bytes argument = takeQuotedElement(list);
     const Bytes name = takeFront(argument, std::ranges::find_if_not(argument, isToken) - argument.begin());
-    // Some write a semicolon or a space for the comma, and what follows may be `private`.
-    if (!argument.starts_with("=\"") && argument.find_first_of("; ") != Bytes::npos) noStore = true;
-    takeFront(argument, 1);
+    // A semicolon in place of a comma, or a quote that is never closed, may hide a `private`.
+    if (!argument.empty() && (takeFront(argument, 1) != "=" || !isTokenOrQuoted(argument))) noStore = true;
     const auto is = [&](Bytes lower) { return equalsLower(name, lower); };
     if (is("max-age")) readSeconds(maxAge, argument);
     if (is("s-maxage")) readSeconds(sharedMaxAge, argument);
@@ -60,11 +70,14 @@ CacheControl::CacheControl(Bytes list) {
 }
 
 std::optional<CachePolicy> cachePolicyOf(int status, Bytes lines, int64_t now) {
-  const CacheControl control(fieldOf(lines, "cache-control"));
+  const CacheControl control(lines);
   std::string expires;
   const bool hasExpires = joinField(lines, "expires", expires);
   if (!control.sharedMaxAge && !control.maxAge && !hasExpires) return {};
   if (control.noStore || control.isPrivate || status < 200 || isAboutRequest(status)) return {};
+  // RFC 9213. What a CDN may keep, the app can purge there and not here. So only its refusals count.
+  const CacheControl ofCdn(lines, "cdn-cache-control");
+  if (ofCdn.noStore || ofCdn.isPrivate || ofCdn.noCache) return {};
   if (control.mustUnderstand && reasonOf(status).empty()) return {};
   if (std::string cookie; joinField(lines, "set-cookie", cookie)) return {};
   // It does not end, and its client wants only what is new.

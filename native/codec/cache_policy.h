@@ -10,7 +10,7 @@ namespace pentaloop::http {
 
 // A directive that is there but malformed, or there twice, gives the shortest time that it could mean.
 struct CacheControl {
-  explicit CacheControl(Bytes list);
+  explicit CacheControl(Bytes lines, Bytes lowerName = "cache-control");
 
   std::optional<int64_t> maxAge;
   std::optional<int64_t> sharedMaxAge;
@@ -22,6 +22,9 @@ struct CacheControl {
   bool noCache = false;
   bool mustRevalidate = false;
   bool mustUnderstand = false;
+
+ private:
+  void read(Bytes list);
 };
 
 struct CachePolicy {

@@ -47,6 +47,18 @@ t.test('after a reply that is not shareable, all go on in parallel', async (t) =
   );
 });
 
+t.test('requests with credentials go on in parallel after a reply that is not for them', async (t) => {
+  await lead(t, '/login', replyWith('max-age=600', { gate: 'login' }));
+  const clients = await crowd(t, '/login', (index) => ({
+    ...replyWith('max-age=600', { gate: 'users' }),
+    Cookie: index,
+  }));
+  journal.open('login');
+  await until(() => calls('/login') === 11);
+  journal.open('users');
+  t.equal(new Set((await repliesOf(clients)).map(({ text }) => text)).size, 10);
+});
+
 t.test('a crowd costs one call for each variant', async (t) => {
   const headersOf = (index) => ({
     ...replyWith('max-age=600', { gate: 'vary', text: `${index % 3}`, headers: { Vary: 'X-A' } }),

@@ -29,6 +29,7 @@ t.test('what is never stored', async (t) => {
     replyWith('no-store, max-age=600'),
     replyWith('public, max-age=600', { headers: { 'Set-Cookie': 'a=b' } }),
     replyWith('public, max-age=600', { headers: { Vary: '*' } }),
+    replyWith('max-age=600', { headers: { 'CDN-Cache-Control': 'private' } }),
     { ...FRESH, Cookie: 'a=b' },
     { ...FRESH, Authorization: 'Bearer a' },
     { ...FRESH, 'Cache-Control': 'no-store' },
@@ -97,6 +98,8 @@ t.test('stale-while-revalidate answers at once, and refreshes once', async (t) =
   journal.open('swr');
   await until(async () => (await get('/swr')).text === 'new');
   t.equal(calls('/swr'), 2);
+  await get('/deleted', old('stale-while-revalidate=600'));
+  await until(async () => (await get('/deleted', replyWith(undefined, { status: 404 }))).status === 404);
   await get('/past', old('stale-while-revalidate=50'));
   t.not((await get('/past')).text, 'old', 'but not past its time');
 });

@@ -7,6 +7,7 @@ namespace {
 
 // Once for the URL, and once more for its own variant of that.
 constexpr uint8_t kMostWaits = 2;
+constexpr Bytes kNotForEveryone = "request";
 
 // `before` may have found out who asks, from any header.
 bool isPersonal(const Question& question) { return question.hasCredentials || question.guarded; }
@@ -43,20 +44,25 @@ void Cache::setVariant(const std::vector<std::string>& vary, Bytes lines, Bytes 
   if (forwarded) http::appendVariant(variant_, lines, "x-forwarded-proto");
 }
 
-CacheStore::Entry* Cache::lookUp(const Question& question, bool& isKnown) {
+CacheStore::Entry* Cache::lookUp(const Question& question, Bytes& reason) {
   CacheStore::Resource* resource = store_.find(key_);
-  isKnown = resource != nullptr;
+  reason = resource ? "vary-miss" : "uri-miss";
   static const std::vector<std::string> kNothing;
   setVariant(resource ? resource->vary : kNothing, question.lines, question.acceptEncoding, question.forwarded);
   if (!resource) return nullptr;
   const auto found = resource->variants.find(variant_);
   if (found == resource->variants.end()) return nullptr;
   const StoredReply& reply = *found->second.reply;
-  if (isPersonal(question) && !reply.policy.forEveryone) return nullptr;
+  if (isPersonal(question) && !reply.policy.forEveryone) {
+    reason = kNotForEveryone;
+    return nullptr;
+  }
   // The app may have chosen another encoding than `compress` would.
   const bool isChosen =
       !reply.encoding.empty() && !encodings_.empty() && std::ranges::count(resource->vary, "accept-encoding") > 0;
-  return isChosen && http::weightOf(question.acceptEncoding, reply.encoding) <= 0 ? nullptr : &found->second;
+  if (isChosen && http::weightOf(question.acceptEncoding, reply.encoding) <= 0) return nullptr;
+  reason = "stale";
+  return &found->second;
 }
 
 Responder::Outcome Cache::respond(const Question& question, HeldRequest* held, Answer& answer) {
@@ -73,13 +79,12 @@ Responder::Outcome Cache::respond(const Question& question, HeldRequest* held, A
     return Outcome::kPass;
   }
 
-  bool isKnown = false;
-  CacheStore::Entry* entry = lookUp(question, isKnown);
+  Bytes reason;
+  CacheStore::Entry* entry = lookUp(question, reason);
   const Micros now = context_.now;
   // A refresh would run `before` a second time for one request.
   const int64_t grace = entry && !question.guarded ? entry->reply->policy.staleWhileRevalidate : 0;
-  if (!entry || !entry->reply->lasts(now, grace))
-    return held ? onMiss(question, *held, entry, isKnown) : Outcome::kHold;
+  if (!entry || !entry->reply->lasts(now, grace)) return held ? onMiss(question, *held, entry, reason) : Outcome::kHold;
 
   const std::shared_ptr<const StoredReply> reply = entry->reply;
   const bool refreshes = !reply->lasts(now) && !leaderOf_.contains(key_ + '\n' + variant_);
@@ -95,10 +100,10 @@ Responder::Outcome Cache::respond(const Question& question, HeldRequest* held, A
 }
 
 Responder::Outcome Cache::onMiss(const Question& question, HeldRequest& held, const CacheStore::Entry* entry,
-                                 bool isKnown) {
+                                 Bytes reason) {
   const std::string crowd = key_ + '\n' + variant_;
   const uint64_t hash = KeyHash()(crowd) + isPersonal(question);
-  const bool mayShare = held.waits < kMostWaits && unsharedSlot(hash) != hash;
+  const bool mayShare = held.waits < kMostWaits && reason != kNotForEveryone && unsharedSlot(hash) != hash;
   const auto leader = leaderOf_.find(crowd);
   if (mayShare && leader != leaderOf_.end()) {
     held.waits++;
@@ -106,7 +111,6 @@ Responder::Outcome Cache::onMiss(const Question& question, HeldRequest& held, co
     return Outcome::kHold;
   }
   context_.counters.cacheMisses.add();
-  const Bytes reason = entry ? "stale" : isKnown ? "vary-miss" : "uri-miss";
   auto fetch =
       std::make_unique<CacheFetch>(*this, question, reason, entry ? entry->reply : nullptr, isPersonal(question));
   fetch->job = held.job->id;

@@ -26,9 +26,10 @@ class Cache final : public Responder {
   friend class CacheFetch;
   friend class Invalidation;
 
-  CacheStore::Entry* lookUp(const Question& question, bool& isKnown);
+  // `reason` is what Cache-Status says if the request goes on to the app.
+  CacheStore::Entry* lookUp(const Question& question, Bytes& reason);
   void setVariant(const std::vector<std::string>& vary, Bytes lines, Bytes acceptEncoding, bool forwarded);
-  Outcome onMiss(const Question& question, HeldRequest& held, const CacheStore::Entry* entry, bool isKnown);
+  Outcome onMiss(const Question& question, HeldRequest& held, const CacheStore::Entry* entry, Bytes reason);
   void refresh(const Question& question, const HeldRequest& held, std::shared_ptr<const StoredReply> stale);
   // `status` is the parameters of Cache-Status.
   void answerFrom(const StoredReply& reply, Bytes conditions, bool isGet, Bytes status, Answer& answer) const;

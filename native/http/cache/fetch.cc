@@ -82,6 +82,12 @@ void CacheFetch::markUnshared() {
   leave(Waiters::kGoAlone);
 }
 
+// The stale reply is outdated too, and must not go on standing in for one that is never stored.
+void CacheFetch::giveUp() {
+  if (stale_ && entered_) cache_.store_.erase(key_);
+  markUnshared();
+}
+
 // A failure may be that of `before`, which has then let nobody through.
 bool CacheFetch::mayServeStale() const {
   return stale_ && !guarded_ && stale_->lasts(cache_.context_.now, stale_->policy.staleIfError);
@@ -102,7 +108,7 @@ bool CacheFetch::onRecord(Job& from, const Record& record, std::string& lines) {
   if (!coming_) return true;
   // Its bytes would go straight to the socket.
   if (kind == Kind::kOffer) return false;
-  if (kind == Kind::kFile || kind == Kind::kTrailers) markUnshared();
+  if (kind == Kind::kFile || kind == Kind::kTrailers) giveUp();
   if (kind != Kind::kReply && kind != Kind::kWrite && kind != Kind::kFinish) return true;
   const size_t headerBytes = kind == Kind::kReply ? record.as<fields::Reply>().headerBytes : 0;
   onBody(from, record, record.has(kLent) ? from.worker->channel->lent : record.payload().substr(headerBytes));
@@ -128,8 +134,7 @@ bool CacheFetch::onHead(const Record& record, std::string& lines) {
     if (describe(*reply, http::updatedFields(stale_->headers, given))) {
       store(reply);
     } else {
-      if (entered_) cache_.store_.erase(key_);
-      markUnshared();
+      giveUp();
     }
     return false;
   }
@@ -147,10 +152,10 @@ bool CacheFetch::onHead(const Record& record, std::string& lines) {
   } else if (describe(*reply, std::move(headers)) && length_.value_or(0) <= cache_.config_.itemBytes) {
     reply->body = cache_.store_.newBody();
     coming_ = std::move(reply);
-    if (!cache_.store_.resize(*coming_->body, length_.value_or(0))) markUnshared();
+    if (!cache_.store_.resize(*coming_->body, length_.value_or(0))) giveUp();
   } else {
     // A failure says nothing of the next reply, for which a crowd had better wait.
-    status_ >= 500 ? leave(Waiters::kGoAlone) : markUnshared();
+    status_ >= 500 ? leave(Waiters::kGoAlone) : giveUp();
   }
   lines.append(coming_ && length_ ? "; stored\r\n" : "\r\n");
   return true;
@@ -167,7 +172,7 @@ bool CacheFetch::describe(StoredReply& reply, std::string headers) const {
   // The time that the app has taken is no age: the reply has not travelled, and a slow route would be stale at birth.
   reply.bornAt = cache_.context_.now - reply.policy.age * kSecond;
   if (!policy || (personal_ && !reply.policy.forEveryone)) return false;
-  if (http::CacheControl(http::fieldOf(lines_, "cache-control")).noStore) return false;
+  if (http::CacheControl(lines_).noStore) return false;
   const int64_t grace = std::max(reply.policy.staleWhileRevalidate, reply.policy.staleIfError);
   return reply.lasts(cache_.context_.now, grace) || !reply.etag.empty() || !reply.lastModified.empty();
 }
@@ -179,7 +184,7 @@ void CacheFetch::onBody(const Job& from, const Record& record, Bytes bytes) {
   const size_t size = body.bytes.size() + bytes.size();
   const uint64_t most = length_.value_or(cache_.config_.itemBytes);
   if (size > most || (size > body.chargedBytes && !cache_.store_.resize(body, std::min<uint64_t>(most, 2 * size))))
-    return markUnshared();
+    return giveUp();
   body.bytes += bytes;
   if (!record.has(kLast)) return;
   // A handler that has been told of its client's leaving may end a stream early, and cleanly.

@@ -50,6 +50,7 @@ class CacheFetch final : public ReplyWatcher {
   void onBody(const Job& from, const Record& record, Bytes bytes);
   void store(std::shared_ptr<const StoredReply> reply);
   void markUnshared();
+  void giveUp();
   bool mayServeStale() const;
 
   Cache& cache_;
