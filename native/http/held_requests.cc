@@ -166,7 +166,8 @@ http::Head HeldRequests::parse(const HeldRequest& held) const {
 void HeldRequests::ask(HeldRequest& held) {
   const http::Head head = parse(held);
   const http::Path path = http::canonicalPath(head.target, respelled_);
-  Question question = questionOf(head, path, connectionOf(*held.job), requests_.routeOf(head, path));
+  const int route = requests_.routeOf(head, path);
+  Question question = questionOf(head, path, connectionOf(*held.job), route);
   // HTTP/2 need not announce one.
   question.hasBody |= !held.whole || held.message.size() > head.size;
   for (; held.responder < responders_.size(); held.responder++, held.waits = 0) {
@@ -177,6 +178,10 @@ void HeldRequests::ask(HeldRequest& held) {
     if (held.answered) break;
   }
   if (held.answered && !needsGuard(question, held.responder)) return beginSending(held);
+  if (!held.answered && question.fixed) {
+    replies_.answer(Stream::of(*held.job), *requests_.routeNumbered(route)->fixed);
+    return jobs_.release(*held.job, Fault::kNone);
+  }
   held.step = Step::kForWorker;
   if (const Id job = held.job->id; !submit(held)) forWorker_.push_back(job);
 }

@@ -27,7 +27,7 @@ async function reply(req) {
 export const make = (guarded) => ({
   init: attach,
   before: guarded ? (req) => (note('guard'), req.header('x-key') ? undefined : { status: 401 }) : undefined,
-  routes: { '/open': { handle: reply, skipBefore: true } },
+  routes: { '/assets/health': 'fine', '/open': { handle: reply, skipBefore: true } },
   http: reply,
 });
 

@@ -131,6 +131,7 @@ t.test('files are sent while the one copy of the app is stuck', async (t) => {
   const stuck = request(server, '/stuck', { headers: replyWith(undefined, { block: 'stuck' }) });
   await journal.seen('call', { url: '/stuck' });
   t.equal(digest((await get('large.bin')).body), digest(large));
+  t.equal((await get('health')).text, 'fine', 'and so is a fixed reply behind a miss');
   t.equal(server.stats().workers.length, 1);
   journal.open('stuck');
   await stuck;

@@ -5,8 +5,8 @@
 namespace pentaloop {
 namespace {
 
-// Once for the URL, and once more for its own variant of that.
-constexpr uint8_t kMostWaits = 2;
+// For the URL, for its own variant of that, and once more if a reply was lost to a change or to its client's leaving.
+constexpr uint8_t kMostWaits = 3;
 constexpr Bytes kNotForEveryone = "request";
 
 // `before` may have found out who asks, from any header.
@@ -157,13 +157,13 @@ void Cache::answerFrom(const StoredReply& reply, Bytes conditions, bool isGet, B
 void Cache::invalidate(const std::string& key) {
   store_.erase(key);
   for (auto found = fetches_.find(key); found != fetches_.end(); found = fetches_.find(key)) {
-    found->second.first()->leave(CacheFetch::Waiters::kStartOver);
+    found->second.first()->leave(CacheFetch::Waiters::kLookAgain);
   }
 }
 
 void Cache::clear() {
   store_.clear();
-  while (!fetches_.empty()) fetches_.begin()->second.first()->leave(CacheFetch::Waiters::kStartOver);
+  while (!fetches_.empty()) fetches_.begin()->second.first()->leave(CacheFetch::Waiters::kLookAgain);
   std::ranges::fill(unshared_, 0);
 }
 

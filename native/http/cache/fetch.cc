@@ -63,7 +63,6 @@ void CacheFetch::release(Waiters waiters) {
   for (const Id waiter : std::exchange(waiters_, {})) {
     HeldRequest* held = cache_.held_.wake(waiter);
     if (held && waiters == Waiters::kGoAlone) held->waits = UINT8_MAX;
-    if (held && waiters == Waiters::kStartOver) held->waits--;
   }
 }
 
@@ -98,11 +97,11 @@ bool CacheFetch::onRecord(Job& from, const Record& record, std::string& lines) {
   const Kind kind = record.kind();
   if (kind == Kind::kReply && status_ == 0) {
     // What a worker that is leaving says is of the old release.
-    if (from.worker->retiring) leave(Waiters::kStartOver);
+    if (from.worker->retiring) leave(Waiters::kLookAgain);
     if (!onHead(record, lines)) return false;
   }
   if (status_ == 0 && record.has(kFail)) {
-    leave(Waiters::kGoAlone);
+    leave(from.aborted ? Waiters::kLookAgain : Waiters::kGoAlone);
     return !mayServeStale();
   }
   if (!coming_) return true;
@@ -178,8 +177,8 @@ bool CacheFetch::describe(StoredReply& reply, std::string headers) const {
 }
 
 void CacheFetch::onBody(const Job& from, const Record& record, Bytes bytes) {
-  if (record.has(kFail) || (record.has(kLent) && bytes.empty()))
-    return leave(from.aborted ? Waiters::kStartOver : Waiters::kGoAlone);
+  const Waiters afterCut = from.aborted ? Waiters::kLookAgain : Waiters::kGoAlone;
+  if (record.has(kFail) || (record.has(kLent) && bytes.empty())) return leave(afterCut);
   StoredBody& body = *coming_->body;
   const size_t size = body.bytes.size() + bytes.size();
   const uint64_t most = length_.value_or(cache_.config_.itemBytes);
@@ -189,7 +188,7 @@ void CacheFetch::onBody(const Job& from, const Record& record, Bytes bytes) {
   if (!record.has(kLast)) return;
   // A handler that has been told of its client's leaving may end a stream early, and cleanly.
   const bool isWhole = length_ ? size == *length_ : !from.aborted && !(from.group && connectionOf(from).peerEnded);
-  if (!isWhole) return leave(Waiters::kStartOver);
+  if (!isWhole) return leave(afterCut);
   if (size < body.chargedBytes) cache_.store_.resize(body, size);
   store(coming_);
 }

@@ -13,15 +13,14 @@ inline constexpr Bytes kCacheStatus = "Cache-Status: pentaloop; ";
 class CacheFetch final : public ReplyWatcher {
  public:
   enum class Waiters : uint8_t {
-    kLookAgain,
+    kLookAgain,  // and if nothing is stored, one of them takes its place
     kGoAlone,    // each to the app, at once
-    kStartOver,  // one of them takes its place
   };
 
   // `reason` is what Cache-Status says of it, and is empty if it has no client.
   CacheFetch(Cache& cache, const Question& question, Bytes reason, std::shared_ptr<const StoredReply> stale,
              bool personal);
-  ~CacheFetch() override { leave(Waiters::kStartOver); }
+  ~CacheFetch() override { leave(Waiters::kLookAgain); }
 
   // Whether it asks the app if the stale reply still holds.
   bool validates() const;
