@@ -12,7 +12,9 @@ import { inBench } from '../harness/install.mjs';
 const { DIR, PORT, RELOADS = '200' } = process.env;
 const CLIENTS = 4;
 const PAUSE_MS = 10;
-const [main, pm2, app] = ['../dist/cli/main.js', 'node_modules/pm2/bin/pm2', 'programs/checksums.cjs'].map(inBench);
+const [main, pm2, app] = ['../dist/cli/main.js', 'node_modules/pm2/bin/pm2', 'programs/checksums.cjs'].map((file) =>
+  inBench(file),
+);
 const env = { ...process.env, RAN: join(DIR, 'ran'), PM2_HOME: join(DIR, 'pm2'), PM2_DISABLE_VERSION_CHECK: 'true' };
 // Or PM2 greets a new user, and asks its makers for the latest version.
 env.PM2_DISCRETE_MODE = 'true';

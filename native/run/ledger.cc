@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kKeeperPatienceMs = 1000;
 // A descriptor stays open on its way, so the keeper need not wake for each. The socket holds about 200 messages.
-constexpr std::chrono::milliseconds kKeeperRest(sys::kLosesDescriptorsInTransit ? 0 : 4);
+constexpr int kKeeperRestMs = sys::kLosesDescriptorsInTransit ? 0 : 10;
 
 struct LedgerNote {
   enum Kind : uint32_t { kMemory, kAdded, kRemoved, kHandedOn };
@@ -102,7 +102,9 @@ Keeper::News Keeper::takeNews() {
 
 void Keeper::run() {
   sys::nameThread("pentaloop-keep");
-  for (bool open = true; open; std::this_thread::sleep_for(kKeeperRest)) {
+  for (bool open = true; open;) {
+    // Only the process's death cuts this short.
+    awaitSocket(socket_.get(), 0, kKeeperRestMs);
     awaitSocket(socket_.get(), POLLIN, -1);
     std::vector<Left> left;
     open = read(left);

@@ -53,7 +53,7 @@ export type FromSupervised =
   | { type: 'threw'; stack: string }
   /** It asks to be replaced. `reason` completes "The program …". */
   | { type: 'unfit'; reason: string }
-  | { type: 'ready' | 'took' | 'worked' | 'leaving' | 'drained' };
+  | { type: 'ready' | 'took' | 'worked' | 'idle' | 'leaving' | 'drained' };
 
 /** What a client gets in place of the reply that the program owes it. */
 export const failureReply = (status: 500 | 504): string =>

@@ -49,6 +49,7 @@ interface Copy {
 export class ProgramRelease {
   /** The keys of the ports on which it listens. */
   readonly open = new Set<string>();
+  readonly spawnedAt = nowMs();
   /** When it first listened. */
   listenedAt = Infinity;
   hasHadWork = false;
@@ -114,6 +115,11 @@ export class ProgramRelease {
     return !this.awaitsSign && this.copies.size > 0 && this.allSaid('ready');
   }
 
+  /** Nothing kept its event loop alive, so its exit was no call of `process.exit()`. */
+  get ranOutOfWork(): boolean {
+    return this.first?.said.has('idle') === true;
+  }
+
   get isGone(): boolean {
     return this.ending !== undefined && this.copies.size === 0;
   }
@@ -166,7 +172,11 @@ export class ProgramRelease {
   /** With `toGroup`, the processes that the program has started get it too, as they would from a terminal. */
   signal(signal: NodeJS.Signals, toGroup = false): void {
     const { pid, exitCode, signalCode } = this.child.process;
-    if (pid !== undefined && exitCode === null && signalCode === null) process.kill(toGroup ? -pid : pid, signal);
+    try {
+      if (pid !== undefined && exitCode === null && signalCode === null) process.kill(toGroup ? -pid : pid, signal);
+    } catch {
+      // It has just died.
+    }
   }
 
   kill(): void {

@@ -18,6 +18,7 @@ const MEMORY_CHECK_MS = 500;
 const LONGEST_CHECK_MS = 250;
 const REQUEST_START = 'http.server.request.start';
 
+const checkMsFor = (handlerMs: number): number => Math.min(LONGEST_CHECK_MS, Math.ceil(handlerMs / 4));
 const megabytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MB`;
 
 export class SupervisedCopy implements Copy {
@@ -25,6 +26,7 @@ export class SupervisedCopy implements Copy {
   protected readonly clients = new Clients();
   private readonly isExtra: boolean;
   private hasListened = false;
+  private hasWorked = false;
 
   constructor(
     private readonly copy: Copy,
@@ -38,7 +40,7 @@ export class SupervisedCopy implements Copy {
     process.on('exit', () => this.clients.failStarted());
     const onRequest = (): void => {
       unsubscribe(REQUEST_START, onRequest);
-      this.ipc.send({ type: 'worked' });
+      this.onWork();
     };
     subscribe(REQUEST_START, onRequest);
   }
@@ -48,7 +50,7 @@ export class SupervisedCopy implements Copy {
     if (!server._handle) return;
     // An extra copy has no clients of its own.
     if (!this.isExtra) this.clients.follow(server);
-    if (!speaksHttp(server)) server.once('connection', () => this.ipc.send({ type: 'worked' }));
+    if (!speaksHttp(server)) server.once('connection', () => this.onWork());
     if (!this.hasListened) this.enforceLimits();
     this.hasListened = true;
     // By then it has not thrown in its listener for `listening`, nor closed a port that it only tried.
@@ -79,8 +81,7 @@ export class SupervisedCopy implements Copy {
   }
 
   private enforceLimits(): void {
-    const { counters, block, spec } = this.watch;
-    const { maxMemoryBytes, timeouts: { handlerMs } = {} } = spec.program.options;
+    const { maxMemoryBytes, timeouts: { handlerMs } = {} } = this.watch.spec.program.options;
     const unfit = (reason: string): void => void this.ipc.send({ type: 'unfit', reason });
     if (maxMemoryBytes) {
       setInterval(() => {
@@ -89,13 +90,22 @@ export class SupervisedCopy implements Copy {
       }, MEMORY_CHECK_MS).unref();
     }
     if (!handlerMs) return;
-    const checkMs = Math.min(LONGEST_CHECK_MS, Math.ceil(handlerMs / 4));
     setInterval(() => {
       if (this.clients.failOverdue(handlerMs)) unfit('has a handler that took longer than timeouts.handlerMs');
-    }, checkMs).unref();
+    }, checkMsFor(handlerMs)).unref();
+  }
+
+  /** Until then, what holds the thread is the program's start, and no handler. */
+  private onWork(): void {
+    if (this.hasWorked) return;
+    this.hasWorked = true;
+    this.ipc.send({ type: 'worked' });
+    const { counters, block, spec } = this.watch;
+    const handlerMs = spec.program.options.timeouts?.handlerMs;
+    if (!handlerMs) return;
     if (spec.program.stallMs === 0) run.startHeartbeat(counters, block);
     // The copy that has the client answers 504 first. It would take this one's death for a crash.
-    const limitMs = this.isExtra ? handlerMs + 3 * checkMs : handlerMs;
+    const limitMs = this.isExtra ? handlerMs + 3 * checkMsFor(handlerMs) : handlerMs;
     const context = { model: spec.program.model, stage: undefined, workerId: spec.workerId };
     this.watch.watcher.send({ type: 'killIfStuck', worker: { block, context, stallMs: 0, handlerMs: limitMs } });
   }

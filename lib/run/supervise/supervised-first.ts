@@ -39,6 +39,7 @@ export class SupervisedFirst extends SupervisedCopy {
       };
     }
     CopyProcess.introduce = (ends) => this.send({ type: 'copy', fds: ends });
+    process.once('beforeExit', () => this.ipc.send({ type: 'idle' }));
     if (!start.waits) this.serve();
   }
 

@@ -57,7 +57,12 @@ export class ProgramSupervisor {
   }
 
   reload(): Promise<void> {
-    return this.inTurn('reload', () => this.startBeside(this.codeOnDisk()));
+    return this.inTurn('reload', async () => {
+      // Or both would bind the same port.
+      const { current } = this;
+      await current.until(() => current.listenedAt !== Infinity || current.ending, this.startMs);
+      await this.startBeside(this.codeOnDisk());
+    });
   }
 
   restart(): Promise<void> {
@@ -213,8 +218,8 @@ export class ProgramSupervisor {
   private onEnd(release: ProgramRelease, ending: Ending): void {
     if (release !== this.current || this.isRestarting || this.isStopping) return;
     const { options, watchList } = this.program;
-    const hasFinished = ending.code === 0 && release.open.size === 0;
-    const young = nowMs() - release.listenedAt < YOUNG_MS;
+    const hasFinished = ending.code === 0 && (release.open.size === 0 || release.ranOutOfWork);
+    const young = nowMs() - Math.min(release.listenedAt, release.spawnedAt + this.startMs) < YOUNG_MS;
     this.crashes.noteDeath(young, young && !release.hasHadWork);
     // It may want a port that is kept here under another address.
     if (ending.stack?.includes('EADDRINUSE') && release.open.size === 0 && this.ports.all.length > 0 && watchList) {
