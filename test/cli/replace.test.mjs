@@ -21,8 +21,12 @@ eachModel(t, async (t, { options }) => {
   await load.advance();
   t.match(await server.deploy('restart', app('two')), { code: 0 });
   t.same(await server.who(), ['two']);
-  const notes = server.notes();
-  t.ok(notes.lastIndexOf('end one') < notes.indexOf('start two'), 'the old workers have ended first');
+  // Not by the release's name: under mp, an old worker may be reading the file just as it is replaced.
+  const lives = server.notes().flatMap((note) => /^(start|end) /.exec(note)?.[1] ?? []);
+  const untilLastEnd = lives.slice(0, lives.lastIndexOf('end') + 1);
+  const count = (event) => untilLastEnd.filter((each) => each === event).length;
+  t.ok(count('end') > 0);
+  t.equal(count('start'), count('end'), 'the old workers have all ended before a new one starts');
   // The other models differ only in what a reload has tests for.
   if (options.model === 'sped') {
     t.match(await server.deploy('reload', 'throw new Error("no config")'), { code: 1, stderr: /no config/ });

@@ -1,4 +1,5 @@
 // The entry of a supervised program's first copy.
+import { dirname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../../bridge/host.js';
 import { processes } from '../../bridge/processes.js';
@@ -16,6 +17,7 @@ async function main(): Promise<void> {
   processes.watchParent(PARENT_WATCH_FD);
   const start = awaitMessage<ReleaseStart>(FIRST_COPY_FDS.messages);
   const { program } = start;
+  if (program.watchList) processes.removeWithParent(dirname(program.watchList));
   const fds = start.fds.map(() => processes.takeDescriptor());
   const saved = start.hasSources ? fds.shift() : undefined;
   const sources = saved === undefined ? new Sources(pathToFileURL(program.script).href) : Sources.load(saved);
