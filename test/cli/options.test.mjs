@@ -20,7 +20,8 @@ t.test('the manual has every option, with its flags and commands', async (t) => 
   const lines = /^\| Option \|.*\n.*\n((?:\|.*\n)+)/m.exec(manual)[1].trim().split('\n');
   const documented = lines.flatMap((line) => {
     const [, names, flags, commands] = line.split('|').map(namesIn);
-    return names.map((name) => [name, { flags, commands: ['serve', ...commands].sort() }]);
+    const implied = line.includes('| only `') ? [] : ['serve'];
+    return names.map((name) => [name, { flags, commands: [...implied, ...commands].sort() }]);
   });
   const actual = rows
     .filter(({ member }) => !member)
@@ -52,8 +53,9 @@ t.test('each command takes a flag and has it in its help, or refuses it with the
     const { code, stdout } = await runCli(t, [command, '--help']);
     t.equal(code, 0);
     for (const { option, member, uses, flag, value } of rows.filter(({ flag }) => flag)) {
-      const read = () => readCommandLine(command, '', value ? [flag, '7'] : [flag]).options[option];
-      const given = !value ? true : value === 'N' ? 7 : value.endsWith('...') ? ['7'] : '7';
+      const samples = { N: ['7', 7], SIZE: ['7M', 7 << 20], 'PATH=DIR...': ['/a=b', { '/a': 'b' }] };
+      const [typed, given] = samples[value] ?? ['7', !value ? true : value.endsWith('...') ? ['7'] : '7'];
+      const read = () => readCommandLine(command, '', value ? [flag, typed] : [flag]).options[option];
       const use = uses[command];
       t.equal(stdout.includes(`\n  ${flag} `), use === true, `${command} --help: ${flag}`);
       if (use === true) t.strictSame(read(), member ? { [member]: given } : given);
