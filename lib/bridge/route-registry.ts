@@ -23,8 +23,12 @@ interface RouteRegistry {
   /** These two are those of native/core/source_words.h. */
   addWords(memory: ArrayBuffer, words: string[]): void;
   addPattern(memory: ArrayBuffer, shape: string, pattern: string): void;
+  /** That of native/http/shapes.h. */
+  declare(memory: ArrayBuffer, method: string, shape: string, pattern: string): void;
+  /** The number of the route that has this name. It is added if there is none. */
+  enter(memory: ArrayBuffer, method: string, pattern: string): number;
   /** What a report may show in place of a path, which has to begin with a slash. */
-  nameOfPath(memory: ArrayBuffer, path: string): string;
+  nameOfPath(memory: ArrayBuffer, method: string, path: string): string;
   offsets(memory: ArrayBuffer, block: number): { verdicts: number; heldMs: number };
   /** `sums` has the time held, four classes of status, and a histogram. The first route has no name. */
   read(memory: ArrayBuffer): { name: string; place?: 'loop' | 'pool'; sums: Float64Array }[];

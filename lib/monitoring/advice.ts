@@ -1,6 +1,24 @@
 // What to do about a stall.
 import type { InitContext } from '../types/app.js';
-import type { Frame } from './frames.js';
+import type { Finding, Frame } from './frames.js';
+import { partsOf, plainPattern } from './patterns.js';
+
+/** Those of a program under `run` that share its traffic. */
+export interface Copies {
+  spread: number;
+  sticky: boolean;
+}
+
+/** What is in force for a worker. */
+export interface Setting {
+  context: Pick<InitContext, 'model' | 'stage'>;
+  copies?: Copies;
+  /** It takes only the requests that were moved to it. */
+  moved?: boolean;
+}
+
+const TO_THREAD = 'move the slow function to a worker thread, with piscina';
+const MOST_NAMED = 5;
 
 /** By Node's module and the name of a function that ends in Sync, less that ending. */
 const REPLACEMENTS: [module: RegExp, advice: (name: string) => string][] = [
@@ -33,35 +51,52 @@ function forCulprit(frames: Frame[]): string | undefined {
   return undefined;
 }
 
-/** For a program under `run`. An `extra` copy is one that takes offloaded requests. */
-export function adviceForCopy(frames: Frame[], route: string | undefined, copy: 'ordinary' | 'extra'): string {
-  if (copy === 'extra') return 'Other offloaded requests go to another copy meanwhile.';
-  const cure =
-    route === undefined
-      ? 'If a request causes this, move it to another copy with --offload'
-      : `So that no other request waits for it: --offload '${route}'`;
-  const known = forCulprit(frames);
-  return known ? `${known}\n  ${cure}` : cure;
+export function aboutVariables(variables: string[]): string {
+  const names = variables.slice(0, MOST_NAMED).map((name) => `\`${name}\``);
+  const [has, it] = names.length === 1 ? ['has', 'it'] : ['have', 'them'];
+  return (
+    `The handler uses ${names.join(', ')}, which ${has} changed since the start, and each copy of the program has its ` +
+    `own. To keep ${it}, leave the route in one copy and ${TO_THREAD}.`
+  );
+}
+
+const SHARED = 'Quick requests use this route too, and offloading moves them with the slow ones.';
+
+function forCopy({ route, shared }: Finding, { context: { model }, moved }: Setting, copies: Copies): string {
+  const spreads = copies.spread > 1 && (model === 'amped' || model === 'seda');
+  if (shared && (moved || model === 'auto' || spreads || copies.sticky)) return `${SHARED} Instead, ${TO_THREAD}.`;
+  if (shared) {
+    const flags = `--model amped${copies.spread > 1 ? '' : ' --workers 4'}`;
+    return `${SHARED} Either ${TO_THREAD}, or give each request to a free copy: ${flags}`;
+  }
+  if (route === undefined) return `No request is known to have caused this. To free the thread, ${TO_THREAD}.`;
+  if (moved) return 'Only offloaded requests waited for it. If that is expected, raise timeouts.stallMs.';
+  if (model === 'auto') return 'A route that keeps holding its thread moves to the pool by itself.';
+  const [method, path] = partsOf(route);
+  return `So that no other request waits for it: --offload '${`${method} ${plainPattern(path)}`.trim()}'`;
+}
+
+function forWorker({ route, shared }: Finding, { context: { model, stage }, moved }: Setting): string {
+  if (stage !== undefined)
+    return "Only this stage's work waited. If that is what the stage is for, raise timeouts.stallMs.";
+  if (shared && (moved || model === 'auto')) return `${SHARED} Instead, ${TO_THREAD}.`;
+  if (moved) return 'Only requests of the pool waited for it. If that is expected, raise timeouts.stallMs.';
+  if (model === 'auto' && route !== undefined)
+    return 'A heavy route moves to the pool, where only others like it wait. If this CPU work is expected, raise timeouts.stallMs.';
+  if (model === 'auto') return `No request is known to have caused this. To free the thread, ${TO_THREAD}.`;
+  if (model === 'seda') return 'For CPU work, forward() to a stage, which has workers of its own.';
+  if (model === 'amped') return `Other workers, if any are free, take the requests meanwhile. Or ${TO_THREAD}.`;
+  return 'For CPU work, try the model amped, in which other requests go round a busy worker.';
 }
 
 /** `waited` says that the thread used little CPU time meanwhile. */
-export function adviceFor(
-  frames: Frame[],
-  waited: boolean,
-  { model, stage }: Pick<InitContext, 'model' | 'stage'>,
-): string {
+export function adviceFor(frames: Frame[], waited: boolean, finding: Finding, setting: Setting): string {
   const known = forCulprit(frames);
+  const keeping = finding.variables.length > 0 ? aboutVariables(finding.variables) : undefined;
+  if (setting.copies) return [known ?? [], keeping ?? forCopy(finding, setting, setting.copies)].flat().join('\n  ');
   if (known) return known;
   if (waited) {
     return 'The thread waited in a synchronous call. Use an asynchronous one: see node:fs/promises and pentaloop/io.';
   }
-  if (stage !== undefined)
-    return "Only this stage's work waited. If that is what the stage is for, raise timeouts.stallMs.";
-  if (model === 'auto')
-    return 'A heavy route moves to the pool, where only others like it wait. If this CPU work is expected, raise timeouts.stallMs.';
-  if (model === 'seda') return 'For CPU work, forward() to a stage, which has workers of its own.';
-  if (model === 'amped') {
-    return 'Other workers take the requests meanwhile. If this CPU work is expected, raise timeouts.stallMs.';
-  }
-  return 'For CPU work, try the model amped, in which other requests go round a busy worker.';
+  return keeping ?? forWorker(finding, setting);
 }

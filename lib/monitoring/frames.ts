@@ -12,11 +12,23 @@ export interface Frame {
   line: number;
   column: number;
   mapped: boolean;
+  /** It is not on the stack, but awaits what is. */
+  awaits?: boolean;
 }
 
-export interface Sample {
-  frames: Frame[];
+/** Whose a stall is, and what its cure has to mind. */
+export interface Finding {
   route: string | undefined;
+  /** The program's variables that the work uses, and that have changed since the start. */
+  variables: string[];
+  /** The route carries quick requests too, which would move with the slow ones. */
+  shared: boolean;
+}
+
+export interface Sample extends Finding {
+  frames: Frame[];
+  /** The route may yet show, once the stall has ended. */
+  isLate: boolean;
 }
 
 const OWN_FOLDER = join(__dirname, '..', sep);
@@ -26,7 +38,7 @@ const MAX_CACHED_MAPS = 256;
 /** Servers that share the calling thread differ in the descriptor of their counters. */
 export const probeKey = (counters: number): string => `pentaloop.probe.${counters}`;
 
-const pathOf = (file: string): string => (file.startsWith('file:///') ? fileURLToPath(file) : file);
+export const pathOf = (file: string): string => (file.startsWith('file:///') ? fileURLToPath(file) : file);
 
 export function mapFrame(frame: Frame, map: SourceMap): Frame {
   const entry = map.findEntry(frame.line - 1, frame.column - 1);
@@ -78,7 +90,22 @@ export function isOwn(path: string): boolean {
   return path.startsWith(OWN_FOLDER) && !path.startsWith(DEMO_FOLDER);
 }
 
-const isOfApp = ({ file }: Frame): boolean => file !== '' && !file.startsWith('node:') && !isOwn(file);
+export const isOfApp = ({ file }: Pick<Frame, 'file'>): boolean =>
+  file !== '' && !file.startsWith('node:') && !isOwn(file);
+
+let home = '';
+
+/** A program may itself be an installed package. */
+export function setEntry(path: string): void {
+  home = /^.*\/node_modules\/(@[^/]+\/)?[^/]+\//.exec(path)?.[0] ?? '';
+}
+
+/** Whether a path or a URL is one of the program's own files, and not a package's. */
+export function isOfProgram(file: string): boolean {
+  const path = pathOf(file);
+  return isOfApp({ file: path }) && !path.slice(path.startsWith(home) ? home.length : 0).includes(`node_modules${sep}`);
+}
+
 const placeOf = ({ file, line, column }: Frame): string =>
   line > 0 ? `${file}:${line}:${column}` : file || '<anonymous>';
 

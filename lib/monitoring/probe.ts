@@ -1,21 +1,19 @@
 // The stalled thread's side of a report. The watcher has the inspector call this in the middle of the app's code.
 import { findSourceMap } from 'node:module';
+import { routeRegistry } from '../bridge/route-registry.js';
+import { followUp } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
-import { type Frame, mapFrame, probeKey, type Sample } from './frames.js';
+import type { Route } from './culprit.js';
+import type { Diagnosis } from './diagnosis.js';
+import { type Finding, type Frame, isOfApp, mapFrame, probeKey, type Sample } from './frames.js';
+import { isInspecting } from './inspect.js';
+import { partsOf } from './patterns.js';
 
-/** What the probe needs to know of a thread's requests. */
-interface Requests<Request> {
-  /** That of the request whose handler is on the stack. */
-  runningRoute(frames: Frame[]): string | undefined;
-  routeOf(request: Request): string;
-  /** Sets the one listener for replies, or removes it. */
-  onReply(listener: ((request: Request) => void) | undefined): void;
-  /** How far a reply moves the thread's beat. */
-  beatsPerReply: number;
-}
+const { nextTick } = process;
 
 /** Enough to get from the depths of a library back to the app. */
 const MAX_FRAMES = 64;
+const MOST_FINDINGS = 16;
 
 function callSites(): NodeJS.CallSite[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -33,50 +31,71 @@ function callSites(): NodeJS.CallSite[] {
 function frameOf(site: NodeJS.CallSite): Frame {
   const file = site.getFileName() ?? '';
   const name = site.getFunctionName() ?? '';
-  const frame = { name, file, line: site.getLineNumber() ?? 0, column: site.getColumnNumber() ?? 0, mapped: false };
-  // The maps of a TypeScript app exist only in the thread that compiled it.
-  const map = file === '' ? undefined : findSourceMap(file);
+  const [line, column] = [site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
+  return { name, file, line, column, mapped: false, awaits: site.isAsync() };
+}
+
+/** The maps of a TypeScript app exist only in the thread that compiled it. */
+function mapped(frame: Frame): Frame {
+  const map = frame.file === '' ? undefined : findSourceMap(frame.file);
   return map ? mapFrame(frame, map) : frame;
 }
 
-class Probe<Request> {
-  private replied = new Set<string>();
+class Probe {
+  /** By their beats, the last stalls whose routes show only afterwards. Null until then. */
+  private readonly findings = new Map<number, Finding | null>();
 
   constructor(
     private readonly beats: Float64Array,
-    private readonly requests: Requests<Request>,
+    private readonly diagnosis: Diagnosis,
   ) {}
 
   /** Undefined if the stall at `beat` is over, since the stack would then blame other code. */
   sample(beat: number): Sample | undefined {
     if (this.beats[0] !== beat) return undefined;
+    // What the diagnosis itself takes on a slow machine is no stall of the program's.
+    if (isInspecting()) return void this.beats[0]++;
+    const { diagnosis } = this;
     // The first three frames are of this file and the inspector's expression.
     const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
-    const route = this.requests.runningRoute(frames);
-    this.replied = new Set();
-    if (route === undefined) this.noteReplies(beat);
-    return { frames, route };
+    const called = diagnosis.requests.called(frames);
+    const inCallback = !called && frames.some(isOfApp);
+    const stopwatch = called || inCallback ? diagnosis.requests.stopwatch() : undefined;
+    const charge = stopwatch?.setAside();
+    const culprit = inCallback ? diagnosis.culprit(frames) : called;
+    const settle = (route: Route | undefined): void => {
+      if (route) charge?.(this.numberOf(route));
+      if (inCallback) followUp.onHeld(route !== undefined);
+    };
+    const isLate = typeof culprit === 'function';
+    // This may have interrupted anything, so what can wait does so until the stalled callback has returned.
+    if (!isLate) nextTick(settle, culprit);
+    else {
+      this.findings.set(beat, null);
+      if (this.findings.size > MOST_FINDINGS) this.findings.delete([...this.findings.keys()][0]);
+      culprit((route) =>
+        nextTick(() => {
+          settle(route);
+          this.findings.set(beat, diagnosis.finding(route?.name, frames));
+        }),
+      );
+    }
+    const finding = diagnosis.finding(isLate ? undefined : culprit?.name, frames);
+    return { ...finding, isLate, frames: frames.map(mapped) };
   }
 
-  /** Past an `await`, nothing on the stack names the request. It is taken to be the one that the stall answered. */
-  repliedRoute(): string | undefined {
-    this.requests.onReply(undefined);
-    return this.replied.size === 1 ? [...this.replied][0] : undefined;
+  late(beat: number): Finding | null | undefined {
+    return this.findings.get(beat);
   }
 
-  private noteReplies(beat: number): void {
-    const { requests } = this;
-    requests.onReply((request) => {
-      // Any other beat means that the thread has gone on to something else.
-      if (this.beats[0] !== beat) return requests.onReply(undefined);
-      this.replied.add(requests.routeOf(request));
-      beat += requests.beatsPerReply;
-    });
+  /** A shape has no number before its first reply. */
+  private numberOf({ name, number }: Route): number {
+    return number || routeRegistry.enter(this.diagnosis.memory, ...partsOf(name));
   }
 }
 
-export function installProbe<Request>(counters: number, beats: Float64Array, requests: Requests<Request>): void {
-  const value = new Probe(beats, requests);
+export function installProbe(counters: number, beats: Float64Array, diagnosis: Diagnosis): void {
+  const value = new Probe(beats, diagnosis);
   Object.defineProperty(globalThis, Symbol.for(probeKey(counters)), { value, configurable: true });
 }
 

@@ -3,6 +3,7 @@ import { METHODS } from 'node:http';
 import { routeRegistry } from '../bridge/route-registry.js';
 import { routes } from '../bridge/routes.js';
 import type { RequestHead } from '../types/app.js';
+import { partsOf } from './patterns.js';
 
 type Asked = Pick<RequestHead, 'method' | 'path'>;
 
@@ -17,13 +18,13 @@ export class RouteNames {
     private readonly memory: ArrayBuffer,
     private readonly keys: string[],
   ) {
-    for (const key of keys) this.table.add(key.slice(0, key.indexOf('/')).trim(), key.slice(key.indexOf('/')));
+    for (const key of keys) this.table.add(...partsOf(key));
   }
 
-  /** The key of the request's route, or else its method and the shape of its path. */
+  /** The key of the request's route, or else its method and its router's pattern, or the shape of its path. */
   of({ method, path }: Asked): string {
     if (!path.startsWith('/')) return withMethod(method, '*');
-    return this.keys[this.table.find(method, path)] ?? withMethod(method, routeRegistry.nameOfPath(this.memory, path));
+    return this.keys[this.table.find(method, path)] ?? withMethod(method, routeRegistry.nameOfPath(this.memory, method, path));
   }
 }
 

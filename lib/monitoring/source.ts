@@ -1,14 +1,11 @@
-// Reads the paths that a program's own source spells out. The name of a route is made of these alone.
+// Reads the paths that a program's own source spells out. Without a router, a route's name is made of these alone.
 import { readFileSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
-import { dirname, extname, relative, sep } from 'node:path';
+import { dirname, extname, relative } from 'node:path';
 import { routeRegistry } from '../bridge/route-registry.js';
-import { isOwn } from './frames.js';
+import { isOfProgram, setEntry } from './frames.js';
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
-const PACKAGES = `${sep}node_modules${sep}`;
-/** Up to the name of the package that a file is installed with. */
-const PACKAGE = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/;
 
 // A parser would cost more time than the program takes to load, and what these get wrong is still the source's text.
 const IMPORT = /\b(?:from|import) ?\(?['"]([^'"\n]+)['"]/g;
@@ -22,7 +19,7 @@ const IN_DECORATOR = /\b(?:Controller|Get|Post|Put|Patch|Delete|All|setGlobalPre
 const COMPARED = /(?:[=!]=|\bcase|With\(|includes\() ?['"`]([\w.-]{1,32})['"`]/g;
 
 /** A router's pattern that the option `offload` takes as it is. Nothing in it is special to a shell. */
-export const PLAIN_PATTERN = /^(\/(:\w+|[\w.~%-]*))*$/;
+const PLAIN_PATTERN = /^(\/(:\w+|[\w.~%-]*))*$/;
 
 const captured = (text: string, pattern: RegExp): string[] => Array.from(text.matchAll(pattern), (match) => match[1]);
 
@@ -49,8 +46,6 @@ export class Source {
   private readonly entries: string[];
   private readonly seen = new Set<string>();
   private readonly resolved = new Set<string>();
-  /** Of a program that is itself an installed package. */
-  private readonly home: string;
 
   /** `entry` is a path. `memory` is that of the server's counters. */
   constructor(
@@ -58,7 +53,7 @@ export class Source {
     entry: string | undefined,
   ) {
     this.entries = entry === undefined ? [] : resolveFrom(__filename, entry);
-    this.home = PACKAGE.exec(this.entries[0] ?? '')?.[0] ?? '';
+    setEntry(this.entries[0] ?? '');
   }
 
   /** Reads the files that are new since the last call. Only the program's thread knows them, and resolves as it does. */
@@ -67,18 +62,13 @@ export class Source {
     for (const file of files) {
       if (this.seen.has(file)) continue;
       this.seen.add(file);
-      if (!this.entries.includes(file) && !this.isOfProgram(file)) continue;
+      if (!this.entries.includes(file) && !(SCRIPT.test(file) && isOfProgram(file))) continue;
       const text = textOf(file);
       this.addPaths(file, text);
       // What such a module needs is in that cache too, and resolving is the dearest part of this.
       if (file in require.cache && !this.entries.includes(file)) continue;
       files.push(...captured(text, IMPORT).flatMap((specifier) => this.resolveOnce(file, specifier)));
     }
-  }
-
-  private isOfProgram(file: string): boolean {
-    const inside = file.startsWith(this.home + sep) ? file.slice(this.home.length) : file;
-    return SCRIPT.test(file) && !inside.includes(PACKAGES) && !isOwn(file);
   }
 
   /** Many files import the same package. */

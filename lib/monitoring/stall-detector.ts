@@ -1,12 +1,15 @@
 // Finds stalls from another thread, so that the worker pays nothing for it. A worker is stalled while its beat stands
 // still and its event loop does not sleep either.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Counters } from '../bridge/counters.js';
 import { host } from '../bridge/host.js';
 import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
-import { adviceFor, adviceForCopy } from './advice.js';
+import type { ServeOptions } from '../types/options.js';
+import { adviceFor, type Setting } from './advice.js';
 import { evaluateIn } from './evaluate.js';
-import { locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
+import { type Finding, locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
+import { StallLog } from './stall-log.js';
 import { every } from './ticker.js';
 
 /** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */
@@ -19,15 +22,17 @@ const BRISK_BEATS = 100;
 const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
+const ASK_MS = 50;
+const MOST_ASKS = 40;
 
-export interface WatchedWorker {
+export interface WatchedWorker extends Setting {
   block: number;
   context: Pick<InitContext, 'model' | 'stage' | 'workerId'>;
   /** Either is off at 0. */
   stallMs: number;
   handlerMs?: number;
-  /** Set for a copy of a program under `run`. */
-  copy?: 'ordinary' | 'extra';
+  /** For the reports that the watcher's thread writes itself. */
+  stallFormat?: ServeOptions['stallFormat'];
 }
 
 /** With what only its own process knows. */
@@ -75,6 +80,7 @@ export class StallDetector {
     private readonly onStall: (stall: Stall, again: boolean) => void,
   ) {
     this.counters = new Counters(worker.counters);
+    StallLog.defaultFormat = worker.stallFormat;
     this.periodMs = Math.min(LONGEST_PERIOD_MS, Math.ceil(worker.stallMs / LOOKS_PER_THRESHOLD));
     this.stopLooking = every(this.periodMs, () => this.look());
   }
@@ -152,8 +158,6 @@ export class StallDetector {
       this.counters.cell(worker.block, 'stalls')[0]++;
       stretch.counted = true;
     }
-    // Slow requests are what an extra copy is for, so it only tells of one that may never end.
-    if (ended && worker.copy === 'extra') return;
     const waited = from !== undefined && to !== undefined && to.ranMs - from.ranMs < ownMs / 4;
     const ms = Math.round(until - stretch.since + stretch.leadMs);
     this.reporting = this.describe(stretch, ms, ended, waited).then((stall) => this.onStall(stall, again));
@@ -162,19 +166,30 @@ export class StallDetector {
   private async describe(stretch: Stretch, ms: number, ended: boolean, waited: boolean): Promise<Stall> {
     if (ended) await stretch.sampling;
     const { sample } = stretch;
-    const route = sample?.route ?? (sample && ended ? await this.ask<string>('repliedRoute()') : undefined);
+    const late = sample?.isLate && ended ? await this.lateFinding(stretch.beat) : undefined;
+    const finding = late ?? sample ?? { route: undefined, variables: [], shared: false };
     const frames = await this.maps.apply(sample?.frames ?? []);
-    const { context, copy } = this.worker;
+    const { context } = this.worker;
     return {
       ms,
       ended,
       workerId: context.workerId,
       stage: context.stage,
-      route,
+      route: finding.route,
       location: locationOf(frames),
       stack: stackOf(frames),
-      advice: copy ? adviceForCopy(frames, route, copy) : adviceFor(frames, waited, context),
+      advice: adviceFor(frames, waited, finding, this.worker),
     };
+  }
+
+  /** The probe gives up by itself. It is asked again and again, since an open session would hold up an exit. */
+  private async lateFinding(beat: number): Promise<Finding | undefined> {
+    for (let asked = 0; asked < MOST_ASKS; asked++) {
+      const finding = await this.ask<Finding | null>(`late(${beat})`);
+      if (finding !== null || this.stopped) return finding ?? undefined;
+      await sleep(ASK_MS, undefined, { ref: false });
+    }
+    return undefined;
   }
 
   /** Calls the worker's probe. Without an inspector, a stall is still reported, with no stack. */

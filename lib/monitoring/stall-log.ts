@@ -1,3 +1,4 @@
+import type { ServeOptions } from '../types/options.js';
 import type { Stall } from '../types/server.js';
 
 const WINDOW_MS = 60_000;
@@ -17,6 +18,9 @@ function describe({ ms, ended, workerId, stage, route, location, stack, advice }
 
 /** Writes each place that stalls once a minute, and only so many places. */
 export class StallLog {
+  /** For a thread that makes its log before it knows the options. */
+  static defaultFormat: ServeOptions['stallFormat'];
+  format: ServeOptions['stallFormat'];
   private readonly places = new Set<string>();
   private since = -Infinity;
   private skipped = 0;
@@ -29,14 +33,18 @@ export class StallLog {
       this.places.clear();
     }
     // Without the column, which differs from one sample of a loop to the next.
-    const place = `${stall.ended} ${stall.location?.replace(/:\d+$/, '')}`;
+    const place = `${stall.ended} ${stall.route} ${stall.location?.replace(/:\d+$/, '')}`;
     if (this.places.has(place) || this.places.size >= MOST_PER_WINDOW) {
       if (stall.ended) this.skipped++;
       return;
     }
     this.places.add(place);
-    const skipped = this.skipped > 0 ? [`  Stalls that were not logged since the last report: ${this.skipped}.`] : [];
+    const { skipped } = this;
     this.skipped = 0;
-    this.write([...describe(stall), ...skipped].join('\n'));
+    if ((this.format ?? StallLog.defaultFormat) === 'json') {
+      return this.write(JSON.stringify({ event: 'stall', time: new Date(), ...stall, skipped }));
+    }
+    const note = skipped > 0 ? [`  Stalls that were not logged since the last report: ${skipped}.`] : [];
+    this.write([...describe(stall), ...note].join('\n'));
   }
 }

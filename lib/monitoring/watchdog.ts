@@ -15,9 +15,9 @@ export const needsWatching = (spec: WorkerSpec): boolean =>
   reportsStalls(spec) || spec.timeouts.handlerMs > 0 || spec.context.stage !== undefined;
 
 export function watchedWorker(spec: WorkerSpec): WatchedWorker {
-  const { model, stage, workerId } = spec.context;
+  const { model, stage, workerId, pool } = spec.context;
   const stallMs = reportsStalls(spec) ? spec.timeouts.stallMs : 0;
-  return { block: spec.block, context: { model, stage, workerId }, stallMs, handlerMs: spec.timeouts.handlerMs };
+  return { block: spec.block, context: { model, stage, workerId }, stallMs, moved: pool, handlerMs: spec.timeouts.handlerMs };
 }
 
 /** Reports the stalls of the thread that runs an app, and enforces `timeouts.handlerMs`, from another thread. */

@@ -1,15 +1,16 @@
 // A copy's part in the figures by route and, under `auto`, in learning where routes belong.
-import { subscribe } from 'node:diagnostics_channel';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { nowMs } from '../bridge/clock.js';
 import { Counters } from '../bridge/counters.js';
 import { routeRegistry } from '../bridge/route-registry.js';
+import type { Target } from '../monitoring/callback-request.js';
 import { giveWayToLoops, startTracing, reportMove } from '../runtime/placement/tracing.js';
 import { Stopwatch } from '../runtime/stopwatch.js';
 import type { Program } from './options.js';
 import { current } from '../node-http/current.js';
 
-interface Served {
+export interface Served extends Target {
   route: number;
   done: boolean;
 }
@@ -29,7 +30,15 @@ function timeBodyListeners(request: IncomingMessage, served: Served, stopwatch: 
   Object.defineProperty(request, 'emit', { value: emit, writable: true, configurable: true });
 }
 
-export function followRoutes(program: Program, workerId: number, fd: number, block: number): void {
+export interface RouteFigures {
+  stopwatch: Stopwatch;
+  /** The number of a request's route. */
+  identify(target: Target): number;
+  /** Requests are counted and timed only while this is on. */
+  turn(on: boolean): void;
+}
+
+export function routeFigures(program: Program, workerId: number, fd: number, block: number): RouteFigures {
   const counters = new Counters(fd);
   const tally = routeRegistry.openTally(fd, block, program.pins, program.model === 'auto');
   const stopwatch = new Stopwatch(counters, block);
@@ -37,13 +46,13 @@ export function followRoutes(program: Program, workerId: number, fd: number, blo
   if (program.model === 'auto') stopwatch.tracing = startTracing(counters, () => waiting.values(), reportMove);
   if (program.model === 'auto' && workerId >= program.firstExtra) giveWayToLoops();
 
-  subscribe('http.server.request.start', (message) => {
+  function onStart(message: unknown): void {
     const { request, response } = message as { request: IncomingMessage; response: ServerResponse };
     // Of a server that is left to Node, nothing says when the listeners have returned.
     if (request !== current.request) return;
     // Routers rewrite these.
     const { method = '', url = '', headers } = request;
-    const served = { route: tally.identify(method, url), done: false };
+    const served = { method, url, route: tally.identify(method, url), done: false };
     if (headers['content-length'] ?? headers['transfer-encoding']) timeBodyListeners(request, served, stopwatch);
     stopwatch.lap();
     const startedAt = stopwatch.now;
@@ -54,12 +63,20 @@ export function followRoutes(program: Program, workerId: number, fd: number, blo
       if (response.headersSent) tally.count(method, url, response.statusCode, (nowMs() - startedAt) * 1000);
     });
     stopwatch.enter(served);
-  });
-  current.routes = {
+  }
+  const listeners: typeof current.routes = {
     onCalled: () => stopwatch.lap(),
     onReply(request): void {
       const served = waiting.get(request);
       if (served) stopwatch.onReply(served);
+    },
+  };
+  return {
+    stopwatch,
+    identify: ({ method, url }) => tally.identify(method, url),
+    turn(on): void {
+      (on ? subscribe : unsubscribe)('http.server.request.start', onStart);
+      current.routes = on ? listeners : undefined;
     },
   };
 }

@@ -1,38 +1,87 @@
-// How the probe of stalls learns a program's routes.
-import type { IncomingMessage } from 'node:http';
-import { Counters } from '../bridge/counters.js';
-import { routeRegistry } from '../bridge/route-registry.js';
-import { installProbe } from '../monitoring/probe.js';
-import { PLAIN_PATTERN, type Source } from '../monitoring/source.js';
+// What the diagnosis of stalls knows of a copy's requests. Each costs it two stores, and the rest is asked at a stall.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Route } from '../monitoring/culprit.js';
+import { Diagnosis } from '../monitoring/diagnosis.js';
+import { RouteNames } from '../monitoring/route-names.js';
+import type { Source } from '../monitoring/source.js';
+import { type Target, targetOf } from '../monitoring/callback-request.js';
 import { current } from '../node-http/current.js';
+import { symbolOf } from '../node-http/node-internals.js';
+import type { RouteFigures } from './routes.js';
 
-const MAX_ROUTE_CHARS = 200;
+/** The last so many requests stand for the traffic. */
+const RECENT = 128;
 
-type Routed = IncomingMessage & { originalUrl?: unknown; baseUrl?: unknown; route?: { path?: unknown } };
-
-/** The request's route, as --offload takes it. Nothing in it is special to a shell, between single quotes. */
-function routeOf({ method, url, originalUrl, baseUrl, route }: Routed, memory: ArrayBuffer): string {
-  const generalise = (path: string): string => (path.startsWith('/') ? routeRegistry.nameOfPath(memory, path) : '');
-  const known = typeof route?.path === 'string' && typeof baseUrl === 'string' && PLAIN_PATTERN.test(route.path);
-  // Routers rewrite `url` on the way to a handler.
-  const sent = (typeof originalUrl === 'string' ? originalUrl : (url ?? '')).replace(/^\w+:\/\/[^/]*|[?#].*/gs, '');
-  const pattern = known && route.path !== '/' ? `${generalise(baseUrl)}${route.path as string}` : generalise(sent);
-  const short =
-    pattern.length > MAX_ROUTE_CHARS ? `${pattern.slice(0, MAX_ROUTE_CHARS).replace(/[^/]*$/, '')}*` : pattern;
-  return `${method} ${short || '/'}`;
+interface Connections {
+  all(): { socket?: { _httpMessage?: ServerResponse | null } | null }[];
 }
 
-export function probeProgram(fd: number, block: number, source: Source): void {
-  const counters = new Counters(fd);
-  const nameOf = (request: IncomingMessage): string => {
-    // A program that never stalls, and has no admin port, is spared the reading.
-    source.read();
-    return routeOf(request, counters.memory);
-  };
-  installProbe<IncomingMessage>(fd, counters.cell(block, 'beat'), {
-    runningRoute: () => current.request && nameOf(current.request),
-    routeOf: nameOf,
-    onReply: (listener) => (current.onReply = listener),
-    beatsPerReply: 0,
-  });
+/** From the list by which Node enforces a server's timeouts. */
+function repliesUnderWay(server: object): ServerResponse[] {
+  const key = symbolOf(server, 'http.server.connections');
+  const parsers = (key && (Reflect.get(server, key) as Connections | undefined))?.all() ?? [];
+  return parsers.flatMap(({ socket }) => socket?._httpMessage ?? []).filter((reply) => !reply.writableEnded);
+}
+
+export class CopyRequests {
+  readonly diagnosis: Diagnosis;
+  private readonly names: RouteNames;
+  private readonly servers = new Set<object>();
+  private lastServer: object | undefined;
+  private readonly methods: string[] = [];
+  private readonly urls: string[] = [];
+  private count = 0;
+
+  constructor(
+    memory: ArrayBuffer,
+    private readonly source: Source,
+    private readonly figures: () => RouteFigures | undefined,
+  ) {
+    this.names = new RouteNames(memory, []);
+    this.diagnosis = new Diagnosis(memory, {
+      called: () => {
+        // This is asked first. A program that never stalls, and has no admin port, is spared the reading.
+        this.source.read();
+        return current.request && this.routeOf(targetOf(current.request));
+      },
+      routeOf: (request) => this.routeOf(request as Target),
+      underWay: () =>
+        [...this.servers]
+          .flatMap(repliesUnderWay)
+          .map((reply) => ({ route: this.routeOf(targetOf(reply.req)), isAnswered: () => reply.writableEnded })),
+      traffic: () => this.traffic(),
+      stopwatch: () => (current.routes ? figures()?.stopwatch : undefined),
+    });
+  }
+
+  onRequest({ method = '', url = '' }: IncomingMessage, server: object): void {
+    if (server !== this.lastServer) this.onServer(server);
+    const at = this.count++ % RECENT;
+    this.methods[at] = method;
+    this.urls[at] = url;
+  }
+
+  private onServer(server: object): void {
+    this.lastServer = server;
+    if (this.servers.has(server)) return;
+    this.servers.add(server);
+    this.diagnosis.survey(server);
+  }
+
+  private nameOf({ method, url }: Target): string {
+    return this.names.of({ method, path: url.replace(/^\w+:\/\/[^/]*|[?#].*/gs, '') });
+  }
+
+  private routeOf(target: Target): Route {
+    return { name: this.nameOf(target), number: this.figures()?.identify(target) };
+  }
+
+  private traffic(): Map<string, number> {
+    const traffic = new Map<string, number>();
+    this.urls.forEach((url, at) => {
+      const name = this.nameOf({ method: this.methods[at], url });
+      traffic.set(name, (traffic.get(name) ?? 0) + this.count / this.urls.length);
+    });
+    return traffic;
+  }
 }

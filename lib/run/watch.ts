@@ -1,11 +1,15 @@
 // A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { IncomingMessage } from 'node:http';
 import { clearTimeout, setTimeout } from '../timers.js';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
+import type { Copies } from '../monitoring/advice.js';
+import type * as Probe from '../monitoring/probe.js';
 import type * as Sources from '../monitoring/source.js';
 import type * as Watcher from '../monitoring/watcher-thread.js';
 import { report } from '../report.js';
+import type * as Running from '../runtime/running-request.js';
 import type { Program } from './options.js';
 import type * as Routes from './routes.js';
 import type * as StallRoutes from './stall-routes.js';
@@ -33,6 +37,8 @@ export class Watch {
   private thread: Watcher.WatcherThread | undefined;
   private started = false;
   private knownSource: Sources.Source | undefined;
+  private knownRequests: StallRoutes.CopyRequests | undefined;
+  private figures: Routes.RouteFigures | undefined;
 
   constructor(readonly spec: WatchSpec) {
     this.counters = spec.counters;
@@ -47,9 +53,10 @@ export class Watch {
 
   /** Once the program's plan is known. */
   followRoutes(): void {
-    const { program, workerId } = this.spec;
     if (!this.countsRoutes) return;
-    (require('./routes.js') as typeof Routes).followRoutes(program, workerId, this.counters, this.block);
+    // First, so that a server's routes are known before its first request is counted.
+    this.noteRequests();
+    this.turnFigures(true);
   }
 
   /** Until a program listens, it keeps no request waiting. */
@@ -58,7 +65,9 @@ export class Watch {
     if (workerId === 0 && this.countsRoutes) this.source.read();
     if (this.started) return;
     this.started = true;
-    if (program.stallMs > 0 || metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
+    const diagnoses = program.stallMs > 0 || program.pins.length > 0;
+    if (diagnoses && !this.countsRoutes) this.noteRequests();
+    if (diagnoses || metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
     if (workerId === 0 && this.countsRoutes) this.readSourceAgain();
     if (program.stallMs > 0) this.reportStalls();
   }
@@ -78,6 +87,37 @@ export class Watch {
     return (this.knownSource ??= new Source(new Counters(this.counters).memory, this.spec.program.script));
   }
 
+  private get requests(): StallRoutes.CopyRequests {
+    if (this.knownRequests) return this.knownRequests;
+    const { CopyRequests } = require('./stall-routes.js') as typeof StallRoutes;
+    const counters = new Counters(this.counters);
+    const requests = new CopyRequests(counters.memory, this.source, () => this.figures);
+    const { pins } = this.spec.program;
+    if (pins.length > 0) requests.diagnosis.watchOffloaded(pins, counters.cell(this.block, 'beat'));
+    const { server } = require('../runtime/running-request.js') as typeof Running;
+    if (!this.countsRoutes) server.onFollow = (on) => this.turnFigures(on);
+    return (this.knownRequests = requests);
+  }
+
+  private noteRequests(): void {
+    const note = (message: unknown): void => {
+      const { request, server } = message as { request: IncomingMessage; server: object };
+      try {
+        this.requests.onRequest(request, server);
+      } catch {
+        // As in reportStalls, which says so.
+        unsubscribe(REQUEST_START, note);
+      }
+    };
+    subscribe(REQUEST_START, note);
+  }
+
+  private turnFigures(on: boolean): void {
+    const { program, workerId } = this.spec;
+    const { routeFigures } = require('./routes.js') as typeof Routes;
+    (this.figures ??= routeFigures(program, workerId, this.counters, this.block)).turn(on);
+  }
+
   /** A program may load its routes after it has begun to listen. */
   private readSourceAgain(): void {
     const read = (): void => {
@@ -89,14 +129,18 @@ export class Watch {
 
   private reportStalls(): void {
     const { program, workerId } = this.spec;
-    const context = { model: program.model, stage: undefined, workerId };
-    const copy = workerId < program.firstExtra ? 'ordinary' : 'extra';
+    const { model, stallMs, firstExtra, options } = program;
+    const context = { model, stage: undefined, workerId };
+    const copies: Copies = { spread: firstExtra, sticky: options.sticky !== undefined };
+    const moved = workerId >= firstExtra;
+    const worker = { block: this.block, context, stallMs, copies, moved, stallFormat: options.stallFormat };
     const begin = (): void => {
       clearTimeout(timer);
       unsubscribe(REQUEST_START, begin);
       try {
-        (require('./stall-routes.js') as typeof StallRoutes).probeProgram(this.counters, this.block, this.source);
-        this.watcher.send({ type: 'watch', worker: { block: this.block, context, stallMs: program.stallMs, copy } });
+        const beats = new Counters(this.counters).cell(this.block, 'beat');
+        (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
+        this.watcher.send({ type: 'watch', worker });
       } catch (error) {
         // After setuid, this package's files may be out of reach. The program must go on.
         report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);

@@ -9,6 +9,7 @@ export interface Job {
   readonly slot: number;
   readonly generation: number;
   readonly route?: number;
+  readonly done?: boolean;
   /** The client has gone, or if not `certain`, it may have. */
   onAbort(certain: boolean): void;
   onData?(record: Inbound): void;

@@ -22,9 +22,10 @@ export class Observer {
 
   /** Before the workers start, so that probes are answered during a long `init`. Returns the admin URL. */
   async open(
-    { url, options: { admin }, timeouts }: Settings,
+    { url, options: { admin, stallFormat }, timeouts }: Settings,
     counterBlocks: CounterBlocks,
   ): Promise<string | undefined> {
+    this.log.format = stallFormat;
     if (url) {
       this.admin = admin && (await openAdmin(admin, counterBlocks.counters, this.workerList));
       return this.admin?.url;
@@ -45,7 +46,8 @@ export class Observer {
     // Only of the main thread can another thread tell whether it sleeps.
     if (state !== 'ready' || !isMainThread) return this.watcher.send({ type: 'stop' });
     const [{ block, workerId, stage }] = workers;
-    this.watcher.send({ type: 'watch', worker: { block, context: { model, stage, workerId }, stallMs } });
+    const worker = { block, context: { model, stage, workerId }, stallMs, stallFormat: this.log.format };
+    this.watcher.send({ type: 'watch', worker });
   }
 
   onStall(stall: Stall): void {

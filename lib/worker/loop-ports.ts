@@ -23,8 +23,12 @@ export class LoopPorts {
     return [...this.all.values()].find(({ link }) => link.running)?.link.running;
   }
 
-  set onResolved(listener: Link['onResolved']) {
-    for (const { link } of this.all.values()) link.onResolved = listener;
+  get held(): Link['held'] {
+    return [...this.all.values()].flatMap(({ link }) => link.held);
+  }
+
+  get stopwatch(): Link['stopwatch'] {
+    return [...this.all.values()].at(0)?.link.stopwatch;
   }
 
   open(name: number, channel: ChannelEnd): void {

@@ -37,10 +37,20 @@ Napi::Value addPattern(Info info) {
   return {};
 }
 
+Napi::Value declareRoute(Info info) {
+  Shapes(registryIn(info[0])).declare(toString(info[1]), toString(info[2]), toString(info[3]));
+  return {};
+}
+
+Napi::Value enterRoute(Info info) {
+  return numberFor(info, registryIn(info[0]).enter(toString(info[1]), toString(info[2])));
+}
+
 Napi::Value nameOfPath(Info info) {
-  const std::string target = toString(info[1]);
+  const std::string target = toString(info[2]);
   std::string scratch;
-  return Napi::String::New(info.Env(), Shapes(registryIn(info[0])).nameOf(http::canonicalPath(target, scratch).text));
+  const Bytes path = http::canonicalPath(target, scratch).text;
+  return Napi::String::New(info.Env(), Shapes(registryIn(info[0])).nameOf(toString(info[1]), path));
 }
 
 Napi::Value offsetsInRegistry(Info info) {
@@ -134,6 +144,8 @@ void exportRouteRegistry(Napi::Object exports) {
   define(exports, "nameOf", nameOfRoute);
   define(exports, "addWords", addWords);
   define(exports, "addPattern", addPattern);
+  define(exports, "declare", declareRoute);
+  define(exports, "enter", enterRoute);
   define(exports, "nameOfPath", nameOfPath);
   define(exports, "offsets", offsetsInRegistry);
   define(exports, "read", readRegistry);

@@ -29,8 +29,9 @@ class SourceWords {
     patternIndex_.add(TextHash().then(shape), number);
   }
   // Empty if there is none.
-  Bytes patternOf(Bytes shape) const {
-    const Pattern& pattern = patterns_[patternIndex_.find(TextHash().then(shape))];
+  Bytes patternOf(Bytes shape) const { return patternOf(TextHash().then(shape)); }
+  Bytes patternOf(TextHash shape) const {
+    const Pattern& pattern = patterns_[patternIndex_.find(shape)];
     return {pattern.text.data(), pattern.size};
   }
 

@@ -19,6 +19,16 @@ constexpr size_t kMaxWordBytes = 32;
 
 constexpr Bytes kParameter = "/:id";
 constexpr Bytes kRest = "/*";
+// Sets the shapes of a router, and their prefixes, apart from the words of the source.
+constexpr Bytes kDeclared = "#";
+
+TextHash thenInLowerCase(TextHash hash, Bytes text) {
+  for (const char c : text) {
+    const char lower = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+    hash = hash.then(Bytes(&lower, 1));
+  }
+  return hash;
+}
 
 Bytes usualMethod(Bytes method) {
   for (const Bytes usual : {"GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "QUERY"}) {
@@ -93,8 +103,48 @@ bool Shapes::isFrequent(TextHash word) {
   return true;
 }
 
+void Shapes::declare(Bytes method, Bytes shape, Bytes pattern) {
+  const std::string key = std::string(kDeclared).append(shape);
+  registry_.source.addPattern(std::string(key).append(" ").append(method), pattern);
+  for (size_t end = 0; end != Bytes::npos;) {
+    end = key.find('/', end + 1);
+    registry_.source.add(Bytes(key).substr(0, end));
+  }
+}
+
+// Empty if the router has no such route, as far as is known.
+Bytes Shapes::declared(Bytes method, Bytes path) const {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return declaredAfter(TextHash().then(kDeclared), method, path);
+}
+
+// A word goes before a parameter, and that before a wildcard. Only declared prefixes are followed, which bounds this.
+// NOLINTNEXTLINE(misc-no-recursion)
+Bytes Shapes::declaredAfter(TextHash prefix, Bytes method, Bytes rest) const {
+  const SourceWords& source = registry_.source;
+  if (!source.has(prefix)) return {};
+  const auto endingAt = [&](TextHash shape) {
+    for (const Bytes each : {method, method == "HEAD" ? Bytes("GET") : method, Bytes()}) {
+      const Bytes pattern = source.patternOf(shape.then(" ").then(each));
+      if (!pattern.empty()) return pattern;
+    }
+    return Bytes();
+  };
+  Bytes pattern;
+  if (rest.empty()) {
+    pattern = endingAt(prefix);
+  } else {
+    const Bytes step = takeFront(rest, rest.find('/', 1));
+    pattern = declaredAfter(thenInLowerCase(prefix, step), method, rest);
+    if (pattern.empty()) pattern = declaredAfter(prefix.then(kParameter), method, rest);
+  }
+  return pattern.empty() ? endingAt(prefix.then(kRest)) : pattern;
+}
+
 uint32_t Shapes::find(Bytes method, Bytes path, Stranger& stranger) {
+  const Bytes pattern = declared(method, path);
   method = usualMethod(method);
+  if (!pattern.empty()) return registry_.enter(method, pattern);
   stranger.frequent = 0;
   TextHash hash;
   uint32_t prefix = 0;
@@ -148,7 +198,10 @@ uint32_t Shapes::learn(const Stranger& stranger) {
                                         : registry_.routeIndex.add(RouteRegistry::hashOf(stranger.method, hash), route);
 }
 
-std::string Shapes::nameOf(Bytes path) const { return withPattern(shapeOf(path)); }
+std::string Shapes::nameOf(Bytes method, Bytes path) const {
+  const Bytes pattern = declared(method, path);
+  return pattern.empty() ? withPattern(shapeOf(path)) : std::string(pattern);
+}
 
 std::string Shapes::shapeOf(Bytes path) const {
   std::string shape;

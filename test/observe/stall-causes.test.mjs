@@ -79,7 +79,8 @@ t.test('advice', async (t) => {
         { name: 'handle', file: '/app.js' },
       ],
       false,
-      context,
+      { variables: [] },
+      { context },
     );
   t.match(advise('appendFileSync', 'node:fs'), 'createLogger()');
   t.match(advise('statSync', 'node:fs'), 'node:fs/promises');
