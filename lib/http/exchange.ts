@@ -30,6 +30,8 @@ export class Exchange implements Job {
   hops = 0;
   /** On the registry. A request that has come from another worker has none here. */
   route = -1;
+  /** For stall reports. */
+  head: Job['head'] = undefined;
   /** The client has gone. */
   gone = false;
   /** The request is a GET, which its client can send again. */

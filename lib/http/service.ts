@@ -87,6 +87,7 @@ export class HttpService {
     if ((flags & Flag.Last) === 0) body = exchange.openBody();
     else if (sizeBytes > bodyAt) body = asText ? text.slice(bodyAt) : record.copy(bodyAt);
     const request = new Request(text, urlIn(record, text), bodyAt, flags, exchange, body);
+    exchange.head = request;
     exchange.repeatable = (flags & Flag.Get) !== 0;
     this.compressor?.bind(exchange, request);
     record.release();
@@ -162,7 +163,6 @@ export class HttpService {
     exchange.hold();
     reply.then(
       (value) => {
-        this.link.onResolved?.(head);
         this.link.beat();
         try {
           this.respond(exchange, head, value, rescuing);

@@ -54,14 +54,14 @@ function byHandler(frames: Frame[], handlers: Handlers, requests: Requests): Rou
 }
 
 /** By the reply that comes of the rest of the stalled callback, or of what that goes on to start. */
-function byReply(requests: Requests): LaterRoute {
+function byReply(requests: Requests, isPlausible: (route: Route) => boolean): LaterRoute {
   return (onKnown) => {
     const stall = { route: -1, done: false };
     let waiting = requests.underWay();
     const end = (route?: Route): void => {
       stall.done = true;
       clearTimeout(timer);
-      onKnown(route);
+      onKnown(route && isPlausible(route) ? route : undefined);
       stop();
     };
     const stop = followRequests((from, to) => {
@@ -89,11 +89,10 @@ export function culpritOf(frames: Frame[], handlers: Handlers, requests: Request
   const entry = ofProgram.at(-1);
   const [direct, reaching] = entry ? [handlers.routesAt(entry), handlers.routesLeadingTo(entry)] : [[], []];
   const outermost = frames.findLast(isOfApp);
-  // A wrapper, such as one that catches errors, hides the handler that awaits the stall.
-  const wrapped = entry?.awaits === true && entry.name === '' && reaching.length > 0;
-  const inRequest = direct.length > 0 || wrapped || FRAMEWORK.test(outermost?.file ?? '');
-  // A job may call the same function as a handler does, so that alone shows nothing.
-  if (!inRequest) return undefined;
+  const inRequest = direct.length > 0 || FRAMEWORK.test(outermost?.file ?? '');
+  // A job may call the same function as a handler does, so then the reply has to agree.
+  const leadsHere = ({ name }: Route): boolean => reaching.some((route) => isNamed(route, name));
+  if (!inRequest) return reaching.length > 0 ? byReply(requests, leadsHere) : undefined;
   const isOfRoutes = reaching.every(({ pattern }) => pattern !== undefined);
-  return (isOfRoutes ? underWayAt(reaching, requests) : undefined) ?? byReply(requests);
+  return (isOfRoutes ? underWayAt(reaching, requests) : undefined) ?? byReply(requests, () => true);
 }

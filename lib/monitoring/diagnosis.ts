@@ -26,6 +26,8 @@ const RPC = /\/node_modules\/(graphql|graphql-yoga|@apollo\/server|@trpc\/server
 const QUICK_REQUESTS = 4;
 const CHECK_MS = 500;
 
+const loosely = (path: string): string => path.toLowerCase().replace(/(?<=.)\/$/, '');
+
 /** Without the inspector, or where a framework has changed its insides, less is known. The program must go on. */
 function attempt<Result>(work: () => Result): Result | undefined {
   try {
@@ -70,19 +72,22 @@ export class Diagnosis {
 
   /** Names each variable that an offloaded route uses, once it has changed. `beats` tells whether the thread works. */
   watchOffloaded(pins: Pin[], beats: Float64Array): void {
+    if (!pins.some(({ offloaded }) => offloaded)) return;
     const table = routeTables.createRouteTable();
-    for (const { method, path, offloaded } of pins) if (offloaded) table.add(method, path);
+    for (const { method, path, offloaded } of pins) if (offloaded) table.add(method, loosely(path));
     const isOffloaded = ({ method, pattern }: Handled): boolean =>
       variantsOf(pattern ?? '').some((variant) =>
-        (method ? [method] : ['GET', 'POST']).some((each) => table.find(each, plainPattern(variant)) >= 0),
+        (method ? [method] : ['GET', 'POST']).some((each) => table.find(each, loosely(plainPattern(variant))) >= 0),
       );
     const said = new Set<string>();
     let beat = -1;
     const check = (): void => {
-      for (const route of this.handlers.routes.filter((each) => each.pattern !== undefined && isOffloaded(each))) {
+      const named = this.handlers.routes.filter(({ pattern }) => pattern !== undefined);
+      // Without a router, the listener is the handler of every route.
+      for (const route of named.length > 0 ? named.filter(isOffloaded) : this.handlers.routes) {
         const changed = attempt(() => this.handlers.changedVariables([route])) ?? [];
         const fresh = changed.filter((name) => !said.has(name) && said.add(name));
-        const name = `${route.method} ${route.pattern}`.trim();
+        const name = route.pattern === undefined ? 'A route' : `${route.method} ${route.pattern}`.trim();
         if (fresh.length > 0) report('%s is offloaded. %s', name, aboutVariables(fresh));
       }
     };

@@ -96,7 +96,9 @@ export class Handlers {
   }
 
   private rootsOf({ handlers }: Handled): Known[] {
-    return handlers.flatMap((handler) => this.known.get(handler) ?? []);
+    const roots = handlers.flatMap((handler) => this.known.get(handler) ?? []);
+    // Fastify binds each handler, and only the function behind that has a place in the source.
+    return roots.flatMap((root) => (root.span ? root : [...root.calls]));
   }
 
   private changedIn({ fn, self, span, variables }: Known): string[] {

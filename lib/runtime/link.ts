@@ -9,6 +9,7 @@ export interface Job {
   readonly slot: number;
   readonly generation: number;
   readonly route?: number;
+  readonly head?: RequestHead;
   readonly done?: boolean;
   /** The client has gone, or if not `certain`, it may have. */
   onAbort(certain: boolean): void;
@@ -29,9 +30,8 @@ export type Receiver = (record: Inbound) => boolean;
 export class Link {
   /** Set once the worker has been told to stop. */
   stopping: { closing: boolean } | undefined;
-  /** For stall reports: the request whose handler is being called, and a listener for those that end in a promise. */
+  /** For stall reports: the request whose handler is being called. */
   running: RequestHead | undefined = undefined;
-  onResolved: ((head: RequestHead) => void) | undefined = undefined;
   /** Whatever calls the app for one client goes through this. */
   readonly contexts = new JobContexts();
   /** Where requests are served. */

@@ -24,6 +24,8 @@ const outer: (Followed | undefined)[] = [];
 let running: Followed | undefined;
 /** The same, if it was under way as the callback began. What it starts there is its own. */
 let live: Followed | undefined;
+/** See `claimCallback`. */
+let claimant: Followed | undefined;
 
 /** Set by what serves the thread's requests. `onFollow` is for one that calls `enter` only when it has to. */
 export const server: { onSwitch?: OnSwitch; onFollow?(on: boolean): void } = {};
@@ -43,8 +45,9 @@ const hook = createHook({
     if (live && !SHARED.test(type)) resource[OWNER] = live;
   },
   before() {
-    const { [OWNER]: owner, _repeat: repeats } = executionAsyncResource() as Resource;
-    enter(repeats && owner?.done ? undefined : owner);
+    const resource = executionAsyncResource() as Resource;
+    const owner = resource[OWNER] ?? (resource instanceof Promise ? claimant : undefined);
+    enter(resource._repeat && owner?.done ? undefined : owner);
   },
   after: leave,
 });
@@ -67,11 +70,12 @@ export function leave(): void {
 export function claimCallback(request: Followed, after: () => void): void {
   // The callback began before the hook was on, so no hook may tell of its end.
   process.nextTick(() => {
+    claimant = undefined;
     outer.fill(undefined);
     switchTo(undefined);
     after();
   });
-  switchTo(request);
+  switchTo((claimant = request));
 }
 
 /** Until the function that it returns is called. */

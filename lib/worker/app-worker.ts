@@ -93,11 +93,12 @@ export class AppWorker {
     manifest.takeOver = takeOverOf(app)?.events;
     manifest.listener = settleNeeds(app, spec.context.workerId === 0 && spec.context.stage === undefined);
     checkDirectories(app, baseOf(spec.app));
-    return new AppWorker(spec, app, manifest, router, compressors, stages, runs, events);
+    return new AppWorker(spec, definition, app, manifest, router, compressors, stages, runs, events);
   }
 
   private constructor(
     private readonly spec: WorkerSpec,
+    definition: unknown,
     private readonly app: App,
     private readonly manifest: Manifest,
     router: Router,
@@ -131,7 +132,7 @@ export class AppWorker {
     };
     const http = serveHttp(this.port, executor);
     if (spec.context.pool) this.loops = new LoopPorts(spec, beats, serveHttp);
-    probeApp(spec, this.loops ?? executor.link, beats, Object.keys(app.routes ?? {}));
+    probeApp(spec, this.loops ?? executor.link, beats, app.routes ?? {}, definition);
     stages.receiveFrom(executor, (task) =>
       http.continueRequest(task, task.origin ? new RemoteExchange(executor.link, stages, task) : undefined),
     );

@@ -16,7 +16,6 @@ import { AppWorker, type WorkerEvents } from './app-worker.js';
 import { listModules } from './list-modules.js';
 import { loadApp } from './load-app.js';
 import type * as OldModules from './old-modules.js';
-import { surveyApp } from './stall-routes.js';
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- at the first import(), Node saves fs.readFileSync
 const oldModules = (): typeof OldModules => require('./old-modules.js') as typeof OldModules;
@@ -95,9 +94,7 @@ export function runWorker(
     const [app] = await Promise.all([loadApp(spec.app), entry.prepared]);
     // `init` may take long, and a deployment may change the files meanwhile.
     if (modules && isObject(app) && app.init) entry.post({ type: 'modules', list: modules(false) });
-    const worker = await AppWorker.create(spec, app, events);
-    surveyApp(spec, app);
-    return worker;
+    return AppWorker.create(spec, app, events);
   }
 
   const created = create().catch(die);

@@ -11,28 +11,20 @@ import { nameRoutesBy, RouteNames } from '../monitoring/route-names.js';
 import type { Handled } from '../monitoring/routers.js';
 import { routeStats } from '../monitoring/routes.js';
 import { Source } from '../monitoring/source.js';
-import type { Link } from '../runtime/link.js';
+import type { Job, Link } from '../runtime/link.js';
 import { reportsStalls, type WorkerSpec } from '../runtime/messages.js';
 import { currentHead } from '../stages/stages.js';
 
 type Probed = Pick<Link, 'running' | 'held' | 'stopwatch'>;
 
-let ofThread: Diagnosis | undefined;
-
-/** After `probeApp`, in a worker that has loaded this `definition`. */
-export function surveyApp(spec: WorkerSpec, definition: unknown): void {
-  if (!reportsStalls(spec) && spec.context.workerId > 0) return;
-  const table = memberOf(definition, 'routes');
-  const own = Object.entries(Array.isArray(table) ? {} : (table ?? {})).map(([key, route]): Handled => {
-    const handlers = [memberOf(route, 'handle') ?? route] as Handled['handlers'];
-    const [method, pattern] = partsOf(key);
-    return { method, pattern, handlers };
-  });
-  ofThread?.survey(definition, own);
+function handledBy([key, route]: [string, unknown]): Handled {
+  const [method, pattern] = partsOf(key);
+  return { method, pattern, handlers: [memberOf(route, 'handle') ?? route] as Handled['handlers'] };
 }
 
 /** Once the app has loaded, which is also when its routes can be named. */
-export function probeApp(spec: WorkerSpec, link: Probed, beats: Float64Array, routes: string[]): void {
+export function probeApp(spec: WorkerSpec, link: Probed, beats: Float64Array, table: object, exported: unknown): void {
+  const routes = Object.keys(table);
   const counters = new Counters(spec.descriptors.counters);
   const { memory } = counters;
   const { workerId, stage, pool, schedule } = spec.context;
@@ -42,9 +34,9 @@ export function probeApp(spec: WorkerSpec, link: Probed, beats: Float64Array, ro
   }
   const names = new RouteNames(memory, routes);
   nameRoutesBy(names);
-  const byNumber = (number = 0): Route | undefined =>
-    number > 0 ? { name: routeRegistry.nameOf(memory, number), number } : undefined;
-  ofThread = new Diagnosis(memory, {
+  const routeOf = ({ head, route }: Pick<Job, 'head' | 'route'>): Route | undefined =>
+    head && { name: names.of(head), number: Math.max(0, route ?? 0) };
+  const diagnosis = new Diagnosis(memory, {
     called(frames) {
       const head = currentHead() ?? link.running;
       // A function that is written in place takes its name from its key.
@@ -53,13 +45,17 @@ export function probeApp(spec: WorkerSpec, link: Probed, beats: Float64Array, ro
     },
     routeOf: (request) =>
       'route' in request
-        ? byNumber(request.route)
+        ? routeOf(request)
         : { name: names.of({ method: request.method, path: request.url.replace(/\?.*/s, '') }) },
-    underWay: () => link.held.map((job) => ({ route: byNumber(job.route), isAnswered: () => job.done === true })),
+    underWay: () => link.held.map((job) => ({ route: routeOf(job), isAnswered: () => job.done === true })),
     traffic: () => new Map(routeStats(counters).map(({ route, requests }) => [route, requests])),
     stopwatch: () => (stage === undefined ? link.stopwatch : undefined),
   });
-  installProbe(spec.descriptors.counters, beats, ofThread);
+  installProbe(spec.descriptors.counters, beats, diagnosis);
+  // The first worker declares the routes for all. The others need them only for their own stalls.
+  if (stage === undefined && (workerId === 0 || reportsStalls(spec))) {
+    diagnosis.survey(exported, Object.entries(table).map(handledBy));
+  }
   const pins = spec.placement?.pins ?? [];
-  if (pins.length > 0 && workerId === 0) ofThread.watchOffloaded(pins, beats);
+  if (pins.length > 0 && workerId === 0) diagnosis.watchOffloaded(pins, beats);
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { request, scratch, startCli, until } from '../support/index.mjs';
+import { request, scratch, sleep, startCli, until } from '../support/index.mjs';
 import { allUp, app, post, start } from './support.mjs';
 
 const FLAGS = ['--stall-format', 'json', '--admin-port', '0'];
@@ -40,7 +40,7 @@ class Hold {
     const before = reportsOf(server).length;
     const next = (ended) => until(() => reportsOf(server).slice(before).find(ofWork(ended)), 'a report');
     const poll = async () => {
-      while (polls) await request(server, '/fast');
+      while (polls) await request(server, '/fast').then(() => sleep(20));
     };
     const victims = [poll(), poll()];
     await this.while(server, send, () => next(false));
@@ -82,6 +82,8 @@ for (const [command, begin] of Object.entries({ run, serve })) {
     t.test(`${command}: the first stall, of ${route}`, async (t) => {
       const hold = new Hold(t);
       const server = await begin(t, 'routers.mjs', { FRAMEWORK: 'express', ...hold.env });
+      // The body parser loads its modules now, which on a slow machine is a stall of its own.
+      await post(`${server.url}/fast`, {});
       const [method, target] = route.split(' ');
       const send = () => (method === 'POST' ? post(server.url + target, {}) : request(server, target));
       const report = await hold.report(server, send);

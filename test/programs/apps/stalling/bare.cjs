@@ -9,8 +9,8 @@ setInterval(() => {
 async function answer(req, res) {
   await block.sleep(1);
   if (req.url === '/news') waiting.push(res);
-  else if (req.url !== '/slow') res.end('fast');
-  else {
+  else if (req.url === '/fast') res.end('fast');
+  else if (req.url === '/slow') {
     await block.blockLater();
     await block.sleep(20);
     res.end('slow');

@@ -8,7 +8,7 @@ const pause = new Int32Array(new SharedArrayBuffer(4));
 function block() {
   require('node:fs').writeSync(1, 'blocks\n');
   const end = performance.now() + 400;
-  while (performance.now() < end || existsSync(process.env.HOLD ?? '')) Atomics.wait(pause, 0, 0, 5);
+  while (performance.now() < end || existsSync(process.env.HOLD ?? '')) Atomics.wait(pause, 0, 0, 100);
   return 'slow';
 }
 
