@@ -2,8 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inBench } from '../harness/install.mjs';
 import { wrk } from '../harness/measures.mjs';
-import { pentaloop } from '../harness/subjects.mjs';
+import { pentaloop, run } from '../harness/subjects.mjs';
 
 /** @typedef {import('../harness/types.mjs').Measure} Measure */
 
@@ -56,10 +57,13 @@ export default {
     off: sped({ timeouts: { stallMs: 0 } }),
     stalls: sped({}),
     admin: sped({ timeouts: { stallMs: 0 }, admin: { port: 0 } }),
+    'run-off': run('peers/fastify.mjs', { flags: ['--config', inBench('apps/no-stalls.json')] }),
+    'run-stalls': run('peers/fastify.mjs'),
   },
   cases: {
     cost: {
       title: 'Stall reports, and /metrics read once a second, with 13-byte replies under sped',
+      subjects: ['off', 'stalls', 'admin'],
       measure: watched(wrk()),
       columns: { rate: 'requests/s', cpuUs: 'CPU µs each', share: 'other threads, % of the CPU time' },
       targets: [
@@ -67,6 +71,13 @@ export default {
         { subject: 'admin', metric: 'share', atMost: 2 },
         ...['stalls', 'admin'].map((subject) => ({ subject, metric: 'rate', peer: 'off' })),
       ],
+    },
+    diagnosis: {
+      title: 'Being ready to diagnose a stall, with Fastify under run and 13-byte replies',
+      subjects: ['run-stalls', 'run-off'],
+      measure: wrk(),
+      columns: { rate: 'requests/s', cpuUs: 'CPU µs each' },
+      targets: [{ subject: 'run-stalls', metric: 'rate', peer: 'run-off', atLeast: 0.98 }],
     },
   },
 };

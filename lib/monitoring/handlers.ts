@@ -49,7 +49,9 @@ function contains({ span }: Known, { file, line, column }: Frame): boolean {
 
 /** V8 places a function at its parameters, while its text begins with its name. */
 function spanOf(fn: Callable, { scriptId, line, column }: Closure): Known['span'] {
-  const lines = textOf(fn).replace(/^(?!async\s*\()[\w$\s*#]+(?=\()/, '').split('\n');
+  const lines = textOf(fn)
+    .replace(/^(?!async\s*\()[\w$\s*#]+(?=\()/, '')
+    .split('\n');
   const end = (lines.at(-1) ?? '').length + (lines.length === 1 ? column : 0);
   return { scriptId, from: [line + 1, column + 1], to: [line + lines.length, end + 1] };
 }

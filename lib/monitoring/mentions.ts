@@ -18,7 +18,16 @@ export const textOf = (fn: Callable): string => Function.prototype.toString.call
 export function mentionsIn(fn: Callable): string[][] {
   const code = textOf(fn)
     .slice(0, MOST_CHARS)
-    .replace(COMMENT_OR_STRING, (text) => (text[0] === '`' ? ` ${text.match(IN_TEMPLATE)?.map((part) => part.slice(1)).join(' ') ?? ''} ` : ' '))
+    .replace(COMMENT_OR_STRING, (text) =>
+      text[0] === '`'
+        ? ` ${
+            text
+              .match(IN_TEMPLATE)
+              ?.map((part) => part.slice(1))
+              .join(' ') ?? ''
+          } `
+        : ' ',
+    )
     .replace(KEY, '$1');
   const locals = new Set(code.match(DECLARED)?.flatMap((text) => text.match(/[\w$]+/g) ?? []));
   const chains = [...new Set(code.match(CHAIN))].map((chain) => chain.split(/\s*\??\./));

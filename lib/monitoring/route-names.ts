@@ -24,7 +24,10 @@ export class RouteNames {
   /** The key of the request's route, or else its method and its router's pattern, or the shape of its path. */
   of({ method, path }: Asked): string {
     if (!path.startsWith('/')) return withMethod(method, '*');
-    return this.keys[this.table.find(method, path)] ?? withMethod(method, routeRegistry.nameOfPath(this.memory, method, path));
+    return (
+      this.keys[this.table.find(method, path)] ??
+      withMethod(method, routeRegistry.nameOfPath(this.memory, method, path))
+    );
   }
 }
 

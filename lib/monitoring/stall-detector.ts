@@ -9,7 +9,6 @@ import type { ServeOptions } from '../types/options.js';
 import { adviceFor, type Setting } from './advice.js';
 import { evaluateIn } from './evaluate.js';
 import { type Finding, locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
-import { StallLog } from './stall-log.js';
 import { every } from './ticker.js';
 
 /** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */
@@ -80,7 +79,6 @@ export class StallDetector {
     private readonly onStall: (stall: Stall, again: boolean) => void,
   ) {
     this.counters = new Counters(worker.counters);
-    StallLog.defaultFormat = worker.stallFormat;
     this.periodMs = Math.min(LONGEST_PERIOD_MS, Math.ceil(worker.stallMs / LOOKS_PER_THRESHOLD));
     this.stopLooking = every(this.periodMs, () => this.look());
   }

@@ -18,8 +18,6 @@ function describe({ ms, ended, workerId, stage, route, location, stack, advice }
 
 /** Writes each place that stalls once a minute, and only so many places. */
 export class StallLog {
-  /** For a thread that makes its log before it knows the options. */
-  static defaultFormat: ServeOptions['stallFormat'];
   format: ServeOptions['stallFormat'];
   private readonly places = new Set<string>();
   private since = -Infinity;
@@ -41,7 +39,7 @@ export class StallLog {
     this.places.add(place);
     const { skipped } = this;
     this.skipped = 0;
-    if ((this.format ?? StallLog.defaultFormat) === 'json') {
+    if (this.format === 'json') {
       return this.write(JSON.stringify({ event: 'stall', time: new Date(), ...stall, skipped }));
     }
     const note = skipped > 0 ? [`  Stalls that were not logged since the last report: ${skipped}.`] : [];

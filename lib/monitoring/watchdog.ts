@@ -17,7 +17,13 @@ export const needsWatching = (spec: WorkerSpec): boolean =>
 export function watchedWorker(spec: WorkerSpec): WatchedWorker {
   const { model, stage, workerId, pool } = spec.context;
   const stallMs = reportsStalls(spec) ? spec.timeouts.stallMs : 0;
-  return { block: spec.block, context: { model, stage, workerId }, stallMs, moved: pool, handlerMs: spec.timeouts.handlerMs };
+  return {
+    block: spec.block,
+    context: { model, stage, workerId },
+    stallMs,
+    moved: pool,
+    handlerMs: spec.timeouts.handlerMs,
+  };
 }
 
 /** Reports the stalls of the thread that runs an app, and enforces `timeouts.handlerMs`, from another thread. */

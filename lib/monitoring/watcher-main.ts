@@ -86,9 +86,10 @@ function onMessage(message: ToWatcher): void {
       workerList = message.workerList;
       return void serveAdmin(message.options);
     case 'watch':
+      log.format = message.worker.stallFormat;
       watchdog?.stop();
       watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
-      if (message.worker.copy && message.worker.context.workerId === 0) controlled ??= serveControl();
+      if (message.worker.copies && message.worker.context.workerId === 0) controlled ??= serveControl();
       return watchdog.start();
     case 'control':
       return void (controlled ??= serveControl());

@@ -1,7 +1,6 @@
 // How the probe of stalls learns an app's routes.
 import { fileURLToPath } from 'node:url';
 import { Counters } from '../bridge/counters.js';
-import { routeRegistry } from '../bridge/route-registry.js';
 import type { Route } from '../monitoring/culprit.js';
 import { Diagnosis } from '../monitoring/diagnosis.js';
 import { memberOf } from '../monitoring/mentions.js';

@@ -54,14 +54,18 @@ t.test('patterns, as --offload takes them', async (t) => {
 
 t.test("a function's own variables, keys, strings and comments are no mentions", async (t) => {
   const [list, count, name] = [[], 0, ''];
-  // eslint-disable-next-line no-unused-vars
   const fn = (item) => [{ total: 'total' }, /* total */ [...list], `a ${count}`, name?.length, item.total];
   t.same(mentionsIn(fn), [['list'], ['count'], ['name', 'length']]);
 });
 
 t.test('what is in force is not advised', async (t) => {
   const advise = (model, { shared = false, sticky = false, spread = 1, moved = false } = {}) =>
-    adviceFor([], false, { route: 'GET /a', variables: [], shared }, { context: { model }, copies: { spread, sticky }, moved });
+    adviceFor(
+      [],
+      false,
+      { route: 'GET /a', variables: [], shared },
+      { context: { model }, copies: { spread, sticky }, moved },
+    );
   t.match(advise('sped'), "--offload 'GET /a'");
   t.match(advise('symped', { shared: true, spread: 2 }), /--model amped$/);
   t.notMatch(advise('auto'), '--');
