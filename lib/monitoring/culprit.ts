@@ -92,7 +92,12 @@ export function culpritOf(frames: Frame[], handlers: Handlers, requests: Request
   const inRequest = direct.length > 0 || FRAMEWORK.test(outermost?.file ?? '');
   // A job may call the same function as a handler does, so then the reply has to agree.
   const leadsHere = ({ name }: Route): boolean => reaching.some((route) => isNamed(route, name));
-  if (!inRequest) return reaching.length > 0 ? byReply(requests, leadsHere) : undefined;
+  if (!inRequest) {
+    // Nothing leads from such a library's handler to the program's resolvers.
+    const rpcs = new Set(requests.underWay().flatMap(({ route }) => (route && handlers.isRpc(route.name) ? route.name : [])));
+    const isPlausible = (route: Route): boolean => leadsHere(route) || rpcs.has(route.name);
+    return reaching.length + rpcs.size > 0 ? byReply(requests, isPlausible) : undefined;
+  }
   const isOfRoutes = reaching.every(({ pattern }) => pattern !== undefined);
   return (isOfRoutes ? underWayAt(reaching, requests) : undefined) ?? byReply(requests, () => true);
 }

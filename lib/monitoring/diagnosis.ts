@@ -7,7 +7,7 @@ import { setInterval } from '../timers.js';
 import { aboutVariables } from './advice.js';
 import { culpritOf, type LaterRoute, type Requests, type Route } from './culprit.js';
 import { type Finding, type Frame, isOfProgram } from './frames.js';
-import { Handlers } from './handlers.js';
+import { Handlers, RPC } from './handlers.js';
 import { inspecting } from './inspect.js';
 import { declareRoutes, isNamed, plainPattern, variantsOf } from './patterns.js';
 import { type Handled, routesBehind } from './routers.js';
@@ -20,8 +20,6 @@ export interface ThreadRequests extends Requests {
   stopwatch(): Stopwatch | undefined;
 }
 
-/** These answer all their operations at one route. */
-const RPC = /\/node_modules\/(graphql|graphql-yoga|@apollo\/server|@trpc\/server|jayson|json-rpc-2\.0)\//;
 /** A route counts as mostly quick from this many requests on, and this many for each of its stalls. */
 const QUICK_REQUESTS = 4;
 const CHECK_MS = 500;
@@ -64,7 +62,7 @@ export class Diagnosis {
     const routes = this.handlers.routes.filter((each) => route !== undefined && isNamed(each, route));
     const ownFrames = frames.filter(({ file }) => isOfProgram(file));
     const variables = attempt(() => this.handlers.changedVariables(routes, ownFrames)) ?? [];
-    const isRpc = frames.some(({ file }) => RPC.test(file));
+    const isRpc = frames.some(({ file }) => RPC.test(file)) || attempt(() => this.handlers.isRpc(route ?? '')) === true;
     // A shape that has no word stands for every path.
     const isVague = routes.length === 0 && /^\S* ?(\/(:id|\*))+$/.test(route ?? '');
     return { route, variables, shared: route !== undefined && (isRpc || isVague || this.carriesMost(route)) };

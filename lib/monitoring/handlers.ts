@@ -6,6 +6,7 @@ import { fingerprintOf, isPlain } from './fingerprint.js';
 import { type Frame, isOfProgram, pathOf } from './frames.js';
 import { type Callable, type Closure, closureOf, inspecting, urlOf, type Variables } from './inspect.js';
 import { isInspectable, memberOf, mentionsIn, textOf } from './mentions.js';
+import { isNamed, partsOf } from './patterns.js';
 import type { Handled } from './routers.js';
 
 interface Variable {
@@ -31,6 +32,10 @@ const FIRST_SLICE = 32;
 const SLICE = 8;
 const MOST_FUNCTIONS = 2000;
 const MOST_DEPTH = 6;
+
+/** These answer all their operations at one route. */
+export const RPC =
+  /\/node_modules\/(graphql|graphql-yoga|graphql-http|mercurius|@apollo\/server|@as-integrations|@trpc\/server|jayson)\//;
 
 /** What packages export, of those that `require` has loaded. */
 function packageExports(): Set<unknown> {
@@ -88,6 +93,14 @@ export class Handlers {
       const reached = reachOf(this.rootsOf(route));
       return around.some((each) => reached.has(each));
     });
+  }
+
+  /** Whether such a library answers the requests of this name. It may be mounted, or be all that there is. */
+  isRpc(name: string): boolean {
+    const named = this.routes.filter((route) => isNamed(route, name));
+    const mounted = this.routes.filter(({ method, pattern = '' }) => !method && partsOf(name)[1].startsWith(pattern));
+    const roots = (named.length > 0 ? named : mounted).flatMap((route) => this.rootsOf(route));
+    return roots.some(({ span }) => span && RPC.test(urlOf(span.scriptId)));
   }
 
   /** The program's variables that have changed, of those that these routes use or the functions of these frames. */

@@ -46,7 +46,8 @@ const hook = createHook({
   },
   before() {
     const resource = executionAsyncResource() as Resource;
-    const owner = resource[OWNER] ?? (resource instanceof Promise ? claimant : undefined);
+    // A scope that a request's call enters, such as that of its connection, goes on working for it.
+    const owner = resource[OWNER] ?? (resource instanceof Promise ? claimant : outer.length > 0 ? running : undefined);
     enter(resource._repeat && owner?.done ? undefined : owner);
   },
   after: leave,

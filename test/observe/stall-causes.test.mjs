@@ -16,7 +16,7 @@ t.test('culprits and routes', async (t) => {
   t.match(await stallOf('/spin'), {
     route: 'GET /spin',
     location: lineOf('spin'),
-    advice: /amped/,
+    advice: /uses `sampled`.*piscina/,
   });
   // By now the worker has called node:fs so often that V8 has optimised the way there.
   const { file, release } = heldFile(t);
@@ -31,7 +31,7 @@ t.test('culprits and routes', async (t) => {
   });
   t.match(await stallOf('/later/7'), { route: 'GET /later/:id', advice: isLinux ? /waited/ : /amped/ });
   t.match(await stallOf('/unrouted'), { route: 'GET /:id', location: lineOf('hold') });
-  t.hasStrict(await stallOf('/timer'), { route: undefined }, "a timer's stall is no request's");
+  t.hasStrict(await stallOf('/timer'), { route: 'GET /timer' }, 'the request that has set the timer');
 });
 
 t.test('source maps', async (t) => {

@@ -42,12 +42,15 @@ class Hold {
     const poll = async () => {
       while (polls) await request(server, '/fast').then(() => sleep(20));
     };
+    // On a slow machine, a first request takes long by itself.
+    const isCounted = polls && (await request(server, '/fast'));
+    const fastBefore = isCounted ? await heldMs(server, 'GET /fast') : 0;
     const victims = [poll(), poll()];
     await this.while(server, send, () => next(false));
     const report = await next(true);
     polls = false;
     await Promise.all(victims);
-    return report;
+    return { ...report, fastBefore };
   }
 }
 
@@ -59,9 +62,9 @@ async function heldMs(server, route) {
   return (await until(find, `the figures of ${route}`)).heldMs;
 }
 
-async function checkCharges(t, server, route, { ms }) {
+async function checkCharges(t, server, route, { ms, fastBefore }) {
   await until(async () => (await heldMs(server, route)) > ms / 2, `the charge of ${route}`);
-  t.ok((await heldMs(server, 'GET /fast')) < ms / 2, 'the requests that waited are not charged');
+  t.ok((await heldMs(server, 'GET /fast')) - fastBefore < ms / 2, 'the requests that waited are not charged');
 }
 
 t.jobs = 3;
@@ -134,7 +137,8 @@ for (const [API, call] of Object.entries(calls)) {
     const hold = new Hold(t);
     const env = { API, ...hold.env };
     const plain = await run(t, 'rpc.cjs', env, FLAGS.slice(0, 2));
-    for (let i = 0; i < 20; i++) await call(plain, 'fast');
+    // Of a protocol that is written by hand, only the traffic tells.
+    for (let i = 0; i < (API === 'jsonRpc' ? 20 : 1); i++) await call(plain, 'fast');
     const { route, advice } = await hold.report(plain, () => call(plain, 'slow'), false);
     t.match(route, /^\w+ \/api/);
     t.match(advice, 'piscina');
