@@ -94,7 +94,9 @@ export function culpritOf(frames: Frame[], handlers: Handlers, requests: Request
   const leadsHere = ({ name }: Route): boolean => reaching.some((route) => isNamed(route, name));
   if (!inRequest) {
     // Nothing leads from such a library's handler to the program's resolvers.
-    const rpcs = new Set(requests.underWay().flatMap(({ route }) => (route && handlers.isRpc(route.name) ? route.name : [])));
+    const rpcs = new Set(
+      requests.underWay().flatMap(({ route }) => (route && handlers.isRpc(route.name) ? route.name : [])),
+    );
     const isPlausible = (route: Route): boolean => leadsHere(route) || rpcs.has(route.name);
     return reaching.length + rpcs.size > 0 ? byReply(requests, isPlausible) : undefined;
   }

@@ -156,6 +156,7 @@ t.test('the advice names the variables that have changed, and no others', async 
   const hold = new Hold(t);
   const server = await run(t, 'variables.cjs', hold.env);
   const events = await fetch(`${server.url}/events`);
+  await post(`${server.url}/publish`, {});
   const { advice } = await hold.report(server, () => post(`${server.url}/publish-slowly`, {}));
   t.match(advice, /uses `settings.sent`, `streams`, which have changed .* piscina\.$/);
   t.match((await hold.report(server, () => request(server, '/report'))).advice, /^[^`]*--offload 'GET \/report'$/);
