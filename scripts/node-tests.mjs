@@ -8,10 +8,15 @@ import { runAll } from './node-tests/execute.mjs';
 import { findTests } from './node-tests/select.mjs';
 import { root } from './run.mjs';
 
-const USAGE = `usage: npm run test:node -- FOLDER [NAME...] [--mode node|run|offload] [--flags='FLAGS OF RUN']
+const USAGE = `usage: npm run test:node -- FOLDER [NAME...] [--mode node|run|offload|managed] [--flags='FLAGS OF RUN']
                                   [--jobs N] [--timeout-ms N] [--list]`;
 const RUN = ['--require', join(root, 'scripts/node-tests/idle-copies.cjs'), join(root, 'dist/cli/main.js'), 'run'];
-const COMMANDS = { node: [], run: RUN, offload: [...RUN, '--offload', '/no-test-asks-for-this', '--workers', '2'] };
+const COMMANDS = {
+  node: [],
+  run: RUN,
+  offload: [...RUN, '--offload', '/no-test-asks-for-this', '--workers', '2'],
+  managed: [...RUN, '--model', 'amped', '--workers', '1'],
+};
 const SHOWN_LINES = 25;
 
 function refuse(problem) {

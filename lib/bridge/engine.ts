@@ -41,6 +41,7 @@ export interface Responders {
 export interface StickyKey {
   kind: number;
   name: string;
+  ofProgram?: boolean;
 }
 
 export interface Pin {
@@ -81,7 +82,9 @@ export interface LoopManifest {
   /** The app has a `before`, which a file or a hit of the cache must get through. */
   guarded?: boolean;
   /** See native/core/config.h. */
-  takeOver?: { upgrade: boolean; connect: boolean };
+  takeOver?: { upgrade: boolean; connect: boolean; refused?: boolean; outlastsClose?: boolean };
+  /** In place of the configuration's. */
+  waits?: { headMs: number; idleMs: number };
   /** Only of a node:http listener. */
   listener?: Record<'checksContinue' | 'checksExpectation' | 'hearsConnections' | 'hearsErrors', boolean>;
   stages: NativeStage[];
@@ -116,6 +119,8 @@ export interface RemotePort extends Port {
   /** Sends the loop a duplicate, for a Keep record. 0 or -errno. */
   passFile(fd: number): number;
   closeFile(fd: number): void;
+  /** From then on it does not keep the process alive. */
+  unref(): void;
 }
 
 /** The descriptors from which a loop or a worker, in any thread or process, opens its end of a channel. */
@@ -141,6 +146,7 @@ export interface LoopThread {
   dismiss(block: number): void;
   detach(block: number): void;
   stop(): void;
+  unref(): void;
   close(): void;
 }
 

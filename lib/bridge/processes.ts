@@ -9,8 +9,8 @@ interface Processes {
   createSocketPair(): [number, number];
   /** Keep `fd` open until the worker has answered: macOS may destroy it on the way. */
   sendDescriptor(parentWatch: number, fd: number): void;
-  /** In the worker process, once. `folder` is removed as it ends that way. */
-  watchParent(parentWatch: number, folder?: string): void;
+  /** In the worker process, once. */
+  watchParent(parentWatch: number): void;
   /** That file or folder is removed as this process ends with its supervisor. */
   removeWithParent(path: string): void;
   /** In the supervisor: one that the process has sent back over its parent watch. */

@@ -1,7 +1,6 @@
 // The native side of `pentaloop run`: see native/binding/run_port.cc.
 import type { SocketOptions } from '../types/options.js';
 import { nativePart } from './addon.js';
-import type { StickyKey } from './engine.js';
 import type { TlsContext } from './tls.js';
 
 /** As in native/run/passthrough.h. */
@@ -30,8 +29,6 @@ export interface PortConfig {
   handshakeMs: number;
   counters: number;
   block: number;
-  /** Its connections come from the front, and not from clients. */
-  linked: boolean;
 }
 
 /** A connection is named by its slot. Once it has closed, a call on it does nothing. */
@@ -45,12 +42,10 @@ export interface NativePort {
   setReading(slot: number, on: boolean): void;
   end(slot: number): void;
   drop(slot: number, resets: boolean): void;
-  /** Closes once the peer has, so that the peer loses nothing that it has yet to read. */
-  linger(slot: number): void;
   describe(slot: number): string | undefined;
   descriptor(slot: number): number | undefined;
-  /** Takes the socket out of the loop. The descriptor is the caller's. */
-  release(slot: number): number | undefined;
+  /** Takes the socket out of the loop. The descriptor is the caller's. Unless it is `needed`, it is only welcome. */
+  release(slot: number, needed: boolean): number | undefined;
 }
 
 /** What a port does for a supervisor. */
@@ -65,39 +60,7 @@ export interface SupervisedPort {
   handOn(slot: number): boolean | undefined;
 }
 
-/** See native/run/steering.h. */
-export interface SteeringPlan {
-  spread: number;
-  byRequest: boolean;
-  sticky: StickyKey | undefined;
-}
-
-export interface FrontConfig extends Pick<PortConfig, 'tls' | 'handshakeMs'> {
-  listener: number;
-  /** The path at which each copy listens for this server. */
-  copies: string[];
-  headBytes: number;
-  headMs: number;
-}
-
-/** After close(), a call on it does nothing. */
-export interface NativeFront {
-  /** Also closes the idle connections, and each of the others after its reply. */
-  stopListening(): void;
-  /** As in node:http, that spares those which a program has taken over. */
-  closeClients(idleOnly: boolean): void;
-  present(tls: TlsContext): void;
-  setTimeouts(headMs: number, keepAliveMs: number): void;
-  hasConnections(): boolean;
-  close(): void;
-}
-
-export interface Steering {
-  openFront(config: FrontConfig): NativeFront;
-}
-
 interface Run {
-  createSteering(plan: SteeringPlan): Steering;
   readonly inputAt: number;
   readonly outputAt: number;
   open(onEvent: (slot: number) => void, config: PortConfig): NativePort & SupervisedPort;

@@ -7,7 +7,7 @@ import { processes } from '../bridge/processes.js';
 import { serveCommands } from '../monitoring/control.js';
 import { report } from '../report.js';
 import { programOf, type RunOptions } from '../run/options.js';
-import { planOf } from '../run/plan.js';
+import { isManaged, planOf } from '../run/plan.js';
 import { ProgramSupervisor } from '../run/supervise/supervisor.js';
 import type { AdminOptions } from '../types/options.js';
 import { dieOf, ECHO_MS } from './signals.js';
@@ -52,7 +52,7 @@ function passSignals(supervisor: ProgramSupervisor, watches: boolean): () => Nod
 export async function superviseProgram(options: RunOptions, script: string, args: string[]): Promise<number> {
   const program = { ...programOf(options, script, args), supervised: true };
   // A mistake in the options is the command's to report.
-  planOf(options, () => 2);
+  const loops = isManaged(planOf(options, () => 2)) ? await import('../run/managed/loops.js') : undefined;
   const adminFd = options.admin && (await bindAdmin(options.admin));
   const onChange = async (file: string): Promise<boolean> => {
     report('restarting, as %s has changed', file);
@@ -61,7 +61,7 @@ export async function superviseProgram(options: RunOptions, script: string, args
   const watcher = options.watch
     ? new (await import('../supervisor/watch/watcher.js')).Watcher(program.script, onChange)
     : undefined;
-  const supervisor = new ProgramSupervisor({ ...program, watchList: watcher?.list }, script, adminFd);
+  const supervisor = new ProgramSupervisor({ ...program, watchList: watcher?.list }, script, adminFd, loops?.Loops);
   const stoppedBy = passSignals(supervisor, watcher !== undefined);
   serveCommands({ reload: () => supervisor.reload(), restart: () => supervisor.restart() });
   const { code, signal } = await supervisor.ended;

@@ -1,5 +1,5 @@
 // What /metrics serves.
-import type { Counters } from '../bridge/counters.js';
+import { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
@@ -42,7 +42,12 @@ function ofServer(counters: Counters, workerList: WorkerList): string[] {
   ];
 }
 
-function ofCache(counters: Counters, { blocks }: WorkerList): string[] {
+let ofLoops: Counters | undefined;
+
+function ofCache(own: Counters, { blocks: ownBlocks, loopCounters }: WorkerList): string[] {
+  const counters = loopCounters === undefined ? own : (ofLoops ??= new Counters(loopCounters));
+  const blocks =
+    counters === own ? ownBlocks : Array.from({ length: counters.cell(0, 'blocks')[0] }, (_, block) => block);
   return [
     metric('cache_hits_total', 'Requests that the cache has answered.', counters.sum(blocks, 'cacheHits')),
     metric(

@@ -1,4 +1,5 @@
 // The thread that watches a main thread, and may serve the admin port. It goes on while the main thread is stuck.
+import type * as Control from './control.js';
 import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
@@ -28,7 +29,6 @@ const log = new StallLog((text) => {
 let workerList: WorkerList;
 let watchdog: Watchdog | undefined;
 let admin: Admin | undefined;
-let controlled: Promise<void> | undefined;
 
 /* eslint-disable @typescript-eslint/no-require-imports -- only a worker process needs them */
 function connect(fd: number): Lines.IpcChannel<FromWatcher, ToWatcher> {
@@ -58,14 +58,19 @@ async function serveAdmin(options: AdminPlace): Promise<void> {
   }
 }
 
+let servesControl = false;
+
 /** The commands of a program's first copy. */
-async function serveControl(): Promise<void> {
+function serveControl(): void {
+  if (servesControl) return;
+  servesControl = true;
   const refuse = (): never => {
     throw new Error(
       'This needs a program that was started with pentaloop run --supervise, and the PID of that command',
     );
   };
-  (await import('./control.js')).serveCommands({ reload: refuse, restart: refuse });
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would start the ES module loader here
+  (require('./control.js') as typeof Control).serveCommands({ reload: refuse, restart: refuse });
 }
 
 /** The report of the stall, which names the line, comes first. */
@@ -89,10 +94,10 @@ function onMessage(message: ToWatcher): void {
       log.format = message.worker.stallFormat;
       watchdog?.stop();
       watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
-      if (message.worker.copies && message.worker.context.workerId === 0) controlled ??= serveControl();
+      if (message.worker.copies && message.worker.context.workerId === 0) serveControl();
       return watchdog.start();
     case 'control':
-      return void (controlled ??= serveControl());
+      return serveControl();
     case 'killIfStuck':
       return killIfStuck(message.worker);
     case 'closeAdmin':

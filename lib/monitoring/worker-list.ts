@@ -27,6 +27,8 @@ export interface WorkerList {
   /** The blocks of the workers that are connected to a broker, by their stage. */
   relays: { stage: string; blocks: number[] }[];
   /** The descriptors of those that hold the app's own metrics. */
+  /** Under `run` in managed mode, the descriptor of the counters that the loops have to themselves. */
+  loopCounters?: number;
   metricTables: number[];
   schedule?: ScheduleFigures[];
 }

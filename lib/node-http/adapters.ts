@@ -32,7 +32,7 @@ export function isHttpServer(value: unknown): value is Server {
 const servers = new WeakMap<Listener, Server>();
 const managedOf = new WeakMap<App, ManagedServer>();
 /** What these tell of happens in the loop. */
-const UNHEARD = ['drop', 'tlsClientError', 'keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
+const UNHEARD = ['tlsClientError', 'keylog', 'newSession', 'resumeSession', 'OCSPRequest'];
 
 function listenerOf(server: Server): Listener {
   const listener: Listener = (req, res) => server.emit('request', req, res);

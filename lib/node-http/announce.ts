@@ -1,4 +1,6 @@
 // Gives a server a socket for a connection, as node:net would.
+import { channel } from 'node:diagnostics_channel';
+import type { Description } from '../bridge/run.js';
 import type { LoopHandle } from './handle.js';
 import type { NodeServer } from './node-internals.js';
 import { Shapes, watchRequests } from './requests.js';
@@ -9,6 +11,8 @@ import { LoopSocket, moveToNode } from './socket.js';
 
 /** `tls` is set for a server of node:https. Whether a connection has TLS is the loop's affair. */
 export type Target = { server: NodeServer; tls: SecureServer | undefined };
+
+const socketChannel = channel('net.server.socket');
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- node:tls is slow to load
 const secure = (): typeof Secure => require('./secure-socket.js') as typeof Secure;
@@ -25,6 +29,26 @@ export function onSecured(target: Target, handle: LoopHandle): void {
   if (secure().noteHandshake(handle)) watch(target, handle);
 }
 
+/** By `maxConnections` and `blockList`. The description is read only if one of them needs it. */
+export function admits(server: NodeServer, connection: { readonly description: Description | undefined }): boolean {
+  if (server.maxConnections && server._connections >= server.maxConnections) {
+    const { local, remote } = connection.description ?? {};
+    const ends = remote && {
+      __proto__: null,
+      localAddress: local?.address,
+      localPort: local?.port,
+      localFamily: local?.family,
+      remoteAddress: remote.address,
+      remotePort: remote.port,
+      remoteFamily: remote.family,
+    };
+    server.emit('drop', ends);
+    return false;
+  }
+  const remote = server.blockList && connection.description?.remote;
+  return !(remote && server.blockList?.check(remote.address, remote.family.toLowerCase()));
+}
+
 /** If the connection is `established`, no TLS handshake is still to come. */
 export function announce(target: Target, handle: LoopHandle, established: boolean): void {
   const { server } = target;
@@ -33,4 +57,10 @@ export function announce(target: Target, handle: LoopHandle, established: boolea
   server._connections++;
   server.emit('connection', socket);
   if (!handle.secure || established) watch(target, handle);
+}
+
+/** The same, for a connection that no other copy has told tracers of. */
+export function accept(target: Target, handle: LoopHandle, established: boolean): void {
+  announce(target, handle, established);
+  if (socketChannel.hasSubscribers) socketChannel.publish({ socket: handle.socket });
 }

@@ -1,6 +1,6 @@
 // What the native loop needs to do the TLS of a node:https server, or why it cannot.
 import { X509Certificate } from 'node:crypto';
-import { createContext, type TlsContext } from '../bridge/tls.js';
+import { createContext, type TlsContext, type TlsSettings } from '../bridge/tls.js';
 import { policyOf, TLS_1_2, versionOf } from '../runtime/tls/defaults.js';
 import { chainOf, readIdentities } from '../runtime/tls/identity.js';
 import { readCertificates, sourceOf } from '../runtime/tls/pem.js';
@@ -55,6 +55,11 @@ function obstacleOf(server: TlsServer, origin: ContextOrigin): string | undefine
   return flag && `node has the flag ${flag}`;
 }
 
+const madeFrom = new WeakMap<TlsContext, TlsSettings>();
+
+/** For a loop in another process. */
+export const settingsOf = (context: TlsContext): TlsSettings | undefined => madeFrom.get(context);
+
 /** A text says why the server is Node's to serve. */
 export function credentialsOf(server: TlsServer): TlsContext | string {
   const origin = originOf(server);
@@ -69,7 +74,7 @@ export function credentialsOf(server: TlsServer): TlsContext | string {
       if (!ca || identity.chain.length > 1) continue;
       identity.chain = chainOf(new X509Certificate(identity.chain[0]), readCertificates(ca)).map(({ raw }) => raw);
     }
-    return createContext({
+    const settings: TlsSettings = {
       server: true,
       identities,
       trustsOpenSslStore: false,
@@ -79,7 +84,10 @@ export function credentialsOf(server: TlsServer): TlsContext | string {
       policy: { ...policyOf(origin.defaults, server.minVersion), prefersOwnOrder: server.honorCipherOrder },
       alpn: server.ALPNProtocols ?? Buffer.alloc(0),
       ticketKeys: newTicketKeys(),
-    });
+    };
+    const context = createContext(settings);
+    madeFrom.set(context, settings);
+    return context;
   } catch (error) {
     return (error as Error).message.replace(/^The/, 'the');
   }

@@ -3,7 +3,6 @@ import type { IncomingMessage } from 'node:http';
 /** For stall reports: the request whose listeners are running. */
 export const current: {
   request: IncomingMessage | undefined;
-  onReply: ((req: IncomingMessage) => void) | undefined;
   /** For routes.ts: the listeners have returned, and a reply is written. */
   routes?: { onCalled(): void; onReply(req: IncomingMessage): void };
-} = { request: undefined, onReply: undefined };
+} = { request: undefined };

@@ -26,8 +26,6 @@ export interface HandleLink {
 
 export interface HandleOwner {
   readonly link: Readonly<HandleLink>;
-  /** Its connections come from the front or from another copy, and not from clients. */
-  readonly linked: boolean;
   readonly secure: boolean;
   /** One more, or one fewer, of its connections keeps the process alive. */
   countActive(change: number): void;
@@ -48,12 +46,16 @@ export class LoopHandle {
   onread: unknown;
   /** For a thread that is about to end, and so has no next turn. */
   closesAtOnce = false;
+  /** What sendSmall() has returned for the pieces of the next write(), or 0. */
+  sentAhead = 0;
   bytesRead = 0;
   bytesWritten = 0;
   /** Hidden, or inspecting one socket would reach all the others. */
-  readonly #owner: HandleOwner;
+  #owner: HandleOwner;
   /** The slot is no longer this connection's. */
   private gone = false;
+  /** Whether its description has come with it, from whoever has the client's socket. */
+  private readonly isGiven: boolean;
   private ended = false;
   private referenced = true;
   private active = false;
@@ -66,11 +68,17 @@ export class LoopHandle {
     private known?: Description & { certificate?: string },
   ) {
     this.#owner = owner;
+    this.isGiven = known !== undefined;
+  }
+
+  moveTo(owner: HandleOwner): this {
+    this.#owner = owner;
+    return this;
   }
 
   /** The handshake has added to the description. */
   describeAgain(): LoopHandle['known'] {
-    if (!this.#owner.linked) this.known = undefined;
+    if (!this.isGiven) this.known = undefined;
     return this.description;
   }
 
@@ -87,12 +95,26 @@ export class LoopHandle {
     return (this.gone ? undefined : this.#owner.link.native.descriptor(this.slot)) ?? -1;
   }
 
+  /** For pieces that fit the output together. Returns 0 or -errno. */
+  sendSmall(pieces: Piece[]): number {
+    const { output, native } = this.#owner.link;
+    let staged = 0;
+    for (const { chunk, encoding } of pieces) {
+      if (chunk.length === 0) continue;
+      if (typeof chunk !== 'string') output.set(chunk, staged);
+      staged += typeof chunk === 'string' ? output.write(chunk, staged, encoding) : chunk.length;
+    }
+    this.bytesWritten += staged;
+    return this.gone ? -ECONNRESET : staged === 0 ? 0 : native.send(this.slot, staged);
+  }
+
   /** Sends at once, as Node does. `callback` is called when the system has taken it all. */
   write(pieces: Piece[], callback: Callback): void {
     const { link } = this.#owner;
     const { output } = link;
-    let result = this.gone ? -ECONNRESET : 0;
-    let next = 0;
+    let result = this.gone ? -ECONNRESET : this.sentAhead;
+    let next = this.sentAhead === 0 ? 0 : pieces.length;
+    this.sentAhead = 0;
     while (result === 0 && next < pieces.length) {
       let staged = 0;
       for (; next < pieces.length; next++) {
@@ -178,9 +200,9 @@ export class LoopHandle {
   }
 
   /** Takes the connection out of the loop, and returns its descriptor. Undefined while the loop has a part in it. */
-  release(): number | undefined {
-    if (this.gone || this.waiting || this.ended || (this.secure && !this.#owner.linked)) return undefined;
-    const fd = this.#owner.link.native.release(this.slot);
+  release(needed: boolean): number | undefined {
+    if (this.gone || this.waiting || this.ended || (this.secure && !this.isGiven)) return undefined;
+    const fd = this.#owner.link.native.release(this.slot, needed);
     if (fd !== undefined) this.leave();
     return fd;
   }
@@ -202,9 +224,7 @@ export class LoopHandle {
   }
 
   close(callback?: () => void, resets = false): void {
-    const { native } = this.#owner.link;
-    if (!this.gone && this.#owner.linked && !resets) native.linger(this.slot);
-    else if (!this.gone) native.drop(this.slot, resets);
+    if (!this.gone) this.#owner.link.native.drop(this.slot, resets);
     this.leave();
     const { waiting } = this;
     this.waiting = undefined;

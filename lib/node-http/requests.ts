@@ -102,7 +102,6 @@ export class Shapes {
 }
 
 export function onReply(server: NodeServer, res: ServerResponse): void {
-  current.onReply?.(res.req);
   current.routes?.onReply(res.req);
   ((server as NodeServer & Keyed)[kShapes] as Shapes | undefined)?.see(res);
 }

@@ -4,8 +4,7 @@ import type { TlsContext } from '../bridge/tls.js';
 import { codedError } from '../errors.js';
 import { credentialsOf, hiddenOption, NODE_EVENTS, type TlsServer } from './credentials.js';
 import type { LoopHandle } from './handle.js';
-import { createSocket, noteHandshake } from './secure-socket.js';
-import { handleOf, type LoopSocket } from './socket.js';
+import { handleOf } from './socket.js';
 
 const prepared = new WeakMap<TlsServer, SecureServer>();
 
@@ -39,14 +38,6 @@ export class SecureServer {
 
   get handshakeMs(): number {
     return Math.ceil(hiddenOption(this.server, 'handshake-timeout') as number);
-  }
-
-  createSocket(handle: LoopHandle): LoopSocket {
-    return createSocket(handle, this.server);
-  }
-
-  onSecured(handle: LoopHandle): void {
-    if (noteHandshake(handle)) this.server.emit('secureConnection', handle.socket);
   }
 
   /** What Node would say of a connection that has closed, if that was during its handshake. `reason` is OpenSSL's. */

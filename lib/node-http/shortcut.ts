@@ -5,6 +5,7 @@ import { maxHeaderSize } from 'node:http';
 import type { PortLink } from '../bridge/run.js';
 import type { NodeParser, NodeSocket } from './node-internals.js';
 import { type PlainHead, readPlainHead } from './plain-request.js';
+import { shortcuts } from './shortcut-counts.js';
 
 /** No more of a read is looked at for a head. Its strings keep all of that alive. */
 const MOST_HEAD_BYTES = 4096;
@@ -75,6 +76,7 @@ export class Shortcut {
   }
 
   emit(head: PlainHead, input: Input): void {
+    shortcuts.heads++;
     if (!this.parsed) this.markIdle();
     const body = head.bodyBytes > 0 ? input.takeInput(head.sizeBytes) : undefined;
     new AsyncResource('HTTPINCOMINGMESSAGE').runInAsyncScope(emitRequest, undefined, this.parser, head, body);

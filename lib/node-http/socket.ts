@@ -3,12 +3,14 @@ import { Socket, type SocketConstructorOpts } from 'node:net';
 import { codedError } from '../errors.js';
 import { isIntegerIn } from '../values.js';
 import type { Callback, LoopHandle, Piece } from './handle.js';
+import { HeldWrites, type WritableState } from './held-writes.js';
 import type { NodeServer, NodeSocket, StreamHandle } from './node-internals.js';
 import { onReply } from './requests.js';
+import { endUnreadRequestsCheaply } from './unread-request.js';
 import { clearTimeout, setTimeout } from '../timers.js';
 
 const Base = Socket as unknown as new (options: SocketConstructorOpts) => NodeSocket;
-const nodeSetTimeout = Socket.prototype.setTimeout;
+const { setTimeout: nodeSetTimeout, write: nodeWrite } = Socket.prototype;
 const kState = Symbol('pentaloop');
 
 /** Not performance.now(), which is slow to load and which tests replace. */
@@ -27,7 +29,10 @@ class State {
   usesNodeTimer = false;
   putsOffEnd: (() => boolean) | undefined = undefined;
 
-  constructor(handle: LoopHandle) {
+  constructor(
+    handle: LoopHandle,
+    readonly held: HeldWrites,
+  ) {
     this.handle = handle;
   }
 }
@@ -49,6 +54,7 @@ function onTimer(socket: LoopSocket, state: State): void {
 
 export class LoopSocket extends Base {
   declare [kState]: State;
+  declare _writableState: WritableState;
 
   constructor(handle: LoopHandle, server: NodeServer) {
     super({
@@ -62,9 +68,34 @@ export class LoopSocket extends Base {
       keepAlive: server.keepAlive,
       keepAliveInitialDelay: server.keepAliveInitialDelay * 1000,
     } as SocketConstructorOpts);
-    this[kState] = new State(handle);
+    this[kState] = new State(handle, new HeldWrites(this));
     this.server = this._server = server;
     handle.socket = this;
+  }
+
+  override write(chunk: Piece['chunk'], encoding?: unknown, callback?: unknown): boolean {
+    const { handle, held } = this[kState];
+    if (handle && super.write === nodeWrite && held.hold(chunk, encoding, callback)) return true;
+    held.spill();
+    return super.write(chunk, encoding as BufferEncoding, callback as Callback);
+  }
+
+  override uncork(): void {
+    const { handle, held } = this[kState];
+    if (held.any && this._writableState.corked === 1) {
+      // Either may have been replaced on this socket, by a program that counts or records its bytes.
+      if (handle && this._writev === ownWritev && this._write === ownWrite) {
+        if (this._httpMessage) onReply(this._server, this._httpMessage);
+        this._unrefTimer();
+        held.send(handle);
+      } else held.spill();
+    }
+    super.uncork();
+  }
+
+  override destroy(error?: Error, callback?: Callback): this {
+    this[kState]?.held.spill();
+    return Reflect.apply(super.destroy, this, [error, callback]) as this;
   }
 
   override _write(chunk: Piece['chunk'], encoding: BufferEncoding, callback: Callback): void {
@@ -107,6 +138,7 @@ export class LoopSocket extends Base {
 
   override end(...args: unknown[]): this {
     if (args[0] === undefined && !this.readableEnded && this[kState].putsOffEnd?.()) return this;
+    this[kState].held.spill();
     return Reflect.apply(super.end, this, args) as this;
   }
 
@@ -122,6 +154,8 @@ export class LoopSocket extends Base {
   }
 }
 
+const { _write: ownWrite, _writev: ownWritev } = LoopSocket.prototype;
+
 // Programs tell a socket by its constructor, and count its bytes across a change of handle.
 const carried = (name: string, before: 'readBefore' | 'writtenBefore'): PropertyDescriptor => ({
   get(this: LoopSocket): number {
@@ -132,7 +166,16 @@ Object.defineProperties(LoopSocket.prototype, {
   constructor: { value: Socket },
   bytesRead: carried('bytesRead', 'readBefore'),
   _bytesDispatched: carried('_bytesDispatched', 'writtenBefore'),
+  // Node counts bytesWritten from it.
+  writableBuffer: {
+    get(this: LoopSocket): unknown {
+      this[kState]?.held.spill();
+      return Reflect.get(Socket.prototype, 'writableBuffer', this);
+    },
+  },
 });
+
+endUnreadRequestsCheaply((socket) => handleOf(socket) !== undefined);
 
 /** A bare `end()` does nothing if `asked` returns true. An own method would give the socket another hidden class. */
 export function putOffEnd(socket: LoopSocket, asked: () => boolean): void {
@@ -147,12 +190,13 @@ export function handleOf(socket: unknown): LoopHandle | undefined {
  * Gives a socket libuv's own handle, which node:tls, node:http2 and child processes need. False if the loop has to keep
  * it: it does the TLS, or has output to finish.
  */
-export function moveToNode(socket: LoopSocket): boolean {
+export function moveToNode(socket: LoopSocket, needed = false): boolean {
   const state = socket[kState];
   const { handle } = state;
   if (!handle) return true;
+  state.held.spill();
   const { description } = handle;
-  const fd = handle.release();
+  const fd = handle.release(needed);
   if (fd === undefined) return false;
   const donor = new Base({ fd, readable: false, writable: false });
   const own = donor._handle as StreamHandle & Record<symbol, unknown>;
@@ -173,9 +217,9 @@ export function moveToNode(socket: LoopSocket): boolean {
 
 /** For what is about to hand `value` to another process. */
 export function requireNodeHandle(value: unknown): void {
-  if (!handleOf(value) || (value as LoopSocket).destroyed || moveToNode(value as LoopSocket)) return;
+  if (!handleOf(value) || (value as LoopSocket).destroyed || moveToNode(value as LoopSocket, true)) return;
   throw codedError(
     'ERR_SOCKET_IN_LOOP',
-    'A socket cannot go to another process over TLS, from an offloaded request, or in the middle of a write',
+    'A socket cannot go to another process over TLS, from a request that is offloaded or in managed mode, or in the middle of a write',
   );
 }

@@ -37,7 +37,6 @@ interface Copy {
 
 /** The program's servers, as far as the copies' lives concern them. */
 export interface Servers {
-  readonly folder: string | undefined;
   /** Whether any is open, or still has requests. */
   readonly wanted: boolean;
   /** What a copy that starts has to know of them. */
@@ -162,7 +161,7 @@ export class Copies {
       copy.state = 'starting';
       const spec = { ...this.spec, workerId };
       const hasParent = globalThis.process.send !== undefined;
-      process.send({ type: 'start', spec, oldModules: this.sources.changed(), folder: this.servers.folder, hasParent });
+      process.send({ type: 'start', spec, oldModules: this.sources.changed(), hasParent });
       process.send({ type: 'facts', facts });
       for (const message of this.servers.introduce(workerId)) process.send(message);
       this.libraries.onStart(workerId);

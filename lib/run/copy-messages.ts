@@ -3,18 +3,21 @@ import type { Endpoint } from '../bridge/run.js';
 import type { OldModules } from '../runtime/messages.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import type { LibraryMessage } from './libraries/link.js';
+import type { ChannelSource } from './managed/port.js';
 import type { Facts } from './once/facts.js';
 import type { WatchSpec } from './watch.js';
 
 /** Marks a process as a copy, and holds NODE_OPTIONS as the program is to see them. */
 export const COPY_VARIABLE = 'PENTALOOP_COPY';
 
+type Source = { inbox: number; block: number } | ChannelSource;
+
 /** A server on which the first copy listens, as one other copy has to know it. */
 export interface ServerTerms {
   key: string;
   address: Endpoint | undefined;
-  /** Where a copy that takes its share of the traffic gets connections: from the acceptor, or from the front. */
-  source?: { inbox: number; block: number } | { path: string };
+  /** Where a copy that takes its share of the traffic gets it: connections from the acceptor, or requests from a loop. */
+  source?: Source;
   /** Of offloaded requests. An extra copy reads them, and any other writes. */
   queues: number[];
   /** How long the first copy took to get to it. */
@@ -25,8 +28,6 @@ export interface CopyStart {
   type: 'start';
   spec: WatchSpec;
   oldModules: OldModules | undefined;
-  /** It goes when the first copy does. */
-  folder: string | undefined;
   /** Whether the first copy has `process.send`. */
   hasParent: boolean;
 }
@@ -52,6 +53,12 @@ export interface ServerNews {
 
 export type FromCopy = ServerNews | LibraryMessage | { type: 'longWait' } | { type: 'toParent'; json: string };
 
+export function mapSource(source: Source, map: (fd: number) => number): Source {
+  if ('inbox' in source) return { ...source, inbox: map(source.inbox) };
+  const { memory, bell, rope, files } = source.channel;
+  return { ...source, channel: { memory: map(memory), bell: map(bell), rope: map(rope), files: map(files) } };
+}
+
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */
 export function mapDescriptors(message: ToCopy, map: (fd: number) => number): ToCopy {
   if (message.type === 'start') {
@@ -60,7 +67,7 @@ export function mapDescriptors(message: ToCopy, map: (fd: number) => number): To
   }
   if (message.type !== 'server') return message;
   const { source, queues } = message.terms;
-  const mapped = source && 'inbox' in source ? { ...source, inbox: map(source.inbox) } : source;
+  const mapped = source && mapSource(source, map);
   return { ...message, terms: { ...message.terms, source: mapped, queues: queues.map((fd) => map(fd)) } };
 }
 

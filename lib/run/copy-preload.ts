@@ -25,7 +25,7 @@ function prepare(nodeOptions: string | null): Program {
   if (nodeOptions === null) delete process.env.NODE_OPTIONS;
   else process.env.NODE_OPTIONS = nodeOptions;
   const start = awaitMessage<CopyStart>(IPC_FD);
-  processes.watchParent(PARENT_WATCH_FD, start.folder);
+  processes.watchParent(PARENT_WATCH_FD);
   const { spec, oldModules, hasParent } = withDescriptors(start) as CopyStart;
   const known: ToCopy[] = [];
   for (let next; (next = awaitMessage<ToCopy>(IPC_FD)).type !== 'run';) known.push(withDescriptors(next));

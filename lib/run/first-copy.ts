@@ -1,5 +1,7 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
+import type { AddressInfo } from 'node:net';
 import { host } from '../bridge/host.js';
+import { run } from '../bridge/run.js';
 import type { WorkerList } from '../monitoring/worker-list.js';
 import { report } from '../report.js';
 import { CounterBlocks } from '../supervisor/counter-blocks.js';
@@ -7,8 +9,9 @@ import type { AdminOptions } from '../types/options.js';
 import { guardHandOvers } from '../node-http/children.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
+import type { LoopHost, ManagedMode } from './managed/mode.js';
 import type { Program, RunOptions } from './options.js';
-import { listenNatively, openPort, speaksHttp } from './servers.js';
+import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
 import type { SharedServers } from './shared-servers.js';
 import { blockOf, Watch } from './watch.js';
 
@@ -18,6 +21,7 @@ export class FirstCopy {
   private readonly listening = new Set<NodeServer>();
   private hasListened = false;
   private readonly blocks = new CounterBlocks();
+  private managed: ManagedMode | undefined;
   private shared: SharedServers | undefined;
 
   constructor(
@@ -30,23 +34,28 @@ export class FirstCopy {
     guardHandOvers();
   }
 
-  async prepare(): Promise<void> {
+  /** `loops` are the supervisor's, if there is one. */
+  async prepare(loops?: LoopHost): Promise<void> {
     const { program, options, watch } = this;
     if (options.admin) watch.count((await import('../monitoring/metrics/place.js')).createTable());
-    const plan = (await import('./plan.js')).planOf(options, () => host.usableCpuCount());
-    if (plan) {
+    const { planOf, isManaged } = await import('./plan.js');
+    const plan = planOf(options, () => host.usableCpuCount());
+    program.managed = isManaged(plan);
+    if (program.managed)
+      this.managed = new (await import('./managed/mode.js')).ManagedMode(options, plan, watch, loops);
+    if (plan.spread + plan.extra > 1) {
       if (options.model === 'auto') {
         program.trialCopy = plan.spread + plan.extra - 1;
-        report('each of %d copies has its own memory, and routes move between them', plan.spread + plan.extra);
+        report('routes move between %d copies', plan.spread + plan.extra);
       } else if (plan.spread > 1 && options.sticky === undefined) {
-        report('each of %d copies has its own memory. --sticky keeps a client with one', plan.spread);
+        report('%d copies share the traffic. --sticky keeps a client with one', plan.spread);
       }
       if (plan.spread > 1 && !options.model) program.model = 'symped';
       program.firstExtra = plan.spread;
       program.pins = plan.pins;
       program.queueLimit *= plan.extra;
       const { SharedServers } = await import('./shared-servers.js');
-      this.shared = new SharedServers(plan, watch, this.blocks, () => this.refresh());
+      this.shared = new SharedServers(plan, watch, this.blocks, this.managed, () => this.refresh());
     }
     watch.followRoutes();
     if (options.admin && !program.supervised) report('admin on %s', await this.openAdmin());
@@ -59,12 +68,14 @@ export class FirstCopy {
 
   listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
     const isHttp = speaksHttp(server);
+    const open = (listening: Listening): Acceptor =>
+      this.managed?.open(listening) ?? openPort(listening, { listener: listening.fd }, this.watch);
     if (this.shared) this.shared.listen(server, args, bind);
-    else if (isHttp)
-      listenNatively(server, args, bind, (listening) => openPort(listening, { listener: listening.fd }, this.watch));
+    else if (isHttp) listenNatively(server, args, bind, open, this.managed?.consequence);
     else bind(args);
     const handle = server._handle;
     if (!isHttp || !handle) return;
+    this.applySocketOptions(server, handle.fd);
     const { close } = handle;
     handle.close = (callback) => {
       this.listening.delete(server);
@@ -77,6 +88,15 @@ export class FirstCopy {
     // Otherwise the watcher opens the control socket as it begins to look for stalls.
     if (this.program.stallMs === 0) this.watch.watcher.send({ type: 'control' });
     this.refresh();
+  }
+
+  /** Connections inherit them from the listener. */
+  private applySocketOptions(server: NodeServer, fd: number): void {
+    const { socket, port } = this.options;
+    const isMeant = port === undefined ? this.listening.size === 0 : (server.address() as AddressInfo).port === port;
+    if (!socket || !isMeant) return;
+    run.configure(fd, socket);
+    if (socket.backlog) run.listen(fd, socket.backlog);
   }
 
   private refresh(): void {
@@ -104,6 +124,7 @@ export class FirstCopy {
       workers,
       stages: [],
       relays: [],
+      loopCounters: this.managed?.host.counters,
       metricTables: [this.watch.spec.metrics ?? []].flat(),
     };
   }

@@ -22,6 +22,8 @@ export interface Program {
   /** Whether a supervisor has started it, as under `supervise` and `watch`. */
   supervised?: boolean;
   model: Model;
+  /** Whether any server may be in managed mode. */
+  managed?: boolean;
   /** The copies from this one on take the offloaded requests. */
   firstExtra: number;
   /** Under `auto`, the one that takes routes on trial. */

@@ -5,7 +5,7 @@ import { processes } from '../bridge/processes.js';
 import type { Endpoint } from '../bridge/run.js';
 import { IpcChannel } from '../ipc-channel.js';
 import { IPC_FD } from '../supervisor/process/child.js';
-import { type FromCopy, keyOf, mapDescriptors, type ServerTerms, type ToCopy } from './copy-messages.js';
+import { type FromCopy, keyOf, mapDescriptors, mapSource, type ServerTerms, type ToCopy } from './copy-messages.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/node-internals.js';
 import { shareWithFirst } from './libraries/link.js';
@@ -17,9 +17,9 @@ import { learn } from './once/facts.js';
 import { provideSend } from './once/handlers.js';
 import { idleMs } from './once/held-timers.js';
 import { firstListen } from './once/ports.js';
-import type { Port } from '../node-http/port.js';
+import type * as Managed from './managed/port.js';
 import type { Copy } from './program.js';
-import { examine, type Listening, openLinkPort, openPort, speaksHttp } from './servers.js';
+import { type Acceptor, examine, type Listening, openPort, speaksHttp } from './servers.js';
 import { clearInterval, setInterval } from '../timers.js';
 import type { Watch } from './watch.js';
 
@@ -35,7 +35,7 @@ interface Member {
   target?: Omit<Listening, 'fd'>;
   /** That of the last `target` that has served, which the program may have closed since. */
   server?: NodeServer;
-  port?: Port;
+  port?: Pick<Acceptor, 'present' | 'stopListening'>;
   takers?: Taker[];
   /** Whether it keeps `server` from its `close` event. */
   holds?: boolean;
@@ -47,6 +47,13 @@ export const withDescriptors = (message: ToCopy): ToCopy => mapDescriptors(messa
 function askedFor([address, port]: ListenArguments): Endpoint | undefined {
   if (!port || port < 0) return undefined;
   return { address: address ?? '::', family: address?.includes('.') ? 'IPv4' : 'IPv6', port };
+}
+
+/** The first copy speaks to the loop for it. */
+function openChannel(...args: Parameters<typeof Managed.openManagedPort>): Member['port'] {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only in managed mode
+  (require('./managed/port.js') as typeof Managed).openManagedPort(...args);
+  return { present() {}, stopListening() {} };
 }
 
 function when(condition: () => boolean, then: () => void, everyMs = CHECK_MS): void {
@@ -179,8 +186,7 @@ export class OtherCopy implements Copy {
         : queues.map((fd, index) => new Taker(fd, target, index > 0));
     } else if (source) {
       if (queues.length > 0) offload(target.server, queues, spec, () => this.ipc.send({ type: 'longWait' }));
-      member.port =
-        'path' in source ? openLinkPort(target, source.path, this.watch) : openPort(target, source, this.watch);
+      member.port = 'inbox' in source ? openPort(target, source, this.watch) : openChannel(target, source, this.watch);
     } else return;
     member.server = target.server;
     this.onServing();
@@ -191,7 +197,7 @@ export class OtherCopy implements Copy {
     this.onEndSign('closing');
     const member = this.memberOf(key);
     const source = member.terms?.source;
-    if (!source || 'path' in source) return;
+    if (!source) return;
     const { server } = member;
     member.port = void member.port?.stopListening();
     when(
@@ -205,7 +211,7 @@ export class OtherCopy implements Copy {
     if (!terms) return;
     member.terms = member.takers = undefined;
     member.port = void member.port?.stopListening();
-    if (terms.source && 'inbox' in terms.source) host.close(terms.source.inbox);
+    if (terms.source) mapSource(terms.source, (fd) => (host.close(fd), fd));
     // A copy that offloads may still have jobs to offer on its queues.
     if (!takers) return;
     for (const taker of takers) taker.close();

@@ -1,6 +1,5 @@
 // The copies of a program that the options of `run` ask for.
-import type { Pin, StickyKey } from '../bridge/engine.js';
-import { stickyKeyOf } from '../supervisor/models/sticky.js';
+import type { Pin } from '../bridge/engine.js';
 import { pinsOf } from '../runtime/placement/pins.js';
 import { invalidOption } from '../rules.js';
 import type { RunOptions } from './options.js';
@@ -10,13 +9,33 @@ export interface CopyPlan {
   spread: number;
   /** Those that take offloaded requests. Under `auto`, the last is for routes on trial. */
   extra: number;
-  /** Set if a front has to read each request to pick its copy. */
-  front: { byRequest: boolean; sticky: StickyKey | undefined } | undefined;
+  /** Whether a loop picks the copy for each request. That is managed mode, for every server. */
+  byRequest: boolean;
+  /** The names of the options that need it for one server. */
+  inFront: string[];
   pins: Pin[];
 }
 
-/** Undefined for one copy. */
-export function planOf(options: RunOptions, cpus: () => number): CopyPlan | undefined {
+const IN_FRONT = ['tls', 'http2', 'compress', 'accessLog', 'proxyProtocol', 'static', 'cache'] as const;
+const LIMITS = ['headerBytes', 'bodyBytes', 'connections'] as const;
+const TIMEOUTS = ['headMs', 'bodyMs', 'idleMs', 'writeMs', 'handshakeMs'] as const;
+
+function inFrontOf(options: RunOptions): string[] {
+  const names = [
+    ...IN_FRONT.filter((name) => options[name]),
+    ...LIMITS.filter((name) => options.limits?.[name] !== undefined).map((name) => `limits.${name}`),
+    ...TIMEOUTS.filter((name) => options.timeouts?.[name] !== undefined).map((name) => `timeouts.${name}`),
+  ];
+  if (options.port === undefined || names.length > 0 || options.socket) return names;
+  throw invalidOption(
+    'The program chooses its address, so set the port there, or by a variable that it reads. Under run, the option ' +
+      'port only names the server that options such as tls and static are for',
+  );
+}
+
+export const isManaged = ({ byRequest, inFront }: CopyPlan): boolean => byRequest || inFront.length > 0;
+
+export function planOf(options: RunOptions, cpus: () => number): CopyPlan {
   const { model, workers, offload = [], sticky } = options;
   if (model === 'auto' && sticky !== undefined) {
     throw invalidOption('The model auto moves routes between copies, so the option sticky needs another');
@@ -29,9 +48,6 @@ export function planOf(options: RunOptions, cpus: () => number): CopyPlan | unde
   const offloading = offload.length === 0 ? 0 : Math.max(1, ((spreads ? undefined : workers) ?? cpus()) - 1);
   // As under serve: a pool, and one more copy for routes on trial.
   const extra = model === 'auto' ? (workers ?? Math.max(2, cpus())) + 1 : offloading;
-  if (spread + extra === 1) return undefined;
-  const byRequest = model === 'amped' || model === 'seda';
-  const key = sticky === undefined ? undefined : stickyKeyOf(sticky);
-  const front = spread > 1 && (byRequest || key) ? { byRequest, sticky: key } : undefined;
-  return { spread, extra, front, pins: pinsOf({ offload: [...new Set(offload)] }) };
+  const byRequest = model === 'amped' || model === 'seda' || (sticky !== undefined && spread > 1);
+  return { spread, extra, byRequest, inFront: inFrontOf(options), pins: pinsOf({ offload: [...new Set(offload)] }) };
 }

@@ -1,7 +1,5 @@
 // Decides, as each server listens, whether the native loop or Node serves it, and sets that up.
-import { rmSync } from 'node:fs';
 import { _connectionListener, Server as HttpServer } from 'node:http';
-import { host } from '../bridge/host.js';
 import { type PortSource, run } from '../bridge/run.js';
 import type { TlsContext } from '../bridge/tls.js';
 import { report } from '../report.js';
@@ -18,8 +16,6 @@ declare module 'node:http' {
   const _connectionListener: () => void;
 }
 
-const LINK_BACKLOG = 4096;
-
 /** What takes the connections of a listening socket, in place of libuv. */
 export interface Acceptor {
   /** Whether it keeps the process alive. */
@@ -34,6 +30,8 @@ export interface Intake {
   accept?(on: boolean): void;
   /** For a server without `accept`. It closes the idle connections too. */
   stop?(): void;
+  /** The connections that are between two requests go on with another release. To the program, they have closed. */
+  letGoOfIdle?(): void;
   port?: Port;
 }
 
@@ -69,24 +67,13 @@ export function examine(server: NodeServer): Pick<Listening, 'tls' | 'credential
 
 export const speaksHttp = (server: NodeServer): boolean => 'requestTimeout' in server || 'updateSettings' in server;
 
-export function openPort(target: Omit<Listening, 'fd'>, source: PortSource, watch: Watch, linked = false): Port {
+export function openPort(target: Omit<Listening, 'fd'>, source: PortSource, watch: Watch): Port {
   const handshakeMs = target.tls?.handshakeMs ?? 0;
   const { counters, block } = watch;
-  const tls = linked ? undefined : target.credentials;
-  const port = new Port(target, { source, tls, handshakeMs, counters, block, linked });
-  if (!linked) Object.assign(intakeOf(target.server), { port, accept: port.link.native.setAccepting });
+  const port = new Port(target, { source, tls: target.credentials, handshakeMs, counters, block });
+  const letGoOfIdle = (): void => port.handOnIdle();
+  Object.assign(intakeOf(target.server), { port, accept: port.link.native.setAccepting, letGoOfIdle });
   return port;
-}
-
-/** For the connections of the front, which has done their TLS. */
-export function openLinkPort(target: Omit<Listening, 'fd'>, path: string, watch: Watch): Port {
-  rmSync(path, { force: true });
-  const listener = host.listen({ path }, {}, LINK_BACKLOG, false);
-  try {
-    return openPort(target, { listener }, watch, true);
-  } finally {
-    host.close(listener);
-  }
 }
 
 function leaveToNode(server: NodeServer, reason: string, consequence: string): void {

@@ -6,7 +6,7 @@ import { report } from '../report.js';
 import type { CounterBlocks } from '../supervisor/counter-blocks.js';
 import { Copies, type Servers } from './copies.js';
 import { keyOf, type ServerNews, type ToCopy } from './copy-messages.js';
-import { Fronts } from './fronts.js';
+import type { ManagedMode } from './managed/mode.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
 import { offload } from './offload/offloader.js';
@@ -38,7 +38,6 @@ interface Shared {
 export class SharedServers implements Servers {
   readonly copies: Copies;
   private readonly start: FirstStart;
-  private readonly fronts: Fronts | undefined;
   private readonly shared = new Map<string, Shared>();
   /** Both ends of each, by key. They last, as a program may listen again while requests from before still wait. */
   private readonly queues = new Map<string, [write: number, read: number][]>();
@@ -48,15 +47,11 @@ export class SharedServers implements Servers {
     private readonly plan: CopyPlan,
     private readonly watch: Watch,
     private readonly blocks: CounterBlocks,
+    private readonly managed: ManagedMode | undefined,
     onChange: () => void,
   ) {
     this.start = new FirstStart(watch.spec.program);
-    this.fronts = plan.front && new Fronts({ ...plan.front, spread: plan.spread });
     this.copies = new Copies(watch.spec, plan, this, onChange);
-  }
-
-  get folder(): string | undefined {
-    return this.fronts?.folder;
   }
 
   get wanted(): boolean {
@@ -72,10 +67,18 @@ export class SharedServers implements Servers {
       sharers: new Set(),
       startMs: performance.now(),
     };
-    const alone = (listening: Listening): Acceptor => openPort(listening, { listener: listening.fd }, this.watch);
+    const alone = (listening: Listening): Acceptor =>
+      this.managed?.open(listening) ?? openPort(listening, { listener: listening.fd }, this.watch);
     if (!speaksHttp(server)) bind(args);
     else if (key === undefined) listenNatively(server, args, bind, alone);
-    else listenNatively(server, args, bind, (listening) => this.open(key, shared, listening), LEFT);
+    else
+      listenNatively(
+        server,
+        args,
+        bind,
+        (listening) => this.open(key, shared, listening),
+        LEFT + (this.managed?.consequence ?? ''),
+      );
     this.start.onListen(server, key, shared.spreader !== undefined);
     const address = server.address();
     if (key === undefined || address === null) return;
@@ -94,18 +97,17 @@ export class SharedServers implements Servers {
     if (!shared?.spreader) return;
     if (workerId >= this.plan.spread) return this.onExtraNews(shared, message);
     if (message.type === 'drained') return void shared.sharers.delete(workerId);
-    // The front knows of all connections by itself.
-    if (message.type === 'joined' && !this.fronts && shared.server.listening) shared.sharers.add(workerId);
+    if (message.type === 'joined' && shared.server.listening) shared.sharers.add(workerId);
     shared.spreader.setServing(workerId, message.type === 'joined');
-    // Its inbox has gone, and its program may listen again.
-    if (message.type === 'left' && !this.fronts && shared.server.listening) {
+    // Its inbox or its channel has gone, and its program may listen again.
+    if (message.type === 'left' && shared.server.listening) {
       this.copies.send(workerId, this.termsFor(message.key, shared, workerId));
     }
   }
 
   onGone(workerId: number): void {
     for (const { spreader, sharers } of this.shared.values()) {
-      spreader?.setServing(workerId, false);
+      spreader?.setServing(workerId, false, true);
       sharers.delete(workerId);
     }
   }
@@ -149,7 +151,7 @@ export class SharedServers implements Servers {
       );
     }
     const spreader =
-      this.fronts?.openFor(listening, watch) ??
+      this.managed?.open(listening) ??
       (plan.spread > 1 ? handOut(listening, watch, this.blocks) : keepAll(listening, watch));
     shared.spreader = spreader;
     if (plan.spread > 1) this.extend(server);
@@ -178,7 +180,8 @@ export class SharedServers implements Servers {
     server._connections++;
     const looking = setInterval(() => {
       // A server that listens again has the same connections, under its new terms.
-      if ((sharers.size > 0 && this.shared.get(key) === shared) || !spreader.closeIfDrained()) return;
+      if (sharers.size > 0 && this.shared.get(key) === shared) return;
+      spreader.onDrained?.();
       clearInterval(looking);
       server._connections--;
       server._emitCloseIfDrained();
@@ -196,7 +199,6 @@ export class SharedServers implements Servers {
         original.call(server);
         for (const [key, shared] of this.shared) {
           if (shared.server !== server) continue;
-          shared.spreader?.closeConnections(idleOnly);
           this.copies.tell(() => ({ type: 'closeConnections', key, idleOnly }));
         }
       };

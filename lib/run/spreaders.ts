@@ -9,11 +9,9 @@ import type { Watch } from './watch.js';
 export interface Spreader extends Acceptor {
   sourceFor(workerId: number): ServerTerms['source'];
   /** That copy has begun to take connections, or has stopped. */
-  setServing(workerId: number, on: boolean): void;
-  /** As in node:http, for connections that are in no copy's hands. */
-  closeConnections(idleOnly: boolean): void;
-  /** After `stopListening()`. True once it has no connections of its own left, and has let go of everything. */
-  closeIfDrained(): boolean;
+  setServing(workerId: number, on: boolean, died?: boolean): void;
+  /** After `stopListening()`, once the other copies have no connections left. */
+  onDrained?(): void;
 }
 
 const nothing = (): void => {};
@@ -25,8 +23,8 @@ export function keepAll(listening: Listening, watch: Watch): Spreader {
     hold: (on) => port.hold(on),
     present: (credentials) => port.present(credentials),
     stopListening: () => port.stopListening(),
-    ...{ sourceFor: () => undefined, setServing: nothing, closeConnections: nothing },
-    closeIfDrained: () => true,
+    sourceFor: () => undefined,
+    setServing: nothing,
   };
 }
 
@@ -61,10 +59,8 @@ export function handOut(listening: Listening, watch: Watch, blocks: CounterBlock
       port.stopListening();
       acceptor = void acceptor?.close();
     },
-    closeConnections: nothing,
-    closeIfDrained() {
+    onDrained() {
       for (const { block } of inboxes.values()) blocks.takeBackApart(block);
-      return true;
     },
   };
   const port = openPort(listening, spreader.sourceFor(0) as { inbox: number; block: number }, watch);

@@ -7,7 +7,10 @@ import type { ServeOptions } from '../types/options.js';
 let warned = false;
 
 /** Whether an HTTP app is served over HTTP/2 too. `problemOf` says what keeps this Node from that. */
-export function servesHttp2({ http2, tls }: ServeOptions, problemOf = host.http2Problem): boolean {
+export function servesHttp2(
+  { http2, tls }: Pick<ServeOptions, 'http2' | 'tls'>,
+  problemOf = host.http2Problem,
+): boolean {
   const named = tls?.alpn?.length ? tls.alpn.includes('h2') : undefined;
   if (http2 && named === false) throw invalidOption('The option http2 needs h2 in tls.alpn');
   if (!(http2 ?? named ?? tls)) return false;

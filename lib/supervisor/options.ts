@@ -39,13 +39,11 @@ const ALL: Uses = { run: true, serve: true, stage: true };
 const SERVERS: Uses = { ...ALL, stage: 'it is for the server that has the clients. Give it to pentaloop serve' };
 const NAMED: Uses = { run: 'name the script after the options', serve: true, stage: 'name the app before its stages' };
 const ADDRESS: Uses = { ...SERVERS, run: 'the program chooses its address. Set it there, or by a variable it reads' };
-const CLIENTS: Uses = { ...SERVERS, run: "the program's own server answers. Set this there, or use pentaloop serve" };
 const APPS: Uses = { ...ALL, run: `it is for an app that pentaloop loads. ${OR_SERVE}` };
 const OR_RUN = 'it is for a program that listens by itself. Leave it out, or use pentaloop run';
 const PROGRAMS: Uses = { run: true, serve: OR_RUN, stage: OR_RUN };
 const SUPERVISED: Uses = { ...PROGRAMS, serve: 'it always supervises its workers. Leave it out' };
 const FRONT_APPS: Uses = { ...SERVERS, run: APPS.run };
-const BOUNDS: Uses = { ...ALL, run: CLIENTS.run };
 
 /* eslint-disable @typescript-eslint/no-require-imports -- a program does not wait for the rules of unused options */
 const routes: Rule = (...given) => (require('../runtime/placement/pins.js') as typeof Pins).checkPatterns(...given);
@@ -114,7 +112,12 @@ export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = 
     'keeps each client with its copy: header:NAME, cookie:NAME, query:NAME or ip',
   ],
   host: [text, ADDRESS, '--host H', 'default: $HOST, or localhost'],
-  port: [port, ADDRESS, '--port N', 'default: $PORT, or 3000; 0 picks a free one'],
+  port: [
+    port,
+    SERVERS,
+    '--port N',
+    'serve: default $PORT, or 3000. run: the server that --static and the like are for',
+  ],
   path: [text, ADDRESS],
   data: [data, APPS],
   isolation: [oneOf(['thread', 'process']), APPS],
@@ -135,38 +138,38 @@ export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = 
   waitReady: [flag, SUPERVISED, '--wait-ready', "a new release takes over at process.send('ready')"],
   watch: [flag, SERVERS, '--watch', 'loads the code anew whenever one of its files changes'],
   schedule: [flag, FRONT_APPS],
-  compress: [compress, CLIENTS],
-  static: [folders, CLIENTS, '--static PATH=DIR...', 'sends the files of a folder, such as /assets=public'],
-  cache: [cache, CLIENTS, '--cache', 'answers again with the replies that allow it, without running the app'],
-  proxyProtocol: [flag, CLIENTS],
-  http2: [flag, CLIENTS, '--http2', 'HTTP/2 by prior knowledge too; with TLS it is on already'],
+  compress: [compress, SERVERS],
+  static: [folders, SERVERS, '--static PATH=DIR...', 'sends the files of a folder, such as /assets=public'],
+  cache: [cache, SERVERS, '--cache', 'answers again with the replies that allow it, without running the app'],
+  proxyProtocol: [flag, SERVERS],
+  http2: [flag, SERVERS, '--http2', 'HTTP/2 by prior knowledge too; with TLS it is on already'],
   shared: [shared, APPS],
-  accessLog: [rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)), CLIENTS],
+  accessLog: [rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)), SERVERS],
   broker: [broker, APPS],
   'broker.url': [undefined, APPS, '--broker URL...', 'a NATS server, such as nats://10.0.0.1:4222'],
   'broker.stages': [undefined, FRONT_APPS, '--remote STAGE...', 'sends this stage to the nodes behind that broker'],
   'broker.prefix': [undefined, APPS, '--prefix NAME', 'names the app on that broker, whatever its code is'],
   limits: [undefined, ALL],
-  'limits.headerBytes': [integer(64, 64 * KiB), BOUNDS],
-  'limits.bodyBytes': [integer(0, Number.MAX_SAFE_INTEGER), BOUNDS],
-  'limits.frameBytes': [integer(1, GiB), BOUNDS],
-  'limits.connections': [integer(1, 4_000_000), BOUNDS],
+  'limits.headerBytes': [integer(64, 64 * KiB), ALL],
+  'limits.bodyBytes': [integer(0, Number.MAX_SAFE_INTEGER), ALL],
+  'limits.frameBytes': [integer(1, GiB), APPS],
+  'limits.connections': [integer(1, 4_000_000), ALL],
   'limits.memoryBytes': [integer(4 * MiB, 2 * GiB), APPS],
   'limits.queue': [integer(1, 1_000_000), ALL],
   'limits.inFlight': [integer(1, 1_000_000), APPS],
   'limits.hops': [hops, APPS],
   'limits.subscriberBytes': [integer(64 * KiB, GiB), APPS],
   timeouts: [undefined, ALL],
-  'timeouts.headMs': [duration, BOUNDS],
-  'timeouts.bodyMs': [duration, BOUNDS],
-  'timeouts.idleMs': [duration, BOUNDS],
-  'timeouts.writeMs': [duration, BOUNDS],
+  'timeouts.headMs': [duration, ALL],
+  'timeouts.bodyMs': [duration, ALL],
+  'timeouts.idleMs': [duration, ALL],
+  'timeouts.writeMs': [duration, ALL],
   'timeouts.handlerMs': [duration, ALL],
-  'timeouts.handshakeMs': [duration, BOUNDS],
+  'timeouts.handshakeMs': [duration, ALL],
   'timeouts.stallMs': [stallMs, ALL],
   'timeouts.graceMs': [duration, ALL],
-  tls: [tls, CLIENTS],
-  socket: [socket, CLIENTS],
+  tls: [tls, SERVERS],
+  socket: [socket, SERVERS],
 };
 
 export function refusal(command: Command, what: string, reason: string): Error {

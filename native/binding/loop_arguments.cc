@@ -70,7 +70,8 @@ Pin toPin(Napi::Value pin) {
 
 http::StickyKey toStickyKey(Napi::Value key) {
   if (key.IsUndefined()) return {};
-  return {static_cast<http::StickyKey::Kind>(toInt(field(key, "kind"))), toString(field(key, "name"))};
+  return {static_cast<http::StickyKey::Kind>(toInt(field(key, "kind"))), toString(field(key, "name")),
+          field(key, "ofProgram").ToBoolean()};
 }
 
 BusDescriptors toBusDescriptors(Napi::Value named) {
@@ -123,7 +124,11 @@ Manifest toManifest(Napi::Value value) {
   manifest.websocket = toBool(field(value, "websocket"));
   manifest.guarded = field(value, "guarded").ToBoolean();
   if (const Napi::Value events = field(value, "takeOver"); events.IsObject()) {
-    manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect"))};
+    manifest.takeOver = {toBool(field(events, "upgrade")), toBool(field(events, "connect")),
+                         field(events, "refused").ToBoolean(), field(events, "outlastsClose").ToBoolean()};
+  }
+  if (const Napi::Value waits = field(value, "waits"); waits.IsObject()) {
+    manifest.waits = {.head = toMicros(field(waits, "headMs")), .idle = toMicros(field(waits, "idleMs"))};
   }
   if (const Napi::Value needs = field(value, "listener"); needs.IsObject()) {
     manifest.listener = {.description = true,

@@ -68,6 +68,7 @@ Napi::Value openRemote(Info info) {
   const Napi::Object object = port->open();
   port->start();
   defineMethod(object, "flush", port, [](RemotePort& self, Info) { self.wakeLoop(); });
+  defineMethod(object, "unref", port, [](RemotePort& self, Info) { self.unref(); });
   defineMethod(object, "passFile", port, [](RemotePort& self, Info call) {
     return Napi::Number::New(call.Env(), self.files().pass(toInt(call[0])));
   });

@@ -109,7 +109,6 @@ Napi::Value sendDescriptor(Info info) {
 }
 
 Napi::Value watchParent(Info info) {
-  if (info[1].IsString()) ParentWatch::get().removeAtEnd(toString(info[1]));
   ParentWatch::get().hold(toInt(info[0]));
   return {};
 }

@@ -34,7 +34,7 @@ class RunPort final : public UvHandles, Passthrough::Owner {
         loop_(std::in_place, toCounters(field(config, "counters")), toInt(field(config, "block")),
               toInt64(field(config, "handshakeMs")) * kMillisecond),
         beat_(loop_->context().counters.beat),
-        ledger_(toBool(field(config, "linked")) ? nullptr : run::Ledger::get()),
+        ledger_(run::Ledger::get()),
         passthrough_(*loop_, *this, ledger_) {}
 
   void start(Napi::Value source, std::shared_ptr<const tls::Context> credentials) {
@@ -179,11 +179,6 @@ void defineConnectionMethods(Napi::Object object, const std::shared_ptr<RunPort>
   defineOnConnection(object, "handOn", port, [](RunPort& self, Connection& connection, Info call) {
     return Napi::Boolean::New(call.Env(), self.passthrough().handOn(connection));
   });
-  defineOnConnection(object, "linger", port, [](RunPort& self, Connection& connection, Info) {
-    Connections& connections = self.loop().connections();
-    connection.hasUnsent() ? connections.drop(connection, 0) : connections.end(connection, true);
-    return Napi::Value();
-  });
   defineOnConnection(object, "describe", port, [](RunPort&, Connection& connection, Info call) {
     return Napi::String::New(call.Env(), describe(connection));
   });
@@ -262,10 +257,7 @@ Napi::Value configureSocket(Info info) {
 
 }  // namespace
 
-void exportFront(Napi::Object exports);
-
 void exportRun(Napi::Object exports) {
-  exportFront(exports);
   exports.Set("inputAt", offsetof(RunMemory, input));
   exports.Set("outputAt", offsetof(RunMemory, output));
   define(exports, "open", openRunPort);

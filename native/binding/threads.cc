@@ -27,8 +27,7 @@ class Host final : public UvHandles {
     }
     object_ = Napi::Object::New(env());
     defineMethod(object_, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
-    defineMethod(object_, "unref", std::static_pointer_cast<Host>(shared_from_this()),
-                 [](Host& self, Info) { uv_unref(reinterpret_cast<uv_handle_t*>(&self.async_)); });
+    defineMethod(object_, "unref", shared_from_this(), [](UvHandles& self, Info) { self.unref(); });
     return object_;
   }
 

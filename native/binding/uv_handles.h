@@ -21,6 +21,10 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
 
   // May be called more than once, and from a handle's callback.
   void close();
+  // From then on they do not keep the event loop alive.
+  void unref() {
+    for (uv_handle_t* handle : handles_) uv_unref(handle);
+  }
   bool closed() const { return closed_; }
 
  protected:

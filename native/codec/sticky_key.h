@@ -30,7 +30,8 @@ struct StickyKey {
   static constexpr size_t kOpeningBytes = size_t{16} * 1024;
 
   Kind kind = Kind::kNone;
-  std::string name;  // a header's is in lower case
+  std::string name;        // a header's is in lower case
+  bool ofProgram = false;  // under `run`, where the loops of all servers share what they learn
 };
 
 }  // namespace pentaloop::http

@@ -85,6 +85,8 @@ struct StageConfig {
 struct TakeOver {
   bool upgrade = false;
   bool connect = false;
+  bool refused = false;        // a head that the loop's parser refuses is Node's to judge
+  bool outlastsClose = false;  // as under Node, such a connection is the program's to end
 };
 
 // What a node:http listener needs of its requests, and no other app pays for.
@@ -104,6 +106,7 @@ struct Manifest {
   bool guarded = false;  // it has a `before`
   TakeOver takeOver;
   ListenerNeeds listener;
+  std::optional<Timeouts> waits;  // its `head` and `idle`, which a program may change at any time
   Framing framing;
   std::vector<Route> routes;
   std::vector<StageConfig> stages;

@@ -49,7 +49,7 @@ struct Context {
   }
 
   const Limits limits;
-  const Timeouts timeouts;
+  Timeouts timeouts;
   const bool lockStep;
   const sys::Fd inbox;  // a socket to the acceptor, if there is one
   CounterTable table;

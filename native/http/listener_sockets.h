@@ -25,7 +25,6 @@ class ListenerSockets {
 
   // `connection` is null if it has ended already.
   void watch(Worker& worker, Id id, const Connection* connection);
-  // It has closed, or the app's server has taken it over.
   void onEnd(const Connection& connection);
   void onWorkerLost(Worker& worker);
 

@@ -15,7 +15,20 @@ bool mayFollow(const OrderGroup& order, const Worker& worker) {
   return true;
 }
 
+// A program's session holds on all its ports. A copy has the same block in all of their loops.
+std::shared_ptr<StickyTable> tableOfProgram() {
+  static const auto table = std::make_shared<StickyTable>();
+  return table;
+}
+
 }  // namespace
+
+Stickiness::Stickiness(Context& context, Destination& front, JobOwner& replies, http::StickyKey key)
+    : context_(context),
+      front_(front),
+      replies_(replies),
+      key_(std::move(key)),
+      table_(key_.ofProgram ? tableOfProgram() : std::make_shared<StickyTable>()) {}
 
 Admission Stickiness::admit(const http::Head& head, const Connection& connection, const OrderGroup* order) {
   const Bytes key = key_.inRequest(head.target, {head.method.data(), head.size}, connection.peer.addressBytes());
@@ -50,8 +63,8 @@ Worker* Stickiness::serving(std::optional<uint32_t> block) const {
 
 // A key that no serving worker holds is given to one for good. Null while all are being replaced.
 Worker* Stickiness::workerFor(Bytes key) {
-  const uint64_t hash = table_.hashOf(key);
-  if (Worker* holder = serving(table_.find(hash, context_.now))) return holder;
+  const uint64_t hash = table_->hashOf(key);
+  if (Worker* holder = serving(table_->find(hash, context_.now))) return holder;
   Worker* worker = front_.pick();
   // All may be full, and the request is then judged as any other of that worker's.
   for (Worker* other : front_.workers) {
@@ -62,7 +75,7 @@ Worker* Stickiness::workerFor(Bytes key) {
 }
 
 void Stickiness::give(uint64_t hash, Worker& worker, bool isNewClient) {
-  table_.issue(hash, worker.block, context_.now);
+  table_->issue(hash, worker.block, context_.now);
   if (!isNewClient) return;
   // Among equals the first is picked, so a quiet server would give it every client.
   const auto place = std::ranges::find(front_.workers, &worker);
@@ -73,9 +86,9 @@ void Stickiness::give(uint64_t hash, Worker& worker, bool isNewClient) {
 bool Stickiness::learn(const Job& job, Bytes reply) {
   const Bytes key = key_.inReply(reply);
   if (key.empty()) return false;
-  const uint64_t hash = table_.hashOf(key);
+  const uint64_t hash = table_->hashOf(key);
   // A body may only be telling of another worker's session.
-  if (key_.isInBodies() && serving(table_.find(hash, context_.now))) return true;
+  if (key_.isInBodies() && serving(table_->find(hash, context_.now))) return true;
   // The late reply of a worker that is leaving must not take a client from its new one.
   if (Worker* issuer = serving(job.forwarded ? job.forwardedBy : job.worker->block)) give(hash, *issuer, !job.bound);
   return true;

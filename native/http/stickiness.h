@@ -14,8 +14,7 @@ namespace pentaloop {
 // It owns the jobs of requests in place of `replies`, so it sees a key before the client can.
 class Stickiness final : public JobOwner {
  public:
-  Stickiness(Context& context, Destination& front, JobOwner& replies, http::StickyKey key)
-      : context_(context), front_(front), replies_(replies), key_(std::move(key)) {}
+  Stickiness(Context& context, Destination& front, JobOwner& replies, http::StickyKey key);
 
   // In place of Destination::admit().
   Admission admit(const http::Head& head, const Connection& connection, const OrderGroup* order);
@@ -43,7 +42,7 @@ class Stickiness final : public JobOwner {
   Destination& front_;
   JobOwner& replies_;
   const http::StickyKey key_;
-  StickyTable table_;                               // its holders are workers' blocks
+  const std::shared_ptr<StickyTable> table_;        // its holders are workers' blocks
   std::unordered_map<uint32_t, Opening> openings_;  // by the slot of the job
   Micros waitingSince_ = 0;                         // for any worker to serve
   Micros waitedAt_ = 0;

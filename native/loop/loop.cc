@@ -33,6 +33,8 @@ Loop::Loop(const LoopConfig& config, CounterTable table, Manifest manifest)
 void Loop::reconfigure(Manifest manifest) {
   requests_.setRoutes(std::move(manifest.routes));
   requests_.setNeeds(manifest.listener);
+  tcp_->outlastsClose = manifest.takeOver.outlastsClose;
+  if (manifest.waits) connections_.setWaits(manifest.waits->head, manifest.waits->idle);
   http_.setUpgrades(manifest.websocket);
   http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);

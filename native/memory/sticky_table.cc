@@ -22,6 +22,7 @@ StickyTable::StickyTable(size_t capacity, Micros lifetime)
 uint64_t StickyTable::hashOf(Bytes key) const { return sipHash(secret_[0], secret_[1], key); }
 
 void StickyTable::issue(uint64_t key, uint32_t holder, Micros now) {
+  const std::lock_guard lock(mutex_);
   if (const auto known = index_.find(key); known != index_.end()) {
     known->second->holder = holder;
     return;
@@ -31,6 +32,7 @@ void StickyTable::issue(uint64_t key, uint32_t holder, Micros now) {
 }
 
 std::optional<uint32_t> StickyTable::find(uint64_t key, Micros now) {
+  const std::lock_guard lock(mutex_);
   trim(now);
   const auto known = index_.find(key);
   if (known == index_.end()) return std::nullopt;

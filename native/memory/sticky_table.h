@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <list>
+#include <mutex>
 #include <optional>
 #include <unordered_map>
 
@@ -34,6 +35,7 @@ class StickyTable {
 
   void trim(Micros now);
 
+  std::mutex mutex_;       // the loops of a program's servers share a table
   const size_t capacity_;  // of each list
   const Micros lifetime_;  // without use
   const std::array<uint64_t, 2> secret_;

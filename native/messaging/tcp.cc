@@ -61,7 +61,7 @@ void Tcp::finish(Connection& connection, int error) {
 }
 
 void Tcp::onStop(Connection& connection, bool forced) {
-  if (forced || context_.mode == Mode::kClosing) finish(connection, 0);
+  if (forced || (context_.mode == Mode::kClosing && !outlastsClose)) finish(connection, 0);
 }
 
 void Tcp::onWorkerLost(Connection& connection) { connections_.drop(connection, static_cast<int>(Fault::kWorkerDied)); }

@@ -21,6 +21,8 @@ class Tcp final : public Duplex {
   void onConnectionRecord(Connection& connection, Worker& worker, const Record& record) override;
   void onReleased(Job& job, Fault fault) override;
 
+  bool outlastsClose = false;  // see TakeOver
+
  private:
   bool takeMessage(Connection& connection, Bytes& input) override;
   void finish(Connection& connection, int error);

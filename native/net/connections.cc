@@ -30,6 +30,12 @@ Connections::Connections(Context& context)
       shortestTimeout_(shortestOf(context.timeouts)),
       scratch_(kMaxInputBytes) {}
 
+void Connections::setWaits(Micros head, Micros idle) {
+  context_.timeouts.head = head;
+  context_.timeouts.idle = idle;
+  shortestTimeout_ = shortestOf(context_.timeouts);
+}
+
 Connection* Connections::adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol) {
   Connection* connection = table_.create();
   const bool admitted = connection && context_.table.connections() < context_.limits.connections;

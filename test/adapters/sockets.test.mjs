@@ -102,12 +102,11 @@ eachModel(t, async (t, { name, options, model }) => {
     t.has(reply, { status: 200, headers: { met: 'much' }, text: 'body' });
   });
 
-  await t.test('an upgrade closes the socket that it replaces', async (t) => {
+  await t.test('every socket of a connection that is upgraded closes with it', async (t) => {
     const client = await open(t, server);
     await client.request('/count');
     client.send('/', { headers: { Connection: 'Upgrade', Upgrade: 'other' } });
     t.equal((await client.head()).status, 101);
-    await until(() => client.notes('close').length > 0);
     client.reset();
     await allClosed(client.notes);
   });

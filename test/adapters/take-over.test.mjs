@@ -69,7 +69,7 @@ t.test('what serve does otherwise than node is said once', async (t) => {
   const file = appFile(
     t,
     `import { createServer } from 'node:http';
-    export default createServer((req, res) => res.end()).on('drop', () => {});`,
+    export default createServer((req, res) => res.end()).on('keylog', () => {});`,
   );
   for (const [workers, copies] of [
     ['1', 0],
@@ -79,6 +79,6 @@ t.test('what serve does otherwise than node is said once', async (t) => {
     server.child.kill('SIGTERM');
     const lines = (await server.exit()).stderr.split('\n');
     t.equal(lines.filter((line) => /memory is per worker/.test(line)).length, copies);
-    t.equal(lines.filter((line) => /no drop event.*pentaloop run/.test(line)).length, 1);
+    t.equal(lines.filter((line) => /no keylog event.*pentaloop run/.test(line)).length, 1);
   }
 });

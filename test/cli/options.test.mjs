@@ -31,7 +31,7 @@ t.test('the manual has every option, with its flags and commands', async (t) => 
     });
   t.strictSame(Object.fromEntries(documented), Object.fromEntries(actual));
   t.strictSame(
-    namesIn(/`run` takes (`limits\..*)/.exec(manual)[1]),
+    namesIn(/`run` takes (`limits\..*?)\. \[/s.exec(manual)[1]),
     rows.filter(({ name, uses }) => /^(limits|timeouts)\./.test(name) && uses.run === true).map(({ name }) => name),
   );
 });
@@ -67,12 +67,12 @@ t.test('each command takes a flag and has it in its help, or refuses it with the
 t.test('a refusal ends the command with 2, before any code runs', async (t) => {
   const options = project(t, {
     'program.js': 'console.log("ran")',
-    'nested.json': '{ "limits": { "queue": 8, "bodyBytes": 1 } }',
+    'nested.json': '{ "limits": { "queue": 8, "frameBytes": 1 } }',
     'typo.json': '{ "timeouts": { "stalMs": 50 }, "wokers": 2 }',
   });
   for (const [line, stderr] of [
-    ['run --http2 program.js', /run does not take --http2: .* use pentaloop serve/],
-    ['run --config nested.json program.js', /run does not take the option limits\.bodyBytes: .* use pentaloop serve/],
+    ['run --host a program.js', /run does not take --host: the program chooses its address/],
+    ['run --config nested.json program.js', /run does not take the option limits\.frameBytes: .* use pentaloop serve/],
     ['run --config typo.json program.js', /There is no option "wokers"/],
     ['stage app.mjs work --port 1', /stage does not take --port: .* Give it to pentaloop serve/],
     ['stage app.mjs work --config typo.json', /There is no option "wokers"/],

@@ -31,7 +31,7 @@ async function asApps(t, group, given) {
 
 const undated = (text) => text.replace(/^Date: .*\r\n/gm, '');
 
-/** Under serve, the loop writes these fields, and chooses their place. */
+/** Under serve and in managed mode, the loop writes these fields, and chooses their place. */
 const withoutFraming = (text) =>
   text.replace(/(HTTP\/1\.1 \d{3} .*\r\n)((?:.+\r\n)*)/g, (_, status, fields) => {
     const kept = fields.split(/(?<=\r\n)/).filter((line) => !/^(date|connection|keep-alive|transfer-enc)/i.test(line));
@@ -49,5 +49,6 @@ export const modes = {
     view: undated,
   },
   workers: { open: asProgram(spawnCli, ['run', '--workers', '2'], 2), view: undated },
+  managed: { open: asProgram(spawnCli, ['run', '--model', 'amped', '--workers', '1'], 1), view: withoutFraming },
   serve: { open: asApps, view: withoutFraming },
 };

@@ -18,7 +18,12 @@ export async function listening(server, ...args) {
 export function logOf(dir, name) {
   const file = path.join(dir, encodeURIComponent(name));
   return {
-    add: (entry) => fs.appendFileSync(file, `${JSON.stringify([entry])}\n`),
+    // As a log, which every copy writes to. What a start does with appendFileSync happens only in the first.
+    add(entry) {
+      const fd = fs.openSync(file, 'a');
+      fs.writeSync(fd, `${JSON.stringify([entry])}\n`);
+      fs.closeSync(fd);
+    },
     read: () =>
       fs
         .readFileSync(file, { encoding: 'utf8', flag: 'a+' })

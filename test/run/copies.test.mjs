@@ -197,7 +197,7 @@ t.test('--workers alone spreads connections, and says what that means', async (t
   const copies = [];
   for (const client of [...clients, ...clients]) copies.push((await client.request('/')).json.copy);
   t.same(copies, [0, 1, 0, 1]);
-  t.match(server.stderr, /each of 2 copies has its own memory/);
+  t.match(server.stderr, /2 copies share the traffic/);
 
   const slow = clients[1].request('/?block=gate');
   await server.printed(/blocked 1/);

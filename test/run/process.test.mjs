@@ -63,7 +63,7 @@ t.test('mistakes are named before the program starts', async (t) => {
   const mistakes = [
     [[], /Name a script/],
     [['missing.js'], /no script or command "missing.js"/],
-    [['--port', '1', 'a.js'], /run does not take --port: the program chooses/],
+    [['--port', '1', 'a.js'], /The program chooses its address/],
     [['--offload', 'reports', 'a.js'], /option offload must be a list of routes/],
     [['--offload', 'GOT /a', 'a.js'], /option offload must be a list of routes/],
     [['--sticky', 'cookie', 'a.js'], /option sticky must be header:NAME/],

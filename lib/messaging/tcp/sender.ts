@@ -25,7 +25,7 @@ export class Sender {
   readonly outflow: Outflow;
 
   constructor(
-    private readonly link: Link,
+    readonly link: Link,
     readonly slot: number,
     readonly generation: number,
     private readonly framer: Framer,

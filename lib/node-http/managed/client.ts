@@ -1,5 +1,6 @@
 import type { Description } from '../../bridge/run.js';
-import type { ManagedServer } from './server.js';
+import type { LoopHandle } from '../handle.js';
+import type { ManagedServer, Manners } from './server.js';
 import { RequestSocket, type SocketOwner } from './request-socket.js';
 
 /**
@@ -23,8 +24,8 @@ export class Client implements SocketOwner {
     return !this.hangUp;
   }
 
-  get loopContinues(): boolean {
-    return this.server.manners.loopContinues;
+  get manners(): Manners {
+    return this.server.manners;
   }
 
   /** Pipelined requests share a socket, as under Node, if they come `inOrder`. */
@@ -36,7 +37,7 @@ export class Client implements SocketOwner {
     try {
       socket.open(this.server.target);
     } catch (error) {
-      this.onThrown(error);
+      this.manners.onThrown(error);
       socket.socket.destroy();
     }
     return socket;
@@ -49,8 +50,14 @@ export class Client implements SocketOwner {
     this.closed = true;
   }
 
-  onThrown(error: unknown): void {
-    this.server.manners.onThrown(error);
+  giveUp(): LoopHandle | undefined {
+    const at = this.sockets.findIndex(({ idle, ready }) => idle && ready);
+    return at < 0 ? undefined : this.sockets.splice(at, 1)[0].handle;
+  }
+
+  /** To the program they have closed, and the connection goes on. */
+  letGoOfIdle(): void {
+    for (const socket of this.sockets.filter(({ idle, ready }) => idle && ready)) socket.onDisconnected(0, false);
   }
 
   /** The worker has left the loop. The connection may go on without it. */

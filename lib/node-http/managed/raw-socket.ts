@@ -6,14 +6,13 @@ import { processes } from '../../bridge/processes.js';
 import { TcpConnection } from '../../messaging/tcp/connection.js';
 import { setImmediate } from '../../timers.js';
 import type { Connection, TcpHandlers } from '../../types/app.js';
-import { announce } from '../announce.js';
+import { accept, admits } from '../announce.js';
 import { type HandleLink, type HandleOwner, LoopHandle, stagedOutput } from '../handle.js';
 import { inputOf } from '../shortcut.js';
 import { descriptionIn } from './facts.js';
 import type { ManagedServer } from './server.js';
 
 class RawSocket implements HandleOwner {
-  readonly linked = true;
   readonly secure: boolean;
   readonly link: HandleLink;
   readonly handle: LoopHandle;
@@ -23,9 +22,10 @@ class RawSocket implements HandleOwner {
 
   constructor(
     private readonly connection: Connection,
-    server: ManagedServer,
+    private readonly server: ManagedServer,
   ) {
-    const description = descriptionIn(TcpConnection.peerOf(connection), server.manners.addressesAsLoop);
+    const { peer, link, address } = TcpConnection.insideOf(connection);
+    const description = descriptionIn(peer, server.manners.addressesAsLoop);
     this.secure = description.tls !== undefined;
     this.link = {
       output: stagedOutput(),
@@ -36,17 +36,18 @@ class RawSocket implements HandleOwner {
         end: () => connection.end(),
         // What has been written still goes out, as from a socket's own buffer.
         drop: (_slot, resets) => (resets ? connection.destroy() : connection.end()),
-        linger: () => connection.end(),
         describe: () => undefined,
         descriptor: () => undefined,
-        release: () => (this.isTunnel ? this.openPair() : undefined),
+        release: (_slot, needed) => (needed || this.isTunnel ? this.openPair() : undefined),
       },
     };
-    this.handle = new LoopHandle(this, 0, description);
+    this.handle = server.giveUp(link, address)?.moveTo(this) ?? new LoopHandle(this, 0, description);
   }
 
-  // The loop's port keeps the process alive.
-  countActive(): void {}
+  countActive(change: number): void {
+    this.server.manners.countActive?.(change);
+  }
+
   forget(): void {}
 
   onData(bytes: Buffer): void {
@@ -99,13 +100,17 @@ export function rawHandlers(server: ManagedServer): TcpHandlers {
       socket?.handle.scope.runInAsyncScope(event, undefined, socket);
     } catch (error) {
       server.manners.onThrown(error);
-      socket?.handle.socket.destroy();
+      socket?.handle.socket?.destroy();
     }
   }
   return {
     open(connection) {
       connection.data = server.outsideRequests(() => new RawSocket(connection, server));
-      tell(connection, ({ handle }) => announce(server.target, handle, true));
+      tell(connection, ({ handle }) => {
+        if (handle.socket) return;
+        if (admits(server.target.server, handle)) accept(server.target, handle, true);
+        else connection.data = void connection.end();
+      });
     },
     message: (bytes, connection) => tell(connection, (socket) => socket.onData(bytes)),
     end: (connection) => tell(connection, (socket) => socket.onEnded()),

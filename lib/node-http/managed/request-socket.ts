@@ -4,12 +4,13 @@ import { constants } from 'node:os';
 import type { Description } from '../../bridge/run.js';
 import { statusOf } from '../../errors.js';
 import { setImmediate } from '../../timers.js';
-import { announce, type Target } from '../announce.js';
+import { accept, type Target } from '../announce.js';
 import { type HandleLink, type HandleOwner, LoopHandle, stagedOutput } from '../handle.js';
 import type { NodeParser, NodeSocket } from '../node-internals.js';
 import { type Input, inputOf } from '../shortcut.js';
 import { requestTimeout } from './client-error.js';
 import type { Relay } from './relay.js';
+import type { Manners } from './server.js';
 import { inputOfText, type LateBody } from './request.js';
 
 const { EAGAIN, ECONNRESET } = constants.errno;
@@ -19,10 +20,9 @@ const LEFT_BODY_MS = 60_000;
 /** The connection that a socket stands for. */
 export interface SocketOwner {
   readonly description: Description;
-  readonly loopContinues: boolean;
+  readonly manners: Manners;
   /** The program has closed it. Unless it `disconnects`, the connection goes on with another. */
   onSocketClosed(socket: RequestSocket, disconnects: boolean, resets: boolean): void;
-  onThrown(error: unknown): void;
 }
 
 export class RequestSocket implements HandleOwner {
@@ -45,7 +45,6 @@ export class RequestSocket implements HandleOwner {
         setReading: () => this.pump(),
         end: () => this.end(),
         drop: (_slot, resets) => this.close(resets),
-        linger: () => this.close(false),
         describe: () => undefined,
         descriptor: () => undefined,
         release: () => undefined,
@@ -54,14 +53,12 @@ export class RequestSocket implements HandleOwner {
     this.handle = new LoopHandle(this, 0, owner.description);
   }
 
-  readonly linked = true;
-
   get secure(): boolean {
     return this.owner.description.tls !== undefined;
   }
 
   get loopContinues(): boolean {
-    return this.owner.loopContinues;
+    return this.owner.manners.loopContinues;
   }
 
   get socket(): NodeSocket {
@@ -78,13 +75,15 @@ export class RequestSocket implements HandleOwner {
     return this.state === 'open' && !this.late && socket.readableFlowing === true && socket.readableLength === 0;
   }
 
-  // The loop's port keeps the process alive.
-  countActive(): void {}
+  countActive(change: number): void {
+    this.owner.manners.countActive?.(change);
+  }
+
   forget(): void {}
 
   /** The server's listeners for `connection` may throw. */
   open(target: Target): void {
-    this.handle.scope.runInAsyncScope(announce, undefined, target, this.handle, true);
+    this.handle.scope.runInAsyncScope(accept, undefined, target, this.handle, true);
     const { socket } = this;
     if (socket.parser) this.hearRequests(socket.parser);
     // The loop has waited for the head.
@@ -165,7 +164,7 @@ export class RequestSocket implements HandleOwner {
         const { context } = relay;
         return context ? context.runInAsyncScope(onIncoming, undefined, req, keepAlive) : onIncoming(req, keepAlive);
       } catch (error) {
-        if (relay.handedOver) this.owner.onThrown(error);
+        if (relay.handedOver) this.owner.manners.onThrown(error);
         else relay.thrown = { error };
         return 0;
       }

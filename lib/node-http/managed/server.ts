@@ -3,13 +3,15 @@ import { AsyncResource } from 'node:async_hooks';
 import type { Inbound } from '../../bridge/inbound.js';
 import { Flag, Kind } from '../../bridge/layout.js';
 import { PEER_BYTES } from '../../bridge/peer.js';
+import type { Address } from '../../bridge/sender.js';
 import { Exchange } from '../../http/exchange.js';
 import { exchangeOf, textOf } from '../../http/incoming.js';
 import type { Executor } from '../../runtime/executor.js';
 import type { Link } from '../../runtime/link.js';
 import { certificateOf, descriptionOf } from '../../runtime/request/head.js';
 import type { HttpRequest } from '../../types/app.js';
-import type { Target } from '../announce.js';
+import { admits, type Target } from '../announce.js';
+import type { LoopHandle } from '../handle.js';
 import { refuse } from './client-error.js';
 import { Client } from './client.js';
 import { descriptionIn } from './facts.js';
@@ -25,10 +27,12 @@ export interface Manners {
   loopContinues: boolean;
   /** A listener of the server has thrown. */
   onThrown(error: unknown): void;
+  /** One more, or one fewer, of its sockets would keep the process alive. */
+  countActive?(change: number): void;
 }
 
-/** By the connection's slot. */
-type Table = ({ generation: number; client: Client } | undefined)[];
+/** By the connection's slot. One that the server has not admitted has no client. */
+type Table = ({ generation: number; client: Client | undefined } | undefined)[];
 
 const ID_BYTES = 8;
 
@@ -88,13 +92,23 @@ export class ManagedServer {
       const known = table[record.connectionSlot];
       if (known?.generation !== record.connectionGeneration) return false;
       table[record.connectionSlot] = undefined;
-      known.client.onDisconnected(record.detail, (record.flags & Flag.Last) !== 0);
+      known.client?.onDisconnected(record.detail, (record.flags & Flag.Last) !== 0);
       return true;
     });
     link.onEnd = () => {
       server.tables.delete(link);
-      for (const known of table.splice(0)) known?.client.onLinkEnd();
+      for (const known of table.splice(0)) known?.client?.onLinkEnd();
     };
+  }
+
+  /** The handle of the socket that this worker has for a connection that is becoming raw. */
+  giveUp(link: Link, { slot, generation }: Address): LoopHandle | undefined {
+    const known = this.tables.get(link)?.[slot];
+    return known?.generation === generation ? known.client?.giveUp() : undefined;
+  }
+
+  letGoOfIdle(): void {
+    for (const table of this.tables.values()) table.forEach((known) => known?.client?.letGoOfIdle());
   }
 
   /** A connection must not keep the context of the request that happens to be its first here. */
@@ -119,8 +133,9 @@ export class ManagedServer {
   private clientOf(exchange: Exchange, text: string): Client | undefined {
     const description = descriptionOf(text);
     if (exchange.gone) return undefined;
-    // The loop has not named it, because the app before a reload was no listener. Its socket is this request's alone.
-    if (description === '') return new Client(this, descriptionIn(factsIn(text), true), undefined);
+    // The cache asks for no client, or the app before a reload was no listener. The socket is this request's alone.
+    if (description === '' || wordAt(description, 4) === 0)
+      return new Client(this, descriptionIn(factsIn(text), true), undefined);
     const slot = wordAt(description, 0);
     const generation = wordAt(description, 4);
     const known = this.tables.get(exchange.link)?.[slot];
@@ -133,12 +148,14 @@ export class ManagedServer {
     if (known?.generation === generation) return known.client;
     // Of two connections with one slot, the older has closed.
     if (!table || (known && ((known.generation - generation) | 0) > 0)) return undefined;
-    known?.client.onDisconnected();
+    known?.client?.onDisconnected();
     const address = { slot, generation };
     const hangUp = (resets: boolean): void => link.out.signal(address, Kind.Disconnect | (resets ? Flag.Fail : 0));
     const client = new Client(this, descriptionIn(facts, this.manners.addressesAsLoop), hangUp);
-    table[slot] = { generation, client };
+    const isAdmitted = admits(this.target.server, client);
+    table[slot] = { generation, client: isAdmitted ? client : undefined };
     link.out.signal(address, Kind.Watch);
-    return client;
+    if (!isAdmitted) hangUp(false);
+    return table[slot].client;
   }
 }

@@ -4,16 +4,15 @@ import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { IpcChannel } from '../../ipc-channel.js';
-import { type HandleLink, type HandleOwner, LoopHandle } from '../../node-http/handle.js';
+import { announce } from '../../node-http/announce.js';
+import { type HandleLink, type HandleOwner, LoopHandle, stagedOutput } from '../../node-http/handle.js';
 import type { NodeResponse } from '../../node-http/node-internals.js';
-import { announce, inputOf } from '../../node-http/port.js';
+import { inputOf } from '../../node-http/shortcut.js';
 import type { Listening } from '../servers.js';
 import { clearInterval, setInterval } from '../../timers.js';
 import type { FromHandler, JobHead, Progress, ToHandler } from './messages.js';
 import { applyState, changesOf, readState, type SocketState } from './socket-state.js';
 
-/** All jobs stage their writes here, since each is sent at once. */
-const output = Buffer.allocUnsafeSlow(64 * 1024);
 /** The rest of a larger write stays with the program until the client has read this. */
 const PIECE_BYTES = 128 * 1024;
 const PROBE_MS = 250;
@@ -27,8 +26,7 @@ export interface JobEvents {
 }
 
 export class TakenJob implements HandleOwner {
-  readonly linked = true;
-  readonly secure: boolean;
+  secure = false;
   readonly link: HandleLink;
   private readonly ipc: IpcChannel<FromHandler, ToHandler>;
   private head: JobHead | undefined;
@@ -45,18 +43,16 @@ export class TakenJob implements HandleOwner {
     private readonly target: Pick<Listening, 'server' | 'tls'>,
     private readonly events: JobEvents,
   ) {
-    this.secure = target.tls !== undefined;
     this.ipc = new IpcChannel(socket, this.onMessage.bind(this), this.onIpcClosed.bind(this));
     socket.on('drain', () => this.handle?.scope.runInAsyncScope(this.handle.onDrained, this.handle));
     this.link = {
-      output,
+      output: stagedOutput(),
       takenBytes: 0,
       native: {
         send: (_slot, stagedBytes, more) => this.send(stagedBytes, more),
         setReading: (_slot, on) => this.setReading(on),
         end: () => this.tell({ type: 'fin' }),
         drop: (_slot, resets) => this.hangUp(resets),
-        linger: () => this.hangUp(false),
         describe: () => undefined,
         descriptor: () => undefined,
         release: () => undefined,
@@ -102,6 +98,7 @@ export class TakenJob implements HandleOwner {
 
   private begin(head: JobHead): void {
     this.head = head;
+    this.secure = head.description?.tls !== undefined;
     const handle = (this.handle = new LoopHandle(this, 0, head.description));
     try {
       handle.scope.runInAsyncScope(() => {
@@ -126,7 +123,7 @@ export class TakenJob implements HandleOwner {
     this.link.takenBytes = taken?.length ?? 0;
     // Node has said 100 Continue on both sides.
     if (this.over || (!res && this.head?.continued)) return 0;
-    const staged = output.subarray(0, stagedBytes);
+    const staged = this.link.output.subarray(0, stagedBytes);
     const progress: Progress | undefined = res?._headerSent ? { status: res.statusCode, closes: res._last } : undefined;
     // The client may send its next request as soon as it has these bytes.
     this.sendState();

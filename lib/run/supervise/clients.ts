@@ -115,7 +115,7 @@ export class Clients {
   private sweep(hurried: boolean): boolean {
     let left = 0;
     for (const server of this.servers) {
-      intakeOf(server).port?.handOnIdle();
+      intakeOf(server).letGoOfIdle?.();
       left += server._connections;
     }
     for (const session of this.sessions) session.close();

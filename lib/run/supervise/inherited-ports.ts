@@ -107,6 +107,10 @@ export class InheritedPorts {
     return this.open.get(key)?.server;
   }
 
+  keyOfServer(server: NodeServer): string {
+    return [...this.open].find(([, each]) => each.server === server)?.[0] as string;
+  }
+
   isInherited(server: NodeServer): boolean {
     return [...this.kept.keys()].some((key) => this.serverOf(key) === server);
   }

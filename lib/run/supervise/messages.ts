@@ -1,4 +1,5 @@
 // What the supervisor of a program and that program's copies tell each other. None of it is on a request's path.
+import type { LoopCommand } from '../managed/loops.js';
 import type { Program } from '../options.js';
 
 /** Where a copy has its two sockets to the supervisor. The first copy's parent is the supervisor. */
@@ -20,9 +21,10 @@ export interface ReleaseStart {
   program: Program;
   /** Whether it is to run the code that an earlier release has saved. */
   hasSources: boolean;
-  /** That code's, then one for each of `ports`, and then the admin port's. */
+  /** That code's, then one for each of `ports`, then the loops' counters', and then the admin port's. */
   fds: number[];
   ports: PortName[];
+  managed: boolean;
   /** The keys of the ports on which it has to listen to be ready. */
   expected: string[];
   /** Whether it accepts no connection until `serve`. */
@@ -47,6 +49,7 @@ export type FromSupervised =
   | { type: 'closed'; key: string }
   /** Another copy: the supervisor's ends of its two sockets, and its parent watch. */
   | { type: 'copy'; fds: number[] }
+  | { type: 'loop'; key: string; command: LoopCommand; fds: number[] }
   /** The code that it has loaded, for its replacements. */
   | { type: 'sources'; fds: number[] }
   /** An error that nothing has caught so far. */

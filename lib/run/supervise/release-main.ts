@@ -28,9 +28,10 @@ async function main(): Promise<void> {
   if (oldModules) (require('../../worker/old-modules.js') as typeof OldModules).useOldModules(oldModules);
   Sources.inherited = oldModules;
   const first = new FirstCopy(program, program.options, start.restarts);
-  await first.prepare();
+  const [counters] = fds.splice(start.ports.length, Number(start.managed));
+  await first.prepare({ counters, connect: (server) => supervised.loopOf(server) });
   const savesCode = program.options.supervise && saved === undefined;
-  const supervised = new SupervisedFirst(first, { ...start, fds }, savesCode ? sources : undefined);
+  const supervised: SupervisedFirst = new SupervisedFirst(first, { ...start, fds }, savesCode ? sources : undefined);
   prepareCopy(program, 0, () => supervised);
   process.nextTick(runEntry, program);
 }

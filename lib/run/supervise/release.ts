@@ -9,6 +9,7 @@ import { processes } from '../../bridge/processes.js';
 import { IpcChannel } from '../../ipc-channel.js';
 import { Child, describeExit } from '../../supervisor/process/child.js';
 import { relayParentMessages } from '../../supervisor/process/parent-messages.js';
+import type { Loops } from '../managed/loops.js';
 import type { KeptPorts } from './kept-ports.js';
 import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervised } from './messages.js';
 
@@ -73,6 +74,7 @@ export class ProgramRelease {
     readonly code: Code,
     start: ReleaseStart,
     private readonly ports: KeptPorts,
+    private readonly loops: Loops | undefined,
     private readonly events: ReleaseEvents,
   ) {
     this.graceMs = start.program.graceMs;
@@ -189,6 +191,8 @@ export class ProgramRelease {
   }
 
   private async end(hurried: boolean): Promise<void> {
+    // First, so that no request is on its way to a copy that says it has none.
+    this.loops?.retireAll(this);
     for (const { ipc } of this.copies) ipc.send({ type: 'leave', hurried });
     // One that has not listened has no requests, and may be too busy to say so.
     await this.until(() => this.listenedAt === Infinity || this.allSaid('drained'), this.graceMs);
@@ -208,6 +212,7 @@ export class ProgramRelease {
       if (--openSockets > 0) return;
       cut();
       this.copies.delete(copy);
+      if (copy === this.first || this.copies.size === 0) this.loops?.onDeath(this, this.copies.size === 0);
       this.update();
     };
     const ipc: Copy['ipc'] = new IpcChannel(socket, (message) => this.onMessage(copy, message), onClose);
@@ -237,6 +242,10 @@ export class ProgramRelease {
         break;
       case 'copy':
         this.addCopy(fds);
+        break;
+      case 'loop':
+        this.loops?.run(this, message.key, message.command, fds);
+        fds.forEach(host.close);
         break;
       case 'sources':
         this.code.sources = fds[0];

@@ -104,8 +104,8 @@ export class SupervisedCopy implements Copy {
     const handlerMs = spec.program.options.timeouts?.handlerMs;
     if (!handlerMs) return;
     if (spec.program.stallMs === 0) run.startHeartbeat(counters, block);
-    // The copy that has the client answers 504 first. It would take this one's death for a crash.
-    const limitMs = this.isExtra ? handlerMs + 3 * checkMsFor(handlerMs) : handlerMs;
+    // The copy or the loop that has the client answers 504 first. It would take this one's death for a crash.
+    const limitMs = this.isExtra || spec.program.managed ? handlerMs + 3 * checkMsFor(handlerMs) : handlerMs;
     const context = { model: spec.program.model, stage: undefined, workerId: spec.workerId };
     this.watch.watcher.send({ type: 'killIfStuck', worker: { block, context, stallMs: 0, handlerMs: limitMs } });
   }

@@ -8,6 +8,7 @@ import type { Sources } from '../../supervisor/sources.js';
 import { listModules } from '../../worker/list-modules.js';
 import { CopyProcess } from '../copy-process.js';
 import type { FirstCopy } from '../first-copy.js';
+import type { SendToLoop } from '../managed/spreader.js';
 import { intakeOf } from '../servers.js';
 import { InheritedPorts } from './inherited-ports.js';
 import { FIRST_COPY_FDS, type FromSupervised, type ReleaseStart, type ToSupervised } from './messages.js';
@@ -48,6 +49,12 @@ export class SupervisedFirst extends SupervisedCopy {
     // The old release cannot serve a port that it does not have.
     const waits = this.state === 'leaving' || (this.state === 'waiting' && this.ports.isInherited(server));
     if (server._handle) intakeOf(server).accept?.(!waits);
+  }
+
+  /** In managed mode, the way to the supervisor's loop for a server that begins to listen. */
+  loopOf(server: NodeServer): SendToLoop {
+    const key = this.ports.keyOfServer(server);
+    return (command, fds = []) => this.send({ type: 'loop', key, command, fds });
   }
 
   protected override onListening(server: NodeServer): void {

@@ -6,6 +6,7 @@ import { report } from '../../report.js';
 import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
 import { Release } from '../../supervisor/release.js';
 import { resolveEntry } from '../entry.js';
+import type { Loops } from '../managed/loops.js';
 import type { Program } from '../options.js';
 import { KeptPorts } from './kept-ports.js';
 import type { ReleaseStart } from './messages.js';
@@ -26,6 +27,7 @@ export class ProgramSupervisor {
   readonly ended: Promise<Exit>;
   private finish!: (exit: Exit) => void;
   private readonly ports = new KeptPorts();
+  private readonly loops: Loops | undefined;
   private readonly releases = new Set<ProgramRelease>();
   private readonly codes = new Set<Code>();
   private readonly link = Release.find();
@@ -50,7 +52,9 @@ export class ProgramSupervisor {
     private readonly program: Program,
     private readonly script: string,
     private readonly adminFd: number | undefined,
+    ManagedLoops: typeof Loops | undefined,
   ) {
+    this.loops = ManagedLoops && new ManagedLoops((key) => this.ports.all.some(({ name }) => name.key === key));
     this.startMs = Math.max(LEAST_START_MS, program.graceMs);
     this.ended = new Promise((resolve) => (this.finish = resolve));
     this.employ(this.spawn(this.codeOnDisk(), false));
@@ -148,13 +152,14 @@ export class ProgramSupervisor {
       type: 'start',
       program: { ...this.program, script: code.script },
       hasSources: code.sources !== undefined,
-      fds: [code.sources ?? [], ports.map(({ fd }) => fd), this.adminFd ?? []].flat(),
+      fds: [code.sources ?? [], ports.map(({ fd }) => fd), this.loops?.blocks.fd ?? [], this.adminFd ?? []].flat(),
+      managed: this.loops !== undefined,
       ports: ports.map(({ name }) => name),
       expected: ports.map(({ name }) => name.key).filter((key) => this.current.open.has(key)),
       waits,
       restarts: this.restarts,
     };
-    const release: ProgramRelease = new ProgramRelease(code, start, this.ports, {
+    const release: ProgramRelease = new ProgramRelease(code, start, this.ports, this.loops, {
       onChange: () => this.onChange(),
       onUnfit: (reason) => this.renew(release, reason),
     });
@@ -284,5 +289,6 @@ export class ProgramSupervisor {
       this.ports.close(key);
       for (const release of this.releases) release.send({ type: 'forget', key });
     }
+    this.loops?.review();
   }
 }

@@ -34,7 +34,8 @@ void Http1::onInputEnd(Connection& connection) {
 }
 
 // It can only be Disconnect.
-void Http1::onConnectionRecord(Connection& connection, Worker&, const Record&) {
+void Http1::onConnectionRecord(Connection& connection, Worker&, const Record& record) {
+  if (record.has(kFail)) return connections_.drop(connection, -ECONNRESET);
   connection.http.finished = connection.lingers = true;
   if (Job* job = connection.jobs.last()) Stream::of(*job).closes = true;
   writer_.advance(connection);

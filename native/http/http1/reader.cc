@@ -41,7 +41,6 @@ void Http1Reader::read(Connection& connection, Bytes& input) {
   }
   connection.http.reading = false;
   if (std::exchange(takenOver_, false)) {
-    requests_.sockets().onEnd(connection);
     connection.protocol = taker_;
     return taker_->onOpen(connection);
   }
@@ -69,7 +68,9 @@ bool Http1Reader::findHead(Connection& connection, Bytes& input, http::Head& hea
   const int status = stillIncomplete ? http::kIncomplete : http::parseHead(input, limit, head);
   state.headBytes = status == http::kIncomplete ? input.size() : 0;
   const bool connects = status == 501 && head.method == "CONNECT";
-  if ((connects && takeOver_.connect) || (status == http::kParsed && head.asksUpgrade && takeOver_.upgrade)) {
+  const bool isNodes = takeOver_.refused && status != http::kParsed && status != http::kIncomplete;
+  if (isNodes || (connects && takeOver_.connect) ||
+      (status == http::kParsed && head.asksUpgrade && takeOver_.upgrade)) {
     state.headWaits = !connection.jobs.empty();
     takenOver_ = !state.headWaits && requests_.placeTakenOver(connection, head.target, input);
     return false;

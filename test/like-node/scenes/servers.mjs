@@ -150,7 +150,7 @@ export const servers = {
         return until(() => logged()[0]);
       },
     },
-    skip: { workers: 'each copy counts its own', serve: 'limits.connections stands for it' },
+    skip: { workers: 'each copy counts its own' },
   },
 
   'setSecureContext()': {
@@ -179,6 +179,5 @@ export const servers = {
       return server;
     },
     cases: { 'of node:http': heardOn('http.'), 'of node:net': heardOn('net.') },
-    skip: { serve: { 'of node:net': 'node:net has not accepted the socket' } },
   },
 };

@@ -193,7 +193,11 @@ export const sockets = {
       'in a message': ({ talk }) => talk(head('GET /send')),
       'as its output': ({ talk }) => talk(head('GET /spawn')),
     },
-    skip: { serve: 'the loop keeps the descriptor', 'offload-all': OWN_SOCKET },
+    skip: {
+      serve: 'the loop keeps the descriptor',
+      managed: 'the loop keeps the descriptor',
+      'offload-all': OWN_SOCKET,
+    },
   },
 
   'a TLS socket': {

@@ -1,13 +1,13 @@
-// Two fronts that share one table, each on its thread, while the program's thread acts on them. It also runs under TSan.
+// Two loops that share one table, each on its thread, while the program's thread acts on them. It also runs under TSan.
 import t from 'tap';
-import { connect, freePort, range, scratch, until } from '../support/index.mjs';
+import { connect, freePort, range, request, until } from '../support/index.mjs';
 import { programFile, startProgram } from './support.mjs';
 
 t.test('sessions hold across ports, while connections are closed, and up to the end', async (t) => {
   const other = { host: '127.0.0.1', port: await freePort('127.0.0.1') };
   const args = ['--workers', '2', '--sticky', 'header:Session-Id', programFile('two-ports.cjs')];
-  const server = await startProgram(t, args, { env: { OTHER_PORT: other.port, TMPDIR: scratch(t) } });
-  await until(() => server.stdout.includes('up 1'));
+  const server = await startProgram(t, args, { env: { OTHER_PORT: other.port } });
+  for (const port of [server, other]) await until(async () => (await request(port, '/')).json.copy === '1');
   const copies = new Set();
 
   /** Opens a session at one port, and says whether the other port finds it. */
@@ -32,7 +32,7 @@ t.test('sessions hold across ports, while connections are closed, and up to the 
     const client = await connect(t, target);
     await client.request('/');
     const round = async () => ((await crosses(client, client)) ? undefined : 'a session was lost');
-    // A copy that closes before its front does leaves a 502, which is no JSON and has no code.
+    // Anything but a reply or a close is no JSON, and has no code.
     return { ended: until(() => round().catch(({ code }) => code)) };
   }
   const [kept, closed] = [await busyClient(server), await busyClient(other)];
@@ -47,7 +47,7 @@ t.test('sessions hold across ports, while connections are closed, and up to the 
 
 t.test('requestTimeout holds for a head that no copy has seen yet', async (t) => {
   const args = ['--workers', '2', '--model', 'amped', programFile('impatient.cjs')];
-  const client = await connect(t, await startProgram(t, args, { env: { TMPDIR: scratch(t) } }));
+  const client = await connect(t, await startProgram(t, args));
   client.write('GET / HT');
   t.equal((await client.head()).status, 408);
 });

@@ -1,0 +1,145 @@
+// Runs the loops of managed mode, each on a native thread: in the first copy, or in the supervisor if there is one.
+// There a loop outlasts the releases, so it keeps its connections, and answers what it can while none runs.
+import { bus } from '../../bridge/bus.js';
+import { type LoopManifest, type LoopThread, threads } from '../../bridge/engine.js';
+import { CounterBlocks } from '../../supervisor/counter-blocks.js';
+import type { PortableConfig } from './settings.js';
+
+/** From a program's first copy, about one of its servers. */
+export type LoopCommand =
+  /** With the listening socket. For a loop that runs already, only the manifest counts. */
+  | { type: 'open'; config: PortableConfig; manifest: LoopManifest }
+  /** With the loop's end of a channel. */
+  | { type: 'attach'; workerId: number }
+  /** That copy takes no more requests; it has died. */
+  | { type: 'retire' | 'detach'; workerId: number }
+  /** The server has begun to close, and has closed. */
+  | { type: 'stop' | 'part' };
+
+interface Worker {
+  /** Whatever stands for its release. */
+  owner: object;
+  workerId: number;
+  block: number;
+}
+
+interface Running {
+  key: string;
+  thread: LoopThread;
+  workers: Worker[];
+  /** The releases whose server is open, and those that have still to part. */
+  serving: Set<object>;
+  owners: Set<object>;
+  stopped: boolean;
+}
+
+export class Loops {
+  readonly blocks = new CounterBlocks();
+  private readonly named = bus.create();
+  private running: Running[] = [];
+  private readonly leaving = new WeakSet<object>();
+
+  /** `isKept` tells whether a later release may want that server's port. */
+  constructor(private readonly isKept: (key: string) => boolean = () => false) {
+    // process.exit() runs no native clean-up. This sends the last replies, too.
+    process.on('exit', () => this.running.forEach(({ thread }) => thread.close()));
+  }
+
+  /** The descriptors stay the caller's. */
+  run(owner: object, key: string, command: LoopCommand, fds: number[]): void {
+    if (command.type === 'open') return this.open(owner, key, command, fds[0]);
+    const loop = this.running.findLast((each) => each.key === key && each.owners.has(owner));
+    if (!loop) return;
+    const own = loop.workers.filter((worker) => worker.owner === owner);
+    const named = 'workerId' in command ? own.filter(({ workerId }) => workerId === command.workerId) : own;
+    if (command.type === 'attach') this.attach(loop, owner, command.workerId, fds);
+    else if (command.type === 'stop') loop.serving.delete(owner);
+    if (command.type === 'retire' || (command.type === 'stop' && !this.stopIfUnwanted(loop))) this.retire(loop, named);
+    if (command.type === 'detach' || command.type === 'part') this.detach(loop, named);
+    if (command.type === 'part') this.part(loop, owner);
+  }
+
+  /** That release gets no more requests. */
+  retireAll(owner: object): void {
+    this.leaving.add(owner);
+    for (const loop of this.running)
+      this.retire(
+        loop,
+        loop.workers.filter((worker) => worker.owner === owner),
+      );
+  }
+
+  /** Its first copy has died, or with `all`, every one. */
+  onDeath(owner: object, all: boolean): void {
+    for (const loop of this.running) {
+      this.detach(
+        loop,
+        loop.workers.filter((worker) => worker.owner === owner && (all || worker.workerId === 0)),
+      );
+      if (all) this.part(loop, owner);
+    }
+  }
+
+  /** After a change to what `isKept` says. */
+  review(): void {
+    for (const loop of this.running) if (this.stopIfUnwanted(loop) && loop.owners.size === 0) this.close(loop);
+  }
+
+  private open(owner: object, key: string, { config, manifest }: LoopCommand & { type: 'open' }, fd: number): void {
+    if (this.leaving.has(owner)) return;
+    let loop = this.running.find((each) => each.key === key && !each.stopped);
+    if (loop) loop.thread.reconfigure(manifest);
+    else {
+      const own = { block: this.blocks.lend(true), listeners: [fd], named: this.named };
+      const thread = threads.startLoop({ ...config, ...own }, this.blocks.fd, manifest, -1);
+      thread.unref();
+      loop = { key, thread, workers: [], serving: new Set(), owners: new Set(), stopped: false };
+      this.running.push(loop);
+    }
+    loop.serving.add(owner);
+    loop.owners.add(owner);
+  }
+
+  private attach(loop: Running, owner: object, workerId: number, [memory, bell, rope, files]: number[]): void {
+    const isIt = (worker: Worker): boolean => worker.owner === owner && worker.workerId === workerId;
+    // It has closed that server, and listens again.
+    this.detach(loop, loop.workers.filter(isIt));
+    // The loops share a table of sticky keys, which names a copy by its block.
+    const block = this.running.flatMap(({ workers }) => workers).find(isIt)?.block ?? this.blocks.lendApart();
+    loop.workers.push({ owner, workerId, block });
+    loop.thread.attach(block, 0, { memory, bell, rope, files });
+    if (this.leaving.has(owner)) loop.thread.retire(block);
+  }
+
+  private retire({ thread }: Running, workers: Worker[]): void {
+    for (const { block } of workers) thread.retire(block);
+  }
+
+  private detach(loop: Running, workers: Worker[]): void {
+    loop.workers = loop.workers.filter((worker) => !workers.includes(worker));
+    for (const { block } of workers) {
+      loop.thread.detach(block);
+      const isUsed = this.running.some((other) => other.workers.some((worker) => worker.block === block));
+      if (!isUsed) this.blocks.takeBackApart(block);
+    }
+  }
+
+  private part(loop: Running, owner: object): void {
+    loop.serving.delete(owner);
+    loop.owners.delete(owner);
+    this.review();
+  }
+
+  private stopIfUnwanted(loop: Running): boolean {
+    if (!loop.stopped && loop.serving.size === 0 && !this.isKept(loop.key)) {
+      loop.stopped = true;
+      loop.thread.stop();
+    }
+    return loop.stopped;
+  }
+
+  private close(loop: Running): void {
+    loop.thread.close();
+    this.running = this.running.filter((other) => other !== loop);
+  }
+}

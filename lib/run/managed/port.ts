@@ -1,0 +1,89 @@
+// A copy's end of managed mode: it takes one server's requests from the loop, as a worker of `serve` does.
+import { Counters } from '../../bridge/counters.js';
+import { type ChannelEnd, ports } from '../../bridge/engine.js';
+import { Kind } from '../../bridge/layout.js';
+import type * as Compress from '../../http/compress/compression.js';
+import { compressSettings } from '../../http/compress/options.js';
+import { TAKEN } from '../../http/reply.js';
+import { Router } from '../../http/router.js';
+import { HttpService } from '../../http/service.js';
+import { prepareTcp } from '../../messaging/tcp/framing.js';
+import { TcpService } from '../../messaging/tcp/service.js';
+import type { Target } from '../../node-http/announce.js';
+import { rawHandlers } from '../../node-http/managed/raw-socket.js';
+import { ManagedServer } from '../../node-http/managed/server.js';
+import { DEFAULT_LIMITS } from '../../rules.js';
+import { Executor } from '../../runtime/executor.js';
+import { Stages } from '../../stages/stages.js';
+import type { Handler, Reply } from '../../types/app.js';
+import type { RunOptions } from '../options.js';
+import { intakeOf } from '../servers.js';
+import type { Watch } from '../watch.js';
+
+/** How a copy gets a server's requests, and the options that it has a part in. */
+export interface ChannelSource {
+  channel: ChannelEnd;
+  options: Pick<RunOptions, 'compress' | 'sticky' | 'proxyProtocol' | 'timeouts'>;
+}
+
+/** Outside the batch, which has to go on if the program survives it. */
+function throwUncaught(error: unknown): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}
+
+function noFiles(): never {
+  throw new Error('A program has no routes that send files');
+}
+
+function compressionOf({ compress, sticky }: ChannelSource['options']): Compress.Compression | undefined {
+  const settings = compressSettings(compress, sticky);
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- it loads node:zlib
+  return settings && new (require('../../http/compress/compression.js') as typeof Compress).Compression(settings);
+}
+
+export interface PortEvents {
+  /** One more, or one fewer, of its sockets keeps the process alive. */
+  countActive?(change: number): void;
+  /** The loop has nothing more for it. */
+  onEnd?(): void;
+}
+
+/** The descriptors stay the caller's. It does not keep the process alive. */
+export function openManagedPort(
+  target: Target,
+  { channel, options }: ChannelSource,
+  watch: Watch,
+  events: PortEvents = {},
+): void {
+  const port = ports.openRemote((): number => executor.drain(), watch.counters, watch.block, channel);
+  port.unref();
+  const executor = new Executor(port, true, new Counters(watch.counters).cell(watch.block, 'beat'));
+  const server = new ManagedServer(target, {
+    addressesAsLoop: options.proxyProtocol === true,
+    loopContinues: false,
+    onThrown: throwUncaught,
+    countActive: events.countActive,
+  });
+  // Node tells clients of it.
+  if (options.timeouts?.idleMs !== undefined) target.server.keepAliveTimeout = options.timeouts.idleMs;
+  const http: Handler = (request) => {
+    const thrown = server.serve(request, true)?.relay.thrown;
+    if (thrown) throwUncaught(thrown.error);
+    return TAKEN as unknown as Reply;
+  };
+  const stages = new Stages({}, DEFAULT_LIMITS, undefined);
+  const raw = rawHandlers(server);
+  ManagedServer.receive(executor, server);
+  new HttpService({ http }, new Router({}, false), stages, noFiles, executor, compressionOf(options));
+  new TcpService(raw, prepareTcp(raw), stages, DEFAULT_LIMITS.frameBytes, executor);
+  executor.on(Kind.Retire, (record) => {
+    record.release();
+    port.close();
+    executor.link.abortAll();
+    events.onEnd?.();
+    return true;
+  });
+  intakeOf(target.server).letGoOfIdle = () => server.letGoOfIdle();
+}
