@@ -32,11 +32,11 @@ const isUnobserved = (req: Unread): boolean =>
 
 function settle(req: Unread): void {
   const state = req._readableState;
-  if (!state.flowing) return;
-  if (!isUnobserved(req)) {
-    state.flowing = false;
-    return void req.resume();
-  }
+  // The program reads it itself.
+  if (state.flowing) return;
+  // One that it has paused meanwhile ends all the same.
+  if (!isUnobserved(req)) return void (state.flowing === null ? req.resume() : req.read(0));
+  state.flowing ??= true;
   shortcuts.ends++;
   state.endEmitted = state.destroyed = state.closed = state.closeEmitted = true;
 }
@@ -45,7 +45,7 @@ function dump(this: Unread): void {
   const state = this._readableState;
   const isEmpty = this.complete && state.ended && state.length === 0 && state.flowing === null;
   if (this._dumped || !isEmpty || !isOurs(this.socket) || !isUnobserved(this)) return nodeDump.call(this);
-  this._dumped = state.flowing = true;
+  this._dumped = true;
   void settled.then(() => settle(this));
 }
 

@@ -24,7 +24,16 @@ const step = fc.oneof(
   fc.tuple(of('patch'), of('socket'), of('write', 'uncork')),
   fc.tuple(of('patch'), of('req'), of('destroy')),
 );
-const field = of('Accept: a', 'accept: b', 'Cookie: c=1', 'Set-Cookie: d', 'X-Y: z', 'Referer: r', '__proto__: p', '1: n');
+const field = of(
+  'Accept: a',
+  'accept: b',
+  'Cookie: c=1',
+  'Set-Cookie: d',
+  'X-Y: z',
+  'Referer: r',
+  '__proto__: p',
+  '1: n',
+);
 const requests = fc.record({
   method: of('GET', 'GET', 'HEAD'),
   fields: fc.array(field, { maxLength: 3 }),
@@ -51,9 +60,13 @@ const askers = [await connect(t, byNode), await connect(t, byRun)];
 let nextId = 0;
 await holds(t, 250, [fc.array(requests, { minLength: 1, maxLength: 3 })], async (all) => {
   const firstId = (nextId += all.length + 3);
-  const [expected, actual] = await Promise.all([byNode, byRun].map((where, at) => transcript(where, askers[at], all, firstId)));
-  if (!isDeepStrictEqual(actual, expected)) throw new Error(JSON.stringify({ expected, actual }).replace(/(x|x\\u0000){50,}/g, '…'));
+  const [expected, actual] = await Promise.all(
+    [byNode, byRun].map((where, at) => transcript(where, askers[at], all, firstId)),
+  );
+  if (!isDeepStrictEqual(actual, expected))
+    throw new Error(JSON.stringify({ expected, actual }).replace(/(x|x\\u0000){50,}/g, '…'));
 });
 
 const counts = (await request(byRun, '/counts')).json;
-for (const [name, count] of Object.entries(counts)) t.ok(count > 100, `${count} requests took the shortcut for ${name}`);
+for (const [name, count] of Object.entries(counts))
+  t.ok(count > 100, `${count} requests took the shortcut for ${name}`);

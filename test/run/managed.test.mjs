@@ -128,7 +128,10 @@ for (const flags of [['--cache'], ['--workers', '2', '--sticky', 'ip']]) {
   t.test(`supervised with ${flags.join(' ')}, no request fails`, async (t) => {
     const server = await supervised(t, { flags });
     const load = server.load();
-    for (const [command, name] of [['reload', 'two'], ['restart', 'three']]) {
+    for (const [command, name] of [
+      ['reload', 'two'],
+      ['restart', 'three'],
+    ]) {
       await load.advance();
       t.match(await server.deploy(command, release(name)), { code: 0 });
       t.equal((await server.who())[0], name);

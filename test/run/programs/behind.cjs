@@ -9,7 +9,8 @@ let calls = 0;
 
 const routes = {
   text: (req, res) => res.setHeader('Content-Type', 'text/plain').end(TEXT),
-  packed: (req, res) => res.writeHead(200, { 'Content-Type': 'text/plain', 'Content-Encoding': 'gzip' }).end(gzipSync(TEXT)),
+  packed: (req, res) =>
+    res.writeHead(200, { 'Content-Type': 'text/plain', 'Content-Encoding': 'gzip' }).end(gzipSync(TEXT)),
   fresh: (req, res) => res.setHeader('Cache-Control', 'max-age=600').end(String(++calls)),
   size(req, res) {
     let sizeBytes = 0;

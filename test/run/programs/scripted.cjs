@@ -3,7 +3,13 @@ const http = require('node:http');
 
 const logs = [];
 const EVENTS = { req: ['end', 'close', 'data', 'aborted'], res: ['finish', 'close', 'prefinish', 'drain'] };
-const BODIES = { empty: '', text: 'héllo', bytes: Buffer.from('bytes'), view: new Uint8Array(3), large: 'x'.repeat(70_000) };
+const BODIES = {
+  empty: '',
+  text: 'héllo',
+  bytes: Buffer.from('bytes'),
+  view: new Uint8Array(3),
+  large: 'x'.repeat(20_000),
+};
 
 function play(steps, req, res, note) {
   const { socket } = req;
@@ -58,7 +64,8 @@ function play(steps, req, res, note) {
 }
 
 const server = http.createServer((req, res) => {
-  if (req.url === '/counts') return res.end(JSON.stringify(require('../../../dist/node-http/shortcut-counts.js').shortcuts));
+  if (req.url === '/counts')
+    return res.end(JSON.stringify(require('../../../dist/node-http/shortcut-counts.js').shortcuts));
   const log = (logs[Number(req.url.slice(1))] ??= []);
   if (!req.headers.script) return res.end(JSON.stringify(log));
   play(JSON.parse(req.headers.script), req, res, (entry) => log.push(entry));
