@@ -10,7 +10,11 @@ import { root } from './run.mjs';
 
 const USAGE = `usage: npm run test:node -- FOLDER [NAME...] [--mode node|run|offload|managed] [--flags='FLAGS OF RUN']
                                   [--jobs N] [--timeout-ms N] [--list]`;
-const RUN = ['--require', join(root, 'scripts/node-tests/idle-copies.cjs'), join(root, 'dist/cli/main.js'), 'run'];
+const PRELOADS = ['idle-copies', 'count-shortcuts'].flatMap((name) => [
+  '--require',
+  join(root, `scripts/node-tests/${name}.cjs`),
+]);
+const RUN = [...PRELOADS, join(root, 'dist/cli/main.js'), 'run'];
 const COMMANDS = {
   node: [],
   run: RUN,
@@ -88,6 +92,11 @@ function compare(results) {
       counts.mended++;
       console.log(`PASSED: ${name}, so take it out of known-failures.json`);
     }
+  }
+  for (const name of mode === 'node' ? [] : ['heads', 'replies', 'ends']) {
+    const byTest = [...results.values()].map(({ shortcuts }) => shortcuts.reduce((sum, each) => sum + each[name], 0));
+    const [requests, reached] = [byTest.reduce((sum, count) => sum + count, 0), byTest.filter(Boolean).length];
+    console.log(`The shortcut for ${name} was taken by ${requests} requests, in ${reached} tests.`);
   }
   const others =
     mode === 'node' ? `${counts.skipped} skip themselves` : `${tests.length - results.size} do not pass under node`;

@@ -15,13 +15,13 @@ export default {
     run: run(FILE),
     offload: run(FILE, { flags: ['--offload', 'GET /upload'] }),
     workers: run(FILE, { flags: ['--workers', '2'] }),
-    amped: run(FILE, { flags: ['--model', 'amped', '--workers', '2'] }),
+    managed: run(FILE, { flags: ['--model', 'amped', '--workers', '1'] }),
   },
   cases: {
     staying: {
       title: '13-byte replies, of which none is offloaded',
       measure: wrk({ expect: HELLO }),
-      targets: [cost('offload', 1.05, 'run'), cost('workers', 1.05, 'run'), cost('amped', 1, 'node')],
+      targets: [cost('offload', 1.05, 'run'), cost('workers', 1.05, 'run'), cost('managed', 1, 'node')],
     },
     mixed: {
       title: 'The same connections also bring an offloaded request in every 2,000, whose cost is counted too',

@@ -8,7 +8,7 @@ import { dirname, join } from 'node:path';
 
 /**
  * @typedef {import('./select.mjs').Test} Test
- * @typedef {{ status: 'passed' | 'skipped' | 'failed', output: string }} Result
+ * @typedef {{ status: 'passed' | 'skipped' | 'failed', output: string, shortcuts: object[] }} Result
  */
 
 const groups = new Set();
@@ -62,9 +62,15 @@ async function runOne({ file, flags }, command, timeoutMs) {
   endGroup(child.pid);
   groups.delete(child.pid);
   const output = readFileSync(join(scratch, 'output'), 'utf8');
+  const counted = readFileSync(join(scratch, 'shortcuts'), { encoding: 'utf8', flag: 'a+' });
+  const shortcuts = counted
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
-  if (code !== 0) return { status: 'failed', output: `${ending ?? `ended with ${signal ?? code}`}\n${output}` };
-  return { status: /^1\.\.0 # Skipped/m.test(output) ? 'skipped' : 'passed', output };
+  if (code !== 0)
+    return { status: 'failed', output: `${ending ?? `ended with ${signal ?? code}`}\n${output}`, shortcuts };
+  return { status: /^1\.\.0 # Skipped/m.test(output) ? 'skipped' : 'passed', output, shortcuts };
 }
 
 /**
