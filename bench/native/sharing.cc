@@ -46,7 +46,7 @@ class Served {
   const std::pair<sys::Fd, sys::Fd> door_ = sys::socketPair();
   const std::pair<sys::Fd, sys::Fd> wire_ = sys::socketPair();
   WorkerEnd worker_{false};
-  std::optional<Loop> loop_;
+  std::optional<DispatchLoop> loop_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ import type { WorkerList } from './worker-list.js';
 
 /** Or `timeouts.stallMs`, by which an app says that it blocks for longer. `longestWait` in native/core goes by this. */
 const STUCK_MS = 5000;
-/** How often an event loop that turns shows it: see native/binding/pulse.h. */
+/** How often an event loop that turns shows it: see native/binding/heartbeat.h. */
 const PULSE_MS = 1000;
 
 export interface Readiness {

@@ -4,9 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "binding/poller_watch.h"
 #include "binding/port.h"
-#include "loop/loop.h"
+#include "loop/dispatch_loop.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -35,13 +34,11 @@ class LocalPort final : public Port {
       : Port(drain, std::make_shared<Channel>(false), toCounters(counters), block), name_(toInt(counters), block) {}
 
   void start(const LoopConfig& config, Manifest manifest) {
-    loop_ = std::make_unique<Loop>(config, table_, std::move(manifest));
+    loop_ = std::make_unique<DispatchLoop>(config, table_, std::move(manifest));
     loop_->dispatcher().attach(block_, 0, channel_);
     sharesPool_ = config.placing != Placing::kNothing;
     unsettled_ = true;
-    uv_timer_init(uvLoop(), &timer_);
-    own(timer_);
-    watch_.start(*this, loop_->poller(), [this] { turn(); });
+    watch(loop_->poller());
     const std::lock_guard lock(started().mutex);
     started().names[this] = name_;
   }
@@ -49,7 +46,7 @@ class LocalPort final : public Port {
   // For JavaScript, which may be in the middle of a batch. Returns how much of an Offer was sent.
   size_t flush(Bytes lent) {
     size_t sent = 0;
-    withLoop([&](Loop& loop) {
+    withLoop([&](DispatchLoop& loop) {
       channel_->lent = lent;
       loop.flush();
       sent = lent.size() - std::exchange(channel_->lent, {}).size();
@@ -59,20 +56,20 @@ class LocalPort final : public Port {
   }
 
   void stop(Mode mode) {
-    withLoop([mode](Loop& loop) { loop.stop(mode); });
+    withLoop([mode](DispatchLoop& loop) { loop.stop(mode); });
     unsettled_ = true;
   }
 
   // For what the supervisor says of the pool's workers.
   template <typename Use>
   void withDispatcher(Use use) {
-    withLoop([&](Loop& loop) { use(loop.dispatcher()); });
+    withLoop([&](DispatchLoop& loop) { use(loop.dispatcher()); });
     unsettled_ = true;
   }
 
   // From any thread. The loop is not destroyed, as libuv still watches its poller.
   void abandon() {
-    withLoop([this](Loop& loop) {
+    withLoop([this](DispatchLoop& loop) {
       loop.abandon();
       abandoned_ = true;
     });
@@ -95,38 +92,26 @@ class LocalPort final : public Port {
 
   void turn() override {
     bool hasWork = false;
-    runLoop([&](Loop& loop) {
+    runLoop([&](DispatchLoop& loop) {
       loop.poll(0);
       loop.work();
       hasWork = !inbound_.empty();
     });
     if (!hasWork) return;
     drain();
-    runLoop([](Loop& loop) { loop.work(); });
+    runLoop([](DispatchLoop& loop) { loop.work(); });
   }
 
-  bool maySleep() override {
+  Micros nextTurn() override {
     Micros deadline = kNever;
     // Replies from timers and promises, outside any batch.
-    if (std::exchange(unsettled_, false) || !outbound_.empty()) runLoop([](Loop& loop) { loop.work(); });
-    withLoop([&](Loop& loop) {
+    if (std::exchange(unsettled_, false) || !outbound_.empty()) runLoop([](DispatchLoop& loop) { loop.work(); });
+    withLoop([&](DispatchLoop& loop) {
       deadline = inbound_.empty() ? loop.nextDeadline() : 0;
       // Its bell stays asked for while the app's timers run, which costs a pool worker one ring at most.
       if (sharesPool_ && deadline != 0) deadline = std::min(deadline, loop.dispatcher().sleep());
     });
-    if (deadline == 0) return false;
-    if (deadline < timerAt_) {
-      timerAt_ = deadline;
-      uv_update_time(uvLoop());
-      uv_timer_start(&timer_, onTimer, std::max(1, sys::timeoutMs(deadline, sys::now())), 0);
-    }
-    return true;
-  }
-
-  static void onTimer(uv_timer_t* timer) {
-    auto& self = ownerOf<LocalPort>(timer);
-    self.timerAt_ = kNever;
-    self.turn();
+    return deadline;
   }
 
   // This also runs when the worker is terminated, so that its clients get an answer.
@@ -142,11 +127,8 @@ class LocalPort final : public Port {
 
   const PortName name_;
   std::mutex mutex_;
-  std::unique_ptr<Loop> loop_;
+  std::unique_ptr<DispatchLoop> loop_;
   bool abandoned_ = false;
-  PollerWatch watch_;
-  uv_timer_t timer_{};
-  Micros timerAt_ = kNever;
   bool unsettled_ = false;
   bool sharesPool_ = false;
 };

@@ -47,9 +47,9 @@ class RemotePort final : public Port {
     drain();
   }
 
-  bool maySleep() override {
+  Micros nextTurn() override {
     if (!outbound_.empty() || inbound_.takeWaitingProducer()) wakeLoop();
-    return inbound_.empty() && inbound_.sleep();
+    return inbound_.empty() && inbound_.sleep() ? kNever : 0;
   }
 
   void onClose() override {

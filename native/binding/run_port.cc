@@ -2,13 +2,12 @@
 // and microtasks run between two connections, as they do under Node.
 #include <array>
 
+#include "binding/heartbeat.h"
 #include "binding/loop_arguments.h"
-#include "binding/poller_watch.h"
-#include "binding/pulse.h"
 #include "binding/tls.h"
+#include "binding/turns.h"
 #include "net/description.h"
-#include "run/passthrough.h"
-#include "sys/thread_times.h"
+#include "run/direct_loop.h"
 
 namespace pentaloop::binding {
 
@@ -26,55 +25,45 @@ struct RunMemory {
   std::array<char, size_t{64} * 1024> output;
 };
 
-class RunPort final : public UvHandles, Passthrough::Owner {
+// The program's own timeouts hold, and no others.
+LoopConfig toDirectConfig(Napi::Value from) {
+  LoopConfig config;
+  // Node has neither limit. Both are address space only, until they are used.
+  config.limits.connections = 1'000'000;
+  config.limits.memoryBytes = uint64_t{1} << 30;
+  config.timeouts.handshake = toInt64(field(from, "handshakeMs")) * kMillisecond;
+  config.block = toInt(field(from, "block"));
+  const Napi::Value source = field(from, "source");
+  if (const Napi::Value listener = field(source, "listener"); listener.IsNumber()) {
+    config.listeners = {toInt(listener)};
+  } else {
+    config.inbox = toInt(field(source, "inbox"));
+  }
+  return config;
+}
+
+class RunPort final : public Turns, Passthrough::Owner {
  public:
   RunPort(Napi::Function onEvent, Napi::Value config)
-      : UvHandles(onEvent.Env(), "pentaloop"),
+      : Turns(onEvent.Env(), "pentaloop"),
         onEvent_(Napi::Persistent(onEvent)),
-        loop_(std::in_place, toCounters(field(config, "counters")), toInt(field(config, "block")),
-              toInt64(field(config, "handshakeMs")) * kMillisecond),
-        beat_(loop_->context().counters.beat),
-        ledger_(run::Ledger::get()),
-        passthrough_(*loop_, *this, ledger_) {}
+        table_(toCounters(field(config, "counters"))),
+        beat_(table_[toInt(field(config, "block"))].beat) {}
 
-  void start(Napi::Value source, std::shared_ptr<const tls::Context> credentials) {
-    if (const Napi::Value listener = field(source, "listener"); listener.IsNumber()) {
-      loop_->listen(toInt(listener), passthrough_, std::move(credentials));
-    } else {
-      Counters& shown = loop_->context().table[toInt(field(source, "block"))];
-      loop_->receive(toInt(field(source, "inbox")), shown, passthrough_, std::move(credentials));
-      if (ledger_) inbox_ = sys::Fd::duplicate(toInt(field(source, "inbox")));
-      if (inbox_ && !ledger_->add(inbox_.get(), run::Standing::kInbox)) inbox_.reset();
-      if (inbox_) ledger_->flush();
-    }
-    uv_prepare_init(uvLoop(), &prepare_);
-    uv_idle_init(uvLoop(), &idle_);
-    uv_timer_init(uvLoop(), &timer_);
-    own(prepare_);
-    own(idle_);
-    own(timer_);
-    uv_unref(reinterpret_cast<uv_handle_t*>(&prepare_));
-    uv_unref(reinterpret_cast<uv_handle_t*>(&timer_));
-    uv_prepare_start(&prepare_, [](uv_prepare_t* handle) { ownerOf<RunPort>(handle).beforePoll(); });
-    watch_.start(*this, loop_->context().poller, [this] { turn(); });
+  void start(Napi::Value from) {
+    const LoopConfig config = toDirectConfig(from);
+    const uint32_t inboxBlock = config.inbox < 0 ? config.block : toInt(field(field(from, "source"), "block"));
+    const Napi::Value tls = field(from, "tls");
+    loop_.emplace(config, table_, inboxBlock, !tls.IsUndefined(), static_cast<Owner&>(*this));
+    if (!tls.IsUndefined()) loop_->present(unwrapTlsContext(tls));
+    startTurns(false);
+    watch(loop_->poller());
   }
 
   Napi::ArrayBuffer memory() { return expose(env(), memory_.get(), sizeof(RunMemory), memory_); }
-  run::SocketLoop& loop() { return *loop_; }
-  Passthrough& passthrough() { return passthrough_; }
-  void keepAlive(bool on) { watch_.keepAlive(on); }
-  // The port closes behind its last connection.
-  void stopListening() {
-    loop_->stopListening();
-    if (inbox_) ledger_->remove(inbox_.get());
-    inbox_.reset();
-    stopped_ = true;
-  }
-
-  void take(int fd) {
-    loop_->take(sys::Fd::duplicate(fd));
-    if (ledger_) ledger_->flush();
-  }
+  // These two are gone once the port has closed.
+  run::DirectLoop& loop() { return *loop_; }
+  Passthrough& passthrough() { return loop_->passthrough(); }
 
   int send(Info call) {
     Bytes rest;
@@ -84,7 +73,7 @@ class RunPort final : public UvHandles, Passthrough::Owner {
     }
     const size_t given = rest.size();
     const size_t staged = std::min<size_t>(toInt(call[1]), memory_->output.size());
-    const int result = passthrough_.send(toInt(call[0]), {memory_->output.data(), staged}, rest);
+    const int result = closed() ? -EPIPE : passthrough().send(toInt(call[0]), {memory_->output.data(), staged}, rest);
     memory_->taken = static_cast<int32_t>(given - rest.size());
     return result;
   }
@@ -99,47 +88,27 @@ class RunPort final : public UvHandles, Passthrough::Owner {
     enter(onEvent_, static_cast<int>(slot));
   }
 
-  void turn() { loop_->turn(); }
-
-  void beforePoll() {
-    if (stopped_ && loop_->connections().size() == 0) return close();
-    const Micros deadline = loop_->nextDeadline();
-    // An active idle handle keeps libuv's poll from blocking.
-    if (deadline == 0) {
-      uv_idle_start(&idle_, [](uv_idle_t* handle) { ownerOf<RunPort>(handle).turn(); });
-      return;
-    }
-    uv_idle_stop(&idle_);
-    if (deadline >= timerAt_) return;
-    timerAt_ = deadline;
-    uv_timer_start(&timer_, onTimer, std::max(1, sys::timeoutMs(deadline, sys::now())), 0);
+  void turn() override {
+    loop_->poll(0);
+    loop_->work();
   }
 
-  static void onTimer(uv_timer_t* timer) {
-    auto& self = ownerOf<RunPort>(timer);
-    self.timerAt_ = kNever;
-    self.turn();
+  Micros nextTurn() override {
+    if (!loop_->finished()) return loop_->nextDeadline();
+    close();
+    return kNever;
   }
 
   void onClose() override {
-    loop_->connections().closeAll();
     loop_.reset();
     onEvent_.Reset();
   }
 
   Napi::FunctionReference onEvent_;
   const std::shared_ptr<RunMemory> memory_ = std::make_shared<RunMemory>();
-  std::optional<run::SocketLoop> loop_;
+  const CounterTable table_;
   Counter& beat_;
-  run::Ledger* const ledger_;
-  sys::Fd inbox_;  // while it is in the ledger
-  Passthrough passthrough_;
-  PollerWatch watch_;
-  uv_prepare_t prepare_{};
-  uv_idle_t idle_{};
-  uv_timer_t timer_{};
-  Micros timerAt_ = kNever;
-  bool stopped_ = false;
+  std::optional<run::DirectLoop> loop_;
 };
 
 // A method that does nothing once the port has closed.
@@ -154,7 +123,7 @@ void defineWhileOpen(Napi::Object object, const char* name, const std::shared_pt
 template <typename Body>
 void defineOnConnection(Napi::Object object, const char* name, const std::shared_ptr<RunPort>& port, Body body) {
   defineMethod(object, name, port, [body](RunPort& self, Info call) -> Napi::Value {
-    Connection* connection = self.passthrough().find(toInt(call[0]));
+    Connection* connection = self.closed() ? nullptr : self.passthrough().find(toInt(call[0]));
     return connection && connection->open() ? body(self, *connection, call) : Napi::Value();
   });
 }
@@ -162,18 +131,14 @@ void defineOnConnection(Napi::Object object, const char* name, const std::shared
 void defineConnectionMethods(Napi::Object object, const std::shared_ptr<RunPort>& port) {
   defineMethod(object, "send", port,
                [](RunPort& self, Info call) { return Napi::Number::New(call.Env(), self.send(call)); });
-  defineMethod(object, "setReading", port,
-               [](RunPort& self, Info call) { self.passthrough().setReading(toInt(call[0]), toBool(call[1])); });
+  defineWhileOpen(object, "setReading", port,
+                  [](RunPort& self, Info call) { self.passthrough().setReading(toInt(call[0]), toBool(call[1])); });
   defineOnConnection(object, "end", port, [](RunPort& self, Connection& connection, Info) {
-    run::endOutput(self.loop(), connection);
-    self.passthrough().settle(connection);
+    self.passthrough().end(connection);
     return Napi::Value();
   });
   defineOnConnection(object, "drop", port, [](RunPort& self, Connection& connection, Info call) {
-    const bool resets = toBool(call[1]);
-    // A close would not reach the client until the supervisor had closed its duplicate too.
-    if (self.passthrough().settle(connection) && !resets) run::endOutput(self.loop(), connection);
-    self.loop().connections().drop(connection, resets ? -ECONNRESET : 0);
+    self.passthrough().drop(connection, toBool(call[1]));
     return Napi::Value();
   });
   defineOnConnection(object, "handOn", port, [](RunPort& self, Connection& connection, Info call) {
@@ -186,18 +151,14 @@ void defineConnectionMethods(Napi::Object object, const std::shared_ptr<RunPort>
     return Napi::Number::New(call.Env(), connection.fd.get());
   });
   defineOnConnection(object, "release", port, [](RunPort& self, Connection& connection, Info call) {
-    sys::Fd fd = sys::Fd::duplicate(connection.fd.get());
-    self.passthrough().settle(connection);
-    self.loop().connections().drop(connection, 0);
-    return Napi::Number::New(call.Env(), fd.release());
+    return Napi::Number::New(call.Env(), self.passthrough().release(connection).release());
   });
 }
 
 Napi::Value openRunPort(Info info) {
   const auto port = std::make_shared<RunPort>(info[0].As<Napi::Function>(), info[1]);
-  const Napi::Value tls = field(info[1], "tls");
   try {
-    port->start(field(info[1], "source"), tls.IsUndefined() ? nullptr : unwrapTlsContext(tls));
+    port->start(info[1]);
   } catch (...) {
     port->close();
     throw;
@@ -205,41 +166,19 @@ Napi::Value openRunPort(Info info) {
   Napi::Object object = Napi::Object::New(info.Env());
   object.Set("memory", port->memory());
   defineWhileOpen(object, "keepAlive", port, [](RunPort& self, Info call) { self.keepAlive(toBool(call[0])); });
-  defineWhileOpen(object, "stopListening", port, [](RunPort& self, Info) { self.stopListening(); });
+  defineWhileOpen(object, "stopListening", port, [](RunPort& self, Info) { self.loop().stopListening(); });
   defineWhileOpen(object, "setAccepting", port,
                   [](RunPort& self, Info call) { self.loop().setAccepting(toBool(call[0])); });
   defineWhileOpen(object, "stopReading", port, [](RunPort& self, Info) { self.passthrough().stopReading(); });
-  defineWhileOpen(object, "take", port, [](RunPort& self, Info call) { self.take(toInt(call[0])); });
+  defineWhileOpen(object, "take", port,
+                  [](RunPort& self, Info call) { self.loop().take(sys::Fd::duplicate(toInt(call[0]))); });
   defineWhileOpen(object, "present", port,
                   [](RunPort& self, Info call) { self.loop().present(unwrapTlsContext(call[0])); });
   defineConnectionMethods(object, port);
   return object;
 }
 
-// Tells the stall watch that the event loop turns, whether or not a server is open.
-class Heartbeat final : public UvHandles {
- public:
-  Heartbeat(Napi::Env env, CounterTable table, uint32_t block)
-      : UvHandles(env, "pentaloop"), table_(std::move(table)), counters_(table_[block]) {}
-
-  void start() {
-    counters_.threadId.set(sys::threadId());
-    uv_prepare_init(uvLoop(), &prepare_);
-    own(prepare_);
-    uv_unref(reinterpret_cast<uv_handle_t*>(&prepare_));
-    uv_prepare_start(&prepare_, [](uv_prepare_t* handle) { ownerOf<Heartbeat>(handle).counters_.beat.add(); });
-    startPulse(uvLoop(), pulse_, [](uv_timer_t* timer) { markAlive(ownerOf<Heartbeat>(timer).counters_); });
-    own(pulse_);
-    markAlive(counters_);
-  }
-
- private:
-  const CounterTable table_;
-  Counters& counters_;
-  uv_prepare_t prepare_{};
-  uv_timer_t pulse_{};
-};
-
+// For the stall watch, whether or not a server is open.
 Napi::Value startHeartbeat(Info info) {
   std::make_shared<Heartbeat>(info.Env(), toCounters(info[0]), toInt(info[1]))->start();
   return {};

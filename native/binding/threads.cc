@@ -64,24 +64,25 @@ Napi::Value startLoop(Info info) {
                                         toInt(info[3]));
   });
   host->method("reconfigure", [](LoopThread& thread, Info call) {
-    thread.run([manifest = toManifest(call[0])](Loop& loop) { loop.reconfigure(manifest); });
+    thread.run([manifest = toManifest(call[0])](DispatchLoop& loop) { loop.reconfigure(manifest); });
   });
   host->method("attach", [](LoopThread& thread, Info call) {
     const auto channel = std::make_shared<Channel>(Channel::Side::kLoop, toChannelEnd(call[2]));
-    thread.run([&, block = toInt(call[0]), stage = toInt(call[1])](Loop& loop) {
+    thread.run([&, block = toInt(call[0]), stage = toInt(call[1])](DispatchLoop& loop) {
       loop.dispatcher().attach(block, stage, channel);
     });
   });
   host->method("retire", [](LoopThread& thread, Info call) {
-    thread.run([block = toInt(call[0])](Loop& loop) { loop.retire(block); });
+    thread.run([block = toInt(call[0])](DispatchLoop& loop) { loop.retire(block); });
   });
   host->method("dismiss", [](LoopThread& thread, Info call) {
-    thread.run([block = toInt(call[0])](Loop& loop) { loop.dismiss(block); });
+    thread.run([block = toInt(call[0])](DispatchLoop& loop) { loop.dismiss(block); });
   });
   host->method("detach", [](LoopThread& thread, Info call) {
-    thread.run([block = toInt(call[0])](Loop& loop) { loop.dispatcher().detach(block); });
+    thread.run([block = toInt(call[0])](DispatchLoop& loop) { loop.dispatcher().detach(block); });
   });
-  host->method("stop", [](LoopThread& thread, Info) { thread.run([](Loop& loop) { loop.stop(Mode::kClosing); }); });
+  host->method("stop",
+               [](LoopThread& thread, Info) { thread.run([](DispatchLoop& loop) { loop.stop(Mode::kClosing); }); });
   return object;
 }
 

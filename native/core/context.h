@@ -51,7 +51,7 @@ struct Context {
   const Limits limits;
   Timeouts timeouts;
   const bool lockStep;
-  const sys::Fd inbox;  // a socket to the acceptor, if there is one
+  sys::Fd inbox;  // a socket to the acceptor, if there is one
   CounterTable table;
   Counters& counters;
   Pool pool;

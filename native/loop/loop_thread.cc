@@ -15,15 +15,15 @@ LoopThread::LoopThread(const LoopConfig& config, CounterTable table, Manifest ma
 }
 
 LoopThread::~LoopThread() {
-  run([this](Loop& loop) {
+  run([this](DispatchLoop& loop) {
     loop.abandon();
     ended_ = true;
   });
   thread_.join();
 }
 
-void LoopThread::run(std::function<void(Loop&)> command) {
-  std::packaged_task<void(Loop&)> task(std::move(command));
+void LoopThread::run(std::function<void(DispatchLoop&)> command) {
+  std::packaged_task<void(DispatchLoop&)> task(std::move(command));
   std::future<void> done = task.get_future();
   {
     const std::lock_guard lock(mutex_);

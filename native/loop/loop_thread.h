@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "loop/loop.h"
+#include "loop/dispatch_loop.h"
 
 namespace pentaloop {
 
@@ -19,16 +19,16 @@ class LoopThread {
   ~LoopThread();
 
   // Runs `command` on the loop's thread and waits for it, which takes no longer than a turn. Passes on what it throws.
-  void run(std::function<void(Loop&)> command);
+  void run(std::function<void(DispatchLoop&)> command);
 
  private:
   void serve();
 
-  Loop loop_;
+  DispatchLoop loop_;
   sys::Doorbell bell_;
   std::atomic<bool> hasCommands_ = false;  // spares the loop the mutex
   std::mutex mutex_;
-  std::vector<std::packaged_task<void(Loop&)>> commands_;
+  std::vector<std::packaged_task<void(DispatchLoop&)>> commands_;
   bool ended_ = false;  // the loop's thread alone uses it
   std::thread thread_;
 };

@@ -1,5 +1,8 @@
 #include "run/passthrough.h"
 
+#include "net/tls_link.h"
+#include "sys/sockets.h"
+
 namespace pentaloop::run {
 namespace {
 
@@ -30,6 +33,35 @@ void Passthrough::setReading(uint32_t slot, bool reading) {
   if (!connection) return;
   states_[slot].reading = reading;
   if (reading) connections_.resume(*connection);
+}
+
+void Passthrough::end(Connection& connection) {
+  endOutput(connection);
+  settle(connection);
+}
+
+void Passthrough::drop(Connection& connection, bool resets) {
+  // A close would not reach the client until the supervisor had closed its duplicate too.
+  if (settle(connection) && !resets) endOutput(connection);
+  connections_.drop(connection, resets ? -ECONNRESET : 0);
+}
+
+sys::Fd Passthrough::release(Connection& connection) {
+  sys::Fd socket = sys::Fd::duplicate(connection.fd.get());
+  settle(connection);
+  connections_.drop(connection, 0);
+  return socket;
+}
+
+void Passthrough::endOutput(Connection& connection) {
+  if (connection.encrypted) {
+    std::string notice;
+    connection.tls->session->end(notice);
+    if (pool_.append(connection.tls->unsent, notice)) connections_.flush(connection);
+    // What the socket has no room for could never follow the FIN.
+    pool_.clear(connection.tls->unsent);
+  }
+  shutdown(connection.fd.get(), SHUT_WR);
 }
 
 bool Passthrough::handOn(Connection& connection) {

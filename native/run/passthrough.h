@@ -4,12 +4,12 @@
 
 #include <vector>
 
+#include "net/connections.h"
 #include "run/ledger.h"
-#include "run/socket_loop.h"
 
 namespace pentaloop::run {
 
-class Passthrough final : public Carrier {
+class Passthrough final : public Protocol {
  public:
   enum class Event : uint8_t { kAccepted, kSecured, kData, kEnded, kDrained, kClosed };
 
@@ -22,13 +22,18 @@ class Passthrough final : public Carrier {
   };
 
   // Plain connections are entered in `ledger`, unless that is null. A TLS session could not go on in another process.
-  Passthrough(SocketLoop& loop, Owner& owner, Ledger* ledger)
-      : connections_(loop.connections()), owner_(owner), ledger_(ledger) {}
+  Passthrough(Connections& connections, Pool& pool, Owner& owner, Ledger* ledger)
+      : connections_(connections), pool_(pool), owner_(owner), ledger_(ledger) {}
 
   // Sends all of `first`, and consumes from `rest` for as long as the socket takes it. Returns 0 if all has gone,
   // -EAGAIN if kDrained will follow, or another -errno.
   int send(uint32_t slot, Bytes first, Bytes& rest);
   void setReading(uint32_t slot, bool reading);
+  // Sends a FIN behind the output, which must have gone, and goes on reading.
+  void end(Connection& connection);
+  void drop(Connection& connection, bool resets);
+  // Closes it here, and returns a duplicate of its socket.
+  sys::Fd release(Connection& connection);
   // Null once it has closed.
   Connection* find(uint32_t slot) const { return slot < states_.size() ? states_[slot].connection : nullptr; }
 
@@ -36,11 +41,14 @@ class Passthrough final : public Carrier {
   void stopReading() { leaving_ = true; }
   // True if it was idle, and is now the supervisor's. It only remains to be closed here.
   bool handOn(Connection& connection);
-  // Takes it out of the ledger, as it has no further request for anyone. True if the supervisor may still have it open.
-  bool settle(const Connection& connection);
 
-  void onAccept(Connection& connection) override;
-  void onServed() override { noteReading(0); }
+  // For a plain connection this follows onOpen(). onClose() comes even if onOpen() never has.
+  void onAccept(Connection& connection);
+  // The descriptor whose bytes may have left the kernel without being in the ledger yet, or 0.
+  void noteReading(int fd) const {
+    if (ledger_) ledger_->setReading(fd);
+  }
+
   void onOpen(Connection& connection) override;
   void onRefused(Connection& connection) override { connections_.drop(connection, 0); }
   bool wantsInput(const Connection& connection) const override;
@@ -68,15 +76,16 @@ class Passthrough final : public Carrier {
     return slot < entered_.size() && entered_[slot].fd >= 0 ? &entered_[slot] : nullptr;
   }
   void noteWritten(const Connection& connection, Bytes bytes, bool unsent);
-  void noteReading(int fd) const {
-    if (ledger_) ledger_->setReading(fd);
-  }
+  // Takes it out of the ledger, as it has no further request for anyone. True if the supervisor may still have it open.
+  bool settle(const Connection& connection);
+  void endOutput(Connection& connection);
   void tell(Event event, const Connection& connection, Bytes bytes = {}) {
     noteReading(0);
     owner_.onEvent(event, connection.id.slot, bytes, connection.error);
   }
 
   Connections& connections_;
+  Pool& pool_;
   Owner& owner_;
   Ledger* const ledger_;
   std::vector<State> states_;             // by slot

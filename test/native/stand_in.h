@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "loop/loop.h"
+#include "loop/dispatch_loop.h"
 
 namespace stand_in {
 

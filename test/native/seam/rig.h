@@ -93,7 +93,7 @@ class Rig {
   const Counters& counters() const { return table[kLoopBlock]; }
 
   const CounterTable table = counterTable();
-  std::optional<Loop> loop;
+  std::optional<DispatchLoop> loop;
 
  private:
   const std::pair<sys::Fd, sys::Fd> door_ = sys::socketPair();

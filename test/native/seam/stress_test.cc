@@ -123,7 +123,7 @@ class Stress {
     CHECK(cuts <= seam::injected()[seam::kReset]);
 
     // Workers are retired only once no connection and no job is left.
-    thread_->run([](Loop& loop) { loop.stop(Mode::kClosing); });
+    thread_->run([](DispatchLoop& loop) { loop.stop(Mode::kClosing); });
     for (const Micros end = sys::now() + 30 * kSecond; !workers_.empty(); releaseRetired()) {
       CHECK(sys::now() < end);
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -136,11 +136,11 @@ class Stress {
 
   void hire(uint16_t stage) {
     const WorkerThread& worker = workers_.emplace_back(nextBlock_++, stage, check::seed(), traces_);
-    thread_->run([&](Loop& loop) { loop.dispatcher().attach(worker.block, stage, worker.end.channel); });
+    thread_->run([&](DispatchLoop& loop) { loop.dispatcher().attach(worker.block, stage, worker.end.channel); });
   }
 
   Workers::iterator remove(Workers::iterator worker) {
-    thread_->run([&](Loop& loop) { loop.dispatcher().detach(worker->block); });
+    thread_->run([&](DispatchLoop& loop) { loop.dispatcher().detach(worker->block); });
     return workers_.erase(worker);
   }
 
@@ -157,7 +157,7 @@ class Stress {
     const uint16_t stage = worker->stage;
     if (nextBlock_ == kBlocks || !replaced_.insert(worker->block).second) return;
     if (random_() % 2 == 0) {
-      thread_->run([&](Loop& loop) { loop.dispatcher().retire(worker->block); });
+      thread_->run([&](DispatchLoop& loop) { loop.dispatcher().retire(worker->block); });
     } else {
       killed_.insert(worker->block);
       remove(worker);
