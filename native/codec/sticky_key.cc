@@ -1,5 +1,7 @@
 #include "codec/sticky_key.h"
 
+#include <optional>
+
 #include "codec/http_syntax.h"
 
 namespace pentaloop::http {
@@ -46,11 +48,9 @@ Bytes afterInterim(Bytes reply) {
 
 }  // namespace
 
-std::optional<Bytes> headerIn(Bytes head, Bytes lowerName) { return takeHeader(head, lowerName); }
-
 Bytes StickyKey::inRequest(Bytes target, Bytes head, Bytes address) const {
   if (kind == Kind::kIp) return address;
-  if (kind == Kind::kHeader) return headerIn(head, name).value_or("");
+  if (kind == Kind::kHeader) return takeHeader(head, name).value_or("");
   if (kind == Kind::kQuery) {
     const size_t mark = target.find('?');
     return mark == Bytes::npos ? Bytes() : valueIn(target.substr(mark + 1), '&', name);
@@ -63,7 +63,7 @@ Bytes StickyKey::inRequest(Bytes target, Bytes head, Bytes address) const {
 
 Bytes StickyKey::inReply(Bytes opening) const {
   Bytes reply = afterInterim(opening);
-  if (kind == Kind::kHeader) return headerIn(reply, name).value_or("");
+  if (kind == Kind::kHeader) return takeHeader(reply, name).value_or("");
   if (kind == Kind::kQuery) {
     // Socket.IO names its session in JSON. Others give a URL, in an event or a redirect.
     constexpr Bytes kUrlEnds = "&#\"'\\<> \r\n";

@@ -2,15 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "memory/bytes.h"
 
 namespace pentaloop::http {
-
-// The value of the first header called `lowerName`, in a head that may be incomplete.
-std::optional<Bytes> headerIn(Bytes head, Bytes lowerName);
 
 struct StickyKey {
   enum class Kind : uint8_t { kNone, kHeader, kCookie, kQuery, kIp };

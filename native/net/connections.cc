@@ -219,7 +219,7 @@ Micros Connections::nextDeadline() const {
 }
 
 Micros Connections::writeDeadlineOf(const Connection& connection) const {
-  return deadlineAfter(connection.wroteAt, connection.protocol->writeTimeout(connection, context_.timeouts.write));
+  return deadlineAfter(connection.wroteAt, context_.timeouts.write);
 }
 
 Micros Connections::deadlineOf(const Connection& connection) const {

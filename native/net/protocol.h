@@ -27,15 +27,13 @@ class Protocol {
   virtual void onInputEnd(Connection& connection) = 0;
   // After each flush that leaves little or no output.
   virtual void onFlushed(Connection&) {}
-  // For Displacement.
+  // For IdleEviction.
   virtual Awaited awaits(const Connection&) const { return Awaited::kNothing; }
 
   // Asked only now and then, so a deadline nearer than the shortest timeout needs Connections::arm().
   virtual Micros deadline(const Connection& connection) const = 0;
   // In its place while the socket takes no more, beside the timeout for writing.
   virtual Micros deadlineWhileBlocked(const Connection&) const { return kNever; }
-  // How long its peer may take none of the output. 0 is for ever.
-  virtual Micros writeTimeout(const Connection&, Micros usual) const { return usual; }
   virtual void onTimeout(Connection& connection) = 0;
 
   // The loop has left Mode::kServing, or the connection's worker is about to be ended (`forced`).
