@@ -291,7 +291,9 @@ bool HeldRequests::answerOverrun(Stream& stream) {
 void HeldRequests::onReleased(Job& job, Fault fault) {
   HeldRequest& held = held_.at(job.id.slot);
   const Stream& stream = Stream::of(job);
-  if (job.group && held.step == Step::kAtWorker && !job.aborted && !stream.begun && stream.connection->open() &&
+  // After what a handler has written to the socket itself, an answer would pass for that to the next request.
+  const bool isUnanswered = !stream.begun && !stream.raw;
+  if (job.group && held.step == Step::kAtWorker && !job.aborted && isUnanswered && stream.connection->open() &&
       (held.answered ? fault == Fault::kNone : held.watcher && held.watcher->standIn(held.answer))) {
     held.watcher = nullptr;
     Jobs::hold(job);

@@ -39,7 +39,8 @@ class HeldRequests final : public JobOwner {
   Micros nextDeadline() const;
   // After the workers have been detached.
   void abandon();
-  void forgetAll() { held_.clear(); }
+  // A watcher that goes may look for other requests, which it could not do in the middle of a clear().
+  void forgetAll() { std::exchange(held_, {}); }
 
   void onJobRecord(Job& job, const Record& record) override;
   void onDrained(Job& job) override;

@@ -1,6 +1,8 @@
 // The cache under each model and protocol, and through a server's life.
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { serve } from 'pentaloop';
 import t from 'tap';
 import { ask, session } from '../http2/support.mjs';
@@ -85,6 +87,42 @@ t.test('a node:http listener refreshes a reply after its client has gone', async
   const server = await start(t, appFile(t, source), { cache: true });
   await until(async () => (await request(server, '/')).text !== 'call 1');
   t.equal((await request(server, '/')).text, 'call 2');
+});
+
+t.test('a refresh that turns out to be an endless stream is ended', async (t) => {
+  const source = `
+    import { setTimeout } from 'node:timers/promises';
+    let calls = 0;
+    let closed = false;
+    async function* endless() {
+      try {
+        for (;;) yield await setTimeout(10, 'more');
+      } finally {
+        closed = true;
+      }
+    }
+    const old = { headers: { 'Cache-Control': 'max-age=1, stale-while-revalidate=600', Age: 5 }, body: 'old' };
+    export default { routes: { '/closed': () => String(closed), '/': () => (calls++ ? { body: endless() } : old) } };`;
+  const server = await start(t, appFile(t, source), { cache: true });
+  await request(server, '/');
+  t.equal((await request(server, '/')).text, 'old');
+  await until(async () => (await request(server, '/closed')).text === 'true', 'the end of the refresh');
+});
+
+t.test('no stale reply follows one that a listener has written to the socket itself', async (t) => {
+  const raw = 'HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nraw';
+  const source = `
+    import http from 'node:http';
+    let calls = 0;
+    export default http.createServer((req, res) => {
+      if (calls++ > 0) return req.socket.end(${JSON.stringify(raw)});
+      res.writeHead(200, { 'Cache-Control': 'max-age=1, stale-if-error=600', Age: 5 }).end('old');
+    });`;
+  const server = await start(t, appFile(t, source), { cache: true });
+  await request(server, '/', { headers: { Host: 'a' } });
+  const socket = net.connect(server.port, new URL(server.url).hostname);
+  socket.write('GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n');
+  t.equal(await text(socket), raw);
 });
 
 t.test('an app that is given directly', async (t) => {

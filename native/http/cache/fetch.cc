@@ -93,8 +93,10 @@ bool CacheFetch::mayServeStale() const {
 }
 
 bool CacheFetch::onRecord(Job& from, const Record& record, std::string& lines) {
-  if (instead_) return false;
   const Kind kind = record.kind();
+  // Nobody reads a refresh that will not be stored, and its body may never end.
+  if (kind == Kind::kWrite && !coming_ && !from.group) cache_.dispatcher_.jobs().abort(from);
+  if (instead_) return false;
   if (kind == Kind::kReply && status_ == 0) {
     // What a worker that is leaving says is of the old release.
     if (from.worker->retiring) leave(Waiters::kLookAgain);
