@@ -4,6 +4,7 @@ import { invalidOption } from '../rules.js';
 import { type Command, OPTIONS, refusal } from '../supervisor/options.js';
 import type { ServeOptions } from '../types/options.js';
 import type * as Config from './config.js';
+import { flagLength, isNodeFlag } from './node-flags.js';
 
 export interface CommandLine {
   /** Those of the flags, over those of the config file. They are not checked yet. */
@@ -42,9 +43,16 @@ function pairs(texts: string[]): unknown {
 /** By what stands for the value in a flag's usage. Any other value stays text. */
 const READERS: Record<string, ((given: never) => unknown) | undefined> = { N: numeric, SIZE: size, 'PATH=DIR': pairs };
 
-export function firstPositional(args: string[]): number {
-  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
-  return tokens.find(({ kind }) => kind === 'positional')?.index ?? args.length;
+/** For `run`: its own options and Node's flags, in any order, and then the script with its arguments. */
+export function splitRunLine(args: string[]): { own: string[]; flags: string[]; command: string[] } {
+  const [own, flags, command] = [[] as string[], [] as string[], [...args]];
+  while (/^-./.test(command[0] ?? '') && own.at(-1) !== '--') {
+    const [word] = command;
+    const isOwn = word === '-h' || Object.hasOwn(options, word.slice(2).split('=')[0]);
+    if (!isOwn && isNodeFlag(word)) flags.push(...command.splice(0, flagLength(word)));
+    else own.push(...command.splice(0, options[word.slice(2)]?.type === 'string' ? 2 : 1));
+  }
+  return { own, flags, command };
 }
 
 function helpOf(command: Command): string {

@@ -26,6 +26,8 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
   checkNodeVersion();
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would delay the program's start
   if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
+  if (process.pid === 1 && (command === 'serve' || command === 'stage'))
+    return (await import('./stand-in.js')).beProcessOne();
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
   if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
   if (command === 'compare') return (await import('./compare/command.js')).compareCommand(args);

@@ -1,15 +1,19 @@
 import type * as V8 from 'node:v8';
 import { invalidOption } from '../rules.js';
 import { programOf, type RunOptions } from '../run/options.js';
+import type * as Launched from '../run/launch/launch.js';
 import type * as Program from '../run/program.js';
 import type * as Options from '../supervisor/options.js';
 import type * as CommandLine from './command-line.js';
+import type * as Launch from './launch.js';
 import type * as Supervise from './supervise.js';
 
-const USAGE = `Usage: pentaloop run [options] <script> [args...]
+const USAGE = `Usage: pentaloop run [options] [node's flags] <script> [args...]
+       pentaloop run [options] <command> [args...]
 
 Runs a Node program as \`node\` does, with its HTTP servers on the native loop, and reports what stalls it.
 <script> is JavaScript, TypeScript, or a package's command such as next. Options end there.
+<command> is what starts the program today, such as npm start, tsx app.ts or node --env-file=.env app.js.
 
 There is one copy of the program, or one for each usable CPU if an option needs more. The models symped and mp spread
 connections, and amped and seda requests. auto offloads slow routes, if the program keeps no state in memory.`;
@@ -18,19 +22,29 @@ connections, and amped and seda requests. auto offloads slow routes, if the prog
    program time, and a supervisor memory */
 const commandLine = (): typeof CommandLine => require('./command-line.js') as typeof CommandLine;
 const program = (): typeof Program => require('../run/program.js') as typeof Program;
+const launch = (): typeof Launch => require('./launch.js') as typeof Launch;
+const launched = (): typeof Launched => require('../run/launch/launch.js') as typeof Launched;
 const table = (): typeof Options => require('../supervisor/options.js') as typeof Options;
 const supervise = (): typeof Supervise => require('./supervise.js') as typeof Supervise;
 const optimise = (on: boolean): void => (require('node:v8') as typeof V8).setFlagsFromString(on ? '--opt' : '--no-opt');
 /* eslint-enable */
 
-/** The options, and where they end. Undefined if help is asked for. */
-function optionsFrom(args: string[]): [RunOptions, number] | undefined {
-  if (!args[0]?.startsWith('-')) return [{}, 0];
-  const { firstPositional, readCommandLine } = commandLine();
-  const at = firstPositional(args);
-  const options = readCommandLine('run', USAGE, args.slice(0, at))?.options;
+/** Undefined if help is asked for. */
+function readLine(args: string[]): Launch.RunLine | undefined {
+  if (!args[0]?.startsWith('-')) return { options: {}, own: [], flags: [], command: args };
+  const { splitRunLine, readCommandLine } = commandLine();
+  const line = splitRunLine(args);
+  const options = readCommandLine('run', USAGE, line.own)?.options;
   if (options) table().checkOptions(options, 'run');
-  return options && [options, at];
+  return options && { ...line, options };
+}
+
+/** This process has started again without Node's flags: see becomeSupervisor(). */
+function superviseLaunched([script, ...args]: string[]): Promise<number> {
+  optimise(false);
+  const { options, standIn, flags } = launched().readLaunch() as Launched.Launch;
+  launched().forgetLaunch();
+  return supervise().superviseProgram({ ...programOf(options, script, args), standIn, flags }, script);
 }
 
 function refuseUnsupervised({ timeouts, maxMemoryBytes, waitReady }: RunOptions): void {
@@ -42,16 +56,20 @@ function refuseUnsupervised({ timeouts, maxMemoryBytes, waitReady }: RunOptions)
 
 /** Has no exit code once the program runs, since that is the program's. */
 export async function runCommand(args: string[]): Promise<number | undefined> {
+  if (process.env.PENTALOOP_LAUNCH) return superviseLaunched(args);
   // Nothing in a supervisor is hot, but loading a dozen modules starts V8's optimising compiler, which takes 4 MB.
   const maySupervise = args[0]?.startsWith('-') && args.includes('--supervise');
   if (maySupervise) optimise(false);
-  const given = optionsFrom(args);
-  if (!given) return 0;
-  const [options, at] = given;
-  if (at === args.length) throw invalidOption('Name a script to run');
+  const line = readLine(args);
+  if (!line) return 0;
+  const { options, flags, command } = line;
+  if (command.length === 0) throw invalidOption('Name a script to run');
   if (!options.supervise) refuseUnsupervised(options);
-  const [script, ...rest] = args.slice(at);
-  if (options.supervise || options.watch) return supervise().superviseProgram(options, script, rest);
+  const isPlain = /\.[cm]?[jt]sx?$/.test(command[0]) && flags.length === 0 && process.pid !== 1;
+  const here = isPlain && !(options.supervise && process.send) ? command : launch().startElsewhere(line);
+  if (!Array.isArray(here)) return here;
+  const [script, ...rest] = here;
+  if (options.supervise || options.watch) return supervise().superviseProgram(programOf(options, script, rest), script);
   // The flag was the script's own.
   if (maySupervise) optimise(true);
   await program().runProgram(programOf(options, script, rest));

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
+import { givenSockets } from '../platform/systemd.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { takeOverOutput } from '../runtime/output.js';
+import { Listeners } from '../supervisor/listeners.js';
 import { resolveSettings } from '../supervisor/settings.js';
 import { serve } from '../supervisor/supervisor.js';
 import type { ServeOptions } from '../types/options.js';
@@ -48,6 +50,7 @@ export async function serveCommand(args: string[]): Promise<number> {
   const commandLine = readCommandLine('serve', USAGE, args);
   if (!commandLine) return 0;
   const options = optionsFrom(commandLine);
+  Listeners.given = givenSockets();
   const readyLine = ({ url, model }: Server): string => {
     const { workers } = resolveSettings(options).plan;
     return `pentaloop serving ${url} (model ${model}, ${workers} worker${workers === 1 ? '' : 's'})`;

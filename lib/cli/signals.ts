@@ -5,6 +5,7 @@ import { isatty } from 'node:tty';
 import { processes } from '../bridge/processes.js';
 import { stackOf } from '../errors.js';
 import { serveCommands } from '../monitoring/control.js';
+import { Notifier } from '../platform/systemd.js';
 import { report } from '../report.js';
 import { Release } from '../supervisor/release.js';
 import type { Replaceable } from '../supervisor/supervisor.js';
@@ -82,10 +83,14 @@ export function obeySignals(starting: Promise<Server>): void {
   const terminalHasGone = watchTerminal();
   const release = Release.find();
   const last = { folder: release ? process.cwd() : '' };
+  const notifier = new Notifier();
+  const run = (name: 'reload' | 'restart', step: () => Promise<void>): Promise<void> =>
+    notifier.reloading(() => replace(name, step, release, last));
   const command = (name: 'reload' | 'restart') => (): Promise<void> =>
-    starting.then((server) => replace(name, () => (server as Server & Replaceable).replace(name), release, last));
-  const reload = (server: Server): Promise<void> => replace('reload', () => server.reload(), release, last);
+    starting.then((server) => run(name, () => (server as Server & Replaceable).replace(name)));
+  const reload = (server: Server): Promise<void> => run('reload', () => server.reload());
   serveCommands({ reload: command('reload'), restart: command('restart') });
+  starting.then((server) => notifier.ready(() => !(server as Partial<Replaceable>).isStuck?.())).catch(() => {});
   let serving: Server | undefined;
   starting.then((server) => passOnUserSignal((serving = server))).catch(() => {});
   let stoppedAt = -Infinity;
@@ -94,6 +99,7 @@ export function obeySignals(starting: Promise<Server>): void {
     if (!serving) return dieOf(signal);
     // An app's listeners get SIGTERM, unless its worker has had another signal.
     if (signal !== 'SIGTERM') passOn(signal, serving);
+    notifier.stopping();
     void serving.close();
     serving = undefined;
     stoppedAt = performance.now();

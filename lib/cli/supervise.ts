@@ -6,7 +6,9 @@ import { nowMs } from '../bridge/clock.js';
 import { processes } from '../bridge/processes.js';
 import { serveCommands } from '../monitoring/control.js';
 import { report } from '../report.js';
-import { programOf, type RunOptions } from '../run/options.js';
+import { announce, notifierFor, sayStopping } from '../run/launch/announce.js';
+import { expectServer } from '../run/launch/silence.js';
+import type { Program } from '../run/options.js';
 import { isManaged, planOf } from '../run/plan.js';
 import { ProgramSupervisor } from '../run/supervise/supervisor.js';
 import type { AdminOptions } from '../types/options.js';
@@ -30,11 +32,16 @@ async function bindAdmin({ host = '127.0.0.1', port }: AdminOptions): Promise<nu
 }
 
 /** Returns a function that tells which signal has ended the command. */
-function passSignals(supervisor: ProgramSupervisor, watches: boolean): () => NodeJS.Signals | undefined {
+function passSignals(
+  supervisor: ProgramSupervisor,
+  watches: boolean,
+  onStop: () => void,
+): () => NodeJS.Signals | undefined {
   let last: { signal: NodeJS.Signals; at: number } | undefined;
   const stop = (signal: NodeJS.Signals): void => {
     if (last && nowMs() - last.at < ECHO_MS) return;
     last = { signal, at: nowMs() };
+    onStop();
     supervisor.stop(signal, TERMINAL_SIGNALS.includes(signal));
   };
   const pass = (signal: NodeJS.Signals): void => supervisor.pass(signal, TERMINAL_SIGNALS.includes(signal));
@@ -49,8 +56,10 @@ function passSignals(supervisor: ProgramSupervisor, watches: boolean): () => Nod
   return () => last?.signal;
 }
 
-export async function superviseProgram(options: RunOptions, script: string, args: string[]): Promise<number> {
-  const program = { ...programOf(options, script, args), supervised: true };
+/** `script` is as the user has named it. */
+export async function superviseProgram(given: Program, script: string): Promise<number> {
+  const program = { ...given, supervised: true };
+  const { options, standIn } = program;
   // A mistake in the options is the command's to report.
   const loops = isManaged(planOf(options, () => 2)) ? await import('../run/managed/loops.js') : undefined;
   const adminFd = options.admin && (await bindAdmin(options.admin));
@@ -62,12 +71,19 @@ export async function superviseProgram(options: RunOptions, script: string, args
     ? new (await import('../supervisor/watch/watcher.js')).Watcher(program.script, onChange)
     : undefined;
   const supervisor = new ProgramSupervisor({ ...program, watchList: watcher?.list }, script, adminFd, loops?.Loops);
-  const stoppedBy = passSignals(supervisor, watcher !== undefined);
-  serveCommands({ reload: () => supervisor.reload(), restart: () => supervisor.restart() });
+  const notifier = notifierFor(standIn);
+  const stoppedBy = passSignals(supervisor, watcher !== undefined, () => sayStopping(standIn, notifier));
+  const onServer = standIn === undefined ? expectServer('this program') : () => announce(standIn);
+  void supervisor.ready.then(() => (onServer(), notifier.ready(() => supervisor.isAlive())));
+  serveCommands({
+    reload: () => notifier.reloading(() => supervisor.reload()),
+    restart: () => notifier.reloading(() => supervisor.restart()),
+  });
   const { code, signal } = await supervisor.ended;
   watcher?.close();
   // A watch has no end of its own.
-  if (watcher) return 128 + constants.signals[stoppedBy() ?? signal ?? 'SIGTERM'];
+  if (watcher && (standIn === undefined || stoppedBy()))
+    return 128 + constants.signals[stoppedBy() ?? signal ?? 'SIGTERM'];
   if (signal) dieOf(signal);
   return code ?? 1;
 }

@@ -18,6 +18,9 @@ export interface Call {
 /** By name. Each ends its answer by returning. The message of what it throws is printed to the user. */
 export type Commands = Record<string, ((call: Call) => unknown) | undefined>;
 
+/** For any name that is not among the commands. */
+export type OtherCommand = (name: string, call: Call) => unknown;
+
 type Line = { piece: unknown } | { done: true } | { error: string };
 
 const failed = (message: string): Error => codedError('ERR_COMMAND_FAILED', message);
@@ -35,17 +38,17 @@ function readLines<Message>(socket: Socket, onMessage: (message: Message) => voi
   });
 }
 
-function answer(socket: Socket, commands: Commands): void {
+function answer(socket: Socket, commands: Commands, other: OtherCommand): void {
   const { fd } = (socket as unknown as { _handle: { fd: number } })._handle;
   socket.on('error', () => {});
   if (control.peerOf(fd).uid !== process.geteuid?.()) return void socket.destroy();
   const write = (line: Line): void => void socket.write(`${JSON.stringify(line)}\n`);
   const run = async (name: string, args: unknown): Promise<unknown> => {
     const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
-    if (!command) throw new Error(`The server ${process.pid} has no command ${name}`);
     const gone = new AbortController();
     socket.once('close', () => gone.abort());
-    return command({ args, send: (piece) => write({ piece }), signal: gone.signal });
+    const call: Call = { args, send: (piece) => write({ piece }), signal: gone.signal };
+    return command ? command(call) : other(name, call);
   };
   readLines<{ name: string; args: unknown }>(socket.unref(), ({ name, args }) => {
     run(name, args).then(
@@ -55,11 +58,15 @@ function answer(socket: Socket, commands: Commands): void {
   });
 }
 
+function refuse(name: string): never {
+  throw new Error(`The server ${process.pid} has no command ${name}`);
+}
+
 /** Once in a process. It does not keep that alive. */
-export function serveCommands(commands: Commands): void {
+export function serveCommands(commands: Commands, other: OtherCommand = refuse): void {
   const onError = (error: Error): void => report('commands cannot reach this server: %s', error.message);
   try {
-    createServer((socket) => answer(socket, commands))
+    createServer((socket) => answer(socket, commands, other))
       .on('error', onError)
       .listen({ fd: control.listen(), exclusive: true })
       .unref();
@@ -91,8 +98,10 @@ export async function askServer(
   name: string,
   args?: unknown,
   onPiece: (piece: unknown) => void = () => {},
+  signal?: AbortSignal,
 ): Promise<void> {
   const socket = connectTo(pid);
+  signal?.addEventListener('abort', () => socket.destroy());
   let last: Line = { error: `The server ${pid} has gone before it answered` };
   readLines<Line>(socket, (line) => {
     if ('piece' in line) return onPiece(line.piece);
@@ -102,4 +111,16 @@ export async function askServer(
   socket.write(`${JSON.stringify({ name, args })}\n`);
   await once(socket, 'close').catch(() => {});
   if ('error' in last) throw failed(last.error);
+}
+
+/** Keeps no process alive. Resolves once the server has answered or has gone, and with false if it was not there. */
+export async function tellServer(pid: number, name: string, args: unknown): Promise<boolean> {
+  try {
+    const socket = connectTo(pid).unref();
+    socket.on('data', () => socket.destroy()).write(`${JSON.stringify({ name, args })}\n`);
+    await once(socket, 'close').catch(() => {});
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { IpcChannel } from '../ipc-channel.js';
-import { Child, describeExit, inheritedFlags, IPC_FD } from '../supervisor/process/child.js';
+import { Child, describeExit, inheritedFlags, IPC_FD, ownInspector } from '../supervisor/process/child.js';
 import { COPY_VARIABLE, type FromCopy, mapDescriptors, type ToCopy } from './copy-messages.js';
 
 /** As they are before the program can change them. */
-const [cwd, env, flags] = [process.cwd(), { ...process.env }, inheritedFlags()];
+const [cwd, env, flags] = [process.cwd(), { ...process.env }, [...inheritedFlags(), ...ownInspector(process.execArgv)]];
 
 export interface CopyEvents {
   onMessage(message: FromCopy): void;

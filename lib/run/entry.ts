@@ -5,6 +5,9 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { invalidOption } from '../rules.js';
 import type { Program } from './options.js';
 
+/** Node's flags may name a loader of TypeScript, as those do that tsx gives its child. */
+const OTHER_LOADER = /\b(tsx|ts-node|swc-node|(strip|transform)-types)\b/;
+
 function resolves(path: string): boolean {
   try {
     return Boolean(require.resolve(path));
@@ -43,6 +46,6 @@ export function runEntry({ script, args }: Program): void {
   process.argv = [process.execPath, script, ...args];
   // Until the script is loaded, and for good if it is an ES module.
   (process as { mainModule?: unknown }).mainModule = undefined;
-  if (!/\.[cm]?tsx?$/.test(script)) return Module.runMain();
+  if (!/\.[cm]?tsx?$/.test(script) || OTHER_LOADER.test(process.execArgv.join(' '))) return Module.runMain();
   void import('./typescript.js').then(({ runTypeScript }) => runTypeScript(script));
 }

@@ -58,10 +58,9 @@ export class FirstCopy {
       this.shared = new SharedServers(plan, watch, this.blocks, this.managed, () => this.refresh());
     }
     watch.followRoutes();
-    if (options.admin && !program.supervised) report('admin on %s', await this.openAdmin());
   }
 
-  /** On the socket `fd`, if a supervisor has bound it. Resolves with its URL. */
+  /** On the socket `fd`, if that is bound already. Resolves with its URL. */
   openAdmin(fd?: number): Promise<string | undefined> {
     return this.watch.watcher.openAdmin({ ...(this.options.admin as AdminOptions), fd }, this.workerList());
   }

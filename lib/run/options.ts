@@ -21,6 +21,12 @@ export interface Program {
   watchList: string | undefined;
   /** Whether a supervisor has started it, as under `supervise` and `watch`. */
   supervised?: boolean;
+  /** Node's flags, for a supervisor to give to each release. */
+  flags?: string[];
+  /** If a launcher such as npm has started it, the process of the command. */
+  standIn?: number;
+  /** If the first copy is a worker of node:cluster, its id. */
+  clusterId?: number;
   model: Model;
   /** Whether any server may be in managed mode. */
   managed?: boolean;

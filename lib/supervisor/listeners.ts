@@ -4,6 +4,9 @@ import { lstatSync, rmSync } from 'node:fs';
 import { connect, isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import { type Endpoint, host } from '../bridge/host.js';
+import { processes } from '../bridge/processes.js';
+import { run } from '../bridge/run.js';
+import { openGiven } from '../platform/sockets.js';
 import type { ServeOptions, SocketOptions } from '../types/options.js';
 
 const DEFAULT_PORT = 3000;
@@ -40,17 +43,21 @@ function bindAll([first, ...others]: string[], wanted: number, bind: (endpoint: 
 
 /** A server's listening sockets. They outlive the workers, so a connection waits while one is replaced. */
 export class Listeners {
+  /** Those of socket activation, which the command serves in place of any address. */
+  static given: number[] = [];
   /** A set for each loop that accepts, with a socket for each address. */
   sets: number[][] = [];
   port = 0;
   private path: string | undefined;
   private authority = '';
+  private ownsFile = true;
 
   static async open(options: ServeOptions, setCount: number): Promise<Listeners> {
     const listeners = new Listeners();
     const { path, host: name = 'localhost', port = DEFAULT_PORT, socket = {} } = options;
     try {
-      if (path === undefined) await listeners.openPort(name, port, socket, setCount);
+      if (Listeners.given.length > 0) listeners.adopt(Listeners.given, socket, setCount);
+      else if (path === undefined) await listeners.openPort(name, port, socket, setCount);
       else await listeners.openPath(path, socket);
       return listeners;
     } catch (error) {
@@ -70,9 +77,20 @@ export class Listeners {
   }
 
   close(): void {
-    if (this.path !== undefined && this.sets.length > 0) rmSync(this.path, { force: true });
+    if (this.path !== undefined && this.ownsFile && this.sets.length > 0) rmSync(this.path, { force: true });
     for (const fd of this.sets.flat()) host.close(fd);
     this.sets = [];
+  }
+
+  /** The loops share each socket. */
+  private adopt(fds: number[], socket: SocketOptions, setCount: number): void {
+    const [{ address }] = fds.map(openGiven);
+    this.sets = Array.from({ length: setCount }, () => fds.map((fd) => processes.duplicate(fd)));
+    this.ownsFile = false;
+    if (!address) return void (this.path = `/dev/fd/${fds[0]}`);
+    for (const fd of fds) run.configure(fd, { ...socket, noDelay: socket.noDelay ?? true });
+    this.port = address.port;
+    this.authority = `${isIPv6(address.address) ? `[${address.address}]` : address.address}:${address.port}`;
   }
 
   private async openPath(path: string, socket: SocketOptions): Promise<void> {

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { isDeepStrictEqual } from 'node:util';
 import { codedError, stackOf } from '../errors.js';
 import type { WorkerList } from '../monitoring/worker-list.js';
+import { readinessOf } from '../monitoring/readiness.js';
 import { readStats } from '../monitoring/stats.js';
 import { reportMove } from '../runtime/placement/tracing.js';
 import { report } from '../report.js';
@@ -49,6 +50,8 @@ function protocolOf({ tcp }: Manifest): unknown {
 /** For the commands `reload` and `restart`, which do not wait for ever for code that never finishes loading. */
 export interface Replaceable {
   replace(how: 'reload' | 'restart'): Promise<void>;
+  /** For systemd's watchdog: whether every worker that takes requests is. */
+  isStuck(): boolean;
 }
 
 /** Owns the listeners, and starts, watches and replaces workers. No request passes through it. */
@@ -135,6 +138,10 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server, Replaceab
 
   stats(): Stats {
     return readStats(this.#parts.counterBlocks.counters, this.#workerList());
+  }
+
+  isStuck(): boolean {
+    return readinessOf(this.#parts.counterBlocks.counters, this.#workerList()).text === 'stuck';
   }
 
   reload(): Promise<void> {

@@ -19,6 +19,7 @@ void exportRun(Napi::Object exports);
 void exportJobQueue(Napi::Object exports);
 void exportLedger(Napi::Object exports);
 void exportControl(Napi::Object exports);
+void exportService(Napi::Object exports);
 
 namespace {
 
@@ -44,6 +45,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   part("jobQueue", exportJobQueue);
   part("ledger", exportLedger);
   part("control", exportControl);
+  part("service", exportService);
   return exports;
 }
 

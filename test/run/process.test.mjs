@@ -139,13 +139,13 @@ t.test("only an Express app gets requests with Express's prototypes", async (t) 
   t.equal((await request(server, '/')).text, 'undefined1', 'a listener that takes its place');
 });
 
-t.test('node:cluster works, and is named', async (t) => {
+t.test('node:cluster works, and is named if its workers cannot have the options', async (t) => {
   const cwd = scratch(t, {
     'a.js': `const cluster = require('cluster');
       if (cluster.isPrimary) cluster.fork();
       else require('http').createServer((req, res) => res.end('worker ' + cluster.worker.id))${LISTEN};`,
   });
-  const server = await startProgram(t, ['a.js'], { cwd });
+  const server = await startProgram(t, ['--workers', '2', 'a.js'], { cwd });
   t.equal((await request(server, '/')).text, 'worker 1');
   t.ok(await server.logged(/Node itself serves the workers of node:cluster/));
 });

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { spawnCli, until } from '../support/index.mjs';
+import { request, spawnCli, until } from '../support/index.mjs';
 
 /** @type {(name: string) => string} */
 export const programFile = (name) => path.join(fileURLToPath(new URL('programs', import.meta.url)), name);
@@ -18,3 +18,9 @@ export async function startProgram(t, args, options) {
   const adminUrl = args.includes('--admin-port') && (await run.logged(/admin on (\S+)/))[1];
   return Object.assign(run, { port: Number(port), url: `http://127.0.0.1:${port}`, admin: { url: adminUrl } });
 }
+
+/** The first line of a script that is programs/started.cjs. */
+export const STARTED = `const server = require(${JSON.stringify(programFile('started.cjs'))});\n`;
+
+/** What that program says of itself. */
+export const facts = async (server, target = '/') => JSON.parse((await request(server, target)).text);

@@ -23,6 +23,8 @@ export interface ReleaseStart {
   hasSources: boolean;
   /** That code's, then one for each of `ports`, then the loops' counters', and then the admin port's. */
   fds: number[];
+  /** How many more follow those: the sockets that systemd has opened. */
+  activated: number;
   ports: PortName[];
   managed: boolean;
   /** The keys of the ports on which it has to listen to be ready. */
@@ -34,6 +36,8 @@ export interface ReleaseStart {
 
 export type ToSupervised =
   | { type: 'serve' }
+  /** It answers `alive`, unless it is stuck. */
+  | { type: 'probe' }
   /** Idle ones, which an earlier release has accepted. It answers `took`. */
   | { type: 'connections'; keys: string[]; fds: number[] }
   /** The supervisor has closed that port. */
@@ -56,7 +60,7 @@ export type FromSupervised =
   | { type: 'threw'; stack: string }
   /** It asks to be replaced. `reason` completes "The program …". */
   | { type: 'unfit'; reason: string }
-  | { type: 'ready' | 'took' | 'worked' | 'idle' | 'leaving' | 'drained' };
+  | { type: 'ready' | 'alive' | 'took' | 'worked' | 'idle' | 'leaving' | 'drained' };
 
 /** What a client gets in place of the reply that the program owes it. */
 export const failureReply = (status: 500 | 504): string =>

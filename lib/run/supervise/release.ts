@@ -76,6 +76,7 @@ export class ProgramRelease {
     private readonly ports: KeptPorts,
     private readonly loops: Loops | undefined,
     private readonly events: ReleaseEvents,
+    flags: string[],
   ) {
     this.graceMs = start.program.graceMs;
     this.state = start.waits ? 'waiting' : 'starting';
@@ -84,6 +85,7 @@ export class ProgramRelease {
     try {
       this.child = new Child(join(__dirname, 'release-main.js'), {
         cwd: code.cwd,
+        flags,
         stdin: 'inherit',
         more: this.awaitsSign || process.connected ? [farEnd, 'ipc'] : [farEnd],
         // Or it would get a terminal's signals twice, and many programs take the second for "do not wait".
@@ -143,6 +145,13 @@ export class ProgramRelease {
 
   allSaid(type: FromSupervised['type']): boolean {
     return [...this.copies].every(({ said }) => said.has(type));
+  }
+
+  /** Resolves once the first copy's thread has answered, or that has ended. */
+  probe(): Promise<void> {
+    this.first?.said.delete('alive');
+    this.send({ type: 'probe' });
+    return this.until(() => this.ending ?? this.first?.said.has('alive'));
   }
 
   serve(): void {

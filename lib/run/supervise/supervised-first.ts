@@ -6,6 +6,7 @@ import type { ListenArguments, NodeServer } from '../../node-http/node-internals
 import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
 import type { Sources } from '../../supervisor/sources.js';
 import { listModules } from '../../worker/list-modules.js';
+import { Activation } from '../activation.js';
 import { CopyProcess } from '../copy-process.js';
 import type { FirstCopy } from '../first-copy.js';
 import type { SendToLoop } from '../managed/spreader.js';
@@ -16,6 +17,7 @@ import { SupervisedCopy } from './supervised-copy.js';
 
 export class SupervisedFirst extends SupervisedCopy {
   private readonly ports: InheritedPorts;
+  private readonly activation: Activation;
   private readonly adminFd: number | undefined;
   private saveCode: (() => void) | undefined;
   private admin: Promise<unknown> | undefined;
@@ -30,6 +32,7 @@ export class SupervisedFirst extends SupervisedCopy {
   ) {
     super(first, first.watch, FIRST_COPY_FDS);
     const { fds } = start;
+    this.activation = new Activation(fds.splice(fds.length - start.activated));
     this.adminFd = fds[start.ports.length];
     this.ports = new InheritedPorts(start.ports, fds, (key) => this.ipc.send({ type: 'closed', key }));
     if (sources) {
@@ -45,7 +48,7 @@ export class SupervisedFirst extends SupervisedCopy {
   }
 
   override listen(server: NodeServer, args: ListenArguments, bind: Bind): void {
-    super.listen(server, args, this.ports.bindFor(server, bind));
+    super.listen(server, args, this.ports.bindFor(server, this.activation.bindFor(server, args, bind)));
     // The old release cannot serve a port that it does not have.
     const waits = this.state === 'leaving' || (this.state === 'waiting' && this.ports.isInherited(server));
     if (server._handle) intakeOf(server).accept?.(!waits);
@@ -68,6 +71,7 @@ export class SupervisedFirst extends SupervisedCopy {
 
   protected override onMessage(message: ToSupervised): void {
     if (message.type === 'serve') return this.serve();
+    if (message.type === 'probe') return void this.ipc.send({ type: 'alive' });
     if (message.type === 'forget') return this.ports.forget(message.key);
     if (message.type === 'connections') return this.take(message.keys);
     if (message.type !== 'leave') return;

@@ -2,15 +2,17 @@
 // through this process.
 import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
+import { givenSockets } from '../../platform/systemd.js';
 import { report } from '../../report.js';
 import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
+import { inheritedFlags, ownInspector } from '../../supervisor/process/child.js';
 import { Release } from '../../supervisor/release.js';
 import { resolveEntry } from '../entry.js';
 import type { Loops } from '../managed/loops.js';
 import type { Program } from '../options.js';
 import { KeptPorts } from './kept-ports.js';
 import type { ReleaseStart } from './messages.js';
-import { type Code, type Ending, ProgramRelease } from './release.js';
+import { type Code, type Ending, ProgramRelease, type ReleaseEvents } from './release.js';
 
 /** A command waits this long for the old release to stop accepting. That may be stuck. */
 const LEAVING_MS = 2000;
@@ -25,6 +27,9 @@ const stopping = (): Error => new Error('The server is stopping');
 export class ProgramSupervisor {
   /** Resolves once every process has ended, with how the command is to end. */
   readonly ended: Promise<Exit>;
+  /** Resolves once a release is ready. */
+  readonly ready: Promise<void>;
+  private onReady: (() => void) | undefined;
   private finish!: (exit: Exit) => void;
   private readonly ports = new KeptPorts();
   private readonly loops: Loops | undefined;
@@ -57,6 +62,7 @@ export class ProgramSupervisor {
     this.loops = ManagedLoops && new ManagedLoops((key) => this.ports.all.some(({ name }) => name.key === key));
     this.startMs = Math.max(LEAST_START_MS, program.graceMs);
     this.ended = new Promise((resolve) => (this.finish = resolve));
+    this.ready = new Promise((resolve) => (this.onReady = resolve));
     this.employ(this.spawn(this.codeOnDisk(), false));
   }
 
@@ -89,6 +95,13 @@ export class ProgramSupervisor {
     const step = async (): Promise<void> =>
       this.employ(await this.startAfter({ script: this.program.script, cwd: process.cwd() }));
     await (this.commands = this.commands.then(step).catch(() => {}));
+    return true;
+  }
+
+  /** Resolves late if the program is stuck. One that is starting has its own limit of time. */
+  async isAlive(): Promise<boolean> {
+    const { current } = this;
+    if (current !== this.onTrial) await current.probe();
     return true;
   }
 
@@ -147,22 +160,34 @@ export class ProgramSupervisor {
 
   private spawn(code: Code, waits: boolean): ProgramRelease {
     if (this.isStopping) throw stopping();
-    const ports = this.ports.all;
+    const [ports, sockets] = [this.ports.all, givenSockets()];
     const start: ReleaseStart = {
       type: 'start',
       program: { ...this.program, script: code.script },
       hasSources: code.sources !== undefined,
-      fds: [code.sources ?? [], ports.map(({ fd }) => fd), this.loops?.blocks.fd ?? [], this.adminFd ?? []].flat(),
+      fds: [
+        code.sources ?? [],
+        ports.map(({ fd }) => fd),
+        this.loops?.blocks.fd ?? [],
+        this.adminFd ?? [],
+        sockets,
+      ].flat(),
+      activated: sockets.length,
       managed: this.loops !== undefined,
       ports: ports.map(({ name }) => name),
       expected: ports.map(({ name }) => name.key).filter((key) => this.current.open.has(key)),
       waits,
       restarts: this.restarts,
     };
-    const release: ProgramRelease = new ProgramRelease(code, start, this.ports, this.loops, {
-      onChange: () => this.onChange(),
-      onUnfit: (reason) => this.renew(release, reason),
-    });
+    const events: ReleaseEvents = { onChange: () => this.onChange(), onUnfit: (reason) => this.renew(release, reason) };
+    const { flags = [] } = this.program;
+    // A release that still runs has the debugging port.
+    const allFlags = [
+      ...inheritedFlags(),
+      ...flags,
+      ...([...this.releases].some(({ ending }) => !ending) ? ownInspector(flags) : []),
+    ];
+    const release: ProgramRelease = new ProgramRelease(code, start, this.ports, this.loops, events, allFlags);
     this.releases.add(release);
     this.codes.add(code);
     void release.until(() => release.isGone).then(() => this.releases.delete(release));
@@ -222,7 +247,9 @@ export class ProgramSupervisor {
 
   private onEnd(release: ProgramRelease, ending: Ending): void {
     if (release !== this.current || this.isRestarting || this.isStopping) return;
-    const { options, watchList } = this.program;
+    const { options, watchList, standIn } = this.program;
+    // What a launcher has started may be a build step, until it listens.
+    if (standIn !== undefined && this.onReady && release.listenedAt === Infinity) return this.close(() => ending);
     const hasFinished = ending.code === 0 && (release.open.size === 0 || release.ranOutOfWork);
     const young = nowMs() - Math.min(release.listenedAt, release.spawnedAt + this.startMs) < YOUNG_MS;
     this.crashes.noteDeath(young, young && !release.hasHadWork);
@@ -272,6 +299,7 @@ export class ProgramSupervisor {
   private onChange(): void {
     const { current } = this;
     current.offerConnections();
+    if (current.isReady) this.onReady = void this.onReady?.();
     if (this.ports.all.every(({ name }) => current.open.has(name.key))) this.pruning = void clearTimeout(this.pruning);
     else this.pruning ??= setTimeout(() => this.prune(), this.startMs).unref();
   }

@@ -17,6 +17,14 @@ export function inheritedFlags(): string[] {
   return process.execArgv.filter((word) => !(own = word.startsWith('-') ? OWN_FLAG.test(word) : own));
 }
 
+const INSPECT = /^--inspect(?:-brk|-wait)?(=.*)?$/;
+
+/** What gives another process a debugging port too, if `flags` ask for one. It prints the port, and waits for nobody. */
+export function ownInspector(flags: string[]): string[] {
+  const asked = flags.filter((word) => INSPECT.test(word)).map((word) => word.replace(INSPECT, '--inspect$1'));
+  return asked.length > 0 ? [...asked, '--inspect-port=0'] : [];
+}
+
 export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'detached'> {
   flags?: string[];
   stdin?: IOType;
