@@ -69,7 +69,7 @@ t.test('mistakes are named before the program starts', async (t) => {
     [['--sticky', 'cookie', 'a.js'], /option sticky must be header:NAME/],
     [['--workers', '0', 'a.js'], /option workers must be/],
     [['--model', 'sped', '--workers', '2', 'a.js'], /sped has one copy/],
-    [['--config', 'port.json', 'a.js'], /run does not take the option port: the program chooses/],
+    [['--config', 'port.json', 'a.js'], /The program chooses its address/],
   ];
   for (const [args, stderr] of mistakes) {
     t.match(await runCli(t, ['run', ...args], { cwd }), { code: 2, stdout: /^$/, stderr }, args.join(' '));
