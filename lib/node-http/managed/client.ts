@@ -19,7 +19,6 @@ export class Client implements SocketOwner {
     private readonly hangUp: ((resets: boolean) => void) | undefined,
   ) {}
 
-  /** Nothing will tell of its end. */
   get isLone(): boolean {
     return !this.hangUp;
   }

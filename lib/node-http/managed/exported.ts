@@ -23,10 +23,14 @@ function prepare(server: NodeServer): ManagedServer {
       onThrown: (error) => report("a listener of the app's server failed:", error),
     },
   );
+  const { close, _emitCloseIfDrained } = server;
+  // Node takes a server without a handle for one that is closing, and would emit `close` after each last connection.
+  server._emitCloseIfDrained = () => {};
   // An app's listener for SIGTERM runs once the links have ended, and often exits with 1 if this fails.
-  const { close } = server;
-  server.close = (done) =>
-    close.call(server, done && ((error) => done(managed.tables.size > 0 ? error : undefined))) as NodeServer;
+  server.close = (done) => {
+    server._emitCloseIfDrained = _emitCloseIfDrained;
+    return close.call(server, done && ((error) => done(managed.tables.size > 0 ? error : undefined))) as NodeServer;
+  };
   return managed;
 }
 

@@ -70,7 +70,8 @@ class RawSocket implements HandleOwner {
   onClosed(): void {
     if (this.farEnd) return this.farEnd.destroySoon();
     this.handle.onEnded();
-    setImmediate(() => this.handle.socket.destroy());
+    // One that the program has ended closes by itself, once what has arrived has been read.
+    setImmediate(() => this.handle.socket.writableFinished || this.handle.socket.destroy());
   }
 
   private openPair(): number {

@@ -21,6 +21,8 @@ const LEFT_BODY_MS = 60_000;
 export interface SocketOwner {
   readonly description: Description;
   readonly manners: Manners;
+  /** Nothing will tell of its end. */
+  readonly isLone: boolean;
   /** The program has closed it. Unless it `disconnects`, the connection goes on with another. */
   onSocketClosed(socket: RequestSocket, disconnects: boolean, resets: boolean): void;
 }
@@ -223,7 +225,7 @@ export class RequestSocket implements HandleOwner {
     const { handle } = this;
     if (relay.reply.over && relay.exchange.done) return;
     if (!relay.exchange.gone) return handle.scope.runInAsyncScope(handle.onEnded, handle);
-    if (relay.overHttp2) this.onDisconnected(0, false);
+    if (relay.overHttp2 || this.owner.isLone) this.onDisconnected(0, false);
   }
 
   private leave(failed: boolean): void {
