@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http2 from 'node:http2';
+import net from 'node:net';
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import t from 'tap';
@@ -90,6 +91,44 @@ t.test('files and hits are served while the program is stuck', async (t) => {
   fs.writeFileSync(path.join(server.cwd, 'gate'), '');
   t.equal((await stuck).text, 'free');
 });
+
+/** All that comes back to a client that sends one request from the address `from`, and then its FIN. */
+async function askAndEnd({ port }, target, from = HOST) {
+  const socket = net.connect({ host: HOST, port, localAddress: from });
+  let text = '';
+  socket.on('data', (bytes) => (text += bytes)).on('error', () => {});
+  socket.end(`GET ${target} HTTP/1.1\r\nHost: a\r\n\r\n`);
+  await until(() => socket.closed);
+  return text;
+}
+
+t.test("files and hits heed the server's blockList", async (t) => {
+  const flags = ['--static', '/assets=public', '--cache', '--workers', '2', '--model', 'amped'];
+  const server = await behind(t, {}, { flags, env: { BLOCKED: '127.0.0.2' } });
+  await askAndEnd(server, '/fresh');
+  t.match(await askAndEnd(server, '/fresh'), /^cache-status: .*hit/im);
+  t.match(await askAndEnd(server, '/assets/a.css'), 'a {}');
+  for (const target of ['/fresh', '/assets/a.css', '/'])
+    t.notMatch(await askAndEnd(server, target, '127.0.0.2'), 'HTTP');
+});
+
+t.test('with --sticky, a client that half-closes is answered', async (t) => {
+  const server = await behind(t, {}, { flags: ['--workers', '2', '--sticky', 'ip'] });
+  t.match(await askAndEnd(server, '/late'), /^HTTP\/1.1 200 [^]*late$/);
+  t.match(await askAndEnd(server, '/slow'), /first [^]*second\r\n0+\r\n\r\n$/);
+});
+
+for (const flags of [[], ['--supervise']]) {
+  t.test(`another server takes the port while a request is under way ${flags}`, async (t) => {
+    const server = await behind(t, { compress: true }, { flags, env: { FIRST: await freePort(HOST) } });
+    const old = askAndEnd(server, '/again');
+    await until(() => /again/.test(server.stdout));
+    t.equal((await request(server, '/')).text, 'new');
+    t.match(await old, /^HTTP\/1.1 200 [^]*old$/);
+    await until(() => /first closed/.test(server.stdout));
+    t.equal((await request(server, '/')).text, 'new', "the first server's end is not the second's");
+  });
+}
 
 t.test('the option port names the server', async (t) => {
   const port = await freePort(HOST);

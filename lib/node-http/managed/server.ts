@@ -116,6 +116,11 @@ export class ManagedServer {
     return this.origin.runInAsyncScope(make);
   }
 
+  /** Whether the server has not admitted the request's connection, or that has closed. */
+  refuses(request: HttpRequest): boolean {
+    return !this.clientOf(exchangeOf(request), textOf(request));
+  }
+
   /** Has Node's server code read the request. Undefined if its connection has closed meanwhile. */
   serve(request: HttpRequest, inOrder: boolean): { socket: RequestSocket; relay: Relay } | undefined {
     const exchange = exchangeOf(request);

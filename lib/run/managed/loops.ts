@@ -6,7 +6,7 @@ import { CounterBlocks } from '../../supervisor/counter-blocks.js';
 import type { PortableConfig } from './settings.js';
 
 /** From a program's first copy, about one of its servers. */
-export type LoopCommand =
+export type LoopRequest =
   /** With the listening socket. For a loop that runs already, only the manifest counts. */
   | { type: 'open'; config: PortableConfig; manifest: LoopManifest }
   /** With the loop's end of a channel. */
@@ -16,9 +16,13 @@ export type LoopCommand =
   /** The server has begun to close, and has closed. */
   | { type: 'stop' | 'part' };
 
+/** A program may close a port and listen on it again, while requests are under way. Each time has a higher `turn`. */
+export type LoopCommand = LoopRequest & { turn: number };
+
 interface Worker {
   /** Whatever stands for its release. */
   owner: object;
+  turn: number;
   workerId: number;
   block: number;
 }
@@ -27,9 +31,9 @@ interface Running {
   key: string;
   thread: LoopThread;
   workers: Worker[];
-  /** The releases whose server is open, and those that have still to part. */
+  /** The releases whose server is open, and those that have still to part, with their last turn. */
   serving: Set<object>;
-  owners: Set<object>;
+  owners: Map<object, number>;
   stopped: boolean;
 }
 
@@ -50,13 +54,14 @@ export class Loops {
     if (command.type === 'open') return this.open(owner, key, command, fds[0]);
     const loop = this.running.findLast((each) => each.key === key && each.owners.has(owner));
     if (!loop) return;
-    const own = loop.workers.filter((worker) => worker.owner === owner);
+    const own = loop.workers.filter((worker) => worker.owner === owner && worker.turn === command.turn);
+    const isLast = loop.owners.get(owner) === command.turn;
     const named = 'workerId' in command ? own.filter(({ workerId }) => workerId === command.workerId) : own;
-    if (command.type === 'attach') this.attach(loop, owner, command.workerId, fds);
+    if (command.type === 'attach') this.attach(loop, { owner, turn: command.turn, workerId: command.workerId }, fds);
     else if (command.type === 'stop') loop.serving.delete(owner);
     if (command.type === 'retire' || (command.type === 'stop' && !this.stopIfUnwanted(loop))) this.retire(loop, named);
     if (command.type === 'detach' || command.type === 'part') this.detach(loop, named);
-    if (command.type === 'part') this.part(loop, owner);
+    if (command.type === 'part' && isLast) this.part(loop, owner);
   }
 
   /** That release gets no more requests. */
@@ -85,7 +90,12 @@ export class Loops {
     for (const loop of this.running) if (this.stopIfUnwanted(loop) && loop.owners.size === 0) this.close(loop);
   }
 
-  private open(owner: object, key: string, { config, manifest }: LoopCommand & { type: 'open' }, fd: number): void {
+  private open(
+    owner: object,
+    key: string,
+    { config, manifest, turn }: LoopCommand & { type: 'open' },
+    fd: number,
+  ): void {
     if (this.leaving.has(owner)) return;
     let loop = this.running.find((each) => each.key === key && !each.stopped);
     if (loop) loop.thread.reconfigure(manifest);
@@ -93,20 +103,28 @@ export class Loops {
       const own = { block: this.blocks.lend(true), listeners: [fd], named: this.named };
       const thread = threads.startLoop({ ...config, ...own }, this.blocks.fd, manifest, -1);
       thread.unref();
-      loop = { key, thread, workers: [], serving: new Set(), owners: new Set(), stopped: false };
+      loop = { key, thread, workers: [], serving: new Set(), owners: new Map(), stopped: false };
       this.running.push(loop);
     }
     loop.serving.add(owner);
-    loop.owners.add(owner);
+    loop.owners.set(owner, turn);
   }
 
-  private attach(loop: Running, owner: object, workerId: number, [memory, bell, rope, files]: number[]): void {
+  private attach(loop: Running, fresh: Omit<Worker, 'block'>, [memory, bell, rope, files]: number[]): void {
+    const { owner, turn, workerId } = fresh;
     const isIt = (worker: Worker): boolean => worker.owner === owner && worker.workerId === workerId;
-    // It has closed that server, and listens again.
-    this.detach(loop, loop.workers.filter(isIt));
-    // The loops share a table of sticky keys, which names a copy by its block.
-    const block = this.running.flatMap(({ workers }) => workers).find(isIt)?.block ?? this.blocks.lendApart();
-    loop.workers.push({ owner, workerId, block });
+    this.detach(
+      loop,
+      loop.workers.filter((worker) => isIt(worker) && worker.turn === turn),
+    );
+    // The loops share a table of sticky keys, which names a copy by its block. An earlier turn may have that here.
+    const isFree = ({ block }: Worker): boolean => !loop.workers.some((worker) => worker.block === block);
+    const block =
+      this.running
+        .flatMap(({ workers }) => workers)
+        .filter(isIt)
+        .find(isFree)?.block ?? this.blocks.lendApart();
+    loop.workers.push({ ...fresh, block });
     loop.thread.attach(block, 0, { memory, bell, rope, files });
     if (this.leaving.has(owner)) loop.thread.retire(block);
   }

@@ -4,6 +4,7 @@ import { type ChannelEnd, ports } from '../../bridge/engine.js';
 import { Kind } from '../../bridge/layout.js';
 import type * as Compress from '../../http/compress/compression.js';
 import { compressSettings } from '../../http/compress/options.js';
+import { Switch } from '../../http/exchange.js';
 import { TAKEN } from '../../http/reply.js';
 import { Router } from '../../http/router.js';
 import { HttpService } from '../../http/service.js';
@@ -15,7 +16,7 @@ import { ManagedServer } from '../../node-http/managed/server.js';
 import { DEFAULT_LIMITS } from '../../rules.js';
 import { Executor } from '../../runtime/executor.js';
 import { Stages } from '../../stages/stages.js';
-import type { Handler, Reply } from '../../types/app.js';
+import type { App, Handler, Reply } from '../../types/app.js';
 import type { RunOptions } from '../options.js';
 import { intakeOf } from '../servers.js';
 import type { Watch } from '../watch.js';
@@ -32,6 +33,8 @@ function throwUncaught(error: unknown): void {
     throw error;
   });
 }
+
+const HANG_UP = new Switch((exchange) => exchange.hangUp()) as unknown as Reply;
 
 function noFiles(): never {
   throw new Error('A program has no routes that send files');
@@ -73,10 +76,17 @@ export function openManagedPort(
     if (thrown) throwUncaught(thrown.error);
     return TAKEN as unknown as Reply;
   };
+  const guard: App['before'] = (request) => (server.refuses(request) ? HANG_UP : undefined);
+  const app = {
+    http,
+    get before(): App['before'] {
+      return target.server.blockList && guard;
+    },
+  };
   const stages = new Stages({}, DEFAULT_LIMITS, undefined);
   const raw = rawHandlers(server);
   ManagedServer.receive(executor, server);
-  new HttpService({ http }, new Router({}, false), stages, noFiles, executor, compressionOf(options));
+  new HttpService(app, new Router({}, false), stages, noFiles, executor, compressionOf(options));
   new TcpService(raw, prepareTcp(raw), stages, DEFAULT_LIMITS.frameBytes, executor);
   executor.on(Kind.Retire, (record) => {
     record.release();

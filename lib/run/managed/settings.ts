@@ -85,6 +85,8 @@ export class LoopSettings {
       stages: [],
       tcp: undefined,
       websocket: false,
+      // The list is the program's, so it is asked before the loop sends a file or a hit.
+      guarded: Boolean(server.blockList),
       takeOver: {
         upgrade: hears('upgrade'),
         connect: true,

@@ -6,7 +6,7 @@ import { clearInterval, setImmediate, setInterval } from '../../timers.js';
 import { intakeOf, type Listening } from '../servers.js';
 import type { Spreader } from '../spreaders.js';
 import type { Watch } from '../watch.js';
-import type { LoopCommand } from './loops.js';
+import type { LoopCommand, LoopRequest } from './loops.js';
 import { type ChannelSource, openManagedPort } from './port.js';
 import type { LoopSettings } from './settings.js';
 
@@ -15,12 +15,15 @@ const SYNC_MS = 1000;
 
 export type SendToLoop = (command: LoopCommand, fds?: number[]) => void;
 
+let turns = 0;
+
 export class ManagedSpreader implements Spreader {
   /** Those that the loop has not been given yet, by copy, and the copies that would take requests from theirs. */
   private readonly channels = new Map<number, Channel>();
   private readonly joined = new Set<number>();
   /** It also keeps the process alive, in the place of the listener and the sockets. */
   private readonly syncing = setInterval(() => this.sync(), SYNC_MS);
+  private readonly turn = turns++;
   private told: LoopManifest | undefined;
   private state: 'waiting' | 'open' | 'stopped' = 'waiting';
   private holds = true;
@@ -31,7 +34,7 @@ export class ManagedSpreader implements Spreader {
   constructor(
     private listening: Listening,
     private readonly settings: LoopSettings,
-    private readonly send: SendToLoop,
+    private readonly toLoop: SendToLoop,
     private readonly watch: Watch,
   ) {
     const { server } = listening;
@@ -83,6 +86,10 @@ export class ManagedSpreader implements Spreader {
       server._connections--;
       server._emitCloseIfDrained();
     };
+  }
+
+  private send(request: LoopRequest, fds?: number[]): void {
+    this.toLoop({ ...request, turn: this.turn }, fds);
   }
 
   private open(): void {
