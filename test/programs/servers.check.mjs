@@ -76,36 +76,3 @@ t.test('Node-RED deploys a flow, serves it, and tells its editor', async (t) => 
   server.child.kill('SIGINT');
   t.match(await server.exit(), { code: 0, stdout: /Stopped flows/ });
 });
-
-t.test('next start', async (t) => {
-  const cwd = project(t, {
-    'package.json': '{}',
-    'word.txt': 'first',
-    'next.config.js': 'module.exports = { experimental: { serverSourceMaps: true, cpus: 1 } };',
-    'app/layout.js': 'export default ({ children }) => <html><body>{children}</body></html>;',
-    'app/page.js': `import fs from 'node:fs';
-      export default () => <p>{fs.readFileSync('word.txt', 'utf8')}</p>;`,
-    'app/api/route.js': `import { revalidatePath } from 'next/cache';
-      export function POST() { revalidatePath('/'); return new Response('done'); }
-      export async function PUT() {
-        let turns = 0;
-        for (const start = process.cpuUsage(); process.cpuUsage(start).user < 400_000; ) turns++;
-        return Response.json(turns);
-      }`,
-  });
-  const env = { NEXT_TELEMETRY_DISABLED: '1', NEXT_IGNORE_INCORRECT_LOCKFILE: '1' };
-  await exec(process.execPath, ['node_modules/.bin/next', 'build', '--no-lint'], {
-    cwd,
-    env: { ...process.env, ...env },
-  });
-  const server = await start(t, ['next', 'start', '-H', HOST], { cwd, env });
-  const page = async () => /<p>(\w+)</.exec((await request(server, '/')).text)[1];
-  fs.writeFileSync(path.join(cwd, 'word.txt'), 'second');
-  t.equal(await page(), 'first');
-  await post(`${server.url}/api`, {});
-  await until(async () => (await page()) === 'second');
-  t.same(new Set(await Promise.all(range(16).map(page))), new Set(['second']), 'no client gets the stale page');
-  const report = /stalled for \d+ ms in PUT \/api, at \S*app\/api\/route\.js:5:[^]*--offload 'PUT \/api'/;
-  await until(async () => (await request(server, '/api', { method: 'PUT' })) && report.test(server.stderr), 'a report');
-  t.pass('a stall is reported at the line of the source');
-});

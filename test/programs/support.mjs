@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort, request, scratch, spawnCli, spawnNode, until } from '../support/index.mjs';
+import { secureClient } from '../tls/support.mjs';
 
 export const here = fileURLToPath(new URL('.', import.meta.url));
 export const HOST = '127.0.0.1';
@@ -17,19 +18,27 @@ export function project(t, files) {
   return dir;
 }
 
+/** With MANAGED=1, a loop is in front of each program. Where a check sets the copies, the flag leaves them alone. */
+function flagsOfMode(args) {
+  if (!process.env.MANAGED) return [];
+  return args.includes('--workers') || args.includes('--model') ? ['--cache'] : ['--model', 'amped', '--workers', '1'];
+}
+
 /**
  * Runs a program on a free port, which it finds in $PORT or in place of `PORT` among its arguments, until it answers.
  * @param {import('tap').Test} t
  * @param {string[]} args of `pentaloop run`
- * @param {{ cwd?: string, env?: object, probe?: string, underNode?: boolean }} [options]
+ * @param {{ cwd?: string, env?: object, probe?: string, underNode?: boolean, ca?: string }} [options]
  */
-export async function start(t, args, { cwd = here, env, probe = '/', underNode } = {}) {
+export async function start(t, args, { cwd = here, env, probe = '/', underNode, ca } = {}) {
   const port = await freePort(HOST);
   const given = args.map((arg) => arg.replace('PORT', port));
   const options = { cwd, env: { PORT: port, ...env } };
-  const run = underNode ? spawnNode(t, given, options) : spawnCli(t, ['run', ...given], options);
-  const server = Object.assign(run, { port, url: `http://${HOST}:${port}` });
-  await until(async () => run.done || (await request(server, probe).catch(() => false)), 'the program', 120_000);
+  const run = underNode ? spawnNode(t, given, options) : spawnCli(t, ['run', ...flagsOfMode(args), ...given], options);
+  const server = Object.assign(run, { port, url: ca ? `https://localhost:${port}` : `http://${HOST}:${port}` });
+  const ask = async () =>
+    ca ? (await secureClient(t, server, { ca, servername: 'localhost' })).request(probe) : request(server, probe);
+  await until(async () => run.done || (await ask().catch(() => false)), 'the program', 120_000);
   if (run.done) throw new Error(`it has ended\n${run.stdout}\n${run.stderr}`);
   t.notMatch(run.stderr, 'Node itself serves', 'it is on the native loop');
   return server;
