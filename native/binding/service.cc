@@ -1,22 +1,13 @@
 // What a command needs to be a service. lib/bridge/service.ts describes it.
 #include "sys/service.h"
 
-#include "binding/support.h"
+#include "binding/loop_arguments.h"
 
 namespace pentaloop::binding {
 namespace {
 
-template <typename Read>
-auto itemsOf(Napi::Value value, Read read) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<decltype(read(value))> items;
-  items.reserve(array.Length());
-  for (uint32_t at = 0; at < array.Length(); at++) items.push_back(read(array.Get(at)));
-  return items;
-}
-
 Napi::Value replaceProcess(Info info) {
-  sys::replaceProcess(itemsOf(info[0], toString), itemsOf(info[1], toString), itemsOf(info[2], toInt));
+  sys::replaceProcess(toVector(info[0], toString), toVector(info[1], toString), toVector(info[2], toInt));
 }
 
 Napi::Value relaySignals(Info info) {
