@@ -60,9 +60,12 @@ export class SupervisedFirst extends SupervisedCopy {
     return (command, fds = []) => this.send({ type: 'loop', key, command, fds });
   }
 
-  protected override onListening(server: NodeServer): void {
-    const news = this.ports.announce(server);
-    if (news) this.send({ type: 'listening', ...news });
+  protected override onListening(): void {
+    // All at once. Saving the code takes a while, and a reload in that time has to find every port.
+    for (const server of this.ports.servers) {
+      const news = this.ports.announce(server);
+      if (news) this.send({ type: 'listening', ...news });
+    }
     if (this.isReady || !this.start.expected.every((key) => this.ports.isAnnounced(key))) return;
     this.isReady = true;
     this.saveCode = void this.saveCode?.();
