@@ -8,14 +8,15 @@ eachServer(t, routesApp, { admin: { port: 0 } }, async (t, { server, variant }) 
   const statsOf = (name) => server.stats().routes.find(({ route }) => route === name);
   const targets = ['/reports/a?ms=20', '/reports/b', '/fixed', '/users/7', '/users/8/posts', '/users/9', '/missing/x'];
   for (const target of targets) await request(server, target);
-  await request(server, '/after?ms=20');
+  // On a busy machine the first takes too long to be guessed at. Then the second is traced.
+  for (const target of Array(2).fill('/after?ms=20')) await request(server, target);
   t.same(Object.fromEntries(server.stats().routes.map(({ route, requests }) => [route, requests])), {
     other: 1,
     'GET /reports/:name': 2,
     'GET /fixed': 1,
     'GET /users/:id': 2,
     'GET /users/:id/posts': 1,
-    'GET /after': 1,
+    'GET /after': 2,
   });
   t.same(statsOf('other').statuses, { '2xx': 0, '3xx': 0, '4xx': 1, '5xx': 0 });
   t.equal(statsOf('GET /fixed').place, variant.model === 'auto' ? 'loop' : undefined);

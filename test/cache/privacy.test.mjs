@@ -81,7 +81,7 @@ function objection(maker, taker) {
   if (varies.some((name) => name === '*' || valueOf(maker, name) !== valueOf(taker, name))) return 'it varies';
 }
 
-const server = await start(t, { http }, { cache: true });
+const server = await start(t, { http }, { cache: true, timeouts: { stallMs: 0 } });
 let [round, shared] = [0, 0];
 
 await holds(t, 150, [fc.array(asking, { minLength: 20, maxLength: 40 })], async (askings) => {

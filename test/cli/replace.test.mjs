@@ -14,7 +14,7 @@ const app = (name) => `const note = (text) => require('node:fs').appendFileSync(
   };`;
 
 eachModel(t, async (t, { options }) => {
-  const config = JSON.stringify({ ...options, host: '127.0.0.1', port: 0 });
+  const config = JSON.stringify({ ...options, host: '127.0.0.1', port: 0, timeouts: { graceMs: 60_000 } });
   const cwd = scratch(t, { 'app.js': app('one'), notes: '', 'config.json': config });
   const server = operate(t, await startCli(t, ['serve', 'app.js', '--config', 'config.json'], { cwd }), cwd);
   const load = server.load();

@@ -81,11 +81,11 @@ t.test('CPU time and memory are those of all processes, also of those that the a
 });
 
 t.test("the baseline is Node's own server", async (t) => {
-  // Only node:http has a parser on the socket.
+  // Only under node:http is the socket's handle libuv's.
   const from = (name) => JSON.stringify(import.meta.resolve(name));
   const adapter = `module.exports = require(${JSON.stringify(createRequire(import.meta.url).resolve('@hono/node-server'))});`;
   const apps = {
-    express: `export default (await import(${from('express')})).default().get('/', (req, res) => res.sendStatus(req.socket.parser ? 201 : 200));`,
+    express: `export default (await import(${from('express')})).default().get('/', (req, res) => res.sendStatus(req.socket._handle.isStreamBase ? 201 : 200));`,
     hono: `export default new (await import(${from('hono')})).Hono().get('/', (c) => c.text('', c.env.incoming ? 201 : 200));`,
   };
   for (const [name, app] of Object.entries(apps)) {
