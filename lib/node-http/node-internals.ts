@@ -54,6 +54,7 @@ export interface NodeParser {
   [callback: number]: (...args: unknown[]) => unknown;
   constructor: Record<'kOnHeadersComplete' | 'kOnBody' | 'kOnMessageComplete', number>;
   incoming: IncomingMessage | null;
+  maxHeaderPairs: number;
   onIncoming(req: IncomingMessage, keepAlive: boolean): number;
   execute(bytes: Buffer): number | Error;
   finish(): Error | undefined;

@@ -1,6 +1,7 @@
 // Most reads hold one whole request of the plainest kind. Node's parser crosses between C++ and JavaScript three times
 // for it, and makes each header's strings on the way. Cutting them from one string here costs much less. Whatever is
 // in the least unusual is not plain, and is Node's to judge.
+import { firstName } from './header-names.js';
 
 /** llhttp's numbers, which node:http takes. */
 const METHODS: Record<string, number> = { DELETE: 0, GET: 1, HEAD: 2, POST: 3, PUT: 4, OPTIONS: 6, PATCH: 28 };
@@ -8,11 +9,6 @@ const METHODS: Record<string, number> = { DELETE: 0, GET: 1, HEAD: 2, POST: 3, P
 const HEAD =
   /(?:GET|POST|PUT|DELETE|PATCH|HEAD|OPTIONS) \/[!"$-~]* HTTP\/1\.1\r\n(?:[\w-]+: [!-~][ -~]*(?<! )\r\n){1,100}\r\n/y;
 const LENGTH = /^(0|[1-9]\d{0,8})$/;
-/** The headers that llhttp itself acts on. */
-const FRAMING = /^(connection|content-length|proxy-connection|transfer-encoding|upgrade)$/i;
-const FRAMING_LENGTHS = new Set(
-  ['connection', 'content-length', 'proxy-connection', 'transfer-encoding', 'upgrade'].map((name) => name.length),
-);
 const AFTER_URL = ' HTTP/1.1\r\n'.length;
 
 export interface PlainHead {
@@ -20,6 +16,8 @@ export interface PlainHead {
   url: string;
   /** Names and values in turn. */
   headers: string[];
+  /** The same as `req.headers` has them, unless Node has to join some. */
+  byKey: Record<string, string> | undefined;
   sizeBytes: number;
   bodyBytes: number;
 }
@@ -32,18 +30,28 @@ export function readPlainHead(text: string): PlainHead | undefined {
   const urlAt = text.indexOf(' ') + 1;
   const urlEnd = text.indexOf(' ', urlAt);
   const headers: string[] = [];
+  const byKey: Record<string, string> = {};
   let length: string | undefined;
+  let known = firstName();
   for (let at = urlEnd + AFTER_URL; at < sizeBytes - 2;) {
-    const colon = text.indexOf(':', at);
-    const end = text.indexOf('\r', colon);
-    const name = text.slice(at, colon);
-    const value = text.slice(colon + 2, end);
+    known = known.next(text, at);
+    const { name, key } = known;
+    const from = at + name.length + 2;
+    const end = text.indexOf('\r', from);
+    const value = text.slice(from, end);
     headers.push(name, value);
+    if (known.isSimple) byKey[key] = value;
     at = end + 2;
-    if (!FRAMING_LENGTHS.has(name.length) || !FRAMING.test(name)) continue;
-    if (name.length === 'content-length'.length && length === undefined && LENGTH.test(value)) length = value;
-    else if (name.length !== 'connection'.length || value.toLowerCase() !== 'keep-alive') return undefined;
+    if (!known.frames) continue;
+    if (key === 'content-length' && length === undefined && LENGTH.test(value)) length = value;
+    else if (key !== 'connection' || value.toLowerCase() !== 'keep-alive') return undefined;
   }
-  const method = METHODS[text.slice(0, urlAt - 1)];
-  return { method, url: text.slice(urlAt, urlEnd), headers, sizeBytes, bodyBytes: length === undefined ? 0 : +length };
+  return {
+    method: text.startsWith('GET ') ? METHODS.GET : METHODS[text.slice(0, urlAt - 1)],
+    url: text.slice(urlAt, urlEnd),
+    headers,
+    byKey: known.isSimple ? byKey : undefined,
+    sizeBytes,
+    bodyBytes: length === undefined ? 0 : +length,
+  };
 }

@@ -3,6 +3,7 @@ import { AsyncResource, executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { current } from './current.js';
 import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
+import { giveHeaders } from './shortcut.js';
 
 const kShapes = Symbol('pentaloop');
 const kFirst = Symbol('first');
@@ -81,6 +82,11 @@ export class Shapes {
     this.install();
   }
 
+  /** A program's own class may have its own idea of `headers`. */
+  prepare(req: IncomingMessage): void {
+    giveHeaders(req, this.keys !== undefined);
+  }
+
   see(res: ServerResponse): void {
     if (this.loose || Object.getPrototypeOf(res) === this.expected) return;
     this.loose = true;
@@ -133,6 +139,7 @@ export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () =
   const leaves = offloaders.get(socket.server);
   parser.onIncoming = (req, keepAlive) => {
     resetStores();
+    shapes.prepare(req);
     if (!leaves?.(req)) current.request = req;
     try {
       const result = onIncoming(req, keepAlive);

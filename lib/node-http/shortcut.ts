@@ -1,11 +1,12 @@
 // Gives a connection's plain requests straight to the callbacks of Node's parser. That is sound only while the parser
 // stands between two requests, so every read is followed here, until one comes that this cannot follow.
 import { AsyncResource } from 'node:async_hooks';
-import { maxHeaderSize } from 'node:http';
+import { IncomingMessage, maxHeaderSize } from 'node:http';
 import type { PortLink } from '../bridge/run.js';
 import type { NodeParser, NodeSocket } from './node-internals.js';
 import { type PlainHead, readPlainHead } from './plain-request.js';
 import { shortcuts } from './shortcut-counts.js';
+import { expectNoReader } from './unread-request.js';
 
 /** No more of a read is looked at for a head. Its strings keep all of that alive. */
 const MOST_HEAD_BYTES = 4096;
@@ -13,10 +14,29 @@ const MOST_HEAD_BYTES = 4096;
 /** The bytes of one read. */
 export type Input = Pick<PortLink, 'inputBytes' | 'inputText' | 'takeInput'>;
 
+type Keyed = IncomingMessage & { _addHeaderLine: unknown };
+
+const { _addHeaderLine: nodeAddLine } = IncomingMessage.prototype as Keyed;
+const hasPlainHeaders = Object.getPrototypeOf(new IncomingMessage(undefined as never).headers) === Object.prototype;
+/** Of the request that Node is being given. */
+let byKey: PlainHead['byKey'];
+
+/** Spares Node the making of `req.headers`, which it reads for every request. */
+export function giveHeaders(req: IncomingMessage, isNodes: boolean): void {
+  const headers = byKey;
+  byKey = undefined;
+  if (!headers || !isNodes || !hasPlainHeaders || (req as Keyed)._addHeaderLine !== nodeAddLine) return;
+  shortcuts.headers++;
+  req.headers = headers;
+}
+
 function emitRequest(parser: NodeParser, head: PlainHead, body: Buffer | undefined): void {
   const { kOnHeadersComplete, kOnBody, kOnMessageComplete } = parser.constructor;
+  // Past maxHeadersCount, Node leaves headers out.
+  byKey = parser.maxHeaderPairs <= 0 || head.headers.length <= parser.maxHeaderPairs ? head.byKey : undefined;
   parser[kOnHeadersComplete](1, 1, head.headers, head.method, head.url, undefined, undefined, false, true);
   if (body) parser[kOnBody](body);
+  else expectNoReader(parser.incoming);
   parser[kOnMessageComplete]();
   // Node would keep it until it has ended, and listen for that.
   parser.incoming = null;

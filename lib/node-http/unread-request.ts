@@ -11,7 +11,7 @@ const ENDED = ['flowing', 'endEmitted', 'destroyed', 'closed', 'closeEmitted'] a
 export interface Unread extends IncomingMessage {
   _dumped: boolean;
   _eventsCount: number;
-  _readableState: Record<(typeof ENDED)[number], boolean | null> & { length: number; ended: boolean };
+  _readableState: Record<(typeof ENDED)[number], boolean | null> & { length: number; ended: boolean; sync: boolean };
   _dump(): void;
 }
 
@@ -47,6 +47,12 @@ function dump(this: Unread): void {
   if (this._dumped || !isEmpty || !isOurs(this.socket) || !isUnobserved(this)) return nodeDump.call(this);
   this._dumped = true;
   void settled.then(() => settle(this));
+}
+
+/** Just before the end of a request without a body. A stream that is `sync` takes a tick to say that it is readable. */
+export function expectNoReader(request: IncomingMessage | null): void {
+  const req = request as Unread | null;
+  if (req?._readableState.flowing === null && isUnobserved(req)) req._readableState.sync = false;
 }
 
 /** Whether this version of Node lets a stream's state be set, and reads it as it is meant here. */
