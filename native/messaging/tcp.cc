@@ -89,10 +89,20 @@ void Tcp::onConnectionRecord(Connection& connection, Worker& worker, const Recor
   }
   if (record.has(kFail)) connections_.drop(connection, -ECONNABORTED);
   if (record.has(kLast)) connections_.end(connection, true);
+  if (record.has(kPartial)) {
+    connection.tcp.owesFin = true;
+    connections_.markDirty(connection);
+  }
   noteWaiter(connection, worker, record);
 }
 
-void Tcp::onFlushed(Connection& connection) { tellWaiters(connection, false); }
+void Tcp::onFlushed(Connection& connection) {
+  if (connection.tcp.owesFin && connection.open() && !connection.hasUnsent()) {
+    connection.tcp.owesFin = false;
+    connections_.endOutput(connection);
+  }
+  tellWaiters(connection, false);
+}
 
 Micros Tcp::deadline(const Connection& connection) const {
   const Micros idle = deadlineAfter(std::max(connection.readAt, connection.wroteAt), idleTimeout_);

@@ -43,6 +43,7 @@ struct TcpState {
   bool finished : 1 = false;  // no further message is taken
   bool partial : 1 = false;   // the worker holds an incomplete message
   bool pinged : 1 = false;    // and nothing has come since
+  bool owesFin : 1 = false;   // once the output has gone
   bool awaited : 1 = false;   // the peer waits for the close
 };
 

@@ -63,6 +63,8 @@ class Connections {
 
   // Null if it has been refused.
   Connection* adopt(sys::Fd fd, const sys::Peer& peer, Protocol& protocol);
+  // Sends a FIN behind the output, which must have gone, and goes on reading.
+  void endOutput(Connection& connection);
   // A connection heeds them from the next time that it is looked at.
   void setWaits(Micros head, Micros idle);
   void onEvent(Id id, uint32_t ready);

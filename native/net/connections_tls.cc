@@ -99,4 +99,15 @@ void Connections::releaseTls(Connection& connection) {
   connection.tls.reset();
 }
 
+void Connections::endOutput(Connection& connection) {
+  if (connection.encrypted) {
+    std::string notice;
+    connection.tls->session->end(notice);
+    if (context_.pool.append(connection.tls->unsent, notice)) flush(connection);
+    // What the socket has no room for could never follow the FIN.
+    context_.pool.clear(connection.tls->unsent);
+  }
+  shutdown(connection.fd.get(), SHUT_WR);
+}
+
 }  // namespace pentaloop

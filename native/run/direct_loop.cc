@@ -4,7 +4,7 @@ namespace pentaloop::run {
 
 DirectLoop::DirectLoop(const LoopConfig& config, CounterTable table, uint32_t inboxBlock, bool secure,
                        Passthrough::Owner& owner)
-    : Loop(config, std::move(table), inboxBlock), passthrough_(connections_, context_.pool, owner, ledger_) {
+    : Loop(config, std::move(table), inboxBlock), passthrough_(connections_, owner, ledger_) {
   speak(passthrough_, false, secure);
   if (tls_) {
     tls_->resetsOnTimeout = false;

@@ -36,13 +36,13 @@ void Passthrough::setReading(uint32_t slot, bool reading) {
 }
 
 void Passthrough::end(Connection& connection) {
-  endOutput(connection);
+  connections_.endOutput(connection);
   settle(connection);
 }
 
 void Passthrough::drop(Connection& connection, bool resets) {
   // A close would not reach the client until the supervisor had closed its duplicate too.
-  if (settle(connection) && !resets) endOutput(connection);
+  if (settle(connection) && !resets) connections_.endOutput(connection);
   connections_.drop(connection, resets ? -ECONNRESET : 0);
 }
 
@@ -51,17 +51,6 @@ sys::Fd Passthrough::release(Connection& connection) {
   settle(connection);
   connections_.drop(connection, 0);
   return socket;
-}
-
-void Passthrough::endOutput(Connection& connection) {
-  if (connection.encrypted) {
-    std::string notice;
-    connection.tls->session->end(notice);
-    if (pool_.append(connection.tls->unsent, notice)) connections_.flush(connection);
-    // What the socket has no room for could never follow the FIN.
-    pool_.clear(connection.tls->unsent);
-  }
-  shutdown(connection.fd.get(), SHUT_WR);
 }
 
 bool Passthrough::handOn(Connection& connection) {

@@ -22,8 +22,8 @@ class Passthrough final : public Protocol {
   };
 
   // Plain connections are entered in `ledger`, unless that is null. A TLS session could not go on in another process.
-  Passthrough(Connections& connections, Pool& pool, Owner& owner, Ledger* ledger)
-      : connections_(connections), pool_(pool), owner_(owner), ledger_(ledger) {}
+  Passthrough(Connections& connections, Owner& owner, Ledger* ledger)
+      : connections_(connections), owner_(owner), ledger_(ledger) {}
 
   // Sends all of `first`, and consumes from `rest` for as long as the socket takes it. Returns 0 if all has gone,
   // -EAGAIN if kDrained will follow, or another -errno.
@@ -78,14 +78,12 @@ class Passthrough final : public Protocol {
   void noteWritten(const Connection& connection, Bytes bytes, bool unsent);
   // Takes it out of the ledger, as it has no further request for anyone. True if the supervisor may still have it open.
   bool settle(const Connection& connection);
-  void endOutput(Connection& connection);
   void tell(Event event, const Connection& connection, Bytes bytes = {}) {
     noteReading(0);
     owner_.onEvent(event, connection.id.slot, bytes, connection.error);
   }
 
   Connections& connections_;
-  Pool& pool_;
   Owner& owner_;
   Ledger* const ledger_;
   std::vector<State> states_;             // by slot

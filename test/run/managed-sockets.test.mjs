@@ -34,6 +34,17 @@ t.test('what an upgraded socket has received can be read after its connection ha
   t.equal((await socket.toArray()).join(''), 'last words');
 });
 
+t.test('an upgraded socket that the program has ended goes on reading', async (t) => {
+  const server = http.createServer().on('upgrade', (req, socket) => socket.end('bye'));
+  const upgraded = once(server, 'upgrade');
+  const client = await connect(t, await start(t, server), { allowHalfOpen: true });
+  client.write('GET / HTTP/1.1\r\nHost: a\r\nConnection: upgrade\r\nUpgrade: other\r\n\r\n');
+  t.equal(await client.closed(), 'bye');
+  client.socket.end('x'.repeat(4000));
+  const [, socket] = await upgraded;
+  t.equal((await socket.toArray()).join('').length, 4000);
+});
+
 t.test('a refresh that the cache gives up closes its response', async (t) => {
   let calls = 0;
   let closed = false;

@@ -125,6 +125,15 @@ t.test('every port survives, and SIGKILL leaves nothing', async (t) => {
   t.notOk(fs.existsSync(file));
 });
 
+t.test('a program may find a free port by listening on it first', async (t) => {
+  const source = (name) => `const probe = require('net').createServer().listen(0, '127.0.0.1', () => {
+    const { port } = probe.address();
+    setTimeout(() => probe.close(() => { ${release(name, '{ port }')} }), 50);
+  });`;
+  const server = await supervised(t, { source: source('one') });
+  t.equal((await server.who())[0], 'one');
+});
+
 t.test('a restart that fails brings the old code back', async (t) => {
   const server = await supervised(t, { flags: ['--workers', '2', '--offload', '/soon/*'] });
   const load = server.load();

@@ -1,8 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import type { Chunk } from '../../bridge/outbound.js';
 import { peerAddress, peerTls } from '../../bridge/peer.js';
-import type { Address } from '../../bridge/sender.js';
-import type { Link } from '../../runtime/link.js';
 import { peerCertificate } from '../../runtime/tls/peer.js';
 import type { Connection } from '../../types/app.js';
 import type { Sender } from './sender.js';
@@ -19,9 +17,8 @@ export class TcpConnection implements Connection {
   }
 
   /** `peer` is the payload of its Open. */
-  static insideOf(connection: Connection): { peer: string; link: Link; address: Address } {
-    const address = (connection as TcpConnection).#sender;
-    return { peer: (connection as TcpConnection).#peer, link: address.link, address };
+  static insideOf(connection: Connection): { peer: string; sender: Sender } {
+    return { peer: (connection as TcpConnection).#peer, sender: (connection as TcpConnection).#sender };
   }
 
   get remoteAddress(): string {

@@ -23,6 +23,7 @@ export class Sender {
   owesDrain = false;
   error: Error | undefined;
   readonly outflow: Outflow;
+  private owesFin = false;
 
   constructor(
     readonly link: Link,
@@ -56,6 +57,12 @@ export class Sender {
     this.events.onChange(false);
   }
 
+  /** Sends a FIN behind what has been written, and goes on reading. */
+  endOutput(): void {
+    this.owesFin = !this.outflow.flushed;
+    if (!this.owesFin && !this.ended) this.link.out.signal(this, Kind.Send | Flag.Partial);
+  }
+
   destroy(error?: Error): void {
     this.ended = this.destroyed = true;
     this.error ??= error;
@@ -77,6 +84,7 @@ export class Sender {
 
   private onRoom(): void {
     if (this.ended) this.close(Flag.Last);
+    else if (this.owesFin) this.endOutput();
     const drained = this.owesDrain && !this.ended && !this.outflow.closed;
     if (drained) this.owesDrain = false;
     this.events.onChange(drained);

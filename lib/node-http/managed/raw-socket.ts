@@ -24,7 +24,7 @@ class RawSocket implements HandleOwner {
     private readonly connection: Connection,
     private readonly server: ManagedServer,
   ) {
-    const { peer, link, address } = TcpConnection.insideOf(connection);
+    const { peer, sender } = TcpConnection.insideOf(connection);
     const description = descriptionIn(peer, server.manners.addressesAsLoop);
     this.secure = description.tls !== undefined;
     this.link = {
@@ -33,7 +33,7 @@ class RawSocket implements HandleOwner {
       native: {
         send: (_slot, stagedBytes, more) => this.send(stagedBytes, more),
         setReading: (_slot, on) => (on ? connection.resume() : connection.pause()),
-        end: () => connection.end(),
+        end: () => sender.endOutput(),
         // What has been written still goes out, as from a socket's own buffer.
         drop: (_slot, resets) => (resets ? connection.destroy() : connection.end()),
         describe: () => undefined,
@@ -41,7 +41,7 @@ class RawSocket implements HandleOwner {
         release: (_slot, needed) => (needed || this.isTunnel ? this.openPair() : undefined),
       },
     };
-    this.handle = server.giveUp(link, address)?.moveTo(this) ?? new LoopHandle(this, 0, description);
+    this.handle = server.giveUp(sender.link, sender)?.moveTo(this) ?? new LoopHandle(this, 0, description);
   }
 
   countActive(change: number): void {
@@ -80,7 +80,8 @@ class RawSocket implements HandleOwner {
     const farEnd = (this.farEnd = new Socket({ fd: far, allowHalfOpen: true }));
     farEnd.on('data', (bytes) => connection.write(bytes) || farEnd.pause());
     farEnd.on('drain', () => connection.resume());
-    for (const event of ['end', 'error']) farEnd.on(event, () => connection.end());
+    farEnd.on('end', () => TcpConnection.insideOf(connection).sender.endOutput());
+    farEnd.on('error', () => {}).on('close', () => connection.end());
     connection.resume();
     return near;
   }

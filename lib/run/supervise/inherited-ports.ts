@@ -129,7 +129,12 @@ export class InheritedPorts {
     return (args, onHandle) => {
       if (server._handle) return bind(args, onHandle);
       const [address, port, , backlog] = args;
-      const key = this.keyOf(args);
+      let key = this.keyOf(args);
+      // A program may find a free port by listening on any, close it, and then ask for it by its number.
+      for (const [other, { name }] of this.kept) {
+        const isSame = name.label === `port ${port}` && (JSON.parse(other) as unknown[])[0] === address;
+        if (isSame && !this.open.has(other)) key = other;
+      }
       const path = port === -1 && address && !address.startsWith('\0') ? resolve(address) : undefined;
       if (path && (this.kept.get(key)?.name.path !== path || !fs.existsSync(path))) this.forget(key);
       const fd = this.kept.get(key)?.fd;

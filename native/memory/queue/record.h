@@ -81,7 +81,7 @@ namespace pentaloop {
   X(Started, 18)   /* a stage had begun the call that this Result fails */                                         \
   X(Starved, 19)   /* nothing waits in the stage that this Result or Kept comes from */                            \
   X(Lent, 20)      /* the body of this Reply or Write is not in the ring: see Channel::lent */                     \
-  X(Partial, 16)   /* the worker holds an incomplete message */
+  X(Partial, 16)   /* the worker holds an incomplete message; with Send, only the output ends */
 
 #define PENTALOOP_FAULTS(X) \
   X(None) X(ClientGone) X(BadBody) X(BodyTooLarge) X(BodyTimeout) X(BadFrame) X(FrameTooLarge) X(Overloaded) \
