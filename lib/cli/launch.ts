@@ -2,8 +2,8 @@
 import cluster from 'node:cluster';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename } from 'node:path';
-import { COMMAND, restartNode, startEnvironment } from '../platform/exec.js';
-import { givenSockets } from '../platform/systemd.js';
+import { COMMAND, restartNode, startEnvironment } from '../supervisor/exec.js';
+import { givenSockets } from '../supervisor/systemd.js';
 import { invalidOption } from '../rules.js';
 import { resolveEntry } from '../run/entry.js';
 import { becomeSupervisor, variablesFor } from '../run/launch/launch.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { givenSockets } from '../platform/systemd.js';
+import { givenSockets } from '../supervisor/systemd.js';
 import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { takeOverOutput } from '../runtime/output.js';

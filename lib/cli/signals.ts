@@ -5,7 +5,7 @@ import { isatty } from 'node:tty';
 import { processes } from '../bridge/processes.js';
 import { stackOf } from '../errors.js';
 import { serveCommands } from '../monitoring/control.js';
-import { Notifier } from '../platform/systemd.js';
+import { Notifier } from '../supervisor/systemd.js';
 import { report } from '../report.js';
 import { Release } from '../supervisor/release.js';
 import type { Replaceable } from '../supervisor/supervisor.js';

@@ -7,8 +7,8 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { service } from '../bridge/service.js';
 import { askServer, type Call, serveCommands } from '../monitoring/control.js';
-import { COMMAND, startEnvironment } from '../platform/exec.js';
-import { givenSockets, sendToSystemd } from '../platform/systemd.js';
+import { COMMAND, startEnvironment } from '../supervisor/exec.js';
+import { givenSockets, sendToSystemd } from '../supervisor/systemd.js';
 import { relayParentMessages } from '../supervisor/process/parent-messages.js';
 
 /** For a server to say that the launcher has passed a signal on. Many take a second one for "do not wait". */

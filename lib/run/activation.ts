@@ -2,8 +2,8 @@
 import { processes } from '../bridge/processes.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
-import { type GivenSocket, openGiven } from '../platform/sockets.js';
-import { FIRST_SOCKET_FD } from '../platform/systemd.js';
+import { type GivenSocket, openGiven } from '../supervisor/given-sockets.js';
+import { FIRST_SOCKET_FD } from '../supervisor/systemd.js';
 import { speaksHttp } from './servers.js';
 
 export class Activation {

@@ -9,7 +9,7 @@ import { host } from '../bridge/host.js';
 import { configureQuietly, keepAliveOptions } from '../node-http/handle.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, ListenHandle, NodeServer } from '../node-http/node-internals.js';
-import { environmentOf, pairsOf } from '../platform/exec.js';
+import { environmentOf, pairsOf } from '../supervisor/exec.js';
 import { variablesFor } from './launch/launch.js';
 import type { RunOptions } from './options.js';
 import { isManaged, planOf } from './plan.js';

@@ -4,7 +4,7 @@ import { lookup } from 'node:dns/promises';
 import { host } from '../bridge/host.js';
 import type { Bind } from '../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../node-http/node-internals.js';
-import { givenSockets, type Notifier } from '../platform/systemd.js';
+import { givenSockets, type Notifier } from '../supervisor/systemd.js';
 import { report } from '../report.js';
 import { setImmediate } from '../timers.js';
 import { Activation } from './activation.js';

@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { type Endpoint, host } from '../bridge/host.js';
 import { processes } from '../bridge/processes.js';
 import { run } from '../bridge/run.js';
-import { openGiven } from '../platform/sockets.js';
+import { openGiven } from './given-sockets.js';
 import type { ServeOptions, SocketOptions } from '../types/options.js';
 
 const DEFAULT_PORT = 3000;

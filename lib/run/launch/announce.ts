@@ -1,6 +1,6 @@
 // What the program, or its supervisor, tells those who have started it.
 import type * as Control from '../../monitoring/control.js';
-import { Notifier } from '../../platform/systemd.js';
+import { Notifier } from '../../supervisor/systemd.js';
 
 /* eslint-disable-next-line @typescript-eslint/no-require-imports -- only under a launcher */
 const control = (): typeof Control => require('../../monitoring/control.js') as typeof Control;

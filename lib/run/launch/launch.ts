@@ -2,7 +2,7 @@
 // They travel in the environment, with a preload that reads them in each Node process on the way.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { COMMAND, restartNode, startEnvironment } from '../../platform/exec.js';
+import { COMMAND, restartNode, startEnvironment } from '../../supervisor/exec.js';
 import type { RunOptions } from '../options.js';
 
 export interface Launch {

@@ -3,7 +3,7 @@
 import { realpathSync } from 'node:fs';
 import Module from 'node:module';
 import { isMainThread } from 'node:worker_threads';
-import { COMMAND } from '../../platform/exec.js';
+import { COMMAND } from '../../supervisor/exec.js';
 import { report } from '../../report.js';
 import type * as Options from '../options.js';
 import type * as Program from '../program.js';

@@ -21,7 +21,7 @@ function hostHere(): LoopHost {
   let count = 0;
   return {
     counters: loops.blocks.fd,
-    connect(server) {
+    connect() {
       const key = String(count++);
       return (command, fds = []) => loops.run(loops, key, command, fds);
     },

@@ -2,7 +2,7 @@
 // through this process.
 import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
-import { givenSockets } from '../../platform/systemd.js';
+import { givenSockets } from '../../supervisor/systemd.js';
 import { report } from '../../report.js';
 import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
 import { inheritedFlags, ownInspector } from '../../supervisor/process/child.js';
