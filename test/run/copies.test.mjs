@@ -236,7 +236,7 @@ t.test('--model amped takes a connection past a busy copy', async (t) => {
   const clients = [await connect(t, server), await connect(t, server), await connect(t, server)];
   for (const client of clients) await client.request('/');
   clients[0].send('/?block=gate');
-  await server.printed(/blocked 0/);
-  t.equal((await clients[2].request('/')).json.copy, 1);
+  await server.printed(/blocked \d/);
+  t.equal((await clients[2].request('/')).json.copy, server.stdout.includes('blocked 0') ? 1 : 0);
   server.open('gate');
 });

@@ -35,7 +35,7 @@ t.test('modes, the baseline and the bound in time', async (t) => {
   const all = await runner();
   t.match(all, { code: 1, stdout: /FAILED: test-https-differs[^]*on purpose/ });
   t.match(all.stdout, 'run: 1 of 2 pass. Failures: 0 known, 1 new. Not counted: 2 do not pass under node, 1 are left');
-  t.match(await runner('flags', '--mode', 'offload'), { code: 0, stdout: /^offload: 1 of 1 pass/ });
+  t.match(await runner('flags', '--mode', 'offload'), { code: 0, stdout: /^offload: 1 of 1 pass/m });
   const names = ['flags', 'broken', 'dials'].map((name) => `parallel/test-http-${name}`);
   t.strictSame(names.map(ran), ['n00', 'n', '']);
   t.match(await runner('no-such-name'), { code: 2 });
