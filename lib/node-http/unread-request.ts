@@ -4,6 +4,7 @@
 import { EventEmitter } from 'node:events';
 import { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import type { NodeSocket } from './node-internals.js';
 import { shortcuts } from './shortcut-counts.js';
 
 const ENDED = ['flowing', 'endEmitted', 'destroyed', 'closed', 'closeEmitted'] as const;
@@ -41,10 +42,17 @@ function settle(req: Unread): void {
   state.endEmitted = state.destroyed = state.closed = state.closeEmitted = true;
 }
 
+/** A listener of the response would run among those ticks. Node has one of its own for `finish`. */
+function isFollowed({ socket }: Unread): boolean {
+  const res = (socket as NodeSocket)._httpMessage;
+  return !res || res.listenerCount('close') > 0 || res.listenerCount('finish') > 1;
+}
+
 function dump(this: Unread): void {
   const state = this._readableState;
   const isEmpty = this.complete && state.ended && state.length === 0 && state.flowing === null;
-  if (this._dumped || !isEmpty || !isOurs(this.socket) || !isUnobserved(this)) return nodeDump.call(this);
+  if (this._dumped || !isEmpty || !isOurs(this.socket) || !isUnobserved(this) || isFollowed(this))
+    return nodeDump.call(this);
   this._dumped = true;
   void settled.then(() => settle(this));
 }

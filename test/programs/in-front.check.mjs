@@ -139,9 +139,9 @@ t.test('Next.js', async (t) => {
     await page.getByRole('link').click();
     await page.fill('input[name=user]', 'ann');
     await page.press('input[name=user]', 'Enter');
-    await page.getByText('user ann').waitFor();
+    await page.getByRole('heading', { name: 'user ann' }).waitFor();
     await page.reload();
-    await page.getByText('user ann').waitFor();
+    await page.getByRole('heading', { name: 'user ann' }).waitFor();
     t.same([await protocolsOf(page), page.faults], [['h2'], []]);
     t.notMatch((await curl('/me')).text, /\bann\b/, "another client does not get ann's page");
   });

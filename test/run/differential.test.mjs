@@ -1,15 +1,10 @@
 // Random calls on `req` and `res` give the same bytes, results and order of events under `run` as under `node`.
-import { isDeepStrictEqual } from 'node:util';
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { connect, request, spawnNode, until, withClient } from '../support/index.mjs';
 import { holds } from '../support/property.mjs';
 import { programFile, startProgram } from './support.mjs';
-
-const file = programFile('scripted.cjs');
-const plain = spawnNode(t, [file]);
-const byNode = { host: '127.0.0.1', port: Number((await until(() => /listening (\d+)/.exec(plain.stdout)))[1]) };
-const byRun = await startProgram(t, [file]);
 
 const of = fc.constantFrom;
 const body = [of('text', 'text', 'bytes', 'empty', 'view', 'large'), of('utf8', 'latin1', 'utf16le')];
@@ -56,17 +51,24 @@ async function transcript(where, asker, all, firstId) {
   return { bytes, logs };
 }
 
-const askers = [await connect(t, byNode), await connect(t, byRun)];
-let nextId = 0;
-await holds(t, 250, [fc.array(requests, { minLength: 1, maxLength: 3 })], async (all) => {
-  const firstId = (nextId += all.length + 3);
-  const [expected, actual] = await Promise.all(
-    [byNode, byRun].map((where, at) => transcript(where, askers[at], all, firstId)),
-  );
-  if (!isDeepStrictEqual(actual, expected))
-    throw new Error(JSON.stringify({ expected, actual }).replace(/(x|x\\u0000){50,}/g, '…'));
-});
+t.test('random calls, with the shortcuts on', async (t) => {
+  const file = programFile('scripted.cjs');
+  const plain = spawnNode(t, [file]);
+  const byNode = { host: '127.0.0.1', port: Number((await until(() => /listening (\d+)/.exec(plain.stdout)))[1]) };
+  const byRun = await startProgram(t, [file]);
 
-const counts = (await request(byRun, '/counts')).json;
-for (const [name, count] of Object.entries(counts))
-  t.ok(count > 100, `${count} requests took the shortcut for ${name}`);
+  const askers = [await connect(t, byNode), await connect(t, byRun)];
+  let nextId = 0;
+  await holds(t, 250, [fc.array(requests, { minLength: 1, maxLength: 3 })], async (all) => {
+    const firstId = (nextId += all.length + 3);
+    const [expected, actual] = await Promise.all(
+      [byNode, byRun].map((where, at) => transcript(where, askers[at], all, firstId)),
+    );
+    assert.deepEqual(actual.logs, expected.logs);
+    assert.ok(actual.bytes === expected.bytes, 'the bytes differ');
+  });
+
+  const counts = (await request(byRun, '/counts')).json;
+  for (const [name, count] of Object.entries(counts))
+    t.ok(count > 100, `${count} requests took the shortcut for ${name}`);
+});

@@ -23,8 +23,9 @@ function play(steps, req, res, note) {
     end: (body, encoding) => res.end(BODIES[body], encoding, done('end')).writableEnded,
     cork: () => res.cork(),
     uncork: () => res.uncork(),
-    resume: () => req.resume().readableFlowing,
-    pause: () => req.pause().readableFlowing,
+    // Not with the stream's state: an unread request ends a few ticks later than under Node, as the manual says.
+    resume: () => void req.resume(),
+    pause: () => void req.pause(),
     headers: () => JSON.stringify([req.headers, req.rawHeaders, req.headersDistinct.host]),
     listen: (of, index) => void both[of].on(EVENTS[of][index], () => note(`${of} ${EVENTS[of][index]}`)),
     look: () => [res.writableLength, res.writableFinished, res.headersSent, socket.writableCorked].join(),
