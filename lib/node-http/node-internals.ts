@@ -55,6 +55,7 @@ export interface NodeParser {
   constructor: Record<'kOnHeadersComplete' | 'kOnBody' | 'kOnMessageComplete', number>;
   incoming: IncomingMessage | null;
   maxHeaderPairs: number;
+  socket: unknown;
   onIncoming(req: IncomingMessage, keepAlive: boolean): number;
   execute(bytes: Buffer): number | Error;
   finish(): Error | undefined;

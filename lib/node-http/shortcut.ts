@@ -3,7 +3,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { IncomingMessage, maxHeaderSize } from 'node:http';
 import type { PortLink } from '../bridge/run.js';
-import type { NodeParser, NodeSocket } from './node-internals.js';
+import type { NodeParser, NodeServer, NodeSocket } from './node-internals.js';
 import { type PlainHead, readPlainHead } from './plain-request.js';
 import { shortcuts } from './shortcut-counts.js';
 import { expectNoReader } from './unread-request.js';
@@ -30,11 +30,38 @@ export function giveHeaders(req: IncomingMessage, isNodes: boolean): void {
   req.headers = headers;
 }
 
+/** The parser whose request's listeners are being called. */
+let emitting: NodeParser | undefined;
+const guarded = new WeakSet<NodeServer>();
+
+/** That parser has not seen the request, so a `close()` in a listener would take its connection for idle. */
+function spareFromClose(server: NodeServer): void {
+  if (guarded.has(server)) return;
+  guarded.add(server);
+  const own = Object.hasOwn(server, 'closeIdleConnections') ? server.closeIdleConnections : undefined;
+  function value(this: NodeServer): void {
+    const parser: { socket?: unknown } = emitting ?? {};
+    const { socket } = parser;
+    parser.socket = { destroy() {} };
+    try {
+      (own ?? (Object.getPrototypeOf(this) as NodeServer).closeIdleConnections).call(this);
+    } finally {
+      parser.socket = socket;
+    }
+  }
+  Object.defineProperty(server, 'closeIdleConnections', { value, writable: true, configurable: true });
+}
+
 function emitRequest(parser: NodeParser, head: PlainHead, body: Buffer | undefined): void {
   const { kOnHeadersComplete, kOnBody, kOnMessageComplete } = parser.constructor;
   // Past maxHeadersCount, Node leaves headers out.
   byKey = parser.maxHeaderPairs <= 0 || head.headers.length <= parser.maxHeaderPairs ? head.byKey : undefined;
-  parser[kOnHeadersComplete](1, 1, head.headers, head.method, head.url, undefined, undefined, false, true);
+  emitting = parser;
+  try {
+    parser[kOnHeadersComplete](1, 1, head.headers, head.method, head.url, undefined, undefined, false, true);
+  } finally {
+    emitting = undefined;
+  }
   if (body) parser[kOnBody](body);
   else expectNoReader(parser.incoming);
   parser[kOnMessageComplete]();
@@ -61,6 +88,7 @@ export class Shortcut {
     private readonly socket: NodeSocket,
     private readonly parser: NodeParser,
   ) {
+    spareFromClose(socket.server);
     this.mostBytes = Math.min(MOST_HEAD_BYTES, socket.server.maxHeaderSize || maxHeaderSize);
   }
 

@@ -47,7 +47,7 @@ export class Relay implements ReplySource {
     if (this.socket.loopContinues && (res as Response | undefined)?._expect_continue && isInterim(bytes, '100')) return;
     const isNodes = this.overHttp2 || (res as Response | undefined)?._headerSent || isInterim(bytes, '1');
     try {
-      if (reply.unbegun && !isNodes) reply.writeRaw(bytes, this.status);
+      if (reply.unbegun && !reply.midHead && !isNodes) reply.writeRaw(bytes, this.status);
       else reply.write(bytes, lasting);
     } catch (error) {
       // Node has accepted the head, so the program expects no exception.

@@ -58,6 +58,10 @@ export class Reply {
     return this.state === 'head';
   }
 
+  get midHead(): boolean {
+    return this.text !== '';
+  }
+
   get over(): boolean {
     return this.state === 'over';
   }

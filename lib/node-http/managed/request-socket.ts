@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { constants } from 'node:os';
 import type { Description } from '../../bridge/run.js';
 import { statusOf } from '../../errors.js';
+import { report } from '../../report.js';
 import { setImmediate } from '../../timers.js';
 import { accept, type Target } from '../announce.js';
 import { type HandleLink, type HandleOwner, LoopHandle, stagedOutput } from '../handle.js';
@@ -16,6 +17,13 @@ import { inputOfText, type LateBody } from './request.js';
 const { EAGAIN, ECONNRESET } = constants.errno;
 /** How long a program has to read the rest of a body, once it has replied and its client has gone. */
 const LEFT_BODY_MS = 60_000;
+
+let hasReported = false;
+
+function reportStrayWrite(): void {
+  if (!hasReported) report('the loop has this connection, so what is written to its socket outside a reply is dropped');
+  hasReported = true;
+}
 
 /** The connection that a socket stands for. */
 export interface SocketOwner {
@@ -177,6 +185,7 @@ export class RequestSocket implements HandleOwner {
     const res = this.socket._httpMessage ?? undefined;
     this.link.takenBytes = more?.length ?? 0;
     const relay = this.relays.find((each) => each.req === res?.req);
+    if (!relay && !res && this.state === 'open') reportStrayWrite();
     if (!relay) return 0;
     if (stagedBytes > 0) relay.write(res, this.link.output.subarray(0, stagedBytes), false);
     if (more) relay.write(res, Buffer.from(more.buffer, more.byteOffset, more.length), true);
