@@ -38,6 +38,8 @@ function constructorOf(base: object, prototype: object, loose: boolean): Initial
     delete this[kFirst];
   }
   Made.prototype = prototype;
+  // V8 sizes an object by its constructor and that one's parents. One that is too small becomes a dictionary.
+  Object.setPrototypeOf(Made, base);
   return Made as Initializer;
 }
 

@@ -6,6 +6,7 @@ import type { Callback, LoopHandle, Piece } from './handle.js';
 import { HeldWrites, type WritableState } from './held-writes.js';
 import type { NodeServer, NodeSocket, StreamHandle } from './node-internals.js';
 import { onReply } from './requests.js';
+import { setHeadersCheaply } from './set-header.js';
 import { endUnreadRequestsCheaply } from './unread-request.js';
 import { clearTimeout, setTimeout } from '../timers.js';
 
@@ -175,6 +176,7 @@ Object.defineProperties(LoopSocket.prototype, {
   },
 });
 
+setHeadersCheaply();
 endUnreadRequestsCheaply((socket) => handleOf(socket) !== undefined);
 
 /** A bare `end()` does nothing if `asked` returns true. An own method would give the socket another hidden class. */

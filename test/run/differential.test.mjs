@@ -12,7 +12,11 @@ const step = fc.oneof(
   fc.tuple(of('flush', 'cork', 'uncork', 'resume', 'pause', 'headers', 'look', 'count', 'tick', 'turn', 'finish')),
   fc.tuple(of('look', 'tick', 'finish')),
   fc.tuple(of('write', 'end', 'end'), ...body),
-  fc.tuple(of('header'), of('X-A', 'Set-Cookie', 'bad name')),
+  fc.tuple(
+    of('header', 'header', 'remove'),
+    of('X-A', 'x-a', 'Set-Cookie', 'constructor', 'bad name'),
+    of('v', 7, ['a', 'b'], 'a\nb'),
+  ),
   fc.tuple(of('head'), of(200, 204, 304, 404)),
   fc.tuple(of('listen'), of('req', 'res'), of(0, 1, 2, 3)),
   fc.tuple(of('patch'), of('res'), of('write', 'end', 'writeHead', 'emit')),

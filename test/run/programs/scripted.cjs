@@ -16,7 +16,8 @@ function play(steps, req, res, note) {
   const both = { req, res, socket };
   const done = (name) => (error) => note(`${name} called back ${error?.code}`);
   const actions = {
-    header: (name) => res.setHeader(name, 'value').statusCode,
+    header: (name, value) => JSON.stringify(res.setHeader(name, value).getHeaders()),
+    remove: (name) => res.removeHeader(name),
     head: (status) => res.writeHead(status, { 'X-Given': 'a' }).statusCode,
     flush: () => res.flushHeaders(),
     write: (body, encoding) => res.write(BODIES[body], encoding, done('write')),
