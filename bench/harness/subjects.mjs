@@ -65,7 +65,7 @@ export function bun(file, { args = [], ...more } = {}) {
 /** @type {typeof node} */
 export function deno(file, { args = [], ...more } = {}) {
   const binary = inBench(`node_modules/@deno/linux-${process.arch}-glibc/deno`);
-  const flags = ['--no-config', '--allow-all'];
+  const flags = ['--no-lock', '--allow-all'];
   return {
     command: () => [binary, 'run', ...flags, inBench(file), ...args],
     env: { DENO_NO_UPDATE_CHECK: '1' },

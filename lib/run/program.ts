@@ -1,5 +1,6 @@
 // `pentaloop run`: this process becomes the program's first copy. Little is loaded before the program is.
 import type Cluster from 'node:cluster';
+import { executionAsyncResource } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import { addCheckpoints } from '../monitoring/checkpoints.js';
 import type * as Profile from '../monitoring/profile.js';
@@ -54,6 +55,16 @@ function followCluster(program: Program, onWorker: () => void): void {
   });
 }
 
+/**
+ * A full collection while no tick waits frees the hidden classes of Node's tick objects. V8 then gives up on that literal
+ * for good, and each nextTick() costs several times as much. One tick that is kept alive keeps them.
+ */
+function keepTicksQuick(): void {
+  process.nextTick(() => keptTicks.push(executionAsyncResource()));
+}
+
+const keptTicks: object[] = [];
+
 /** What every copy does. `copy` is asked for when the program first listens. */
 export function prepareCopy(program: Program, workerId: number, copy: () => Copy, onWorker = (): void => {}): void {
   process.env.PENTALOOP_WORKER_ID = String(workerId);
@@ -63,6 +74,7 @@ export function prepareCopy(program: Program, workerId: number, copy: () => Copy
   if (program.watchList !== undefined) track().trackLoads(program.watchList);
   if (workerId > 0 && clusterId !== undefined) inCluster().poseAsWorker(clusterId);
   if (workerId === 0) followCluster(program, onWorker);
+  keepTicksQuick();
   noteSecureContexts();
   interceptListen((server, args, bind) => copy().listen(server, args, bind));
 }

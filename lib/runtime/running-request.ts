@@ -28,7 +28,7 @@ let live: Followed | undefined;
 let claimant: Followed | undefined;
 
 /** Set by what serves the thread's requests. `onFollow` is for one that calls `enter` only when it has to. */
-export const server: { onSwitch?: OnSwitch; onFollow?(on: boolean): void } = {};
+export const server: { following: boolean; onSwitch?: OnSwitch; onFollow?(on: boolean): void } = { following: false };
 
 function switchTo(next: Followed | undefined): void {
   const previous = running;
@@ -84,11 +84,13 @@ export function followRequests(onSwitch?: OnSwitch): () => void {
   const follower = { onSwitch };
   if (followers.add(follower).size === 1) {
     enableOwnHook(hook);
+    server.following = true;
     server.onFollow?.(true);
   }
   return () => {
     if (!followers.delete(follower) || followers.size > 0) return;
     hook.disable();
+    server.following = false;
     server.onFollow?.(false);
     outer.length = 0;
     running = live = undefined;

@@ -11,6 +11,8 @@ export const LONG_MS = 2;
 /** Asking for the idle time costs more than the clock does. Within this time, the thread cannot have slept longer. */
 const IDLE_READ_MS = 0.05;
 const NOBODY = -1;
+// V8 folds a module's own constants into the code, and loads an import each time.
+const thread = server;
 
 /** A reply that follows a longer stretch may well be that of a request which was kept waiting. */
 const LONGEST_GUESS_MS = 50;
@@ -81,9 +83,9 @@ export class Stopwatch {
   lap(): void {
     const { running, tracing } = this;
     const ms = this.read();
-    this.charge(running === NOBODY ? runningRequest()?.route : running, ms);
+    this.charge(running === NOBODY && thread.following ? runningRequest()?.route : running, ms);
     if (running !== NOBODY) {
-      leave();
+      if (thread.following) leave();
       this.running = NOBODY;
       tracing?.end();
     }
@@ -119,7 +121,7 @@ export class Stopwatch {
   private call(request: Timed): void {
     if (request.route === NOBODY) return;
     this.running = this.last = request.route;
-    enter(request);
+    if (thread.following) enter(request);
   }
 
   private onSwitch(from: Timed | undefined): void {
