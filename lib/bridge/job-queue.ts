@@ -6,6 +6,8 @@ export interface QueueReader {
   wait(): void;
   /** The descriptor of the oldest job, or -1 if another process has been quicker. */
   take(): number;
+  /** From then on, `wait()` does not keep the process alive. */
+  unref(): void;
   close(): void;
 }
 

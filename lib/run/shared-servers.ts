@@ -118,7 +118,7 @@ export class SharedServers implements Servers {
     if (type !== 'lacks' || !unclaimed || shared.takers) return;
     const name = address ? `port ${address.port}` : shared.server.address();
     report('no extra copy has opened %s, so the first copy runs its offloaded requests until one does', name);
-    shared.takers = this.queues.get(key)?.map(([, read]) => new Taker(read, unclaimed, false));
+    shared.takers = this.queues.get(key)?.map(([, read]) => new Taker(read, unclaimed, false).unref());
   }
 
   private leaveToExtras(shared: Shared): void {

@@ -52,6 +52,7 @@ Napi::Value openQueueReader(Info info) {
   Napi::Object object = Napi::Object::New(info.Env());
   defineMethod(object, "wait", reader, [](QueueReader& self, Info) { self.wait(); });
   defineMethod(object, "take", reader, [](QueueReader& self, Info call) { return numberFor(call, self.take()); });
+  defineMethod(object, "unref", reader, [](QueueReader& self, Info) { self.unref(); });
   defineMethod(object, "close", reader, [](QueueReader& self, Info) { self.close(); });
   return object;
 }

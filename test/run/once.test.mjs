@@ -314,6 +314,17 @@ t.test('the first copy runs the offloaded requests of a server that no extra cop
   t.equal(await server.far('copy'), '0');
 });
 
+t.test(
+  'an unreferenced server lets the program end, also while the first copy takes its offloaded requests',
+  async (t) => {
+    const server = await start(t, `if (copy === '0') listen();`);
+    t.equal(await server.far('copy'), '0');
+    await server.far('void server.unref().closeAllConnections()').catch(() => {});
+    await until(() => server.child.exitCode !== null);
+    t.equal(server.child.exitCode, 0);
+  },
+);
+
 t.test('an added copy with a WebSocket goes on serving, and keeps no other from retiring', async (t) => {
   const files = {
     'clock.cjs': `const { hrtime } = process; globalThis.ahead = 0;

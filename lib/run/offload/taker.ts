@@ -62,6 +62,12 @@ export class Taker {
     this.reader.wait();
   }
 
+  /** For the first copy, where it is the program's server that keeps the process alive. */
+  unref(): this {
+    this.reader.unref();
+    return this;
+  }
+
   close(): void {
     this.reader.close();
   }
