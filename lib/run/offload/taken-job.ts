@@ -84,8 +84,11 @@ export class TakenJob implements HandleOwner {
 
   onTimeout(): void {
     const heard = [this.res, this.res?.req].some((message) => message && message.listenerCount('timeout') > 0);
-    if (this.finished) this.close();
-    else this.tell({ type: 'timeout', heard });
+    if (this.finished) return this.close();
+    // The socket's other `timeout` listeners run first: under Node they come before its `close`.
+    this.ipc.socket.cork();
+    process.nextTick(() => this.ipc.socket.uncork());
+    this.tell({ type: 'timeout', heard });
   }
 
   private onMessage(message: ToHandler): void {
