@@ -71,10 +71,10 @@ await eachModel(t, async (t, { model, options, asymmetric, pooled }) => {
   await checkFormat(t, server);
   t.match(await get(server, '/readyz?from=probe'), { status: 200, text: 'ready' });
 
-  // The kernel may give several in a row to one worker.
+  // The kernel may give several in a row to one worker, and the pool of `auto` may take one more.
   const stuck = [];
   await until(() => {
-    if (journal.all('stuck').length === workers) return true;
+    if (journal.all('stuck').length >= workers) return true;
     if (stuck.length < 50) stuck.push(outcome(request(server, '/stuck')));
   });
   t.match(await get(server, '/healthz'), { status: 200, text: 'ok' });
