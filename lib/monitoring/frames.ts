@@ -35,6 +35,9 @@ const OWN_FOLDER = join(__dirname, '..', sep);
 const DEMO_FOLDER = join(OWN_FOLDER, 'cli', sep);
 const MAX_CACHED_MAPS = 256;
 
+/** Servers that share the calling thread differ in the descriptor of their counters. */
+export const probeKey = (counters: number): string => `pentaloop.probe.${counters}`;
+
 export const pathOf = (file: string): string => (file.startsWith('file:///') ? fileURLToPath(file) : file);
 
 export function mapFrame(frame: Frame, map: SourceMap): Frame {

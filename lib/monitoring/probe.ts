@@ -5,8 +5,7 @@ import { followUp } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
 import type { Diagnosis } from './diagnosis.js';
-import { type Finding, type Frame, isOfApp, mapFrame, type Sample } from './frames.js';
-import { probeKey } from './probe-key.js';
+import { type Finding, type Frame, isOfApp, mapFrame, probeKey, type Sample } from './frames.js';
 import { isInspecting } from './inspect.js';
 import { partsOf } from './patterns.js';
 

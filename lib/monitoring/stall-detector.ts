@@ -8,8 +8,7 @@ import type { Stall } from '../types/server.js';
 import type { ServeOptions } from '../types/options.js';
 import { adviceFor, type Setting } from './advice.js';
 import { evaluateIn } from './evaluate.js';
-import { type Finding, locationOf, type Sample, SourceMaps, stackOf } from './frames.js';
-import { probeKey } from './probe-key.js';
+import { type Finding, locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
 import { every } from './ticker.js';
 
 /** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */

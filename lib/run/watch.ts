@@ -1,11 +1,10 @@
 // A copy's side of being watched: its counters, and the thread that reports its stalls and serves the admin port.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage } from 'node:http';
-import { clearTimeout, setImmediate, setTimeout } from '../timers.js';
+import { clearTimeout, setTimeout } from '../timers.js';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
 import type { Copies } from '../monitoring/advice.js';
-import { probeKey } from '../monitoring/probe-key.js';
 import type * as Probe from '../monitoring/probe.js';
 import type * as Sources from '../monitoring/source.js';
 import type * as Watcher from '../monitoring/watcher-thread.js';
@@ -37,11 +36,8 @@ export class Watch {
   readonly block: number;
   private thread: Watcher.WatcherThread | undefined;
   private started = false;
-  private hasGivenUp = false;
   private knownSource: Sources.Source | undefined;
   private knownRequests: StallRoutes.CopyRequests | undefined;
-  /** The requests that have come before it. */
-  private readonly early: [IncomingMessage, object][] = [];
   private figures: Routes.RouteFigures | undefined;
 
   constructor(readonly spec: WatchSpec) {
@@ -100,18 +96,12 @@ export class Watch {
     if (pins.length > 0) requests.diagnosis.watchOffloaded(pins, counters.cell(this.block, 'beat'));
     const { server } = require('../runtime/running-request.js') as typeof Running;
     if (!this.countsRoutes) server.onFollow = (on) => this.turnFigures(on);
-    this.knownRequests = requests;
-    for (const [request, server] of this.early.splice(0)) requests.onRequest(request, server);
-    return requests;
+    return (this.knownRequests = requests);
   }
 
   private noteRequests(): void {
-    const { stallMs, pins } = this.spec.program;
-    const mayWait = stallMs > 0 && pins.length === 0 && !this.countsRoutes;
     const note = (message: unknown): void => {
       const { request, server } = message as { request: IncomingMessage; server: object };
-      // The diagnosis takes some tens of milliseconds to set up, which a program's first reply need not wait for.
-      if (!this.knownRequests && mayWait && !this.hasGivenUp) return void this.early.push([request, server]);
       try {
         this.requests.onRequest(request, server);
       } catch {
@@ -144,32 +134,17 @@ export class Watch {
     const copies: Copies = { spread: firstExtra, sticky: options.sticky !== undefined };
     const moved = workerId >= firstExtra;
     const worker = { block: this.block, context, stallMs, copies, moved, stallFormat: options.stallFormat };
-    const key = Symbol.for(probeKey(this.counters));
-    const attempt = (step: () => void): void => {
-      try {
-        step();
-      } catch (error) {
-        // After setuid, this package's files may be out of reach. The program must go on.
-        if (!this.hasGivenUp) report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);
-        this.hasGivenUp = true;
-      }
-    };
-    const installProbe = (): unknown => {
-      const beats = new Counters(this.counters).cell(this.block, 'beat');
-      // What this takes on a slow machine is no stall of the program's.
-      Object.defineProperty(globalThis, key, { value: { sample: () => void beats[0]++ }, configurable: true });
-      attempt(() => {
-        (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
-      });
-      return Reflect.get(globalThis, key);
-    };
     const begin = (): void => {
       clearTimeout(timer);
       unsubscribe(REQUEST_START, begin);
-      // In the next turn, or sooner if this one stalls.
-      Object.defineProperty(globalThis, key, { get: installProbe, configurable: true });
-      setImmediate(() => Reflect.get(globalThis, key)).unref();
-      attempt(() => this.watcher.send({ type: 'watch', worker }));
+      try {
+        const beats = new Counters(this.counters).cell(this.block, 'beat');
+        (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
+        this.watcher.send({ type: 'watch', worker });
+      } catch (error) {
+        // After setuid, this package's files may be out of reach. The program must go on.
+        report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);
+      }
     };
     const timer = setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();
     // That request may be the one that stalls, and then no timer fires.
