@@ -1,10 +1,18 @@
 // The flags and the help of run, serve and stage, from the table of options.
-import { parseArgs, type ParseArgsConfig } from 'node:util';
+import type { ParseArgsConfig } from 'node:util';
 import { invalidOption } from '../rules.js';
 import { type Command, OPTIONS, refusal } from '../supervisor/options.js';
 import type { ServeOptions } from '../types/options.js';
 import type * as Config from './config.js';
 import { flagLength, isNodeFlag } from './node-flags.js';
+import { parseFlags } from './parse-flags.js';
+
+export interface Help {
+  /** The examples, and then what the command does. */
+  text: string;
+  /** The flags that `--help` has room for. `--help-all` has the rest. */
+  common: string[];
+}
 
 export interface CommandLine {
   /** Those of the flags, over those of the config file. They are not checked yet. */
@@ -23,6 +31,7 @@ const FLAGS = Object.entries(OPTIONS).flatMap(([option, [, uses, usage, help]]) 
 const options: NonNullable<ParseArgsConfig['options']> = {
   config: { type: 'string' },
   help: { type: 'boolean', short: 'h' },
+  'help-all': { type: 'boolean' },
 };
 for (const { name, value, multiple } of FLAGS) options[name] = { type: value ? 'string' : 'boolean', multiple };
 
@@ -55,18 +64,30 @@ export function splitRunLine(args: string[]): { own: string[]; flags: string[]; 
   return { own, flags, command };
 }
 
-function helpOf(command: Command): string {
-  const lines = FLAGS.filter(({ uses }) => uses[command] === true).map(
-    ({ name, value = '', help, multiple }) =>
-      `  --${`${name} ${value}`.padEnd(19)}${help}${multiple ? '; may be repeated' : ''}\n`,
-  );
-  return `${lines.join('')}  --config FILE        JSON with these options and more; flags beat it`;
+const helpLine = (flag: string, help = ''): string => `  --${flag.padEnd(19)}${help}`;
+
+/** The options that only a config file can set, in lines that fit a terminal. */
+function withoutFlag(command: Command): string {
+  const names = Object.entries(OPTIONS)
+    .filter(([, [check, uses, flag]]) => check && uses[command] === true && !flag)
+    .map(([name]) => name);
+  return names.join(', ').replace(/(.{1,96})(?: |$)/g, '  $1\n');
 }
 
-/** Undefined if help was asked for. It is printed below `usage`. */
-export function readCommandLine(command: Command, usage: string, args: string[]): CommandLine | undefined {
-  const { values: flags, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (flags.help) return void console.log('%s\n\n%s', usage, helpOf(command));
+function helpOf(command: Command, { text, common }: Help, all: boolean): string {
+  const lines = FLAGS.filter(({ name, uses }) => uses[command] === true && (all || common.includes(name))).map(
+    ({ name, value = '', help, multiple }) => helpLine(`${name} ${value}`, multiple ? `${help}; repeatable` : help),
+  );
+  lines.push(helpLine('config FILE', 'read options from a JSON file; flags override it'));
+  if (all) lines.push(`\nAlso in the config file:\n${withoutFlag(command)}`, 'docs/configuration.md explains each.');
+  else lines.push(helpLine('help-all', 'show every option'));
+  return [text, '', ...lines].join('\n');
+}
+
+/** Undefined if help was asked for, which has then been printed. */
+export function readCommandLine(command: Command, help: Help, args: string[]): CommandLine | undefined {
+  const { values: flags, positionals } = parseFlags(args, options, `pentaloop ${command} --help-all`);
+  if (flags.help || flags['help-all']) return void console.log('%s', helpOf(command, help, 'help-all' in flags));
   const merged: Record<string, unknown> =
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- a program without a file does not wait for it
     typeof flags.config === 'string' ? (require('./config.js') as typeof Config).readConfig(flags.config) : {};
@@ -75,6 +96,10 @@ export function readCommandLine(command: Command, usage: string, args: string[])
     if (uses[command] !== true) throw refusal(command, `--${name}`, uses[command]);
     const [key, member] = option.split('.') as [string, string?];
     const given = READERS[value ?? '']?.(flags[name] as never) ?? flags[name];
+    if (value === 'SIZE' && typeof given === 'string')
+      throw invalidOption(`--${name} takes a size, such as 200M or 1G`);
+    if (value === 'ROUTE' && (given as string[]).some((route) => /^[A-Z]+$/.test(route)))
+      throw invalidOption(`Put the method and the path of a route in one pair of quotes: --${name} 'GET /reports/*'`);
     if (member) merged[key] = { ...(merged[key] as object), [member]: given };
     // A switch leaves what the file says in more detail, such as the folder of cpuProf.
     else merged[key] = given === true ? merged[key] || true : given;

@@ -14,6 +14,8 @@ function readText(file: string): string {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     if (file.trimStart().startsWith('{')) throw invalidOption('--config takes the name of a file, not JSON');
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT')
+      throw invalidOption(`There is no config file ${file}. Create it, or correct the path after --config`);
     throw invalidOption(`The config file ${file} cannot be read as UTF-8: ${(error as Error).message}`);
   }
 }

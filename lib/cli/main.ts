@@ -6,16 +6,21 @@ import { checkNodeVersion } from '../node-version.js';
 import { report } from '../report.js';
 import { withoutSecrets, withoutUrlCredentials } from '../secrets.js';
 
-const HELP = `Usage: pentaloop <command> [options]
+const HELP = `Examples:
+  pentaloop run server.js                               run it, and report what blocks it
+  pentaloop run --offload 'GET /reports/*' server.js    move slow requests out of the way
+  pentaloop run --supervise server.js                   restart it after a crash; allow reloads
 
-  run <script>    run any Node server as it is, faster and watched
-  serve <app>     serve an app under one of six models
+Usage: pentaloop <command> [options]
+
+  run <script>    run a Node server that listens by itself, unchanged
+  serve <app>     serve an app that a module exports
+  reload PID      deploy new code beside the old, without dropping a request
+  restart PID     the same, but the old code ends first
+  compare <app>   measure which server model suits an app
   stage <app>     run stages of an app for servers on other machines
-  compare <app>   measure which model suits an app
-  reload PID      have a server take up new code, beside the old
-  restart PID     the same, after the old code has ended
 
-Each command has --help.`;
+Each command has --help. To get started, read docs/guide.md in this package.`;
 
 /** Mistakes in what was asked, which a stack would not help to find. */
 const USAGE_ERROR = /^ERR_(INVALID_OPTION|PARSE_ARGS_)/;
@@ -24,6 +29,7 @@ const PLAIN_ERROR =
 
 async function run([command, ...args]: string[]): Promise<number | undefined> {
   checkNodeVersion();
+  if (command === 'help' && args.length > 0 && args[0] !== 'help') return run([args[0], '--help']);
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would delay the program's start
   if (command === 'run') return (require('./run.js') as typeof import('./run.js')).runCommand(args);
   if (process.pid === 1 && (command === 'serve' || command === 'stage'))
@@ -43,10 +49,15 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
     console.log(HELP);
     return 0;
   }
-  console.error(
-    command === undefined ? HELP : `pentaloop: there is no command "${withoutSecrets(command)}"\n\n${HELP}`,
-  );
+  if (command === undefined) console.error(HELP);
+  else report('There is no command "%s". %s', withoutSecrets(command), await adviceFor(command));
   return 2;
+}
+
+async function adviceFor(command: string): Promise<string> {
+  if (/\.[cm]?[jt]sx?$/.test(command)) return `To run that script: pentaloop run ${withoutSecrets(command)}`;
+  const meant = (await import('./parse-flags.js')).closest(command, HELP.match(/(?<=^ {2})(?!pentaloop)\w+/gm) ?? []);
+  return meant ? `Did you mean ${meant}?` : 'See `pentaloop --help`';
 }
 
 function explain(error: NodeJS.ErrnoException): number {

@@ -2,14 +2,16 @@
 import { askServer } from '../monitoring/control.js';
 import { invalidOption } from '../rules.js';
 
-const USAGE = `Usage: pentaloop reload PID
+const USAGE = `Examples:
+  pentaloop reload 4242     start the new code beside the old, and switch once it is ready
+  pentaloop restart 4242    end the old code first, for a program that holds a lock; requests wait
+
+Usage: pentaloop reload PID
        pentaloop restart PID
 
-reload starts the new release beside the old one, which serves until the new one is ready. restart ends the old one
-first, and requests wait: it is for a program that holds a lock.
-
-PID is that of pentaloop serve or pentaloop run --supervise. Both commands return when the new release serves. If it
-cannot, they print its error and exit with 1, and the old release goes on.`;
+PID is the process of pentaloop serve or pentaloop run --supervise.
+Both commands return when the new code serves. If it cannot start, they print its error and exit
+with 1, and the old code goes on serving.`;
 
 export async function replaceCommand(name: 'reload' | 'restart', args: string[]): Promise<number> {
   if (args.includes('--help') || args.includes('-h')) console.log(USAGE);

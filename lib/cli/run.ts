@@ -1,4 +1,5 @@
 import type * as V8 from 'node:v8';
+import { report } from '../report.js';
 import { invalidOption } from '../rules.js';
 import { programOf, type RunOptions } from '../run/options.js';
 import type * as Launched from '../run/launch/launch.js';
@@ -8,15 +9,19 @@ import type * as CommandLine from './command-line.js';
 import type * as Launch from './launch.js';
 import type * as Supervise from './supervise.js';
 
-const USAGE = `Usage: pentaloop run [options] [node's flags] <script> [args...]
-       pentaloop run [options] <command> [args...]
+const HELP: CommandLine.Help = {
+  text: `Examples:
+  pentaloop run server.js                               run it, and report what blocks it
+  pentaloop run --offload 'GET /reports/*' server.js    move slow requests out of the way
+  pentaloop run --supervise --env-file=.env server.js   restart it after a crash; allow reloads
+  pentaloop run npm start                               keep the command that starts it today
 
-Runs a Node program as \`node\` does, with its HTTP servers on the native loop, and reports what stalls it.
-<script> is JavaScript, TypeScript, or a package's command such as next. Options end there.
-<command> is what starts the program today, such as npm start, tsx app.ts or node --env-file=.env app.js.
+Usage: pentaloop run [options] [node's flags] <script or command> [args...]
 
-There is one copy of the program, or one for each usable CPU if an option needs more. The models symped and mp spread
-connections, and amped and seda requests. auto offloads slow routes, if the program keeps no state in memory.`;
+Runs a Node server unchanged, in JavaScript or TypeScript. Options go before the script.
+--offload and --workers start more copies of it, and each copy has its own variables.`,
+  common: ['workers', 'offload', 'sticky', 'admin-port', 'supervise', 'watch', 'static', 'cache'],
+};
 
 /* eslint-disable @typescript-eslint/no-require-imports -- each is loaded when it is needed. import() would cost a
    program time, and a supervisor memory */
@@ -34,7 +39,7 @@ function readLine(args: string[]): Launch.RunLine | undefined {
   if (!args[0]?.startsWith('-')) return { options: {}, own: [], flags: [], command: args };
   const { splitRunLine, readCommandLine } = commandLine();
   const line = splitRunLine(args);
-  const options = readCommandLine('run', USAGE, line.own)?.options;
+  const options = readCommandLine('run', HELP, line.own)?.options;
   if (options) table().checkOptions(options, 'run');
   return options && { ...line, options };
 }
@@ -54,6 +59,12 @@ function refuseUnsupervised({ timeouts, maxMemoryBytes, waitReady }: RunOptions)
     throw invalidOption(`The option ${name} needs --supervise, since only a supervisor can replace the program`);
 }
 
+/** What follows the script is the script's. Few scripts have a flag of these names, so it was probably meant for us. */
+function noteMisplaced([, ...args]: string[]): void {
+  const flag = args.map((arg) => arg.split('=')[0]).find((name) => name === '--offload' || name === '--supervise');
+  if (flag) report('%s comes after the script, so it goes to the script. If it is for pentaloop, put it before', flag);
+}
+
 /** Has no exit code once the program runs, since that is the program's. */
 export async function runCommand(args: string[]): Promise<number | undefined> {
   if (process.env.PENTALOOP_LAUNCH) return superviseLaunched(args);
@@ -63,7 +74,8 @@ export async function runCommand(args: string[]): Promise<number | undefined> {
   const line = readLine(args);
   if (!line) return 0;
   const { options, flags, command } = line;
-  if (command.length === 0) throw invalidOption('Name a script to run');
+  if (command.length === 0) throw invalidOption('Name a script to run, as in: pentaloop run server.js');
+  noteMisplaced(command);
   if (!options.supervise) refuseUnsupervised(options);
   const isPlain = /\.[cm]?[jt]sx?$/.test(command[0]) && flags.length === 0 && process.pid !== 1;
   const here = isPlain && !(options.supervise && process.send) ? command : launch().startElsewhere(line);

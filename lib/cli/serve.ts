@@ -8,19 +8,28 @@ import { resolveSettings } from '../supervisor/settings.js';
 import { serve } from '../supervisor/supervisor.js';
 import type { ServeOptions } from '../types/options.js';
 import type { Server } from '../types/server.js';
-import { type CommandLine, numeric, readCommandLine } from './command-line.js';
+import { type CommandLine, type Help, numeric, readCommandLine } from './command-line.js';
 import { obeySignals } from './signals.js';
 
-const USAGE = `Usage: pentaloop serve <app> [options]
+const HELP: Help = {
+  text: `Examples:
+  pentaloop serve app.ts --port 8080      serve the app that the module exports
+  pentaloop serve app.ts --model amped    give each request to a worker that is free
+  pentaloop serve --demo                  try it without an app
 
-Serves the default export of a .ts, .mts, .js, .mjs or .cjs module, in one copy unless an option asks for more.
-SIGHUP reloads the app. SIGTERM and SIGINT let requests finish; a second one does not wait.`;
+Usage: pentaloop serve <app> [options]
+
+Serves a module's default export: an Express, Fastify, Koa or Hono app, or one from defineApp().
+For a program that calls listen() itself, use pentaloop run.
+SIGHUP reloads the app. SIGTERM and SIGINT let requests finish, and a second one does not wait.`,
+  common: ['model', 'workers', 'offload', 'host', 'port', 'admin-port', 'watch', 'static', 'cache'],
+};
 
 function optionsFrom({ options, flags, positionals }: CommandLine): ServeOptions {
   const apps = flags.demo ? [join(__dirname, 'demo-app.js'), ...positionals] : positionals;
   if (apps.length > 1) throw invalidOption(`There can be only one app, and ${apps[1]} is a second`);
   const app = apps.at(0) ?? options.app;
-  if (app === undefined) throw invalidOption('Name an app to serve, or try --demo');
+  if (app === undefined) throw invalidOption('Name an app, as in: pentaloop serve app.ts. Or try --demo');
   // A Unix socket in the file gives way to a flag, but not to what a platform puts in every environment.
   if (flags.host !== undefined || flags.port !== undefined) delete options.path;
   const { HOST, PORT } = options.path === undefined ? process.env : ({} as NodeJS.ProcessEnv);
@@ -47,7 +56,7 @@ export async function superviseUntilClosed(
 }
 
 export async function serveCommand(args: string[]): Promise<number> {
-  const commandLine = readCommandLine('serve', USAGE, args);
+  const commandLine = readCommandLine('serve', HELP, args);
   if (!commandLine) return 0;
   const options = optionsFrom(commandLine);
   Listeners.given = givenSockets();

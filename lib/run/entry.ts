@@ -39,7 +39,9 @@ export function resolveEntry(script: string): string {
   for (const folder of script.includes('/') ? [] : binFolders()) {
     if (existsSync(join(folder, script))) return throughShim(resolve(folder, script));
   }
-  throw invalidOption(`There is no script or command ${JSON.stringify(script)}`);
+  throw invalidOption(
+    `There is no script or command ${JSON.stringify(script)}. Check its path from the working directory, or install its package`,
+  );
 }
 
 export function runEntry({ script, args }: Program): void {

@@ -38,10 +38,14 @@ export const isManaged = ({ byRequest, inFront }: CopyPlan): boolean => byReques
 export function planOf(options: RunOptions, cpus: () => number): CopyPlan {
   const { model, workers, offload = [], sticky } = options;
   if (model === 'auto' && sticky !== undefined) {
-    throw invalidOption('The model auto moves routes between copies, so the option sticky needs another');
+    throw invalidOption(
+      'The model auto moves routes between copies, so the option sticky needs another. Leave out --model',
+    );
   }
   if (model === 'sped' && (sticky !== undefined || ((workers ?? 1) > 1 && offload.length === 0))) {
-    throw invalidOption(`The model sped has one copy, so the option ${sticky ? 'sticky' : 'workers'} needs another`);
+    throw invalidOption(
+      `The model sped has one copy, so the option ${sticky ? 'sticky' : 'workers'} needs another. Leave out --model`,
+    );
   }
   const spreads = sticky !== undefined || (model !== undefined && model !== 'sped') || offload.length === 0;
   const spread = spreads ? (workers ?? (sticky !== undefined || (model ?? 'sped') !== 'sped' ? cpus() : 1)) : 1;

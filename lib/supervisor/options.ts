@@ -73,7 +73,8 @@ const data: Rule = (value, name) => {
 
 const admin: Rule = (value, name) => {
   group<AdminOptions>({ port, host: text })(value, name);
-  if ((value as Partial<AdminOptions>).port === undefined) throw invalidOption(`The option ${name}.port is missing`);
+  if ((value as Partial<AdminOptions>).port === undefined)
+    throw invalidOption(`The option ${name}.port is missing. Set it, or give --admin-port`);
 };
 
 const folders = rule(
@@ -100,55 +101,65 @@ const socket = group<SocketOptions>({
 });
 
 export const OPTIONS: Record<keyof ServeOptions | Member | 'admin.port', Row> = {
-  app: [app, NAMED, '--demo', 'a built-in app in place of <app>'],
-  model: [oneOf(MODELS), SERVERS, '--model M', 'sped (default), symped, amped, seda, mp or auto'],
-  workers: [integer(1, 1024), ALL, '--workers N', 'how many copies of the code run, each with its own memory'],
-  offload: [routes, SERVERS, '--offload ROUTE...', "requests like 'GET /reports/*' go to extra copies"],
+  app: [app, NAMED, '--demo', 'serve a built-in app in place of <app>'],
+  model: [oneOf(MODELS), SERVERS, '--model M', 'the server model: sped (default), symped, amped, seda, mp or auto'],
+  workers: [integer(1, 1024), ALL, '--workers N', 'run this many copies of the code, each with its own variables'],
+  offload: [routes, SERVERS, '--offload ROUTE...', "run requests like 'GET /reports/*' in extra copies"],
   inline: [routes, FRONT_APPS],
   sticky: [
     checkSticky,
     SERVERS,
     '--sticky KEY',
-    'keeps each client with its copy: header:NAME, cookie:NAME, query:NAME or ip',
+    'keep a client with one copy, by header:NAME, cookie:NAME, query:NAME or ip',
   ],
-  host: [text, ADDRESS, '--host H', 'default: $HOST, or localhost'],
-  port: [
-    port,
-    SERVERS,
-    '--port N',
-    'serve: default $PORT, or 3000. run: the server that --static and the like are for',
-  ],
+  host: [text, ADDRESS, '--host H', 'the address to listen on (default: $HOST, or localhost)'],
+  port: [port, SERVERS, '--port N', 'default: $PORT, or 3000. Under run, it picks the server for --static etc.'],
   path: [text, ADDRESS],
   data: [data, APPS],
   isolation: [oneOf(['thread', 'process']), APPS],
   accept: [oneOf(['listeners', 'acceptor']), FRONT_APPS],
   pin: [flag, FRONT_APPS],
   admin: [admin, ALL],
-  'admin.port': [undefined, ALL, '--admin-port N', 'health checks and metrics, on 127.0.0.1'],
-  cpuProf: [folder, ALL, '--cpu-prof', 'each copy writes a CPU profile to the working directory as it ends'],
-  stallFormat: [oneOf(['text', 'json']), ALL, '--stall-format F', 'text (default), or json for one line each'],
+  'admin.port': [undefined, ALL, '--admin-port N', 'serve health checks and metrics on this port of 127.0.0.1'],
+  cpuProf: [folder, ALL, '--cpu-prof', 'have each copy write a CPU profile to the working directory as it ends'],
+  stallFormat: [
+    oneOf(['text', 'json']),
+    ALL,
+    '--stall-format F',
+    'stall reports as text (default), or as json with one line each',
+  ],
   timersEverywhere: [
     flag,
     PROGRAMS,
     '--timers-everywhere',
-    "the program's timers run in every copy, not only the first",
+    "run the program's timers in every copy, not only the first",
   ],
-  supervise: [flag, SUPERVISED, '--supervise', 'keeps the ports open across reloads and crashes'],
-  maxMemoryBytes: [integer(MiB, 2 ** 50), SUPERVISED, '--max-memory SIZE', 'replaces a program past a size like 200M'],
-  waitReady: [flag, SUPERVISED, '--wait-ready', "a new release takes over at process.send('ready')"],
-  watch: [flag, SERVERS, '--watch', 'loads the code anew whenever one of its files changes'],
+  supervise: [
+    flag,
+    SUPERVISED,
+    '--supervise',
+    'restart after a crash, and allow pentaloop reload, with the ports open',
+  ],
+  maxMemoryBytes: [
+    integer(MiB, 2 ** 50),
+    SUPERVISED,
+    '--max-memory SIZE',
+    'with --supervise, replace a program that outgrows a size like 200M',
+  ],
+  waitReady: [flag, SUPERVISED, '--wait-ready', "with --supervise, switch to new code only at process.send('ready')"],
+  watch: [flag, SERVERS, '--watch', 'load the code again whenever one of its files changes'],
   schedule: [flag, FRONT_APPS],
   compress: [compress, SERVERS],
-  static: [folders, SERVERS, '--static PATH=DIR...', 'sends the files of a folder, such as /assets=public'],
-  cache: [cache, SERVERS, '--cache', 'answers again with the replies that allow it, without running the app'],
+  static: [folders, SERVERS, '--static PATH=DIR...', 'serve the files of a folder, as in /assets=public'],
+  cache: [cache, SERVERS, '--cache', 'cache the replies whose Cache-Control allows it'],
   proxyProtocol: [flag, SERVERS],
-  http2: [flag, SERVERS, '--http2', 'HTTP/2 by prior knowledge too; with TLS it is on already'],
+  http2: [flag, SERVERS, '--http2', 'also serve HTTP/2 without TLS; with TLS it is on already'],
   shared: [shared, APPS],
   accessLog: [rule('true, false or an object', (value) => typeof value === 'boolean' || isObject(value)), SERVERS],
   broker: [broker, APPS],
   'broker.url': [undefined, APPS, '--broker URL...', 'a NATS server, such as nats://10.0.0.1:4222'],
-  'broker.stages': [undefined, FRONT_APPS, '--remote STAGE...', 'sends this stage to the nodes behind that broker'],
-  'broker.prefix': [undefined, APPS, '--prefix NAME', 'names the app on that broker, whatever its code is'],
+  'broker.stages': [undefined, FRONT_APPS, '--remote STAGE...', 'run this stage on other machines, through the broker'],
+  'broker.prefix': [undefined, APPS, '--prefix NAME', 'name the app on the broker, whatever its code is'],
   limits: [undefined, ALL],
   'limits.headerBytes': [integer(64, 64 * KiB), ALL],
   'limits.bodyBytes': [integer(0, Number.MAX_SAFE_INTEGER), ALL],

@@ -24,7 +24,7 @@ function folderOf([path, dir]: [string, string]): Files['folders'][number] {
   const inner = relative('.', dir);
   const root = resolve((!inner.startsWith('..') && Release.find()?.link) || '.', inner);
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
-    throw invalidOption(`The option static serves ${root}, which is not a directory`);
+    throw invalidOption(`The option static serves ${root}, which is not a directory. Create it, or correct the path`);
   }
   if (/[*?#]|\/\//.test(path)) throw invalidOption(`The option static needs a plain path such as /assets, not ${path}`);
   return { path: routes.canonicalPath(path).replace(/\/$/, ''), root };

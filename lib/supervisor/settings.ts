@@ -70,7 +70,8 @@ function pathOf(url: string): string {
 /** Returns the app's file URL. */
 export function locate(app: string | URL): string {
   const file = app instanceof URL || app.startsWith('file:') ? pathOf(String(app)) : app;
-  if (!existsSync(file) || !statSync(file).isFile()) throw invalidApp(`The app ${file} is not a file`);
+  if (!existsSync(file) || !statSync(file).isFile())
+    throw invalidApp(`The app ${file} is not a file. Give the path of its module, with the extension`);
   return pathToFileURL(file).href;
 }
 

@@ -50,14 +50,14 @@ t.test('each command checks an option, or refuses it with the reason', async (t)
 
 t.test('each command takes a flag and has it in its help, or refuses it with the reason', async (t) => {
   for (const command of COMMANDS) {
-    const { code, stdout } = await runCli(t, [command, '--help']);
+    const { code, stdout } = await runCli(t, [command, '--help-all']);
     t.equal(code, 0);
     for (const { option, member, uses, flag, value } of rows.filter(({ flag }) => flag)) {
       const samples = { N: ['7', 7], SIZE: ['7M', 7 << 20], 'PATH=DIR...': ['/a=b', { '/a': 'b' }] };
       const [typed, given] = samples[value] ?? ['7', !value ? true : value.endsWith('...') ? ['7'] : '7'];
-      const read = () => readCommandLine(command, '', value ? [flag, typed] : [flag]).options[option];
+      const read = () => readCommandLine(command, {}, value ? [flag, typed] : [flag]).options[option];
       const use = uses[command];
-      t.equal(stdout.includes(`\n  ${flag} `), use === true, `${command} --help: ${flag}`);
+      t.equal(stdout.includes(`\n  ${flag} `), use === true, `${command} --help-all: ${flag}`);
       if (use === true) t.strictSame(read(), member ? { [member]: given } : given);
       else t.throws(read, { code: 'ERR_INVALID_OPTION', message: `${command} does not take ${flag}: ${use}` });
     }

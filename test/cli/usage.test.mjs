@@ -4,13 +4,6 @@ import t from 'tap';
 import { request, runCli, startCli } from '../support/index.mjs';
 import { failsWith, project, takenPort } from './fixtures.mjs';
 
-t.test('--help', async (t) => {
-  t.match(await runCli(t, ['--help']), { code: 0, stdout: /\bserve\b/ });
-  const { code, stdout, stderr } = await runCli(t, ['serve', '--help']);
-  t.same([code, stderr], [0, '']);
-  for (const flag of ['--model', '--workers', '--host', '--port', '--config', '--demo']) t.match(stdout, flag);
-});
-
 t.test('--version', async (t) => {
   const { version } = JSON.parse(fs.readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   t.match(await runCli(t, ['--version']), { code: 0, stdout: version });

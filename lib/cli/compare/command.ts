@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { applicationOf } from './apply.js';
 import { compare } from './compare.js';
-import { USAGE, parseCommandLine, type CommandLine } from './flags.js';
+import { HELP, HELP_ALL, parseCommandLine, type CommandLine } from './flags.js';
 import { toHtml } from './html.js';
 import type { AppSubject, ProgramSubject } from './launch.js';
 import { progressOn } from './progress.js';
@@ -33,7 +33,7 @@ function appOf({ values, positionals }: CommandLine): AppSubject {
   const named = [...positionals, ...(values.demo ? [join(__dirname, '../demo-app.js')] : [])];
   if (named.length > 1) throw invalidOption('compare takes one app, or --demo');
   const app = named[0] ?? (given.app as string | undefined);
-  if (!app) throw invalidOption('Name an app, or try --demo');
+  if (!app) throw invalidOption('Name an app, or a server that listens by itself with --program, or try --demo');
   const unused = UNUSED_OPTIONS.filter((name) => name in given);
   warnOfUnused(unused, values.config);
   const used = Object.fromEntries(Object.entries(given).filter(([name]) => !unused.includes(name)));
@@ -49,7 +49,8 @@ function appOf({ values, positionals }: CommandLine): AppSubject {
 }
 
 function programOf({ values, positionals: [name, ...args] }: CommandLine): ProgramSubject {
-  if (name === undefined) throw invalidOption('Name the script of the program');
+  if (name === undefined)
+    throw invalidOption('Name the script of the program, as in: pentaloop compare --program server.js');
   const config = configOf(values.config);
   const given = config?.options ?? {};
   checkOptions(given, 'run');
@@ -61,9 +62,9 @@ function programOf({ values, positionals: [name, ...args] }: CommandLine): Progr
 
 async function run(args: string[], signal: AbortSignal): Promise<number> {
   const commandLine = parseCommandLine(args);
-  const { help, json, html, program } = commandLine.values;
-  if (help) {
-    console.log(USAGE);
+  const { help, 'help-all': all, json, html, program } = commandLine.values;
+  if (help || all) {
+    console.log('%s', all ? HELP_ALL : HELP);
     return 0;
   }
   const subject = program ? programOf(commandLine) : appOf(commandLine);

@@ -1,46 +1,63 @@
 // The command line of `pentaloop compare`.
-import { parseArgs } from 'node:util';
 import { invalidOption } from '../../rules.js';
+import { type Parsed, parseFlags } from '../parse-flags.js';
 
-export const USAGE = `Usage: pentaloop compare <app> [options]
+const INTRODUCTION = `Examples:
+  pentaloop compare app.ts --path /hello/you              measure an app under each server model
+  pentaloop compare --program server.js                   measure a program under node and run
+  pentaloop compare --demo --path 199:/ --path 1:/slow    with one slow request in 200
+
+Usage: pentaloop compare <app> [options]
        pentaloop compare --program <script> [options] [-- args...]
 
-Runs the app under each model, measures it, and recommends one. --demo stands in for <app>.
-A program starts its own HTTP server, on process.env.PORT. It is measured under node and "pentaloop run".
+Puts load on your code under each model, for about a minute, and recommends one.
+A program has to start its own HTTP server, on process.env.PORT.`;
+
+const PATH = '  --path [WEIGHT:]P     a path to request; repeat it for a mix (default /)';
+const CONNECTIONS = '  --connections LIST    such as 8,64,512 (default 64)';
+const MODELS = '  --models LIST         any of mp,sped,symped,amped,seda,auto and node, the baseline; or all';
+const DURATION = '  --duration-ms N       of one measurement (default 1500)';
+const HTML = '  --html FILE           write the report as one page with charts';
+
+export const HELP = [INTRODUCTION, '', PATH, CONNECTIONS, MODELS, DURATION, HTML]
+  .concat('  --help-all            show every option')
+  .join('\n');
+
+export const HELP_ALL = `${INTRODUCTION}
 
 HTTP
-  --path P              a path to ask for; repeat it for a mix, as in --path 199:/ --path 1:/report (default /)
+${PATH}
   --method M            default GET, or POST with --body
-  --header "Name: V"    may be repeated
-  --body TEXT|@FILE
+  --header "Name: V"    repeatable
+  --body TEXT|@FILE     the body of each request
 
 TCP
   --message TEXT|@FILE  sent with the app's framing; TEXT may hold \\r, \\n, \\t, \\0, \\xHH and \\\\
   --reply-end TEXT      what ends a reply, for an app with raw or its own framing
   --reply-bytes N       or how long a reply is
 
-Load (a list, such as 8,64,512, makes a sweep)
-  --connections LIST    default 64
-  --rate LIST           requests per second at which latency is measured (default: from the peak rates)
+Load (every combination of the values in lists is measured)
+${CONNECTIONS}
+  --rate LIST           requests a second at which latency is measured (default: from the peaks)
   --pipeline N          requests in flight on a connection (default 1)
   --timeout-ms N        for a reply (default 10000)
   --client-threads N    default: one for every four CPUs
-  --run COMMAND         an outside client, in place of all of the above; {host}, {port} and {url} are filled in
+  --run COMMAND         use an outside client instead; {host}, {port} and {url} are filled in
 
 Servers
-  --models LIST         default mp,sped,symped,amped,seda,auto; for a program node,sped,symped,amped,auto
-                        node is the baseline without pentaloop, and all names every one
+${MODELS}
+                        (default: all but node; for a program, node,sped,symped,amped,auto)
   --workers LIST        default: each model's own
-  --config FILE         further options, as for "pentaloop serve" or "pentaloop run"
+  --config FILE         further options, as for pentaloop serve or pentaloop run
 
 Method
-  --duration-ms N       of one measurement (default 1500)
+${DURATION}
   --warm-up-ms N        default: the same
   --repeats N           default 3; more tell smaller differences from noise
 
 Output
-  --json FILE
-  --html FILE           one page with charts, which needs nothing else`;
+  --json FILE           write the report as JSON
+${HTML}`;
 
 const text = { type: 'string' } as const;
 const texts = { type: 'string', multiple: true } as const;
@@ -69,17 +86,14 @@ const options = {
   program: { type: 'boolean' },
   demo: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
+  'help-all': { type: 'boolean' },
 } as const;
 
-export type CommandLine = ReturnType<typeof parseArgs<{ options: typeof options; allowPositionals: true }>>;
+export type CommandLine = Parsed<typeof options>;
 export type Flags = CommandLine['values'];
 
 export function parseCommandLine(args: string[]): CommandLine {
-  try {
-    return parseArgs({ args, options, allowPositionals: true });
-  } catch (error) {
-    throw invalidOption((error as Error).message);
-  }
+  return parseFlags(args, options, 'pentaloop compare --help-all');
 }
 
 export function toInteger(flag: string, value: string, min: number, max: number): number {

@@ -62,7 +62,7 @@ function credentialsIn(urls: URL[]): Pick<BrokerOptions, 'user' | 'pass' | 'toke
 }
 
 export function resolveBroker(options: BrokerOptions): BrokerSettings {
-  if (options.url === undefined) throw invalidOption('The option broker.url is missing');
+  if (options.url === undefined) throw invalidOption('The option broker.url is missing. Set it, or give --broker URL');
   const urls = [options.url].flat().map((url) => new URL(url));
   const { tls, credsFile } = resolveTlsFiles(options, '.');
   const { user, pass, token } = (options.user ?? options.token) ? options : credentialsIn(urls);
