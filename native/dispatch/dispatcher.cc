@@ -38,6 +38,8 @@ void Dispatcher::retire(uint32_t block) {
   if (!worker) return;
   worker->retiring = true;
   takeBack(jobs_, *worker, false);
+  // The caller reads from the counters when the worker has claimed what could not be taken back.
+  publish(*worker);
 }
 
 void Dispatcher::retireAll() {

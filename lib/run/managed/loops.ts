@@ -1,9 +1,13 @@
 // Runs the loops of managed mode, each on a native thread: in the first copy, or in the supervisor if there is one.
 // There a loop outlasts the releases, so it keeps its connections, and answers what it can while none runs.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { bus } from '../../bridge/bus.js';
+import { nowMs } from '../../bridge/clock.js';
 import { type LoopManifest, type LoopThread, threads } from '../../bridge/engine.js';
 import { CounterBlocks } from '../../supervisor/counter-blocks.js';
 import type { PortableConfig } from './settings.js';
+
+const QUEUE_CHECK_MS = 2;
 
 /** From a program's first copy, about one of its servers. */
 export type LoopRequest =
@@ -64,14 +68,13 @@ export class Loops {
     if (command.type === 'part' && isLast) this.part(loop, owner);
   }
 
-  /** That release gets no more requests. */
-  retireAll(owner: object): void {
+  /** That release gets no more requests. Resolves once it has begun those that it was given, or at `deadline`. */
+  async retireAll(owner: object, deadline: number): Promise<void> {
+    const ownOf = ({ workers }: Running): Worker[] => workers.filter((worker) => worker.owner === owner);
+    const hasQueue = ({ block }: Worker): boolean => this.blocks.counters.cell(block, 'queued')[0] > 0;
     this.leaving.add(owner);
-    for (const loop of this.running)
-      this.retire(
-        loop,
-        loop.workers.filter((worker) => worker.owner === owner),
-      );
+    for (const loop of this.running) this.retire(loop, ownOf(loop));
+    while (this.running.flatMap(ownOf).some(hasQueue) && nowMs() < deadline) await sleep(QUEUE_CHECK_MS);
   }
 
   /** Its first copy has died, or with `all`, every one. */

@@ -200,11 +200,12 @@ export class ProgramRelease {
   }
 
   private async end(hurried: boolean): Promise<void> {
+    const deadline = nowMs() + this.graceMs;
     // First, so that no request is on its way to a copy that says it has none.
-    this.loops?.retireAll(this);
+    if (this.loops) await this.loops.retireAll(this, deadline);
     for (const { ipc } of this.copies) ipc.send({ type: 'leave', hurried });
     // One that has not listened has no requests, and may be too busy to say so.
-    await this.until(() => this.listenedAt === Infinity || this.allSaid('drained'), this.graceMs);
+    await this.until(() => this.listenedAt === Infinity || this.allSaid('drained'), Math.max(0, deadline - nowMs()));
     this.signal('SIGTERM');
     await this.until(() => this.ending, this.graceMs);
     this.first?.cut();
