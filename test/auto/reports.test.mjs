@@ -8,23 +8,26 @@ eachServer(t, routesApp, { admin: { port: 0 } }, async (t, { server, variant }) 
   const statsOf = (name) => server.stats().routes.find(({ route }) => route === name);
   const targets = ['/reports/a?ms=20', '/reports/b', '/fixed', '/users/7', '/users/8/posts', '/users/9', '/missing/x'];
   for (const target of targets) await request(server, target);
-  // On a busy machine the first takes too long to be guessed at. Then the second is traced.
-  for (const target of Array(2).fill('/after?ms=20')) await request(server, target);
+  await request(server, '/after?ms=20');
   t.same(Object.fromEntries(server.stats().routes.map(({ route, requests }) => [route, requests])), {
     other: 1,
     'GET /reports/:name': 2,
     'GET /fixed': 1,
     'GET /users/:id': 2,
     'GET /users/:id/posts': 1,
-    'GET /after': 2,
+    'GET /after': 1,
   });
   t.same(statsOf('other').statuses, { '2xx': 0, '3xx': 0, '4xx': 1, '5xx': 0 });
   t.equal(statsOf('GET /fixed').place, variant.model === 'auto' ? 'loop' : undefined);
   t.equal(statsOf('GET /fixed').heldMs, 0);
-  for (const route of ['GET /reports/:name', 'GET /after']) {
-    await until(() => statsOf(route).heldMs >= 19, `the time held by ${route}`);
-    t.ok(statsOf(route).durationMs >= 19);
+  const hasHeld = (route) => statsOf(route).heldMs >= 19;
+  await until(() => hasHeld('GET /reports/:name'), 'the time held by a handler');
+  // On a busy machine, a worker's first may take too long to be guessed at. That worker then follows its next one.
+  for (let more = 0; more < server.stats().workers.length && !hasHeld('GET /after'); more++) {
+    await request(server, '/after?ms=20');
   }
+  await until(() => hasHeld('GET /after'), 'the time held after an await');
+  for (const route of ['GET /reports/:name', 'GET /after']) t.ok(statsOf(route).durationMs >= 19);
   const page = await (await fetch(`${server.adminUrl}/metrics`)).text();
   t.match(page, 'pentaloop_route_responses_total{route="GET /users/:id",status="2xx"} 2\n');
   t.match(page, 'pentaloop_route_duration_seconds_count{route="GET /reports/:name"} 2\n');

@@ -151,11 +151,12 @@ for (const [sticky, carry] of Object.entries(CARRIERS)) {
     // As from a proxy, all clients come on one connection.
     const shared = await connect(t, server);
     const sessions = [];
-    while (sessions.length < 12) {
+    // A copy gets none before it has joined, nor while it is slow to take them.
+    await until(async () => {
       t.equal((await shared.request('/?issue')).status, 103);
       sessions.push((await shared.reply()).json);
-    }
-    t.same(new Set(sessions.map(({ copy }) => copy)), new Set([0, 1, 2]), 'sessions are spread');
+      return sessions.length >= 12 && new Set(sessions.map(({ copy }) => copy)).size === 3;
+    }, 'sessions to be spread over all copies');
     for (const { sid, copy } of sessions.reverse()) {
       // A reply that only speaks of a session does not move it.
       await request(server, `/?mention=${sid}`);

@@ -7,8 +7,8 @@ import { release, supervised } from './supervised.mjs';
 t.test('a crash costs only the requests that had started', async (t) => {
   const server = await supervised(t);
   const idle = await connect(t, server);
-  await idle.request('/');
-  // A replacement runs the code of the one that it replaces.
+  // A replacement runs the code of the one that it replaces. That is read a turn after listen(), and this takes a timer.
+  await idle.request('/soon');
   server.write('app.js', 'throw new Error("not deployed")');
   const load = server.load();
   for (const death of ['throw', 'exit', 'kill', 'abort']) {
