@@ -1,6 +1,6 @@
 // `pentaloop reload` and `pentaloop restart`.
 import { askServer } from '../monitoring/control.js';
-import { invalidOption } from '../rules.js';
+import { readPid } from './find-server.js';
 
 const USAGE = `Examples:
   pentaloop reload 4242     start the new code beside the old, and switch once it is ready
@@ -15,7 +15,6 @@ with 1, and the old code goes on serving.`;
 
 export async function replaceCommand(name: 'reload' | 'restart', args: string[]): Promise<number> {
   if (args.includes('--help') || args.includes('-h')) console.log(USAGE);
-  else if (args.length === 1 && /^[1-9]\d{0,8}$/.test(args[0])) await askServer(Number(args[0]), name);
-  else throw invalidOption(`Name the server's process by its number: pentaloop ${name} PID`);
+  else await askServer(readPid(name, args.join(' ')), name);
   return 0;
 }

@@ -7,6 +7,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { service } from '../bridge/service.js';
 import { askServer, type Call, serveCommands } from '../monitoring/control.js';
+import { offer } from '../monitoring/reach.js';
 import { COMMAND, startEnvironment } from '../supervisor/exec.js';
 import { givenSockets, sendToSystemd } from '../supervisor/systemd.js';
 import { relayParentMessages } from '../supervisor/process/parent-messages.js';
@@ -41,14 +42,16 @@ export async function standIn(file: string, args: string[], { env, onServer }: T
     onServer?.();
     return ended;
   };
+  const children = (): number[] => (onServer ? [...servers.keys()] : [pid]);
   const passOn = async (name: string, call: Call): Promise<void> => {
-    const targets = onServer ? [...servers.keys()] : [pid];
+    const targets = children();
     if (targets.length === 0) throw new Error(`No program that ${process.pid} has started listens so far`);
     for (const target of targets) await askServer(target, name, call.args, call.send, call.signal);
   };
   const stopping = new Set<unknown>();
   const signalled = (call: Call): unknown => stopping.add(call.args);
   serveCommands({ serving, signalled, notify: (call) => sendToSystemd(String(call.args)) }, passOn);
+  offer({ children });
 
   const [code, signal] = await exited;
   if (onServer) sendToSystemd('STOPPING=1');

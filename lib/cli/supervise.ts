@@ -5,6 +5,7 @@ import { constants } from 'node:os';
 import { nowMs } from '../bridge/clock.js';
 import { processes } from '../bridge/processes.js';
 import { serveCommands } from '../monitoring/control.js';
+import { offer } from '../monitoring/reach.js';
 import { report } from '../report.js';
 import { announce, notifierFor, sayStopping } from '../run/launch/announce.js';
 import { expectServer } from '../run/launch/silence.js';
@@ -79,6 +80,7 @@ export async function superviseProgram(given: Program, script: string): Promise<
     reload: () => notifier.reloading(() => supervisor.reload()),
     restart: () => notifier.reloading(() => supervisor.restart()),
   });
+  offer({ children: () => supervisor.pids });
   const { code, signal } = await supervisor.ended;
   watcher?.close();
   // A watch has no end of its own.

@@ -1,11 +1,12 @@
 // The control socket, by which commands such as `pentaloop reload PID` reach a server. It is served by a thread that
 // runs no handler. Messages are lines of JSON, which any two versions of Node agree on.
 import { once } from 'node:events';
-import { createServer, Socket } from 'node:net';
+import { createServer, type Server, Socket } from 'node:net';
 import { control } from '../bridge/control.js';
 import { host } from '../bridge/host.js';
 import { codedError } from '../errors.js';
 import { report } from '../report.js';
+import { clearTimeout, setTimeout } from '../timers.js';
 
 export interface Call {
   args: unknown;
@@ -23,11 +24,20 @@ export type OtherCommand = (name: string, call: Call) => unknown;
 
 type Line = { piece: unknown } | { done: true } | { error: string };
 
+/** Another thread of the process has the socket, and may close it. */
+const TAKEN_MS = 1000;
+
+const served = new Set<{ commands: Commands; other: OtherCommand | undefined }>();
+const callers = new Set<Socket>();
+let listener: Server | undefined;
+let nextTry: NodeJS.Timeout | undefined;
+
 const failed = (message: string): Error => codedError('ERR_COMMAND_FAILED', message);
 
 function readLines<Message>(socket: Socket, onMessage: (message: Message) => void): void {
   let rest = '';
   socket.setEncoding('utf8').on('data', (text: string) => {
+    if (!text.includes('\n')) return void (rest += text);
     const lines = (rest + text).split('\n');
     rest = lines.pop() as string;
     try {
@@ -38,13 +48,15 @@ function readLines<Message>(socket: Socket, onMessage: (message: Message) => voi
   });
 }
 
-function answer(socket: Socket, commands: Commands, other: OtherCommand): void {
+function answer(socket: Socket): void {
   const { fd } = (socket as unknown as { _handle: { fd: number } })._handle;
   socket.on('error', () => {});
   if (control.peerOf(fd).uid !== process.geteuid?.()) return void socket.destroy();
+  callers.add(socket.once('close', () => callers.delete(socket)));
   const write = (line: Line): void => void socket.write(`${JSON.stringify(line)}\n`);
   const run = async (name: string, args: unknown): Promise<unknown> => {
-    const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
+    const command = [...served].find(({ commands }) => Object.hasOwn(commands, name))?.commands[name];
+    const other = [...served].find((each) => each.other)?.other ?? refuse;
     const gone = new AbortController();
     socket.once('close', () => gone.abort());
     const call: Call = { args, send: (piece) => write({ piece }), signal: gone.signal };
@@ -59,20 +71,35 @@ function answer(socket: Socket, commands: Commands, other: OtherCommand): void {
 }
 
 function refuse(name: string): never {
-  throw new Error(`The server ${process.pid} has no command ${name}`);
+  throw new Error(
+    name === 'reload' || name === 'restart'
+      ? 'This needs a program that was started with pentaloop run --supervise, and the PID of that command'
+      : `The server ${process.pid} has no command ${name}`,
+  );
 }
 
-/** Once in a process. It does not keep that alive. */
-export function serveCommands(commands: Commands, other: OtherCommand = refuse): void {
-  const onError = (error: Error): void => report('commands cannot reach this server: %s', error.message);
+function listen(): void {
+  const onError = (error: NodeJS.ErrnoException): void => {
+    if (error.code === 'EADDRINUSE') nextTry = setTimeout(listen, TAKEN_MS).unref();
+    else report('commands cannot reach this server: %s', error.message);
+  };
   try {
-    createServer((socket) => answer(socket, commands, other))
-      .on('error', onError)
-      .listen({ fd: control.listen(), exclusive: true })
-      .unref();
+    listener = createServer(answer).on('error', onError).listen({ fd: control.listen(), exclusive: true }).unref();
   } catch (error) {
     onError(error as Error);
   }
+}
+
+/** Adds to this thread's commands, until the function that it returns is called. It keeps no process alive. */
+export function serveCommands(commands: Commands, other?: OtherCommand): () => void {
+  const entry = { commands, other };
+  if (served.add(entry).size === 1) listen();
+  return () => {
+    if (!served.delete(entry) || served.size > 0) return;
+    clearTimeout(nextTry);
+    listener = void listener?.close();
+    for (const socket of callers) socket.destroy();
+  };
 }
 
 function connectTo(pid: number): Socket {
@@ -101,15 +128,21 @@ export async function askServer(
   signal?: AbortSignal,
 ): Promise<void> {
   const socket = connectTo(pid);
-  signal?.addEventListener('abort', () => socket.destroy());
   let last: Line = { error: `The server ${pid} has gone before it answered` };
+  const giveUp = (): void => {
+    if (!socket.destroyed) last = { error: `The server ${pid} does not answer. It may be suspended` };
+    socket.destroy();
+  };
+  signal?.addEventListener('abort', giveUp);
   readLines<Line>(socket, (line) => {
     if ('piece' in line) return onPiece(line.piece);
     last = line;
     socket.destroy();
   });
   socket.write(`${JSON.stringify({ name, args })}\n`);
+  if (signal?.aborted) giveUp();
   await once(socket, 'close').catch(() => {});
+  signal?.removeEventListener('abort', giveUp);
   if ('error' in last) throw failed(last.error);
 }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Counters } from '../bridge/counters.js';
 import { codedError, packError } from '../errors.js';
 import { type FromWorker, reportsStalls, type WorkerSpec } from '../runtime/messages.js';
+import type { ThreadInfo } from './tasks.js';
 import { StallDetector, type WatchedThread, type WatchedWorker } from './stall-detector.js';
 
 export type WatchdogReport = Extract<FromWorker, { type: 'stall' | 'unfit' }>;
@@ -24,6 +25,14 @@ export function watchedWorker(spec: WorkerSpec): WatchedWorker {
     moved: pool,
     handlerMs: spec.timeouts.handlerMs,
   };
+}
+
+/** Undefined for a relay, which runs no handlers. */
+export function threadInfoOf(spec: WorkerSpec, threadId: number): ThreadInfo | undefined {
+  const { context, block, descriptors } = spec;
+  const { workerId, stage, pool = false } = context;
+  if (spec.relay) return undefined;
+  return { pid: process.pid, threadId, workerId, stage, pool, counters: descriptors.counters, block };
 }
 
 /** Reports the stalls of the thread that runs an app, and enforces `timeouts.handlerMs`, from another thread. */

@@ -1,5 +1,4 @@
 // The thread that watches a main thread, and may serve the admin port. It goes on while the main thread is stuck.
-import type * as Control from './control.js';
 import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';
@@ -7,15 +6,17 @@ import { host } from '../bridge/host.js';
 import { ledger } from '../bridge/ledger.js';
 import type * as Lines from '../ipc-channel.js';
 import type { Admin, AdminPlace } from './admin.js';
+import { offer, type Part } from './reach.js';
 import type { WatchedWorker } from './stall-detector.js';
 import type { WorkerList } from './worker-list.js';
 import { StallLog } from './stall-log.js';
+import type { Task } from './tasks.js';
 import { Watchdog, type WatchdogReport } from './watchdog.js';
-import type { FromWatcher, ToMainThread, ToWatcher, WatcherSpec } from './watcher-thread.js';
+import type { FromWatcher, Offer, ToMainThread, ToWatcher, WatcherSpec } from './watcher-thread.js';
 
 const { counters, postsStalls, supervisorFd } = workerData as WatcherSpec;
 const mainThread = parentPort as MessagePort;
-const post = (message: ToMainThread): void => mainThread.postMessage(message);
+const post = (message: ToMainThread, ports?: MessagePort[]): void => mainThread.postMessage(message, ports);
 const idleMs = (): number => host.mainThreadIdleMs();
 const supervisor = supervisorFd === undefined ? undefined : connect(supervisorFd);
 // The console would pass through the thread that is stuck.
@@ -29,6 +30,7 @@ const log = new StallLog((text) => {
 let workerList: WorkerList;
 let watchdog: Watchdog | undefined;
 let admin: Admin | undefined;
+const part: Part = { workers: () => (workerList as WorkerList | undefined) && { list: workerList, counters } };
 
 /* eslint-disable @typescript-eslint/no-require-imports -- only a worker process needs them */
 function connect(fd: number): Lines.IpcChannel<FromWatcher, ToWatcher> {
@@ -58,19 +60,14 @@ async function serveAdmin(options: AdminPlace): Promise<void> {
   }
 }
 
-let servesControl = false;
-
-/** The commands of a program's first copy. */
-function serveControl(): void {
-  if (servesControl) return;
-  servesControl = true;
-  const refuse = (): never => {
-    throw new Error(
-      'This needs a program that was started with pentaloop run --supervise, and the PID of that command',
-    );
-  };
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would start the ES module loader here
-  (require('./control.js') as typeof Control).serveCommands({ reload: refuse, restart: refuse });
+function onOffer({ thread, children, addresses }: Offer): void {
+  if (children) part.children = () => children;
+  if (addresses) part.addresses = () => addresses;
+  if (thread) {
+    const deliver = (task: Task): void => post({ type: 'task', task }, [task.port]);
+    part.thread = { info: thread, idleMs: thread.threadId === 0 ? idleMs : undefined, deliver };
+  }
+  offer(part);
 }
 
 /** The report of the stall, which names the line, comes first. */
@@ -94,10 +91,9 @@ function onMessage(message: ToWatcher): void {
       log.format = message.worker.stallFormat;
       watchdog?.stop();
       watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
-      if (message.worker.copies && message.worker.context.workerId === 0) serveControl();
       return watchdog.start();
-    case 'control':
-      return serveControl();
+    case 'offer':
+      return onOffer(message.offer);
     case 'killIfStuck':
       return killIfStuck(message.worker);
     case 'closeAdmin':

@@ -6,6 +6,7 @@ import type { Stall } from '../types/server.js';
 import type { AdminPlace } from './admin.js';
 import type { WorkerList } from './worker-list.js';
 import type { WatchedWorker } from './stall-detector.js';
+import type * as Tasks from './tasks.js';
 import type { WatchdogReport } from './watchdog.js';
 
 export interface WatcherSpec {
@@ -16,18 +17,34 @@ export interface WatcherSpec {
   supervisorFd?: number;
 }
 
+/** What commands can reach through the watcher. What is left out stays as it was. */
+export interface Offer {
+  /** The one that has started the watcher. */
+  thread?: Tasks.ThreadInfo;
+  children?: number[];
+  addresses?: string[];
+}
+
+interface WatcherEvents {
+  /** Without it, the watcher writes the reports of stalls itself. */
+  onStall?: (stall: Stall) => void;
+  beforeTask?: () => void;
+}
+
 export type ToWatcher =
   | { type: 'workerList'; workerList: WorkerList }
   | { type: 'admin'; options: AdminPlace; workerList: WorkerList }
   | { type: 'watch'; worker: WatchedWorker }
   /** For a supervised copy, whose clients then get their 504 from the supervisor. */
   | { type: 'killIfStuck'; worker: WatchedWorker }
-  | { type: 'closeAdmin' | 'control' }
+  | { type: 'offer'; offer: Offer }
+  | { type: 'closeAdmin' }
   /** The first two end the reports of stalls. `measure` asks for an `active`. */
   | { type: 'stop' | 'flush' | 'measure' };
 export type FromWatcher = WatchdogReport | { type: 'active'; ms: number };
 /** `done` answers `admin`, `closeAdmin` and `flush`. */
-export type ToMainThread = { type: 'done'; url?: string } | { type: 'stall'; stall: Stall };
+export type ToMainThread =
+  { type: 'done'; url?: string } | { type: 'stall'; stall: Stall } | { type: 'task'; task: Tasks.Task };
 
 /** What the app preloads, such as its tracing, is not for this thread. But the way to the addon is. */
 function environment(): NodeJS.ProcessEnv {
@@ -41,12 +58,15 @@ export class WatcherThread {
   private readonly thread: Worker;
   private asker: { resolve(url: string | undefined): void; reject(error: Error): void } | undefined;
 
-  constructor(spec: Omit<WatcherSpec, 'postsStalls'>, onStall?: (stall: Stall) => void) {
+  constructor(spec: Omit<WatcherSpec, 'postsStalls'>, { onStall, beforeTask }: WatcherEvents = {}) {
     const workerData: WatcherSpec = { ...spec, postsStalls: onStall !== undefined };
     this.thread = new Worker(join(__dirname, 'watcher-main.js'), { workerData, execArgv: [], env: environment() });
-    this.thread.on('message', (message: ToMainThread) =>
-      message.type === 'stall' ? onStall?.(message.stall) : this.asker?.resolve(message.url),
-    );
+    this.thread.on('message', (message: ToMainThread) => {
+      if (message.type === 'stall') onStall?.(message.stall);
+      // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
+      else if (message.type === 'task') void (require('./tasks.js') as typeof Tasks).runTask(message.task, beforeTask);
+      else this.asker?.resolve(message.url);
+    });
     this.thread.on('error', (error) => {
       if (this.asker) this.asker.reject(error);
       // Nothing would enforce the worker's timeouts, so it has to be replaced.

@@ -1,4 +1,5 @@
 // The copy that the command has started. It owns the program's ports, and the other copies.
+import type Cluster from 'node:cluster';
 import type { AddressInfo } from 'node:net';
 import { host } from '../bridge/host.js';
 import { run } from '../bridge/run.js';
@@ -23,6 +24,7 @@ export class FirstCopy {
   private readonly blocks = new CounterBlocks();
   private managed: ManagedMode | undefined;
   private shared: SharedServers | undefined;
+  private forked = (): number[] => [];
 
   constructor(
     private readonly program: Program,
@@ -84,9 +86,16 @@ export class FirstCopy {
     this.listening.add(server);
     this.hasListened = true;
     this.watch.start();
-    // Otherwise the watcher opens the control socket as it begins to look for stalls.
-    if (this.program.stallMs === 0) this.watch.watcher.send({ type: 'control' });
     this.refresh();
+  }
+
+  /** In the primary of node:cluster, so that commands reach its workers. */
+  followWorkers(cluster: typeof Cluster): void {
+    this.forked = () => Object.values(cluster.workers ?? {}).map((worker) => worker?.process.pid ?? 0);
+    cluster.on('listening', () => {
+      this.watch.watcher.send({ type: 'offer', offer: {} });
+      this.refresh();
+    });
   }
 
   /** Connections inherit them from the listener. */
@@ -99,7 +108,16 @@ export class FirstCopy {
   }
 
   private refresh(): void {
-    if (this.options.admin) this.watch.watcher.send({ type: 'workerList', workerList: this.workerList() });
+    this.watch.tell((watcher) => {
+      const workerList = this.workerList();
+      const children = [...workerList.workers.map(({ pid }) => pid), ...this.forked()];
+      const addresses = [...this.listening].flatMap((server) => {
+        const address = server.address();
+        return typeof address === 'string' ? address : address ? String(address.port) : [];
+      });
+      watcher.send({ type: 'workerList', workerList });
+      watcher.send({ type: 'offer', offer: { children, addresses } });
+    });
   }
 
   private workerList(): WorkerList {

@@ -89,8 +89,9 @@ export async function runProgram(program: Program): Promise<void> {
   const started = isPlain ? undefined : new (startedProcess().StartedProcess)(program);
   // Options are checked, and probes answered, before a program that may take long to load.
   await started?.prepare();
-  const copy = (): Copy => started ?? (first ??= new (firstCopy().FirstCopy)(program, options));
-  prepareCopy(program, 0, copy, () => started?.leaveToWorkers());
+  const plain = (): FirstCopy.FirstCopy => (first ??= new (firstCopy().FirstCopy)(program, options));
+  const onWorker = (): void => (started ? started.leaveToWorkers() : plain().followWorkers(cluster()));
+  prepareCopy(program, 0, () => started ?? plain(), onWorker);
   // What the program throws is then uncaught, as under `node`.
   process.nextTick(runEntry, program);
 }

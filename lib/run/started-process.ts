@@ -67,6 +67,7 @@ export class StartedProcess implements Copy {
     const { options, standIn } = this.program;
     if (options.admin && (standIn === undefined || this.hasServed)) this.closeAdmin();
     this.opensAdmin = false;
+    this.first.followWorkers(cluster);
     cluster.once('listening', () => this.onServing(true));
   }
 

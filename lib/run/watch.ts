@@ -36,6 +36,9 @@ export class Watch {
   readonly block: number;
   private thread: Watcher.WatcherThread | undefined;
   private started = false;
+  private diagnoses = false;
+  private hasProbe = false;
+  private news: ((watcher: Watcher.WatcherThread) => void) | undefined;
   private knownSource: Sources.Source | undefined;
   private knownRequests: StallRoutes.CopyRequests | undefined;
   private figures: Routes.RouteFigures | undefined;
@@ -65,17 +68,25 @@ export class Watch {
     if (workerId === 0 && this.countsRoutes) this.source.read();
     if (this.started) return;
     this.started = true;
-    const diagnoses = program.stallMs > 0 || program.pins.length > 0;
-    if (diagnoses && !this.countsRoutes) this.noteRequests();
-    if (diagnoses || metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
+    if (program.stallMs > 0 || program.pins.length > 0) this.diagnose();
+    else if (metrics !== undefined || workerId > 0) run.startHeartbeat(this.counters, this.block);
     if (workerId === 0 && this.countsRoutes) this.readSourceAgain();
-    if (program.stallMs > 0) this.reportStalls();
+    this.startWatching();
   }
 
   /** The first use starts it. */
   get watcher(): Watcher.WatcherThread {
     const { WatcherThread } = require('../monitoring/watcher-thread.js') as typeof Watcher;
-    return (this.thread ??= new WatcherThread({ counters: this.counters }));
+    if (this.thread) return this.thread;
+    this.thread = new WatcherThread({ counters: this.counters }, { beforeTask: () => this.prepareForCommand() });
+    this.news?.(this.thread);
+    return this.thread;
+  }
+
+  /** At once if the watcher runs. Otherwise only the last is told, when it starts. */
+  tell(news: (watcher: Watcher.WatcherThread) => void): void {
+    if (this.thread) news(this.thread);
+    else this.news = news;
   }
 
   private get countsRoutes(): boolean {
@@ -99,13 +110,34 @@ export class Watch {
     return (this.knownRequests = requests);
   }
 
+  private diagnose(): void {
+    if (this.diagnoses) return;
+    this.diagnoses = true;
+    if (!this.countsRoutes) this.noteRequests();
+    run.startHeartbeat(this.counters, this.block);
+  }
+
+  /** What a program without stall reports or an admin port is spared until then. */
+  private prepareForCommand(): void {
+    this.installProbe();
+    this.source.read();
+  }
+
+  private installProbe(): void {
+    if (this.hasProbe) return;
+    this.diagnose();
+    const beats = new Counters(this.counters).cell(this.block, 'beat');
+    (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
+    this.hasProbe = true;
+  }
+
   private noteRequests(): void {
     const note = (message: unknown): void => {
       const { request, server } = message as { request: IncomingMessage; server: object };
       try {
         this.requests.onRequest(request, server);
       } catch {
-        // As in reportStalls, which says so.
+        // As in startWatching, which says so.
         unsubscribe(REQUEST_START, note);
       }
     };
@@ -127,23 +159,27 @@ export class Watch {
     subscribe(REQUEST_START, read);
   }
 
-  private reportStalls(): void {
+  private startWatching(): void {
     const { program, workerId } = this.spec;
     const { model, stallMs, firstExtra, options } = program;
     const context = { model, stage: undefined, workerId };
     const copies: Copies = { spread: firstExtra, sticky: options.sticky !== undefined };
     const moved = workerId >= firstExtra;
     const worker = { block: this.block, context, stallMs, copies, moved, stallFormat: options.stallFormat };
+    const { counters, block } = this;
+    const thread = { pid: process.pid, threadId: 0, workerId, stage: undefined, pool: moved, counters, block };
     const begin = (): void => {
       clearTimeout(timer);
       unsubscribe(REQUEST_START, begin);
       try {
-        const beats = new Counters(this.counters).cell(this.block, 'beat');
-        (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
-        this.watcher.send({ type: 'watch', worker });
+        if (stallMs > 0) {
+          this.installProbe();
+          this.watcher.send({ type: 'watch', worker });
+        }
+        this.watcher.send({ type: 'offer', offer: { thread } });
       } catch (error) {
         // After setuid, this package's files may be out of reach. The program must go on.
-        report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);
+        if (stallMs > 0) report('stalls cannot be reported: %s', (error as Error).message.split('\n')[0]);
       }
     };
     const timer = setTimeout(begin, this.thread ? 0 : START_DELAY_MS).unref();

@@ -69,6 +69,10 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server, Replaceab
   readonly #observer = new Observer(
     () => this.#workerList(),
     (stall) => this.emit('stall', stall),
+    {
+      children: () => [...this.#parts.workers].map(({ runner }) => runner.pid),
+      addresses: () => [String(this.port || (this.#parts.settings.options.path ?? ''))].filter(Boolean),
+    },
   );
   readonly #release = Release.find();
   readonly #returnStderr = borrowStderr();

@@ -3,7 +3,9 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from '
 import { ports } from '../bridge/engine.js';
 import { processes } from '../bridge/processes.js';
 import { packError } from '../errors.js';
-import { Watchdog, watchedWorker } from '../monitoring/watchdog.js';
+import { offer } from '../monitoring/reach.js';
+import type { Task } from '../monitoring/tasks.js';
+import { threadInfoOf, Watchdog, watchedWorker } from '../monitoring/watchdog.js';
 import type { FromWorker, ThreadStart } from '../runtime/messages.js';
 import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
 
@@ -71,8 +73,15 @@ function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<St
   const watchdog = new Watchdog(watched, (message) => events.onMessage(message));
   const timers: NodeJS.Timeout[] = [];
   let ended = false;
+  let withdraw: (() => void) | undefined;
+  const onStarted = (): void => {
+    watchdog.start();
+    const info = threadInfoOf(spec, watched.threadId);
+    const deliver = (task: Task): void => line.postMessage({ type: 'task', task }, [task.port]);
+    if (info) withdraw = offer({ thread: { info, idleMs, deliver } });
+  };
   const hear = (message: FromWorker): void => {
-    if (message.type === 'started') watchdog.start();
+    if (message.type === 'started') onStarted();
     events.onMessage(message);
   };
   const end: typeof events.onExit = (...how) => {
@@ -82,6 +91,7 @@ function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<St
     line.close();
     timers.forEach(clearTimeout);
     watchdog.stop();
+    withdraw?.();
     events.onExit(...how);
   };
   line.on('message', hear);

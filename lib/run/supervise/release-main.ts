@@ -1,4 +1,5 @@
 // The entry of a supervised program's first copy.
+import type Cluster from 'node:cluster';
 import { dirname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { host } from '../../bridge/host.js';
@@ -32,7 +33,9 @@ async function main(): Promise<void> {
   await first.prepare({ counters, connect: (server) => supervised.loopOf(server) });
   const savesCode = program.options.supervise && saved === undefined;
   const supervised: SupervisedFirst = new SupervisedFirst(first, { ...start, fds }, savesCode ? sources : undefined);
-  prepareCopy(program, 0, () => supervised);
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- the program has loaded it by then
+  const onWorker = (): void => first.followWorkers(require('node:cluster') as typeof Cluster);
+  prepareCopy(program, 0, () => supervised, onWorker);
   process.nextTick(runEntry, program);
 }
 

@@ -124,6 +124,10 @@ export class ProgramRelease {
     return this.first?.said.has('idle') === true;
   }
 
+  get pid(): number {
+    return this.child.process.pid ?? 0;
+  }
+
   get isGone(): boolean {
     return this.ending !== undefined && this.copies.size === 0;
   }

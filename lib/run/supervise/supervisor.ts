@@ -66,6 +66,11 @@ export class ProgramSupervisor {
     this.employ(this.spawn(this.codeOnDisk(), false));
   }
 
+  /** Of the first copy of each release. */
+  get pids(): number[] {
+    return [...this.releases].map(({ pid }) => pid);
+  }
+
   reload(): Promise<void> {
     return this.inTurn('reload', async () => {
       // Or both would bind the same port.

@@ -4,7 +4,7 @@ import { ports } from '../../bridge/engine.js';
 import { host } from '../../bridge/host.js';
 import { processes } from '../../bridge/processes.js';
 import { codedError, packError } from '../../errors.js';
-import { needsWatching } from '../../monitoring/watchdog.js';
+import { needsWatching, threadInfoOf } from '../../monitoring/watchdog.js';
 import { WatcherThread } from '../../monitoring/watcher-thread.js';
 import type { FromWorker, ToWorker, WorkerSpec } from '../../runtime/messages.js';
 import { runWorker } from '../../worker/run-worker.js';
@@ -21,8 +21,14 @@ function begin(spec: WorkerSpec): (message: ToWorker) => Promise<void> {
   // A thread's end does this by itself, but process.exit() runs no native clean-up.
   process.on('exit', () => ports.abandon(counters, spec.block));
   const watcher = needsWatching(spec) ? new WatcherThread({ counters, supervisorFd: WATCHER_IPC_FD }) : undefined;
+  const post = (message: FromWorker): void => {
+    ipc.send(message);
+    const thread = message.type === 'started' ? threadInfoOf(spec, 0) : undefined;
+    // With nothing to watch, the thread is there for commands alone, and the start has not waited for it.
+    if (thread) (watcher ?? new WatcherThread({ counters })).send({ type: 'offer', offer: { thread } });
+  };
   return runWorker(spec, 'process', {
-    post: (message) => ipc.send(message),
+    post,
     prepared: watcher?.flush(),
     finish: async () => {
       await watcher?.flush();
