@@ -8,6 +8,7 @@ import { Request } from '../runtime/request/request.js';
 import type { Body } from '../runtime/request/request-body.js';
 import type { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
+import { server } from '../runtime/running-request.js';
 import { isForward } from '../stages/forward.js';
 import type { Stages, Task } from '../stages/stages.js';
 import type { App, Forward } from '../types/app.js';
@@ -99,7 +100,9 @@ export class HttpService {
     const route = flags & Flag.GuardOnly ? GUARD_ONLY : found;
     if (this.stages.none) {
       this.link.running = request;
-      const pending = this.start(exchange, request, route);
+      const pending = server.through
+        ? server.through(request.method, request.path, () => this.start(exchange, request, route), 0, 0)
+        : this.start(exchange, request, route);
       this.link.running = undefined;
       return pending;
     }

@@ -2,6 +2,7 @@
 import type { Pin } from '../bridge/engine.js';
 import { routes as routeTables } from '../bridge/routes.js';
 import { report } from '../report.js';
+import type { Through } from '../runtime/running-request.js';
 import type { Stopwatch } from '../runtime/stopwatch.js';
 import { setInterval } from '../timers.js';
 import { aboutVariables } from './advice.js';
@@ -18,6 +19,8 @@ export interface ThreadRequests extends Requests {
   /** About how many requests each route has had. */
   traffic(): Map<string, number>;
   stopwatch(): Stopwatch | undefined;
+  /** Has each call of a handler go through it, from now on. */
+  callThrough(through: Through | undefined): void;
 }
 
 /** A route counts as mostly quick from this many requests on, and this many for each of its stalls. */
@@ -36,7 +39,7 @@ function attempt<Result>(work: () => Result): Result | undefined {
 }
 
 export class Diagnosis {
-  private readonly handlers = new Handlers();
+  readonly handlers = new Handlers();
   private readonly stalls = new Map<string, number>();
 
   /** `memory` is that of the server's counters. */

@@ -1,6 +1,6 @@
 // A stalled worker's stack, in terms of the user's own files.
 import { promises } from 'node:fs';
-import { SourceMap, type SourceMapPayload } from 'node:module';
+import { findSourceMap, SourceMap, type SourceMapPayload } from 'node:module';
 import { isAbsolute, join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
@@ -45,6 +45,12 @@ export function mapFrame(frame: Frame, map: SourceMap): Frame {
   if (!('originalSource' in entry) || !entry.originalSource) return frame;
   const { originalSource: file, originalLine, originalColumn } = entry;
   return { name: frame.name, file, line: originalLine + 1, column: originalColumn + 1, mapped: true };
+}
+
+/** The maps of a TypeScript app exist only in the thread that compiled it. */
+export function mapIfLoaded(frame: Frame): Frame {
+  const map = frame.file === '' ? undefined : findSourceMap(frame.file);
+  return map ? mapFrame(frame, map) : frame;
 }
 
 async function readMap(path: string): Promise<SourceMap | undefined> {

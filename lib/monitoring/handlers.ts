@@ -46,10 +46,14 @@ function packageExports(): Set<unknown> {
 const lookUp = (scopes: Variables[], name: string, self: unknown): unknown =>
   name === 'this' ? self : scopes.find((scope) => name in scope)?.[name];
 
-function contains({ span }: Known, { file, line, column }: Frame): boolean {
+/** With the id of its script, the inspector is not needed. */
+type Place = Frame & { scriptId?: string };
+
+function contains({ span }: Known, { file, line, column, scriptId }: Place): boolean {
   if (!span) return false;
   const isBefore = (place: [number, number]): boolean => (line - place[0] || column - place[1]) < 0;
-  return !isBefore(span.from) && isBefore(span.to) && pathOf(urlOf(span.scriptId)) === pathOf(file);
+  if (isBefore(span.from) || !isBefore(span.to)) return false;
+  return scriptId === undefined ? pathOf(urlOf(span.scriptId)) === pathOf(file) : span.scriptId === scriptId;
 }
 
 /** V8 places a function at its parameters, while its text begins with its name. */
@@ -83,16 +87,22 @@ export class Handlers {
   }
 
   /** Those in whose own handlers the frame lies. */
-  routesAt(frame: Frame): Handled[] {
+  routesAt(frame: Place): Handled[] {
     return this.routes.filter((route) => this.rootsOf(route).some((root) => contains(root, frame)));
   }
 
   routesLeadingTo(frame: Frame): Handled[] {
-    const around = [...this.known.values()].filter((each) => contains(each, frame));
-    return this.routes.filter((route) => {
-      const reached = reachOf(this.rootsOf(route));
-      return around.some((each) => reached.has(each));
-    });
+    return this.reach()(frame);
+  }
+
+  /** `routesLeadingTo`, for many frames. */
+  reach(): (frame: Place) => Handled[] {
+    const known = [...this.known.values()];
+    const reached = this.routes.map((route) => reachOf(this.rootsOf(route)));
+    return (frame) => {
+      const around = known.filter((each) => contains(each, frame));
+      return this.routes.filter((_, at) => around.some((each) => reached[at].has(each)));
+    };
   }
 
   /** Whether such a library answers the requests of this name. It may be mounted, or be all that there is. */

@@ -1,13 +1,14 @@
 // The stalled thread's side of a report. The watcher has the inspector call this in the middle of the app's code.
-import { findSourceMap } from 'node:module';
 import { routeRegistry } from '../bridge/route-registry.js';
 import { followUp } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
 import type { Diagnosis } from './diagnosis.js';
-import { type Finding, type Frame, isOfApp, mapFrame, probeKey, type Sample } from './frames.js';
+import { type Finding, type Frame, isOfApp, mapIfLoaded, probeKey, type Sample } from './frames.js';
 import { isInspecting } from './inspect.js';
 import { partsOf } from './patterns.js';
+import type { SamplingStep, StepResult } from './sampling/recording.js';
+import type * as Sampler from './sampling/sampler.js';
 
 const { nextTick } = process;
 
@@ -35,19 +36,13 @@ function frameOf(site: NodeJS.CallSite): Frame {
   return { name, file, line, column, mapped: false, awaits: site.isAsync() };
 }
 
-/** The maps of a TypeScript app exist only in the thread that compiled it. */
-function mapped(frame: Frame): Frame {
-  const map = frame.file === '' ? undefined : findSourceMap(frame.file);
-  return map ? mapFrame(frame, map) : frame;
-}
-
 class Probe {
   /** By their beats, the last stalls whose routes show only afterwards. Null until then. */
   private readonly findings = new Map<number, Finding | null>();
 
   constructor(
     private readonly beats: Float64Array,
-    private readonly diagnosis: Diagnosis,
+    readonly diagnosis: Diagnosis,
   ) {}
 
   /** Undefined if the stall at `beat` is over, since the stack would then blame other code. */
@@ -81,11 +76,17 @@ class Probe {
       );
     }
     const finding = diagnosis.finding(isLate ? undefined : culprit?.name, frames);
-    return { ...finding, isLate, frames: frames.map(mapped) };
+    return { ...finding, isLate, frames: frames.map(mapIfLoaded) };
   }
 
   late(beat: number): Finding | null | undefined {
     return this.findings.get(beat);
+  }
+
+  /** For `pentaloop profile`, on a thread that is too stuck to run a task. */
+  sampling(step: SamplingStep): StepResult | undefined {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
+    return (require('./sampling/sampler.js') as typeof Sampler).takeStep(step, this.diagnosis);
   }
 
   /** A shape has no number before its first reply. */
@@ -98,6 +99,9 @@ export function installProbe(counters: number, beats: Float64Array, diagnosis: D
   const value = new Probe(beats, diagnosis);
   Object.defineProperty(globalThis, Symbol.for(probeKey(counters)), { value, configurable: true });
 }
+
+export const diagnosisOf = (counters: number): Diagnosis | undefined =>
+  (Reflect.get(globalThis, Symbol.for(probeKey(counters))) as Probe | undefined)?.diagnosis;
 
 export function removeProbe(counters: number): void {
   Reflect.deleteProperty(globalThis, Symbol.for(probeKey(counters)));

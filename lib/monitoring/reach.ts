@@ -2,6 +2,7 @@
 // handlers, and so answers while they are stuck. lib/cli/reach.ts is the caller's side.
 import { MessageChannel } from 'node:worker_threads';
 import { type Call, type Commands, serveCommands } from './control.js';
+import type * as Sampling from './sampling/commands.js';
 import type { FromTask, Task, ThreadInfo } from './tasks.js';
 import type { WorkerList } from './worker-list.js';
 
@@ -60,7 +61,12 @@ export function onThread(thread: HandlerThread, name: Task['name'], { args, send
   });
 }
 
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
+const sampling = (): typeof Sampling => require('./sampling/commands.js') as typeof Sampling;
+
 const commands: Commands = {
+  sample: (call) => sampling().sample(call),
+  finishSampling: (call) => sampling().finishSampling(call),
   describe({ send }): void {
     const description: Description = {
       threads: handlerThreads().map(({ info }) => info),

@@ -23,6 +23,7 @@ export interface TaskModule {
 /** By name, each module's path from here. */
 const TASKS = {
   ping: './ping-task.js',
+  profile: './sampling/sampler.js',
 };
 
 export interface Task {

@@ -144,7 +144,10 @@ export function watchRequests(socket: NodeSocket, shapes: Shapes, handOver: () =
     shapes.prepare(req);
     if (!leaves?.(req)) current.request = req;
     try {
-      const result = onIncoming(req, keepAlive);
+      const { through } = current;
+      const result = through
+        ? through(req.method ?? '', req.url ?? '', onIncoming, req, keepAlive)
+        : onIncoming(req, keepAlive);
       if ((req as IncomingMessage & { upgrade: boolean }).upgrade) {
         shapes.restore(req);
         handOver();

@@ -49,6 +49,7 @@ export class CopyRequests {
         [...this.servers]
           .flatMap(repliesUnderWay)
           .map((reply) => ({ route: this.routeOf(targetOf(reply.req)), isAnswered: () => reply.writableEnded })),
+      callThrough: (through) => (current.through = through),
       traffic: () => this.traffic(),
       stopwatch: () => (current.routes ? figures()?.stopwatch : undefined),
     });

@@ -13,6 +13,16 @@ export interface Followed {
 /** Hears that the thread turns from one request to another. Undefined stands for work outside requests. */
 export type OnSwitch = (from: Followed | undefined, to: Followed | undefined) => void;
 
+/** Makes a call for a request. `job` is given for a stage's, which is not entered otherwise. */
+export type Through = <First, Second, Result>(
+  method: string,
+  url: string,
+  call: (first: First, second: Second) => Result,
+  first: First,
+  second: Second,
+  job?: { readonly done?: boolean },
+) => Result;
+
 const OWNER = Symbol('pentaloop.request');
 /** A pool lends a connection to one request after another, so its callbacks are not those of the one that opened it. */
 const SHARED = /^(TCP|TLS|PIPE|UDP)(SERVER)?WRAP$|^(HTTP2SESSION|HTTPINCOMINGMESSAGE|MESSAGEPORT|WORKER)$/;
@@ -28,7 +38,13 @@ let live: Followed | undefined;
 let claimant: Followed | undefined;
 
 /** Set by what serves the thread's requests. `onFollow` is for one that calls `enter` only when it has to. */
-export const server: { following: boolean; onSwitch?: OnSwitch; onFollow?(on: boolean): void } = { following: false };
+export const server: {
+  following: boolean;
+  onSwitch?: OnSwitch;
+  onFollow?(on: boolean): void;
+  /** While the thread is profiled, each call of a handler goes through this. */
+  through: Through | undefined;
+} = { following: false, through: undefined };
 
 function switchTo(next: Followed | undefined): void {
   const previous = running;

@@ -9,6 +9,7 @@ import { clientGone, faultError } from '../runtime/faults.js';
 import { LazySignal } from '../runtime/lazy-signal.js';
 import type { Link } from '../runtime/link.js';
 import type { StageSettings } from '../runtime/messages.js';
+import { server } from '../runtime/running-request.js';
 import type { Stage } from '../types/app.js';
 import { isThenable } from '../values.js';
 import { isForward, setCaller, unknownStage } from './forward.js';
@@ -56,6 +57,9 @@ interface PendingCall {
 
 // Only apps with stages enter it, since on Node 20 it slows every promise of the thread.
 const scopes = new AsyncLocalStorage<{ stages: Stages; scope: Scope }>();
+
+const inScope = <Result>(store: { stages: Stages; scope: Scope }, body: () => Result): Result =>
+  scopes.run(store, body);
 
 /** The request that the running code works for. Only an app with stages knows. */
 export const currentHead = (): Request | undefined => scopes.getStore()?.scope.head;
@@ -122,7 +126,11 @@ export class Stages {
   }
 
   within<Result>(scope: Scope, body: () => Result): Result {
-    return this.none ? body() : scopes.run({ stages: this, scope }, body);
+    if (this.none) return body();
+    const { head, job } = scope;
+    if (server.through)
+      return server.through(head.method, head.path, inScope<Result>, { stages: this, scope }, body, job);
+    return scopes.run({ stages: this, scope }, body);
   }
 
   outsideRequests<Result>(body: () => Result, peer?: string): Result {
