@@ -17,6 +17,7 @@ Usage: pentaloop <command> [options]
   serve <app>     serve an app that a module exports
   reload PID      deploy new code beside the old, without dropping a request
   restart PID     the same, but the old code ends first
+  profile [PID]   see where a running server's CPU or memory goes, by route
   compare <app>   measure which server model suits an app
   stage <app>     run stages of an app for servers on other machines
 
@@ -36,6 +37,7 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
     return (await import('./stand-in.js')).beProcessOne();
   if (command === 'serve') return (await import('./serve.js')).serveCommand(args);
   if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
+  if (command === 'profile') return (await import('./profile/command.js')).profileCommand(args);
   if (command === 'compare') return (await import('./compare/command.js')).compareCommand(args);
   if (command === 'reload' || command === 'restart')
     return (await import('./replace.js')).replaceCommand(command, args);

@@ -1,6 +1,7 @@
 // A report as one page that loads nothing else.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { escapeHtml as escape } from '../page.js';
 import type { Application } from './apply.js';
 import { chartsOf, type Chart } from './charts.js';
 import { outlineOf, type Row, type Table } from './outline.js';
@@ -9,8 +10,6 @@ import type { Report } from './report.js';
 
 const CHART_KEY = 'Whiskers and bands reach from the best repeat to the worst.';
 const QUIET = ' class="quiet"';
-
-const escape = (text: string): string => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 /** One element for each text. */
 function each(tag: string, texts: string[], attributes = ''): string {

@@ -1,35 +1,11 @@
 // The style sheet and the script of a report's page.
+import { DARK, IS_DARK, LIGHT, THEME_STYLE } from '../page.js';
 
-const LIGHT = {
-  text: '#1c2430',
-  quiet: '#566070',
-  page: '#ffffff',
-  panel: '#f1f3f6',
-  line: '#dfe3e8',
-  alarm: '#b42318',
-};
-const DARK = {
-  text: '#e6e9ee',
-  quiet: '#a9b2c0',
-  page: '#12161c',
-  panel: '#1f2630',
-  line: '#343d4a',
-  alarm: '#ff8a80',
-};
-/** Paper is white in either theme. */
-const IS_DARK = 'screen and (prefers-color-scheme: dark)';
 /** What fits on A4 and on Letter, within the margins. */
 const PRINT_WIDTH_PX = 680;
 
-const variablesOf = (theme: typeof LIGHT): string =>
-  Object.entries(theme)
-    .map(([name, colour]) => `--${name}: ${colour};`)
-    .join(' ');
-
 /** On a narrow screen, each row of a table becomes a block in which every figure has its column's name. */
-export const STYLE = `
-:root { ${variablesOf(LIGHT)} }
-@media ${IS_DARK} { :root { color-scheme: dark; ${variablesOf(DARK)} } }
+export const STYLE = `${THEME_STYLE}
 body { font: 15px/1.45 system-ui, sans-serif; color: var(--text); background: var(--page); max-width: 76rem; margin: 0 auto; padding: 1.25rem; }
 h1, p, pre, figcaption, caption, tbody th { overflow-wrap: anywhere; }
 h1 { font-size: 1.6rem; line-height: 1.25; margin: 0 0 .5rem; }

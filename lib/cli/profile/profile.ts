@@ -1,0 +1,145 @@
+// The recordings of all threads as one list of stacks, each with its route and its weight. Every view is made of that.
+import { sep } from 'node:path';
+import { SourceMaps } from '../../monitoring/frames.js';
+import { type Origin, Owner, type Recording, type SampledFunction } from '../../monitoring/sampling/recording.js';
+import { Attribution } from './attribute.js';
+import type { Collected } from './collect.js';
+
+/** One object for each function, in whichever thread. */
+export interface Fn {
+  name: string;
+  file: string;
+  line: number;
+  column: number;
+  origin: Origin;
+}
+
+export interface Stack {
+  /** A route, or one of the names below. */
+  row: string;
+  /** The outermost first. */
+  frames: Fn[];
+  /** Milliseconds or bytes. */
+  weight: number;
+}
+
+export interface Profile {
+  pid: number;
+  unit: 'ms' | 'bytes';
+  /** Of time, one for each sample and in their order. */
+  stacks: Stack[];
+  threads: number;
+  durationMs: number;
+  /** The share of the threads' time in which they slept. */
+  idle: number;
+  notes: string[];
+}
+
+export const OUTSIDE = 'Outside requests';
+export const GARBAGE = 'Garbage collection';
+export const UNKNOWN = 'Route not known';
+
+/** From this length on, a client may have felt it. */
+const NOTED_PAUSE_MS = 50;
+
+const builtIn = (name: string): Fn => ({ name, file: '', line: 0, column: 0, origin: 'runtime' });
+const NATIVE = builtIn('(event loop and system calls)');
+const COLLECTOR = builtIn('(garbage collector)');
+const sum = (numbers: number[]): number => numbers.reduce((all, each) => all + each, 0);
+
+class Functions {
+  private readonly maps = new SourceMaps();
+  private readonly known = new Map<string, Fn>();
+
+  async of(sampled: SampledFunction[]): Promise<Fn[]> {
+    const fns: Fn[] = [];
+    // One at a time, since the cache of maps is bounded.
+    for (const each of sampled) {
+      const [{ name, file, line, column }] = await this.maps.apply([each]).catch(() => [each]);
+      // A bundle holds libraries too.
+      const isBundled = file.includes(`${sep}node_modules${sep}`) && !each.file.includes(`${sep}node_modules${sep}`);
+      const origin = isBundled ? 'library' : each.origin;
+      const key = JSON.stringify([name, file, line, column]);
+      const fn = name === '(program)' ? NATIVE : { name: name || '(anonymous)', file, line, column, origin };
+      fns.push(this.known.get(key) ?? fn);
+      if (!this.known.has(key)) this.known.set(key, fn);
+    }
+    return fns;
+  }
+}
+
+/** How the runtime got to the program is left out. */
+function framesIn({ calls, functions }: Recording, fns: Fn[]): (call: number) => Fn[] {
+  const known = new Map<number, Fn[]>();
+  return (start) => {
+    if (known.has(start)) return known.get(start) as Fn[];
+    const frames: Fn[] = [];
+    for (let call = start; call >= 0 && functions[calls[call][1]].marks === undefined; call = calls[call][0]) {
+      frames.unshift(fns[calls[call][1]]);
+    }
+    const first = frames.findIndex(({ origin }) => origin !== 'runtime');
+    const shown = frames.length === 0 ? [NATIVE] : frames.slice(Math.max(0, first));
+    known.set(start, shown);
+    return shown;
+  };
+}
+
+/**
+ * The share of V8's idle samples in which the thread did not sleep. V8 calls it idle whenever it is outside a callback,
+ * also while the loop reads and writes. Node knows how long it really slept.
+ */
+function awakeShare(idle: Recording['samples'], { idleMs, samples, durationMs }: Recording): number {
+  const sampledMs = sum(idle.map(([, , sinceLastUs]) => sinceLastUs)) / 1000;
+  const chanceMs = (2 * Math.sqrt(Math.min(idle.length, samples.length - idle.length)) * durationMs) / samples.length;
+  return sampledMs - idleMs > chanceMs ? 1 - idleMs / sampledMs : 0;
+}
+
+function stacksOf(recording: Recording, fns: Fn[], allocations: boolean): Stack[] {
+  const { samples, calls, functions, routes } = recording;
+  const is = (name: string, call: number): boolean =>
+    call >= 0 && calls[call][0] < 0 && functions[calls[call][1]].name === name;
+  const idle = samples.filter(([call]) => is('(idle)', call));
+  const busy = samples.filter(([call]) => !is('(idle)', call));
+  const attribution = new Attribution(recording, busy);
+  const framesOf = framesIn(recording, fns);
+  const rowOf = (owner: number): string => routes[owner] ?? (owner === Owner.Outside ? OUTSIDE : UNKNOWN);
+  if (allocations) {
+    return recording.alive.map(([call, weight]) => ({
+      row: rowOf(attribution.ofAllocation(call)),
+      frames: framesOf(call),
+      weight,
+    }));
+  }
+  // Samples are counted and not timed: the gap before one may be a wait for a CPU.
+  const awake = awakeShare(idle, recording) * idle.length;
+  const busyMs = recording.durationMs - recording.idleMs;
+  const weight = Math.max(busyMs - recording.waitedMs, busyMs / 10) / (busy.length + awake);
+  const stacks = busy.map(([call, followed]) =>
+    is(COLLECTOR.name, call)
+      ? { row: GARBAGE, frames: [COLLECTOR], weight }
+      : { row: rowOf(attribution.ofSample(call, followed)), frames: framesOf(call), weight },
+  );
+  return awake > 0 ? [...stacks, { row: OUTSIDE, frames: [NATIVE], weight: awake * weight }] : stacks;
+}
+
+export async function profileOf(
+  pid: number,
+  { recordings, missing }: Collected,
+  allocations: boolean,
+): Promise<Profile> {
+  const functions = new Functions();
+  const stacks: Stack[][] = [];
+  for (const each of recordings) stacks.push(stacksOf(each, await functions.of(each.functions), allocations));
+  const durations = recordings.map(({ durationMs }) => durationMs);
+  const pauseMs = Math.round(Math.max(...recordings.map((each) => each.pauseMs)));
+  const pause = `V8 held a worker for ${pauseMs} ms in order to start, which may have been reported as a stall.`;
+  return {
+    pid,
+    unit: allocations ? 'bytes' : 'ms',
+    stacks: stacks.flat(),
+    threads: recordings.length,
+    durationMs: Math.max(...durations),
+    idle: Math.min(1, sum(recordings.map(({ idleMs }) => idleMs)) / sum(durations)),
+    notes: [...missing, ...(pauseMs >= NOTED_PAUSE_MS ? [pause] : [])],
+  };
+}
