@@ -59,7 +59,7 @@ function passSignals(
 
 /** `script` is as the user has named it. */
 export async function superviseProgram(given: Program, script: string): Promise<number> {
-  const program = { ...given, supervised: true };
+  const program = { ...given, supervised: true, supervisorPid: process.pid };
   const { options, standIn } = program;
   // A mistake in the options is the command's to report.
   const loops = isManaged(planOf(options, () => 2)) ? await import('../run/managed/loops.js') : undefined;

@@ -25,6 +25,9 @@ export interface Finding {
   shared: boolean;
 }
 
+/** Where a thread is just now. */
+export type Whereabouts = Pick<Sample, 'route' | 'frames'>;
+
 export interface Sample extends Finding {
   frames: Frame[];
   /** The route may yet show, once the stall has ended. */

@@ -4,7 +4,7 @@ import { followUp } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
 import type { Diagnosis } from './diagnosis.js';
-import { type Finding, type Frame, isOfApp, mapIfLoaded, probeKey, type Sample } from './frames.js';
+import { type Finding, type Frame, isOfApp, mapIfLoaded, probeKey, type Sample, type Whereabouts } from './frames.js';
 import { isInspecting } from './inspect.js';
 import { partsOf } from './patterns.js';
 import type { SamplingStep, StepResult } from './sampling/recording.js';
@@ -77,6 +77,15 @@ class Probe {
     }
     const finding = diagnosis.finding(isLate ? undefined : culprit?.name, frames);
     return { ...finding, isLate, frames: frames.map(mapIfLoaded) };
+  }
+
+  /** Unlike a sample, this charges nobody and follows nothing up, so it may be asked again and again. */
+  where(): Whereabouts {
+    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    const { diagnosis } = this;
+    const mayAsk = frames.some(isOfApp) && !isInspecting();
+    const culprit = diagnosis.requests.called(frames) ?? (mayAsk ? diagnosis.culprit(frames) : undefined);
+    return { route: typeof culprit === 'function' ? undefined : culprit?.name, frames: frames.map(mapIfLoaded) };
   }
 
   late(beat: number): Finding | null | undefined {

@@ -3,7 +3,9 @@
 import { MessageChannel } from 'node:worker_threads';
 import { type Call, type Commands, serveCommands } from './control.js';
 import type * as Sampling from './sampling/commands.js';
+import { keepStall, type KeptStall } from './recent-stalls.js';
 import type { FromTask, Task, ThreadInfo } from './tasks.js';
+import type * as Top from './top/look.js';
 import type { WorkerList } from './worker-list.js';
 
 /** A thread of this process that runs handlers, as its watcher has it. */
@@ -11,6 +13,8 @@ export interface HandlerThread {
   info: ThreadInfo;
   /** How long its event loop has slept. Only a thread's parent can tell, and anyone of the main thread. */
   idleMs?: () => number;
+  /** For how long it has not moved, if its stalls are watched. */
+  stillMs(): number | undefined;
   /** Posts the task to the thread, which calls `runTask`. */
   deliver(task: Task): void;
 }
@@ -61,12 +65,18 @@ export function onThread(thread: HandlerThread, name: Task['name'], { args, send
   });
 }
 
-// eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
+/* eslint-disable @typescript-eslint/no-require-imports -- only once a command asks for it */
 const sampling = (): typeof Sampling => require('./sampling/commands.js') as typeof Sampling;
+const top = (): typeof Top => require('./top/look.js') as typeof Top;
+/* eslint-enable */
 
 const commands: Commands = {
   sample: (call) => sampling().sample(call),
   finishSampling: (call) => sampling().finishSampling(call),
+  attach: (call) => top().attach(call),
+  look: (call) => top().look(call),
+  /** From a process of this server, which may not live until somebody looks. */
+  stall: ({ args }) => keepStall(args as KeptStall),
   describe({ send }): void {
     const description: Description = {
       threads: handlerThreads().map(({ info }) => info),

@@ -16,11 +16,13 @@ export interface Readiness {
 
 const workers = (count: number): string => `${count} worker${count === 1 ? '' : 's'}`;
 
-/** Whether a worker's event loop has not turned for that long, for certain. */
-export function isHeldFor(counters: Counters, block: number, ms: number): boolean {
+/** For how long a worker's event loop has not turned, for certain. It is below 0 for one that turns. */
+export function heldMsOf(counters: Counters, block: number): number {
   const aliveAtMs = counters.get(block, 'aliveAtMs');
-  return aliveAtMs > 0 && aliveAtMs < Number(process.hrtime.bigint()) / 1e6 - ms - PULSE_MS;
+  return aliveAtMs > 0 ? Number(process.hrtime.bigint()) / 1e6 - aliveAtMs - PULSE_MS : -Infinity;
 }
+
+export const isHeldFor = (counters: Counters, block: number, ms: number): boolean => heldMsOf(counters, block) > ms;
 
 export function readinessOf(counters: Counters, workerList: WorkerList): Readiness {
   const { state, failing, entryBlocks, stallMs } = workerList;

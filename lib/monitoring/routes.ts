@@ -4,14 +4,22 @@ import { routeRegistry } from '../bridge/route-registry.js';
 import type { RouteStats } from '../types/server.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
 
-function readRoutes({ memory }: Counters): [RouteStats, Durations][] {
+export const OTHER_NAME = 'other';
+
+/** Each only grows. */
+export interface RouteTotals extends Durations, Pick<RouteStats, 'route' | 'requests' | 'heldMs'> {
+  errors: number;
+}
+
+/** A route may hold a thread before its first reply. */
+function readRoutes({ memory }: Counters, withUnanswered = false): [RouteStats, Durations][] {
   return routeRegistry.read(memory).flatMap(({ name, place, sums }): [RouteStats, Durations][] => {
     const [heldMs, ok, moved, refused, failed, sumUs, ...counts] = sums;
     const requests = ok + moved + refused + failed;
-    if (requests === 0) return [];
+    if (requests === 0 && !(withUnanswered && heldMs > 0)) return [];
     const statuses = { '2xx': ok, '3xx': moved, '4xx': refused, '5xx': failed };
     const stats = {
-      route: name || 'other',
+      route: name || OTHER_NAME,
       ...(place && { place }),
       requests,
       statuses,
@@ -23,6 +31,12 @@ function readRoutes({ memory }: Counters): [RouteStats, Durations][] {
 }
 
 export const routeStats = (counters: Counters): RouteStats[] => readRoutes(counters).map(([stats]) => stats);
+
+export function routeTotals(counters: Counters): RouteTotals[] {
+  return readRoutes(counters, true).map(([{ route, requests, statuses, heldMs }, durations]) => {
+    return { route, requests, errors: statuses['5xx'], heldMs, ...durations };
+  });
+}
 
 export function ofRoutes(counters: Counters): string[] {
   const all = readRoutes(counters);

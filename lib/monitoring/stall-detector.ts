@@ -32,6 +32,8 @@ export interface WatchedWorker extends Setting {
   handlerMs?: number;
   /** For the reports that the watcher's thread writes itself. */
   stallFormat?: ServeOptions['stallFormat'];
+  /** A process that outlives this one, and remembers its stalls. */
+  keeperPid?: number;
 }
 
 /** With what only its own process knows. */
@@ -92,6 +94,13 @@ export class StallDetector {
     this.stopLooking();
     clearTimeout(this.extraLook);
     return this.reporting;
+  }
+
+  /** For how long the worker has not moved. Undefined if it has since the last look. */
+  stillMs(): number | undefined {
+    const { beat, idleMs, since, leadMs } = this.stretch;
+    const isStill = beat === this.counters.get(this.worker.block, 'beat') && idleMs === this.worker.idleMs();
+    return isStill ? performance.now() - since + leadMs : undefined;
   }
 
   private look(): void {

@@ -24,6 +24,7 @@ export interface TaskModule {
 const TASKS = {
   ping: './ping-task.js',
   profile: './sampling/sampler.js',
+  top: './top/task.js',
 };
 
 export interface Task {

@@ -53,6 +53,10 @@ export class Watchdog {
     this.stalls = new StallDetector(this.thread, (stall, again) => this.report({ type: 'stall', stall, again }));
   }
 
+  stillMs(): number | undefined {
+    return this.stalls?.stillMs();
+  }
+
   /** Once it has been told to stop, as `dispose` may block too. Resolves after the last report. */
   async stopStalls(): Promise<void> {
     if (this.stalls) await Promise.race([this.stalls.stop(), sleep(LAST_REPORT_MS, undefined, { ref: false })]);

@@ -6,6 +6,8 @@ import { host } from '../bridge/host.js';
 import { ledger } from '../bridge/ledger.js';
 import type * as Lines from '../ipc-channel.js';
 import type { Admin, AdminPlace } from './admin.js';
+import { tellServer } from './control.js';
+import { noteStall } from './recent-stalls.js';
 import { offer, type Part } from './reach.js';
 import type { WatchedWorker } from './stall-detector.js';
 import type { WorkerList } from './worker-list.js';
@@ -40,10 +42,12 @@ function connect(fd: number): Lines.IpcChannel<FromWatcher, ToWatcher> {
 }
 /* eslint-enable */
 
-function onReport(report: WatchdogReport): void {
-  if (supervisor) supervisor.send(report);
-  else if (report.type !== 'stall') return;
-  else if (postsStalls && report.stall.ended) post(report);
+function onReport(report: WatchdogReport, keeperPid: number | undefined): void {
+  if (supervisor) return void supervisor.send(report);
+  if (report.type !== 'stall') return;
+  const kept = noteStall(report.stall, report.again);
+  if (keeperPid !== undefined) void tellServer(keeperPid, 'stall', kept);
+  if (postsStalls && report.stall.ended) post(report);
   else log.add(report.stall);
 }
 
@@ -65,7 +69,12 @@ function onOffer({ thread, children, addresses }: Offer): void {
   if (addresses) part.addresses = () => addresses;
   if (thread) {
     const deliver = (task: Task): void => post({ type: 'task', task }, [task.port]);
-    part.thread = { info: thread, idleMs: thread.threadId === 0 ? idleMs : undefined, deliver };
+    part.thread = {
+      info: thread,
+      idleMs: thread.threadId === 0 ? idleMs : undefined,
+      stillMs: () => watchdog?.stillMs(),
+      deliver,
+    };
   }
   offer(part);
 }
@@ -90,7 +99,9 @@ function onMessage(message: ToWatcher): void {
     case 'watch':
       log.format = message.worker.stallFormat;
       watchdog?.stop();
-      watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, onReport);
+      watchdog = new Watchdog({ ...message.worker, counters, threadId: 0, idleMs }, (report) =>
+        onReport(report, message.worker.keeperPid),
+      );
       return watchdog.start();
     case 'offer':
       return onOffer(message.offer);

@@ -21,6 +21,7 @@ export interface Program {
   watchList: string | undefined;
   /** Whether a supervisor has started it, as under `supervise` and `watch`. */
   supervised?: boolean;
+  supervisorPid?: number;
   /** Node's flags, for a supervisor to give to each release. */
   flags?: string[];
   /** If a launcher such as npm has started it, the process of the command. */

@@ -5,9 +5,11 @@ import { clearTimeout, setTimeout } from '../timers.js';
 import { Counters } from '../bridge/counters.js';
 import { run } from '../bridge/run.js';
 import type { Copies } from '../monitoring/advice.js';
+import type * as Frames from '../monitoring/frames.js';
 import type * as Probe from '../monitoring/probe.js';
 import type * as Sources from '../monitoring/source.js';
 import type * as Watcher from '../monitoring/watcher-thread.js';
+import type * as Current from '../node-http/current.js';
 import { report } from '../report.js';
 import type * as Running from '../runtime/running-request.js';
 import type { Program } from './options.js';
@@ -131,6 +133,19 @@ export class Watch {
     this.hasProbe = true;
   }
 
+  /** A command may first ask when the thread is stuck already, and then runs no task. */
+  private installProbeOnDemand(): void {
+    if (this.hasProbe) return;
+    const key = Symbol.for((require('../monitoring/frames.js') as typeof Frames).probeKey(this.counters));
+    const get = (): unknown => {
+      this.prepareForCommand();
+      const { request } = (require('../node-http/current.js') as typeof Current).current;
+      if (request) this.requests.onRequest(request, Reflect.get(request.socket, 'server') as object);
+      return Reflect.get(globalThis, key);
+    };
+    Object.defineProperty(globalThis, key, { get, configurable: true });
+  }
+
   private noteRequests(): void {
     const note = (message: unknown): void => {
       const { request, server } = message as { request: IncomingMessage; server: object };
@@ -165,8 +180,9 @@ export class Watch {
     const context = { model, stage: undefined, workerId };
     const copies: Copies = { spread: firstExtra, sticky: options.sticky !== undefined };
     const moved = workerId >= firstExtra;
-    const worker = { block: this.block, context, stallMs, copies, moved, stallFormat: options.stallFormat };
     const { counters, block } = this;
+    const keeperPid = program.supervisorPid ?? (workerId > 0 ? process.ppid : undefined);
+    const worker = { block, context, stallMs, copies, moved, stallFormat: options.stallFormat, keeperPid };
     const thread = { pid: process.pid, threadId: 0, workerId, stage: undefined, pool: moved, counters, block };
     const begin = (): void => {
       clearTimeout(timer);
@@ -175,7 +191,7 @@ export class Watch {
         if (stallMs > 0) {
           this.installProbe();
           this.watcher.send({ type: 'watch', worker });
-        }
+        } else this.installProbeOnDemand();
         this.watcher.send({ type: 'offer', offer: { thread } });
       } catch (error) {
         // After setuid, this package's files may be out of reach. The program must go on.

@@ -95,19 +95,28 @@ export function claimCallback(request: Followed, after: () => void): void {
   switchTo((claimant = request));
 }
 
+let counting = 0;
+
+/** Has requests counted by route where they are not anyway, until the function that it returns is called, once. */
+export function countRequests(): () => void {
+  if (counting++ === 0) server.onFollow?.(true);
+  return () => void (--counting === 0 && server.onFollow?.(false));
+}
+
 /** Until the function that it returns is called. */
 export function followRequests(onSwitch?: OnSwitch): () => void {
   const follower = { onSwitch };
   if (followers.add(follower).size === 1) {
     enableOwnHook(hook);
     server.following = true;
-    server.onFollow?.(true);
   }
+  const stopCounting = countRequests();
   return () => {
-    if (!followers.delete(follower) || followers.size > 0) return;
+    if (!followers.delete(follower)) return;
+    stopCounting();
+    if (followers.size > 0) return;
     hook.disable();
     server.following = false;
-    server.onFollow?.(false);
     outer.length = 0;
     running = live = undefined;
   };

@@ -1,6 +1,7 @@
 import { isMainThread, threadId } from 'node:worker_threads';
 import { type Admin, openAdmin } from '../monitoring/admin.js';
 import { offer, type Part } from '../monitoring/reach.js';
+import { noteStall } from '../monitoring/recent-stalls.js';
 import type { WorkerList } from '../monitoring/worker-list.js';
 import { StallLog } from '../monitoring/stall-log.js';
 import { WatcherThread } from '../monitoring/watcher-thread.js';
@@ -64,7 +65,9 @@ export class Observer {
     this.watcher.send({ type: 'watch', worker });
   }
 
-  onStall(stall: Stall): void {
+  /** `again` says that it was reported while it lasted. */
+  onStall(stall: Stall, again = false): void {
+    noteStall(stall, again);
     this.log.add(stall);
     this.emit(stall);
   }

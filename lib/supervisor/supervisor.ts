@@ -288,7 +288,7 @@ class Supervisor extends EventEmitter<ServerEvents> implements Server, Replaceab
   #onStall(stall: Stall, again: boolean): void {
     const place = stall.stage === undefined ? undefined : this.#places.get(stall.stage);
     if (place && !again) this.#parts.counterBlocks.counters.cell(place.block, 'stalls')[0]++;
-    this.#observer.onStall(stall);
+    this.#observer.onStall(stall, again);
   }
 
   #onMove(move: RouteMove): void {

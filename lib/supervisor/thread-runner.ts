@@ -78,7 +78,7 @@ function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<St
     watchdog.start();
     const info = threadInfoOf(spec, watched.threadId);
     const deliver = (task: Task): void => line.postMessage({ type: 'task', task }, [task.port]);
-    if (info) withdraw = offer({ thread: { info, idleMs, deliver } });
+    if (info) withdraw = offer({ thread: { info, idleMs, stillMs: () => watchdog.stillMs(), deliver } });
   };
   const hear = (message: FromWorker): void => {
     if (message.type === 'started') onStarted();
