@@ -15,6 +15,7 @@ Usage: pentaloop <command> [options]
 
   run <script>    run a Node server that listens by itself, unchanged
   serve <app>     serve an app that a module exports
+  top [PID]       watch a running server's routes, workers and stalls, live
   reload PID      deploy new code beside the old, without dropping a request
   restart PID     the same, but the old code ends first
   profile [PID]   see where a running server's CPU or memory goes, by route
@@ -39,6 +40,7 @@ async function run([command, ...args]: string[]): Promise<number | undefined> {
   if (command === 'stage') return (await import('./stage.js')).stageCommand(args);
   if (command === 'profile') return (await import('./profile/command.js')).profileCommand(args);
   if (command === 'compare') return (await import('./compare/command.js')).compareCommand(args);
+  if (command === 'top') return (await import('./top/command.js')).topCommand(args);
   if (command === 'reload' || command === 'restart')
     return (await import('./replace.js')).replaceCommand(command, args);
   if (command === '--version' || command === '-v') {

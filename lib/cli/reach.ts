@@ -10,17 +10,19 @@ export interface ServerProcess extends Description {
   pid: number;
 }
 
-export async function describe(pid: number): Promise<ServerProcess> {
+export async function describe(pid: number, answerMs = ANSWER_MS): Promise<ServerProcess> {
   let description: Description | undefined;
   const onPiece = (piece: unknown): void => void (description = piece as Description);
-  await askServer(pid, 'describe', undefined, onPiece, AbortSignal.timeout(ANSWER_MS));
+  await askServer(pid, 'describe', undefined, onPiece, AbortSignal.timeout(answerMs));
   return { ...(description as Description), pid };
 }
 
 /** `pid` first. It rejects only if that does not answer: a process that is starting or has just ended is left out. */
-export async function processesOf(pid: number): Promise<ServerProcess[]> {
-  const own = await describe(pid);
-  const below = await Promise.all([...new Set(own.children)].map((child) => processesOf(child).catch(() => [])));
+export async function processesOf(pid: number, answerMs?: number): Promise<ServerProcess[]> {
+  const own = await describe(pid, answerMs);
+  const below = await Promise.all(
+    [...new Set(own.children)].map((child) => processesOf(child, answerMs).catch(() => [])),
+  );
   return [own, ...below.flat()];
 }
 
