@@ -5,7 +5,7 @@ import { invalidOption } from '../rules.js';
 import { takeOverOutput } from '../runtime/output.js';
 import { Listeners } from '../supervisor/listeners.js';
 import { resolveSettings } from '../supervisor/settings.js';
-import { serve } from '../supervisor/supervisor.js';
+import { serve, type Supervised } from '../supervisor/server.js';
 import type { ServeOptions } from '../types/options.js';
 import type { Server } from '../types/server.js';
 import { type CommandLine, type Help, numeric, readCommandLine } from './command-line.js';
@@ -40,7 +40,7 @@ function optionsFrom({ options, flags, positionals }: CommandLine): ServeOptions
 
 /** Starts a server, prints its ready line, obeys signals, and resolves with the exit code. */
 export async function superviseUntilClosed(
-  start: () => Promise<Server>,
+  start: () => Promise<Supervised>,
   readyLine: (server: Server) => string,
 ): Promise<number> {
   // The server waits for its readers until its grace ends, and nothing waits longer.

@@ -3,12 +3,10 @@ import { closeSync, constants as files, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import { processes } from '../bridge/processes.js';
-import { stackOf } from '../errors.js';
 import { serveCommands } from '../monitoring/control.js';
 import { Notifier } from '../supervisor/systemd.js';
-import { report } from '../report.js';
-import { Release } from '../supervisor/release.js';
-import type { Replaceable } from '../supervisor/supervisor.js';
+import type { Supervised } from '../supervisor/server.js';
+import type { Replacement } from '../supervisor/supervisor.js';
 import type { Server } from '../types/server.js';
 
 /** npx and `timeout` pass on a signal that the whole group has had. One that follows this soon is no person's. */
@@ -56,41 +54,20 @@ function watchTerminal(): () => boolean {
   return () => !streams.every(isatty) || (controlled && !hasControllingTerminal());
 }
 
-/** The new code starts in the new release, so that its relative paths lead there. */
-async function replace(
-  name: 'reload' | 'restart',
-  step: () => Promise<void>,
-  release: Release | undefined,
-  last: { folder: string },
-): Promise<void> {
-  try {
-    if (release) process.chdir(release.link);
-    const folder = release && process.cwd();
-    await step();
-    last.folder = folder ?? last.folder;
-    report('%sed', name);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') throw error;
-    const message = `the ${name} failed, and the old code keeps serving: ${stackOf(error)}`;
-    report('%s', message);
-    if (release) process.chdir(last.folder);
-    throw new Error(message, { cause: error });
-  }
+/** Serves `pentaloop reload` and `pentaloop restart`. */
+export function obeyCommands(notifier: Notifier, supervisor: () => Promise<Supervised['supervisor']>): void {
+  const command = (how: Replacement) => (): Promise<void> =>
+    supervisor().then((it) => notifier.reloading(() => it.obey(how, it.limit)));
+  serveCommands({ reload: command('reload'), restart: command('restart') });
 }
 
 /** From before the server is ready: SIGHUP would end the process, and process 1 would not end at SIGTERM. */
-export function obeySignals(starting: Promise<Server>): void {
+export function obeySignals(starting: Promise<Supervised>): void {
   const terminalHasGone = watchTerminal();
-  const release = Release.find();
-  const last = { folder: release ? process.cwd() : '' };
   const notifier = new Notifier();
-  const run = (name: 'reload' | 'restart', step: () => Promise<void>): Promise<void> =>
-    notifier.reloading(() => replace(name, step, release, last));
-  const command = (name: 'reload' | 'restart') => (): Promise<void> =>
-    starting.then((server) => run(name, () => (server as Server & Replaceable).replace(name)));
-  const reload = (server: Server): Promise<void> => run('reload', () => server.reload());
-  serveCommands({ reload: command('reload'), restart: command('restart') });
-  starting.then((server) => notifier.ready(() => !(server as Partial<Replaceable>).isStuck?.())).catch(() => {});
+  const reload = ({ supervisor }: Supervised): Promise<void> => notifier.reloading(() => supervisor.obey('reload'));
+  obeyCommands(notifier, async () => (await starting).supervisor);
+  starting.then((server) => notifier.ready(() => !server.isStuck())).catch(() => {});
   let serving: Server | undefined;
   starting.then((server) => passOnUserSignal((serving = server))).catch(() => {});
   let stoppedAt = -Infinity;

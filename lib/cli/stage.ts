@@ -1,7 +1,7 @@
 import { resolveBroker } from '../worker/remote/options.js';
 import { invalidOption } from '../rules.js';
 import { checkOptions, OPTIONS } from '../supervisor/options.js';
-import { serveStages } from '../supervisor/supervisor.js';
+import { serveStages } from '../supervisor/server.js';
 import { type Help, readCommandLine } from './command-line.js';
 import { superviseUntilClosed } from './serve.js';
 

@@ -4,16 +4,15 @@ import { type AddressInfo, createServer, isIPv6 } from 'node:net';
 import { constants } from 'node:os';
 import { nowMs } from '../bridge/clock.js';
 import { processes } from '../bridge/processes.js';
-import { serveCommands } from '../monitoring/control.js';
 import { offer } from '../monitoring/reach.js';
 import { report } from '../report.js';
 import { announce, notifierFor, sayStopping } from '../run/launch/announce.js';
 import { expectServer } from '../run/launch/silence.js';
 import type { Program } from '../run/options.js';
 import { isManaged, planOf } from '../run/plan.js';
-import { ProgramSupervisor } from '../run/supervise/supervisor.js';
+import { ProgramReleases } from '../run/supervise/releases.js';
 import type { AdminOptions } from '../types/options.js';
-import { dieOf, ECHO_MS } from './signals.js';
+import { dieOf, ECHO_MS, obeyCommands } from './signals.js';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT'] as const;
 /** A terminal sends these to all of a job's processes. */
@@ -34,7 +33,7 @@ async function bindAdmin({ host = '127.0.0.1', port }: AdminOptions): Promise<nu
 
 /** Returns a function that tells which signal has ended the command. */
 function passSignals(
-  supervisor: ProgramSupervisor,
+  releases: ProgramReleases,
   watches: boolean,
   onStop: () => void,
 ): () => NodeJS.Signals | undefined {
@@ -43,15 +42,15 @@ function passSignals(
     if (last && nowMs() - last.at < ECHO_MS) return;
     last = { signal, at: nowMs() };
     onStop();
-    supervisor.stop(signal, TERMINAL_SIGNALS.includes(signal));
+    releases.stop(signal, TERMINAL_SIGNALS.includes(signal));
   };
-  const pass = (signal: NodeJS.Signals): void => supervisor.pass(signal, TERMINAL_SIGNALS.includes(signal));
+  const pass = (signal: NodeJS.Signals): void => releases.pass(signal, TERMINAL_SIGNALS.includes(signal));
   for (const signal of ENDING_SIGNALS) process.on(signal, stop);
   process.on('SIGHUP', watches ? stop : pass);
   for (const signal of ['SIGUSR2', 'SIGWINCH', 'SIGCONT']) process.on(signal as NodeJS.Signals, pass);
   // The kernel discards SIGTSTP for a process that has no terminal of its own.
   process.on('SIGTSTP', () => {
-    supervisor.pass('SIGSTOP', true);
+    releases.pass('SIGSTOP', true);
     process.kill(process.pid, 'SIGSTOP');
   });
   return () => last?.signal;
@@ -66,22 +65,19 @@ export async function superviseProgram(given: Program, script: string): Promise<
   const adminFd = options.admin && (await bindAdmin(options.admin));
   const onChange = async (file: string): Promise<boolean> => {
     report('restarting, as %s has changed', file);
-    return supervisor.restartAtChange();
+    return releases.restartAtChange();
   };
   const watcher = options.watch
     ? new (await import('../supervisor/watch/watcher.js')).Watcher(program.script, onChange)
     : undefined;
-  const supervisor = new ProgramSupervisor({ ...program, watchList: watcher?.list }, script, adminFd, loops?.Loops);
+  const releases = new ProgramReleases({ ...program, watchList: watcher?.list }, script, adminFd, loops?.Loops);
   const notifier = notifierFor(standIn);
-  const stoppedBy = passSignals(supervisor, watcher !== undefined, () => sayStopping(standIn, notifier));
+  const stoppedBy = passSignals(releases, watcher !== undefined, () => sayStopping(standIn, notifier));
   const onServer = standIn === undefined ? expectServer('this program') : () => announce(standIn);
-  void supervisor.ready.then(() => (onServer(), notifier.ready(() => supervisor.isAlive())));
-  serveCommands({
-    reload: () => notifier.reloading(() => supervisor.reload()),
-    restart: () => notifier.reloading(() => supervisor.restart()),
-  });
-  offer({ children: () => supervisor.pids });
-  const { code, signal } = await supervisor.ended;
+  void releases.ready.then(() => (onServer(), notifier.ready(() => releases.isAlive())));
+  obeyCommands(notifier, () => Promise.resolve(releases.supervisor));
+  offer({ children: () => releases.pids });
+  const { code, signal } = await releases.ended;
   watcher?.close();
   // A watch has no end of its own.
   if (watcher && (standIn === undefined || stoppedBy()))

@@ -2,8 +2,6 @@
 export const MOST_FAILED_STARTS = 5;
 /** A process or thread that has served for less than this has died young. */
 export const YOUNG_MS = 1000;
-/** While requests wait for it, or a command, new code has this long to start, or `timeouts.graceMs` if that is more. */
-export const LEAST_START_MS = 10_000;
 const FIRST_PAUSE_MS = 25;
 
 /** When to replace a worker, a copy or a program that has died, and when to give up. */

@@ -40,7 +40,7 @@ export class Generation {
     private readonly events: Omit<PoolEvents, 'onChange'>,
   ) {
     const poolChannels = parts.settings.placement && new PoolChannels(parts.settings, parts.counterBlocks);
-    this.parts = { ...parts, poolChannels, sources: new Sources(parts.settings.url) };
+    this.parts = { ...parts, poolChannels, sources: parts.sources ?? new Sources(parts.settings.url) };
     const relay = relayOfNode(parts.settings);
     const entryEvents = { ...events, onChange: () => this.meetDemand() };
     this.entry = new Pool(this.parts, relay && RELAY, parts.settings.plan.workers, entryEvents, relay);

@@ -9,7 +9,7 @@ import { isCompressible } from '../http/content-coding.js';
 import { invalidOption } from '../rules.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Plan } from './models/plan.js';
-import { Release } from './release.js';
+import { ReleaseLink } from './release-link.js';
 
 type Options = Pick<ServeOptions, 'static' | 'cache' | 'compress'>;
 type Files = NonNullable<Responders['files']>;
@@ -22,7 +22,7 @@ export const hasResponders = (options: Options): boolean =>
 function folderOf([path, dir]: [string, string]): Files['folders'][number] {
   // Not its real path, as a deployment may move a link: also the one that leads to the working directory.
   const inner = relative('.', dir);
-  const root = resolve((!inner.startsWith('..') && Release.find()?.link) || '.', inner);
+  const root = resolve((!inner.startsWith('..') && ReleaseLink.find()?.link) || '.', inner);
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
     throw invalidOption(`The option static serves ${root}, which is not a directory. Create it, or correct the path`);
   }

@@ -1,332 +1,105 @@
-import { EventEmitter } from 'node:events';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
+// Replaces one release with the next, under `serve` and under `run --supervise`. A release is one version of the code
+// with all its threads or processes. No request passes through here.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codedError, stackOf } from '../errors.js';
-import type { WorkerList } from '../monitoring/worker-list.js';
-import { readinessOf } from '../monitoring/readiness.js';
-import { readStats } from '../monitoring/stats.js';
-import { reportMove } from '../runtime/placement/tracing.js';
 import { report } from '../report.js';
-import { invalidOption } from '../rules.js';
-import { invalidApp } from '../runtime/check-app.js';
-import type { Manifest } from '../runtime/messages.js';
-import { borrowStderr, outputDrained } from '../runtime/output.js';
-import { RELAY } from '../stages/origin.js';
-import type { Model, ServeOptions } from '../types/options.js';
-import type { RouteMove, Server, ServerEvents, Stall, Stats } from '../types/server.js';
-import { LEAST_START_MS } from './backoff.js';
-import { openBus, type ServerBus } from './bus.js';
-import { CounterBlocks } from './counter-blocks.js';
-import { openDicts } from './dicts.js';
-import { Generation, type StagePlaces } from './generation.js';
-import { History } from './history.js';
-import { Listeners } from './listeners.js';
-import { localRunner } from './local-runner.js';
-import { MetricTables } from './metric-tables.js';
-import { Observer } from './observer.js';
-import { checkCloseOptions } from './options.js';
-import { OwnLoops } from './own-loops.js';
-import { startProcess, startSpareProcess } from './process/process-runner.js';
-import type { Scheduler } from './schedule/scheduler.js';
-import { Release } from './release.js';
-import { type NodeSettings, resolveSettings, type Settings } from './settings.js';
-import { SharedLoop } from './shared-loop.js';
-import { Spares } from './watch/spares.js';
-import type { ServerParts } from './supervised-worker.js';
-import { startSpareThread, startThread } from './thread-runner.js';
+import type { ReleaseLink } from './release-link.js';
 
-const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
+/** While requests wait for it, or a command, new code has this long to start, or `timeouts.graceMs` if that is more. */
+const LEAST_START_MS = 10_000;
 
-const MEMORY_IS_PER_WORKER =
-  'memory is per worker: each has its own copy of the app, with its own variables and timers';
+export type Replacement = 'reload' | 'restart';
 
-const OVERTAKEN = new Error('A later reload has taken the place of this one');
+/** From its call on, it measures how long a release may take. */
+export type Patience = () => Promise<unknown>;
 
-/** In a form that does not depend on how the manifest has travelled. */
-function protocolOf({ tcp }: Manifest): unknown {
-  return tcp && { ...tcp, delimiter: [...tcp.delimiter] };
+/** What differs between the workers of an app and the copies of a program. */
+export interface Releases<Code> {
+  isStopping(): boolean;
+  servingCode(): Code;
+  codeOnDisk(): Code;
+  /**
+   * Resolves once the new release serves, and the old one takes no more work. With `alone`, that has ended already. One
+   * that fails, or that outlasts `patience`, is ended, and this rejects.
+   */
+  start(code: Code, patience: Patience, alone: boolean): Promise<void>;
+  /** Each finishes its requests first. Later ones wait. */
+  endAll(): Promise<void>;
+  /** Starts code that has served before, alone. If that fails, it is treated as a crash. */
+  resume(code: Code): Promise<void>;
 }
 
-/** For the commands `reload` and `restart`, which do not wait for ever for code that never finishes loading. */
-export interface Replaceable {
-  replace(how: 'reload' | 'restart'): Promise<void>;
-  /** For systemd's watchdog: whether every worker that takes requests is. */
-  isStuck(): boolean;
-}
+export const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The server has been closed');
 
-/** Owns the listeners, and starts, watches and replaces workers. No request passes through it. */
-class Supervisor extends EventEmitter<ServerEvents> implements Server, Replaceable {
-  readonly model: Model;
-  readonly port: number;
-  url = '';
-  adminUrl: string | undefined;
-  readonly #parts: ServerParts;
-  readonly #listeners: Listeners;
-  readonly #bus: ServerBus;
-  readonly #places: StagePlaces = new Map();
-  readonly #generations = new Set<Generation>();
-  readonly #history = new History();
-  readonly #observer = new Observer(
-    () => this.#workerList(),
-    (stall) => this.emit('stall', stall),
-    {
-      children: () => [...this.#parts.workers].map(({ runner }) => runner.pid),
-      addresses: () => [String(this.port || (this.#parts.settings.options.path ?? ''))].filter(Boolean),
-    },
-  );
-  readonly #release = Release.find();
-  readonly #returnStderr = borrowStderr();
-  readonly #spares: Spares | undefined;
-  #graceEndsAt = Infinity;
-  #current!: Generation;
-  #scheduler: Scheduler | undefined;
-  #reloads: Promise<unknown> = Promise.resolve();
-  #lastReload: { done: Promise<void>; overtake: () => void } | undefined;
-  #closed: Promise<void> | undefined;
+export const failureOf = (how: Replacement, error: unknown): string =>
+  `the ${how} failed, and the old code keeps serving: ${stackOf(error)}`;
 
-  constructor(settings: Settings, listeners: Listeners) {
-    super();
-    const { plan, url, options, model } = settings;
-    this.model = model;
-    this.port = listeners.port;
-    this.#listeners = listeners;
-    const counterBlocks = new CounterBlocks();
-    counterBlocks.counters.cell(0, 'keepAliveMs')[0] = options.socket?.keepAliveMs ?? 0;
-    this.#bus = openBus(settings);
-    const metrics = new MetricTables(!url);
-    const named = { ...this.#bus.descriptors, metrics: metrics.fd };
-    const loops =
-      plan.io === 'thread'
-        ? new SharedLoop(settings, listeners, counterBlocks, named)
-        : new OwnLoops(plan, listeners, counterBlocks, () => this.#current?.meetDemand());
-    const [start, startSpare] =
-      plan.isolation === 'process' ? [startProcess, startSpareProcess] : [startThread, startSpareThread];
-    if (settings.watchList) this.#spares = new Spares(settings.watchList, start, startSpare);
-    const startRunner = url ? (this.#spares?.start ?? start) : localRunner(options.app);
-    const dicts = openDicts(options.shared, named);
-    const onStall = this.#onStall.bind(this);
-    const onMove = this.#onMove.bind(this);
-    this.#parts = {
-      settings,
-      counterBlocks,
-      loops,
-      startRunner,
-      named,
-      dicts,
-      metrics,
-      workers: new Set(),
-      onStall,
-      onMove,
-    };
+export class Supervisor<Code = unknown> {
+  readonly startMs: number;
+  readonly limit: Patience = () => sleep(this.startMs, undefined, { ref: false });
+  private turns: Promise<unknown> = Promise.resolve();
+  private lastTurn: { done: Promise<void>; overtake(): void } | undefined;
+
+  constructor(
+    private readonly releases: Releases<Code>,
+    private readonly graceMs: number,
+    private readonly link: ReleaseLink | undefined,
+  ) {
+    this.startMs = Math.max(LEAST_START_MS, graceMs);
   }
 
-  static async start(settings: Settings, listeners: Listeners): Promise<Supervisor> {
-    const server = new Supervisor(settings, listeners);
-    try {
-      server.adminUrl = await server.#observer.open(settings, server.#parts.counterBlocks);
-      await server.#replaceWorkers();
-      server.#observer.refresh();
-    } catch (error) {
-      await server.close({ graceMs: 0 });
-      throw error;
-    }
-    const { tcp, stages } = server.#current.manifest;
-    server.url = listeners.url(settings.tls ? (tcp ? 'tls' : 'https') : tcp ? 'tcp' : 'http');
-    const sized = Object.keys(stages).filter((name) => stages[name].sized);
-    if (sized.length > 0 && !settings.plan.stagePools) {
-      const notice = 'under %s, these stages run in the calling worker, and have their own only under seda: %s';
-      report(notice, settings.model, sized.join(', '));
-    }
-    return server;
-  }
-
-  stats(): Stats {
-    return readStats(this.#parts.counterBlocks.counters, this.#workerList());
-  }
-
-  isStuck(): boolean {
-    return readinessOf(this.#parts.counterBlocks.counters, this.#workerList()).text === 'stuck';
-  }
-
+  /** For `server.reload()`. The new code may take any time to load, until a later reload is waiting. */
   reload(): Promise<void> {
-    return this.#inTurn((overtaken) => this.#replaceWorkers(overtaken));
+    return this.inTurn((overtaken) => this.replace('reload', overtaken));
   }
 
-  replace(how: 'reload' | 'restart'): Promise<void> {
-    const limitMs = Math.max(LEAST_START_MS, this.#parts.settings.timeouts.graceMs);
-    const tooSlow = invalidApp(`The app did not load within ${limitMs} ms. For a slow start, raise timeouts.graceMs`);
-    const limit = (): Promise<Error> => sleep(limitMs, tooSlow, { ref: false });
-    return this.#inTurn(async () => (how === 'reload' ? this.#replaceWorkers(limit()) : this.#restart(limit)));
+  /**
+   * For a person's command or signal, whose outcome is reported. A command waits for its answer, so it has a `limit`.
+   * The new code starts in the new release's folder, so that its relative paths lead there.
+   */
+  obey(how: Replacement, limit?: Patience): Promise<void> {
+    const { link } = this;
+    return this.inTurn(async (overtaken) => {
+      const replace = (): Promise<void> => this.replace(how, limit ?? overtaken);
+      await (link ? link.enterFor(replace) : replace());
+    }).then(
+      () => report('%sed', how),
+      (error: unknown) => {
+        if (this.releases.isStopping()) throw serverClosed();
+        report('%s', failureOf(how, error));
+        throw new Error(failureOf(how, error), { cause: error });
+      },
+    );
   }
 
-  #inTurn(step: (overtaken: Promise<Error>) => Promise<void>): Promise<void> {
-    if (!this.#parts.settings.url) return Promise.reject(invalidOption("To be reloaded, app must be a module's path"));
-    // Code that never finishes loading must not keep out its own repair. Its reload then ends as the later one does.
-    if (this.#lastReload) setTimeout(this.#lastReload.overtake, this.#parts.settings.timeouts.graceMs).unref();
+  /**
+   * Steps run one at a time. Code that never finishes loading must not keep out its own repair, so `overtaken` runs out
+   * when a later step has waited for `timeouts.graceMs`. A step that fails for that reason ends as the later one does.
+   */
+  inTurn(step: (overtaken: Patience) => Promise<void>): Promise<void> {
+    if (this.lastTurn) setTimeout(this.lastTurn.overtake, this.graceMs).unref();
     let overtake!: () => void;
-    const overtaken = new Promise<Error>((resolve) => (overtake = () => resolve(OVERTAKEN)));
-    const reloaded = this.#reloads.then(() => step(overtaken));
-    this.#reloads = reloaded.catch(() => {});
-    const done = reloaded.catch((error) => (error === OVERTAKEN ? this.#lastReload?.done : Promise.reject(error)));
-    this.#lastReload = { done, overtake };
+    let gaveWay = false;
+    const overtaken = new Promise<void>((resolve) => (overtake = resolve));
+    const ended = this.turns.then(() => step(() => overtaken.then(() => (gaveWay = true))));
+    this.turns = ended.catch(() => {});
+    const done = ended.catch((error: unknown) => (gaveWay ? this.lastTurn?.done : Promise.reject(error)));
+    this.lastTurn = { done, overtake };
     return done;
   }
 
-  async close(options: { graceMs?: number } = {}): Promise<void> {
-    checkCloseOptions(options, '');
-    const { workers, settings, loops } = this.#parts;
-    if (!this.#closed) {
-      for (const generation of this.#generations) generation.disband();
-      this.#scheduler?.stop();
-      // A loop that stops retires its workers once it is idle, but a node has work to come for as long as its relay has.
-      const relays = settings.node ? [...workers].filter(({ context }) => context.stage === RELAY) : [];
-      if (relays.length === 0) loops.stop();
-      else void Promise.all(relays.map(({ ended }) => ended)).then(() => loops.stop());
-      this.#spares?.close();
-      this.#closed = this.#finish();
-      this.#observer.refresh();
-    }
-    // A second call can shorten the grace.
-    const graceMs = options.graceMs ?? settings.timeouts.graceMs;
-    this.#graceEndsAt = Math.min(this.#graceEndsAt, performance.now() + graceMs);
-    for (const worker of workers) worker.leave(true, graceMs);
-    return this.#closed;
-  }
-
-  async #finish(): Promise<void> {
-    const { workers, loops, counterBlocks } = this.#parts;
-    // A thread that is starting has yet to duplicate its listeners, and must not find other files under their numbers.
-    // One that is still loading will not be told to start.
-    const starting = [...workers].flatMap((worker) => worker.starting ?? []);
-    if (starting.length > 0) await Promise.all(starting);
-    this.#listeners.close();
-    await Promise.all([...workers].map((worker) => worker.ended));
-    await this.#observer.close();
-    loops.close();
-    counterBlocks.close();
-    this.#bus.close();
-    this.#parts.dicts.detach();
-    this.#parts.metrics.close();
-    await outputDrained(() => this.#graceEndsAt);
-    this.#returnStderr();
-    // After any 'error' that has caused this.
-    await nextTurn();
-    this.emit('close');
-  }
-
-  /** The old workers end before the new ones load. If those fail, the old code is started again. */
-  async #restart(limit: () => Promise<Error>): Promise<void> {
-    const old = this.#current;
-    await this.#endWorkers();
+  private async replace(how: Replacement, patience: Patience): Promise<void> {
+    const { releases } = this;
+    if (releases.isStopping()) throw serverClosed();
+    const [code, old] = [releases.codeOnDisk(), releases.servingCode()];
+    if (how === 'reload') return releases.start(code, patience, false);
+    await releases.endAll();
     try {
-      await this.#replaceWorkers(limit());
+      await releases.start(code, patience, true);
     } catch (error) {
-      await this.#endWorkers();
-      await this.#replaceWorkers(undefined, old).catch(
-        (cause: Error) => this.#closed !== undefined || this.#onCrashLoop(cause),
-      );
+      await releases.endAll();
+      await releases.resume(old);
       throw error;
     }
   }
-
-  /** Requests wait from then on. */
-  async #endWorkers(): Promise<void> {
-    if (this.#closed) throw serverClosed();
-    this.#scheduler?.prepare([])(this.#current);
-    // To a successor without stages, they are all dropped, and so serve the old code's last requests.
-    await this.#current.leave(new Generation(this.#parts, this.#places, { onRestart() {}, onCrashLoop() {} }));
-    await Promise.all([...this.#parts.workers].map((worker) => worker.ended));
-  }
-
-  /** Gives up with the error that `overtaken` resolves with. The workers run the code of `model`, if there is one. */
-  async #replaceWorkers(overtaken = new Promise<Error>(() => {}), model?: Generation): Promise<void> {
-    if (this.#closed) throw serverClosed();
-    const old = this.#current as Generation | undefined;
-    const { settings } = this.#parts;
-    const parts = { ...this.#parts, settings: model?.parts.settings ?? this.#release?.follow(settings) ?? settings };
-    const next = new Generation(parts, this.#places, {
-      onRestart: (workerId, stage, error) => this.#onRestart(workerId, stage, error),
-      onCrashLoop: (error) => this.#onCrashLoop(error),
-    });
-    if (model) next.parts.sources = model.parts.sources;
-    const dismiss = (generation: Generation, successor?: Generation): void =>
-      void generation.leave(successor).then(() => this.#generations.delete(generation));
-    this.#generations.add(next);
-    let configured = false;
-    let schedule: ReturnType<Scheduler['prepare']> | undefined;
-    try {
-      const givenUp = await Promise.race([next.load(), overtaken]);
-      if (givenUp) throw givenUp;
-      if (next.manifest.schedule.length > 0 && this.#parts.settings.options.schedule !== false) {
-        this.#scheduler ??= new (await import('./schedule/scheduler.js')).Scheduler(() => this.#observer.refresh());
-      }
-      schedule = this.#scheduler?.prepare(next.manifest.schedule);
-      if (this.#closed) throw serverClosed();
-      if (old && !isDeepStrictEqual(protocolOf(old.manifest), protocolOf(next.manifest))) {
-        throw invalidApp('A reload cannot change between HTTP and TCP, or change tcp.framing or tcp.stateless');
-      }
-      configured = true;
-      await next.start();
-      if (this.#closed) throw serverClosed();
-    } catch (error) {
-      if (this.#closed) throw serverClosed();
-      if (configured) old?.configure();
-      dismiss(next);
-      throw error;
-    }
-    this.#current = next;
-    schedule?.(next);
-    if (old) dismiss(old, next);
-    else if (!settings.node && (next.hasCopies || (schedule && !settings.oneCopy))) report(MEMORY_IS_PER_WORKER);
-  }
-
-  #workerList(): WorkerList {
-    const workerList = this.#history.workerList(this.#parts, this.#current, this.#places, this.#closed !== undefined);
-    return { ...workerList, schedule: this.#scheduler?.figures };
-  }
-
-  #onStall(stall: Stall, again: boolean): void {
-    const place = stall.stage === undefined ? undefined : this.#places.get(stall.stage);
-    if (place && !again) this.#parts.counterBlocks.counters.cell(place.block, 'stalls')[0]++;
-    this.#observer.onStall(stall, again);
-  }
-
-  #onMove(move: RouteMove): void {
-    reportMove(move);
-    this.emit('route', move);
-  }
-
-  #onRestart(workerId: number, stage: string | undefined, error: Error): void {
-    this.#history.noteRestart(workerId, stage);
-    process.nextTick(() => this.emit('restart', { workerId, stage, error }));
-  }
-
-  #onCrashLoop(cause: Error): void {
-    const error = codedError('ERR_CRASH_LOOP', `Workers keep dying as they start: ${cause.message}`, { cause });
-    void this.close();
-    if (this.listenerCount('error') > 0) return process.nextTick(() => this.emit('error', error));
-    report('workers keep dying as they start, so the server stops: %s', stackOf(cause));
-    process.exitCode = 1;
-  }
-}
-
-export async function serve(options: ServeOptions): Promise<Server> {
-  const settings = resolveSettings(options);
-  if (!options.watch) return start(settings);
-  const { watched } = await import('./watch/server.js');
-  return watched(settings.url as string, (watchList) => start({ ...settings, watchList }));
-}
-
-async function start(settings: Settings): Promise<Server> {
-  const { plan, options } = settings;
-  const listeners = await Listeners.open(
-    options,
-    plan.io === 'worker' && plan.accept === 'listeners' ? plan.workers : 1,
-  );
-  return Supervisor.start(settings, listeners);
-}
-
-/** Starts a node: a `seda` server whose work comes from the broker. */
-export async function serveStages(options: ServeOptions, node: NodeSettings): Promise<Server> {
-  return Supervisor.start(resolveSettings({ ...options, workers: 1 }, node), Listeners.none());
 }

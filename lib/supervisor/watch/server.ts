@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
-import { stackOf } from '../../errors.js';
 import { report } from '../../report.js';
 import type { Server } from '../../types/server.js';
+import { failureOf } from '../supervisor.js';
 import { Watcher } from './watcher.js';
 
 async function reload(server: Server, file: string): Promise<boolean> {
@@ -11,13 +11,16 @@ async function reload(server: Server, file: string): Promise<boolean> {
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ERR_SERVER_CLOSED') return false;
-    report('the reload failed, and the old code keeps serving: %s', stackOf(error));
+    report('%s', failureOf('reload', error));
     return false;
   }
 }
 
 /** Starts a server whose workers add what they load to `list`, and reloads it whenever one of those files changes. */
-export async function watched(url: string, start: (list: string) => Promise<Server>): Promise<Server> {
+export async function watched<Started extends Server>(
+  url: string,
+  start: (list: string) => Promise<Started>,
+): Promise<Started> {
   const watcher = new Watcher(fileURLToPath(url), (file) =>
     starting.then(
       (server) => reload(server, file),

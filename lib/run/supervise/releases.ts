@@ -1,12 +1,12 @@
-// `pentaloop run --supervise` and `--watch`: starts, replaces and ends the releases of a program. No request passes
-// through this process.
+// The releases of a program under `--supervise` and `--watch`, with the ports and the loops that outlast them.
 import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
 import { givenSockets } from '../../supervisor/systemd.js';
 import { report } from '../../report.js';
-import { Backoff, LEAST_START_MS, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
+import { Backoff, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
 import { inheritedFlags, ownInspector } from '../../supervisor/process/child.js';
-import { Release } from '../../supervisor/release.js';
+import { ReleaseLink } from '../../supervisor/release-link.js';
+import { type Patience, type Releases, serverClosed, Supervisor } from '../../supervisor/supervisor.js';
 import { resolveEntry } from '../entry.js';
 import type { Loops } from '../managed/loops.js';
 import type { Program } from '../options.js';
@@ -22,9 +22,11 @@ const FRESH_MS = 10_000;
 
 export type Exit = Pick<Ending, 'code' | 'signal'>;
 
-const stopping = (): Error => new Error('The server is stopping');
+/** Where in this process it was noticed would tell the user nothing. */
+const failure = (message: string): Error => Object.assign(new Error(message), { stack: undefined });
 
-export class ProgramSupervisor {
+export class ProgramReleases implements Releases<Code> {
+  readonly supervisor: Supervisor<Code>;
   /** Resolves once every process has ended, with how the command is to end. */
   readonly ended: Promise<Exit>;
   /** Resolves once a release is ready. */
@@ -35,20 +37,17 @@ export class ProgramSupervisor {
   private readonly loops: Loops | undefined;
   private readonly releases = new Set<ProgramRelease>();
   private readonly codes = new Set<Code>();
-  private readonly link = Release.find();
   private readonly crashes = new Backoff();
   private readonly renewals = new Backoff(LONGEST_RENEWAL_PAUSE_MS);
-  private readonly startMs: number;
   /** The one that serves, or is to. It may have died, and wait for its replacement. */
   private current!: ProgramRelease;
   /** The one that a command waits for. Its end is that command's to report. */
   private onTrial: ProgramRelease | undefined;
-  private commands: Promise<unknown> = Promise.resolve();
   private replacing: NodeJS.Timeout | undefined;
   private pruning: NodeJS.Timeout | undefined;
   private isRenewing = false;
   private isRestarting = false;
-  private isStopping = false;
+  private hasClosed = false;
   private passedSignal: NodeJS.Signals | undefined;
   private restarts = 0;
 
@@ -60,7 +59,7 @@ export class ProgramSupervisor {
     ManagedLoops: typeof Loops | undefined,
   ) {
     this.loops = ManagedLoops && new ManagedLoops((key) => this.ports.all.some(({ name }) => name.key === key));
-    this.startMs = Math.max(LEAST_START_MS, program.graceMs);
+    this.supervisor = new Supervisor(this, program.graceMs, ReleaseLink.find());
     this.ended = new Promise((resolve) => (this.finish = resolve));
     this.ready = new Promise((resolve) => (this.onReady = resolve));
     this.employ(this.spawn(this.codeOnDisk(), false));
@@ -71,35 +70,60 @@ export class ProgramSupervisor {
     return [...this.releases].map(({ pid }) => pid);
   }
 
-  reload(): Promise<void> {
-    return this.inTurn('reload', async () => {
-      // Or both would bind the same port.
-      const { current } = this;
-      await current.until(() => current.listenedAt !== Infinity || current.ending, this.startMs);
-      await this.startBeside(this.codeOnDisk());
-    });
+  isStopping(): boolean {
+    return this.hasClosed;
   }
 
-  restart(): Promise<void> {
-    return this.inTurn('restart', async () => {
-      const [code, old] = [this.codeOnDisk(), this.current.code];
-      const next = await this.startAfter(code);
-      const failure = await this.trial(next, true);
-      if (!failure) return this.employ(next);
-      if (this.isStopping) throw stopping();
-      this.employ(await this.startAfter(old));
-      await this.current.until(() => this.current.isReady || this.current.ending, this.startMs);
-      throw failure;
-    });
+  servingCode(): Code {
+    return this.current.code;
+  }
+
+  /** A link on the way to the script may lead to another folder by now. */
+  codeOnDisk(): Code {
+    try {
+      return { script: resolveEntry(this.script), cwd: process.cwd() };
+    } catch (error) {
+      throw Object.assign(error as Error, { stack: undefined });
+    }
+  }
+
+  async start(code: Code, patience: Patience, alone: boolean): Promise<void> {
+    const old = this.current;
+    // Or both would bind the same port.
+    if (!alone) await old.until(() => old.listenedAt !== Infinity || old.ending, this.supervisor.startMs);
+    const next = alone ? this.spawnAlone(code) : this.spawn(code, true);
+    const error = await this.trial(next, patience, alone);
+    if (error && !alone) this.prune();
+    if (error) throw error;
+    // The old one may have crashed meanwhile, and been replaced.
+    const last = this.current;
+    this.employ(next);
+    if (alone) return;
+    void last.leave(false);
+    await last.until(() => last.allSaid('leaving'), LEAVING_MS);
+  }
+
+  async endAll(): Promise<void> {
+    if (this.hasClosed) throw serverClosed();
+    this.isRestarting = true;
+    clearTimeout(this.replacing);
+    await Promise.all([...this.releases].map((release) => release.leave(true)));
+  }
+
+  async resume(code: Code): Promise<void> {
+    this.employ(this.spawnAlone(code));
+    await this.current.until(() => this.current.isReady || this.current.ending, this.supervisor.startMs);
   }
 
   /** For `watch`. Whatever is on disk runs, and nothing waits for it. False if a start is on its way already. */
   async restartAtChange(): Promise<boolean> {
     if (this.isRestarting) return false;
     this.isRestarting = true;
-    const step = async (): Promise<void> =>
-      this.employ(await this.startAfter({ script: this.program.script, cwd: process.cwd() }));
-    await (this.commands = this.commands.then(step).catch(() => {}));
+    const step = async (): Promise<void> => {
+      await this.endAll();
+      this.employ(this.spawnAlone({ script: this.program.script, cwd: process.cwd() }));
+    };
+    await this.supervisor.inTurn(step).catch(() => {});
     return true;
   }
 
@@ -126,8 +150,8 @@ export class ProgramSupervisor {
   }
 
   private close(exit: () => Exit): void {
-    if (this.isStopping) return;
-    this.isStopping = true;
+    if (this.hasClosed) return;
+    this.hasClosed = true;
     clearTimeout(this.replacing);
     // The program's own server.close() then closes the port.
     this.closePorts(() => true);
@@ -139,32 +163,8 @@ export class ProgramSupervisor {
     });
   }
 
-  /** Commands run one at a time. */
-  private inTurn(name: 'reload' | 'restart', step: () => Promise<void>): Promise<void> {
-    const done = this.commands.then(async () => {
-      try {
-        if (this.isStopping) throw stopping();
-        await step();
-        report('%sed', name);
-      } catch (error) {
-        if (this.isStopping) throw stopping();
-        const message = `the ${name} failed, and the old code keeps serving: ${(error as Error).message}`;
-        report('%s', message);
-        throw new Error(message, { cause: error });
-      }
-    });
-    this.commands = done.catch(() => {});
-    return done;
-  }
-
-  /** A link on the way to the working directory or to the script may lead to another folder by now. */
-  private codeOnDisk(): Code {
-    if (this.link) process.chdir(this.link.link);
-    return { script: resolveEntry(this.script), cwd: process.cwd() };
-  }
-
   private spawn(code: Code, waits: boolean): ProgramRelease {
-    if (this.isStopping) throw stopping();
+    if (this.hasClosed) throw serverClosed();
     const [ports, sockets] = [this.ports.all, givenSockets()];
     const start: ReleaseStart = {
       type: 'start',
@@ -199,42 +199,28 @@ export class ProgramSupervisor {
     return release;
   }
 
-  private async startBeside(code: Code): Promise<void> {
-    const next = this.spawn(code, true);
-    const failure = await this.trial(next, false);
-    if (failure) {
-      this.prune();
-      throw failure;
-    }
-    const old = this.current;
-    this.employ(next);
-    void old.leave(false);
-    await old.until(() => old.allSaid('leaving'), LEAVING_MS);
-  }
-
-  private async startAfter(code: Code): Promise<ProgramRelease> {
-    this.isRestarting = true;
-    clearTimeout(this.replacing);
-    await Promise.all([...this.releases].map((release) => release.leave(true)));
+  private spawnAlone(code: Code): ProgramRelease {
     this.isRestarting = false;
     return (this.current = this.spawn(code, this.program.options.waitReady === true));
   }
 
   /** Resolves with why the release cannot serve, once it is gone. One that is `alone` may give up some ports. */
-  private async trial(release: ProgramRelease, alone: boolean): Promise<Error | undefined> {
+  private async trial(release: ProgramRelease, patience: Patience, alone: boolean): Promise<Error | undefined> {
     const expected = this.ports.all.map(({ name }) => name);
     this.onTrial = release;
-    await release.until(() => release.isReady || release.ending, this.startMs);
+    await Promise.race([release.until(() => release.isReady || release.ending), patience()]);
     this.onTrial = undefined;
     const { ending, open } = release;
     const willDo = !this.program.options.waitReady && (expected.length === 0 || (alone && open.size > 0));
-    if (!ending && !this.isStopping && (release.isReady || willDo)) return undefined;
+    if (!ending && !this.hasClosed && (release.isReady || willDo)) return undefined;
     release.kill();
     await release.until(() => release.isGone);
-    if (ending) return new Error(`the new release ${ending.how}${ending.stack ? `: ${ending.stack}` : ''}`);
+    if (ending) return failure(`the new release ${ending.how}${ending.stack ? `: ${ending.stack}` : ''}`);
     const missing = expected.filter(({ key }) => !open.has(key)).map(({ label }) => label);
     const what = missing.length > 0 ? `did not listen on ${missing.join(' and ')}` : 'was not ready';
-    return new Error(`the new release ${what} within ${this.startMs} ms. For a slow start, raise timeouts.graceMs`);
+    return failure(
+      `the new release ${what} within ${this.supervisor.startMs} ms. For a slow start, raise timeouts.graceMs`,
+    );
   }
 
   /** Makes it the one that serves, and that is replaced if it dies. */
@@ -246,17 +232,17 @@ export class ProgramSupervisor {
       this.codes.delete(code);
       if (code.sources !== undefined) host.close(code.sources);
     }
-    void release.until(() => release.isReady || release.ending, this.startMs).then(() => release.serve());
+    void release.until(() => release.isReady || release.ending, this.supervisor.startMs).then(() => release.serve());
     void release.until(() => release.ending).then(() => this.onEnd(release, release.ending as Ending));
   }
 
   private onEnd(release: ProgramRelease, ending: Ending): void {
-    if (release !== this.current || this.isRestarting || this.isStopping) return;
+    if (release !== this.current || this.isRestarting || this.hasClosed) return;
     const { options, watchList, standIn } = this.program;
     // What a launcher has started may be a build step, until it listens.
     if (standIn !== undefined && this.onReady && release.listenedAt === Infinity) return this.close(() => ending);
     const hasFinished = ending.code === 0 && (release.open.size === 0 || release.ranOutOfWork);
-    const young = nowMs() - Math.min(release.listenedAt, release.spawnedAt + this.startMs) < YOUNG_MS;
+    const young = nowMs() - Math.min(release.listenedAt, release.spawnedAt + this.supervisor.startMs) < YOUNG_MS;
     this.crashes.noteDeath(young, young && !release.hasHadWork);
     // It may want a port that is kept here under another address.
     if (ending.stack?.includes('EADDRINUSE') && release.open.size === 0 && this.ports.all.length > 0 && watchList) {
@@ -287,15 +273,15 @@ export class ProgramSupervisor {
     this.isRenewing = true;
     this.renewals.noteDeath(nowMs() - release.listenedAt < FRESH_MS + this.renewals.pauseMs, false);
     const step = async (): Promise<void> => {
-      if (release !== this.current || release.ending || this.isStopping) return;
+      if (release !== this.current || release.ending || this.hasClosed) return;
       report('the program %s, and is replaced', reason);
       this.restarts++;
-      await this.startBeside(release.code);
+      await this.start(release.code, this.supervisor.limit, false);
     };
     setTimeout(() => {
-      this.commands = this.commands
-        .then(step)
-        .catch((error: Error) => this.isStopping || report('it goes on, since %s', error.message))
+      this.supervisor
+        .inTurn(step)
+        .catch((error: Error) => this.hasClosed || report('it goes on, since %s', error.message))
         .finally(() => (this.isRenewing = false));
     }, this.renewals.pauseMs).unref();
   }
@@ -306,7 +292,7 @@ export class ProgramSupervisor {
     current.offerConnections();
     if (current.isReady) this.onReady = void this.onReady?.();
     if (this.ports.all.every(({ name }) => current.open.has(name.key))) this.pruning = void clearTimeout(this.pruning);
-    else this.pruning ??= setTimeout(() => this.prune(), this.startMs).unref();
+    else this.pruning ??= setTimeout(() => this.prune(), this.supervisor.startMs).unref();
   }
 
   private prune(): void {
