@@ -20,6 +20,8 @@ interface Host {
   isRunnable(threadId: number): boolean;
   /** How long the main thread's event loop has slept, up to this moment. */
   mainThreadIdleMs(): number;
+  /** Keeps the signal of V8's profiler from waking this thread's loop. libuv counts no sleep that a signal ends. */
+  sleepThroughSampling(on: boolean): void;
   /** Neither waits nor fails. False asks the writer to pause, and an empty write asks again. */
   writeOutput(fd: 1 | 2, bytes: string | Uint8Array): boolean;
   /** What the reader has yet to take. */

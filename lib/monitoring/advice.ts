@@ -1,4 +1,5 @@
 // What to do about a stall.
+import { join } from 'node:path';
 import type { InitContext } from '../types/app.js';
 import type { Finding, Frame } from './frames.js';
 import { partsOf, plainPattern } from './patterns.js';
@@ -19,6 +20,7 @@ export interface Setting {
 
 const TO_THREAD = 'move the slow function to a worker thread, with piscina';
 const MOST_NAMED = 5;
+const SAMPLER = join(__dirname, 'sampling/sampler.js');
 
 /** By Node's module and the name of a function that ends in Sync, less that ending. */
 const REPLACEMENTS: [module: RegExp, advice: (name: string) => string][] = [
@@ -91,6 +93,8 @@ function forWorker({ route, shared }: Finding, { context: { model, stage }, move
 
 /** `waited` says that the thread used little CPU time meanwhile. */
 export function adviceFor(frames: Frame[], waited: boolean, finding: Finding, setting: Setting): string {
+  if (frames.some(({ name, file }) => name === 'takeStep' && file === SAMPLER))
+    return 'That was pentaloop profile, as it began or ended. The program needs no change.';
   const known = forCulprit(frames);
   const keeping = finding.variables.length > 0 ? aboutVariables(finding.variables) : undefined;
   if (setting.copies) return [known ?? [], keeping ?? forCopy(finding, setting, setting.copies)].flat().join('\n  ');

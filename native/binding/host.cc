@@ -1,6 +1,9 @@
 // What the supervisor needs of the machine: CPUs, listeners, shared memory and the standard streams.
 #include <uv.h>
 
+#include <csignal>
+#include <utility>
+
 #include "binding/io_support.h"
 #include "codec/nghttp2.h"
 #include "io/standard_stream.h"
@@ -42,6 +45,17 @@ Napi::Value isRunnable(Info info) { return Napi::Boolean::New(info.Env(), sys::i
 // libuv lets any thread ask this.
 Napi::Value mainThreadIdleMs(Info info) {
   return Napi::Number::New(info.Env(), static_cast<double>(uv_metrics_idle_time(uv_default_loop())) / 1e6);
+}
+
+// libuv has no call that undoes this, so the flag that it has set is taken back.
+Napi::Value sleepThroughSampling(Info info) {
+  thread_local unsigned long added = 0;
+  uv_loop_t* loop = nullptr;
+  napi_get_uv_event_loop(info.Env(), &loop);
+  const unsigned long before = loop->flags &= ~std::exchange(added, 0);
+  if (toBool(info[0])) sys::require(uv_loop_configure(loop, UV_LOOP_BLOCK_SIGNAL, SIGPROF), "uv_loop_configure");
+  added = loop->flags & ~before;
+  return {};
 }
 
 Napi::Value reservePort(Info info) { return numberFor(info, sys::reservePort(toAddress(info[0])).release()); }
@@ -110,6 +124,7 @@ void exportHost(Napi::Object exports) {
   define(exports, "threadTimes", threadTimes);
   define(exports, "isRunnable", isRunnable);
   define(exports, "mainThreadIdleMs", mainThreadIdleMs);
+  define(exports, "sleepThroughSampling", sleepThroughSampling);
   define(exports, "listen", openListeners);
   define(exports, "close", closeDescriptor);
   define(exports, "createSharedMemory", createSharedMemory);

@@ -49,6 +49,9 @@ tbody span { color: var(--quiet); margin-left: .5em; }
 td span { display: inline-block; min-width: 4.5em; }
 @media (max-width: 40rem) {
   body { padding: .75rem; }
+  #routes { max-height: 10rem; }
+  #routes label { padding-inline: .4rem; font-size: .8125rem; }
+  #routes b { margin-left: .2em; }
   #search { flex-basis: 100%; }
   tbody span { display: block; margin: 0; }
   #details { min-height: 2.9em; }

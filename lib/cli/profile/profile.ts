@@ -1,7 +1,13 @@
 // The recordings of all threads as one list of stacks, each with its route and its weight. Every view is made of that.
 import { sep } from 'node:path';
 import { SourceMaps } from '../../monitoring/frames.js';
-import { type Origin, Owner, type Recording, type SampledFunction } from '../../monitoring/sampling/recording.js';
+import {
+  NATIVE_CODE,
+  type Origin,
+  Owner,
+  type Recording,
+  type SampledFunction,
+} from '../../monitoring/sampling/recording.js';
 import { Attribution } from './attribute.js';
 import type { Collected } from './collect.js';
 
@@ -59,23 +65,34 @@ class Functions {
       // A bundle holds libraries too.
       const isBundled = file.includes(`${sep}node_modules${sep}`) && !each.file.includes(`${sep}node_modules${sep}`);
       const origin = isBundled ? 'library' : each.origin;
-      const key = JSON.stringify([name, file, line, column]);
-      const fn = name === '(program)' ? NATIVE : { name: name || '(anonymous)', file, line, column, origin };
-      fns.push(this.known.get(key) ?? fn);
-      if (!this.known.has(key)) this.known.set(key, fn);
+      fns.push(name === '(program)' ? NATIVE : this.only({ name: name || '(anonymous)', file, line, column, origin }));
     }
     return fns;
+  }
+
+  /** V8 does not tell the functions of addons apart, so they go by their callers. */
+  nativeIn(caller: Fn): Fn {
+    const origin = caller.origin === 'program' ? 'library' : caller.origin;
+    return this.only({ ...caller, name: `(native code in ${caller.name})`, origin });
+  }
+
+  private only(fn: Fn): Fn {
+    const key = JSON.stringify([fn.name, fn.file, fn.line, fn.column]);
+    if (!this.known.has(key)) this.known.set(key, fn);
+    return this.known.get(key) as Fn;
   }
 }
 
 /** How the runtime got to the program is left out. */
-function framesIn({ calls, functions }: Recording, fns: Fn[]): (call: number) => Fn[] {
+async function framesIn({ calls, functions }: Recording, all: Functions): Promise<(call: number) => Fn[]> {
+  const fns = await all.of(functions);
   const known = new Map<number, Fn[]>();
   return (start) => {
     if (known.has(start)) return known.get(start) as Fn[];
     const frames: Fn[] = [];
     for (let call = start; call >= 0 && functions[calls[call][1]].marks === undefined; call = calls[call][0]) {
-      frames.unshift(fns[calls[call][1]]);
+      const [parent, fn] = calls[call];
+      frames.unshift(fns[fn].name === NATIVE_CODE && parent >= 0 ? all.nativeIn(fns[calls[parent][1]]) : fns[fn]);
     }
     const first = frames.findIndex(({ origin }) => origin !== 'runtime');
     const shown = frames.length === 0 ? [NATIVE] : frames.slice(Math.max(0, first));
@@ -85,23 +102,27 @@ function framesIn({ calls, functions }: Recording, fns: Fn[]): (call: number) =>
 }
 
 /**
- * The share of V8's idle samples in which the thread did not sleep. V8 calls it idle whenever it is outside a callback,
- * also while the loop reads and writes. Node knows how long it really slept.
+ * How many of V8's idle samples stand for work. V8 calls a thread idle whenever it is outside a callback, also while
+ * the loop reads and writes, and takes one more such sample as it wakes. Node knows how long it really slept.
  */
-function awakeShare(idle: Recording['samples'], { idleMs, samples, durationMs }: Recording): number {
-  const sampledMs = sum(idle.map(([, , sinceLastUs]) => sinceLastUs)) / 1000;
-  const chanceMs = (2 * Math.sqrt(Math.min(idle.length, samples.length - idle.length)) * durationMs) / samples.length;
-  return sampledMs - idleMs > chanceMs ? 1 - idleMs / sampledMs : 0;
+function awakeSamples(
+  { samples, durationMs, idleMs, intervalMs }: Recording,
+  isIdle: (call: number) => boolean,
+): number {
+  const busy = samples.filter(([call]) => !isIdle(call)).length;
+  const gapsUs = samples.flatMap(([call, , us], at) =>
+    at === 0 || isIdle(call) || isIdle(samples[at - 1][0]) ? [] : us,
+  );
+  const gapMs = (sum(gapsUs) / 1000 + intervalMs) / (gapsUs.length + 1);
+  return Math.max(0, Math.min(samples.length - busy, (durationMs - idleMs) / gapMs - busy));
 }
 
-function stacksOf(recording: Recording, fns: Fn[], allocations: boolean): Stack[] {
+function stacksOf(recording: Recording, framesOf: (call: number) => Fn[], allocations: boolean): Stack[] {
   const { samples, calls, functions, routes } = recording;
   const is = (name: string, call: number): boolean =>
     call >= 0 && calls[call][0] < 0 && functions[calls[call][1]].name === name;
-  const idle = samples.filter(([call]) => is('(idle)', call));
   const busy = samples.filter(([call]) => !is('(idle)', call));
   const attribution = new Attribution(recording, busy);
-  const framesOf = framesIn(recording, fns);
   const rowOf = (owner: number): string => routes[owner] ?? (owner === Owner.Outside ? OUTSIDE : UNKNOWN);
   if (allocations) {
     return recording.alive.map(([call, weight]) => ({
@@ -111,9 +132,10 @@ function stacksOf(recording: Recording, fns: Fn[], allocations: boolean): Stack[
     }));
   }
   // Samples are counted and not timed: the gap before one may be a wait for a CPU.
-  const awake = awakeShare(idle, recording) * idle.length;
-  const busyMs = recording.durationMs - recording.idleMs;
-  const weight = Math.max(busyMs - recording.waitedMs, busyMs / 10) / (busy.length + awake);
+  const awake = awakeSamples(recording, (call) => is('(idle)', call));
+  const { ranMs, durationMs, idleMs, waitedMs } = recording;
+  // The second is more if the thread was in calls that block.
+  const weight = Math.max(ranMs, durationMs - idleMs - waitedMs) / (busy.length + awake);
   const stacks = busy.map(([call, followed]) =>
     is(COLLECTOR.name, call)
       ? { row: GARBAGE, frames: [COLLECTOR], weight }
@@ -129,10 +151,10 @@ export async function profileOf(
 ): Promise<Profile> {
   const functions = new Functions();
   const stacks: Stack[][] = [];
-  for (const each of recordings) stacks.push(stacksOf(each, await functions.of(each.functions), allocations));
+  for (const each of recordings) stacks.push(stacksOf(each, await framesIn(each, functions), allocations));
   const durations = recordings.map(({ durationMs }) => durationMs);
   const pauseMs = Math.round(Math.max(...recordings.map((each) => each.pauseMs)));
-  const pause = `V8 held a worker for ${pauseMs} ms in order to start, which may have been reported as a stall.`;
+  const pause = `V8 held a worker for ${pauseMs} ms in order to start.`;
   return {
     pid,
     unit: allocations ? 'bytes' : 'ms',

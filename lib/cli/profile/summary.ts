@@ -47,7 +47,7 @@ export function rowsOf({ stacks, unit }: Profile): Row[] {
 export function costsOf({ stacks }: Row): Cost[] {
   return groups(stacks, ({ frames }) => frames[frames.length - 1]).map(({ key: fn, weight: self, stacks: own }) => {
     const [{ key: caller }] = groups(own, ({ frames }) => frames.findLast(({ origin }) => origin === 'program'));
-    return { fn, self, caller: caller === fn ? undefined : caller };
+    return { fn, self, caller: caller?.file === fn.file && caller.line === fn.line ? undefined : caller };
   });
 }
 
@@ -55,7 +55,7 @@ export function costsOf({ stacks }: Row): Cost[] {
 export function placeOf({ name, file, line, origin }: Fn): string {
   const near = isAbsolute(file) ? relative(process.cwd(), file) : file;
   let path = near.startsWith('..') ? file : near;
-  if (origin === 'library') path = file.split(`${sep}node_modules${sep}`).at(-1) ?? file;
+  if (origin === 'library') path = file.split(`${sep}node_modules${sep}`).slice(1).at(-1) ?? path;
   if (origin === 'runtime' && isOwn(file)) path = `pentaloop/${relative(`${__dirname}/../..`, file)}`;
   if (path === '') return name.startsWith('(') ? '' : 'built in';
   return line > 0 ? `${path}:${line}` : path;
@@ -81,10 +81,10 @@ export function headlineOf({ pid, unit, stacks, threads, durationMs }: Profile):
 export function notesOf(profile: Profile): string[] {
   const rows = rowsOf(profile);
   const quiet = profile.unit === 'ms' ? 'No request was seen at work.' : 'No request was seen to keep memory.';
-  const unknown = `"${UNKNOWN}" is work that may be a request's, and was done while that was not followed.`;
+  const unknown = `"${UNKNOWN}" may belong to requests, but the samples do not tell to which.`;
   const isFelt = ({ name, weight }: Row): boolean => name === UNKNOWN && weight > 0.02 * weightOf(profile.stacks);
   return [
-    ...(rows.some(isRoute) ? [] : [`${quiet} Profile the server while it has traffic.`]),
+    ...(rows.some((row) => isRoute(row) || isFelt(row)) ? [] : [`${quiet} Profile the server while it has traffic.`]),
     ...(rows.some(isFelt) ? [unknown] : []),
     ...profile.notes,
   ];

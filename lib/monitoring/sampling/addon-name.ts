@@ -2,6 +2,7 @@
 // A call of ours is put into the profile to learn which, and they are then called what they are.
 import type { Profiler } from 'node:inspector';
 import { routeRegistry } from '../../bridge/route-registry.js';
+import { NATIVE_CODE } from './recording.js';
 
 const LONGEST_MS = 10;
 
@@ -16,5 +17,5 @@ export function renameAddonCalls(nodes: Profiler.ProfileNode[]): void {
   const shown = nodes.filter(({ callFrame }) => callFrame.functionName === showAddonCall.name);
   const ours = builtIn.find(({ id }) => shown.some(({ children }) => children?.includes(id)));
   const wrong = ours?.callFrame.functionName;
-  for (const { callFrame } of builtIn) if (callFrame.functionName === wrong) callFrame.functionName = '(native code)';
+  for (const { callFrame } of builtIn) if (callFrame.functionName === wrong) callFrame.functionName = NATIVE_CODE;
 }

@@ -8,9 +8,14 @@ import type { Handled } from '../routers.js';
 import type { Recording, SampledFunction } from './recording.js';
 import { routeMarkedBy } from './route-marks.js';
 
-const BOOKKEEPING = ['timeline.js', 'route-marks.js', '../probe.js', '../tasks.js'].map((file) =>
-  join(__dirname, file),
-);
+const CHECKPOINTS = join(__dirname, '../checkpoints.js');
+const BOOKKEEPING = [
+  'timeline.js',
+  'route-marks.js',
+  '../probe.js',
+  '../tasks.js',
+  '../../runtime/running-request.js',
+].map((file) => join(__dirname, file));
 
 /** A script may give itself any name. */
 function fileOf(url: string): string {
@@ -57,6 +62,8 @@ export class CallTree {
   }
 
   private add(parent: number, frame: Runtime.CallFrame): number {
+    // Those wrappers stand between a program and the functions that it calls.
+    if (fileOf(frame.url) === CHECKPOINTS) return parent;
     const key = `${frame.scriptId}:${frame.lineNumber}:${frame.columnNumber}:${frame.functionName}`;
     const fn = this.numbers.get(key) ?? this.functions.push(this.describe(frame)) - 1;
     this.numbers.set(key, fn);
@@ -79,8 +86,11 @@ export class CallTree {
   }
 
   private onlyOf(handled: Handled[]): number | undefined {
-    const [route] = handled;
-    if (handled.length !== 1 || route.pattern === undefined) return undefined;
+    // Fastify and Koa list each handler of GET for HEAD too.
+    const isTwin = ({ method, pattern }: Handled): boolean =>
+      method === 'HEAD' && handled.some((other) => other.method === 'GET' && other.pattern === pattern);
+    const [route, ...others] = handled.filter((each) => !isTwin(each));
+    if (others.length > 0 || route?.pattern === undefined) return undefined;
     const seen = new Set(this.routes.filter((name) => isNamed(route, name)));
     if (seen.size > 1) return undefined;
     const [name = `${route.method} ${route.pattern}`.trim()] = seen;

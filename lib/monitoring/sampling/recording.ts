@@ -26,6 +26,9 @@ export interface SampledFunction {
   serves?: number;
 }
 
+/** The name of any function of an addon. */
+export const NATIVE_CODE = '(native code)';
+
 /** Whose a sample is: the index of a route, or one of these. */
 export const Owner = {
   Outside: -1,
@@ -44,7 +47,11 @@ export interface Recording {
   /** What was allocated meanwhile, and is still alive. */
   alive: [call: number, bytes: number][];
   durationMs: number;
+  /** What V8 was asked to leave between two samples. */
+  intervalMs: number;
   idleMs: number;
+  /** Its time on a CPU. */
+  ranMs: number;
   /** The time for which the thread was ready to run, and got no CPU. */
   waitedMs: number;
   /** How long V8 has held the thread in order to start. */

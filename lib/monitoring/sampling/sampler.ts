@@ -2,6 +2,7 @@
 import type { HeapProfiler, Profiler } from 'node:inspector';
 import { performance } from 'node:perf_hooks';
 import { nowMs } from '../../bridge/clock.js';
+import { host } from '../../bridge/host.js';
 import { routeRegistry } from '../../bridge/route-registry.js';
 import type { Job } from '../../runtime/link.js';
 import { enter, type Followed, leave, runningRequest, server, type Through } from '../../runtime/running-request.js';
@@ -27,15 +28,15 @@ type StageWork = Followed & { owner: number };
 /** Each sample costs the server, and some thousands put a share within a point or two. */
 const intervalMs = (durationMs: number): number => (durationMs <= 5000 ? 2 : Math.max(4, durationMs / 15_000));
 
-function times(): { atMs: number; idleMs: number; waitedMs: number } {
-  return { atMs: nowMs(), idleMs: performance.nodeTiming.idleTime, waitedMs: routeRegistry.ownTimes().waitedMs };
+function times(): { atMs: number; idleMs: number; ranMs: number; waitedMs: number } {
+  return { atMs: nowMs(), idleMs: performance.nodeTiming.idleTime, ...routeRegistry.ownTimes() };
 }
 
 class Sampler {
   private readonly session = newSession();
   private readonly routes: SeenRoutes;
   private readonly timeline: Timeline;
-  private readonly askedAt: number;
+  private readonly asked: ReturnType<typeof times>;
   private readonly from: ReturnType<typeof times>;
 
   constructor(
@@ -50,10 +51,11 @@ class Sampler {
     this.session.connect();
     this.post('Profiler.enable');
     this.post('Profiler.setSamplingInterval', { interval: Math.round(1000 * intervalMs(order.durationMs)) });
-    this.askedAt = nowMs();
+    this.asked = times();
     this.post('Profiler.start');
     this.from = times();
     if (order.allocations) this.post('HeapProfiler.startSampling', { samplingInterval: HEAP_INTERVAL_BYTES });
+    host.sleepThroughSampling(true);
     requests.callThrough(this.through);
     nextTick(() => {
       if (active !== this) return;
@@ -63,7 +65,7 @@ class Sampler {
   }
 
   record(): Recording {
-    const [from, to] = [this.from, times()];
+    const [asked, from, to] = [this.asked, this.from, times()];
     // This collects the garbage first.
     const heap = this.order.allocations && this.post<HeapProfiler.StopSamplingReturnType>('HeapProfiler.stopSampling');
     showAddonCall(intervalMs(this.order.durationMs));
@@ -75,7 +77,7 @@ class Sampler {
     const ownerAt = this.timeline.reader();
     // V8's clock is Node's, except on a system where only one of them counts the time of a suspension.
     const startMs = profile.startTime / 1000;
-    let atMs = startMs > this.askedAt - 1 && startMs <= from.atMs ? startMs : this.askedAt;
+    let atMs = startMs > asked.atMs - 1 && startMs <= from.atMs ? startMs : asked.atMs;
     const samples: Recording['samples'] = [];
     profile.samples?.forEach((id, at) => {
       const sinceLastUs = profile.timeDeltas?.[at] ?? 0;
@@ -90,9 +92,11 @@ class Sampler {
       samples,
       alive,
       durationMs: to.atMs - from.atMs,
+      intervalMs: intervalMs(this.order.durationMs),
       idleMs: to.idleMs - from.idleMs,
+      ranMs: to.ranMs - from.ranMs,
       waitedMs: to.waitedMs - from.waitedMs,
-      pauseMs: from.atMs - this.askedAt,
+      pauseMs: from.atMs - asked.atMs - (from.waitedMs - asked.waitedMs),
     };
   }
 
@@ -100,6 +104,7 @@ class Sampler {
     this.diagnosis.requests.callThrough(undefined);
     // It stops whichever profiler still runs.
     this.session.disconnect();
+    host.sleepThroughSampling(false);
     nextTick(() => {
       this.timeline.stop();
       process.off('exit', discard);
@@ -170,5 +175,7 @@ export function takeStep({ step, order }: SamplingStep, diagnosis: Diagnosis): S
 export function task({ args, send }: Call, { counters }: ThreadInfo): void {
   const diagnosis = diagnosisOf(counters);
   if (!diagnosis) throw new Error('Its app has yet to load');
+  // The time that V8 takes is no route's.
+  diagnosis.requests.stopwatch()?.setAside();
   send(takeStep(args as SamplingStep, diagnosis));
 }
