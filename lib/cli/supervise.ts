@@ -74,7 +74,12 @@ export async function superviseProgram(given: Program, script: string): Promise<
   const notifier = notifierFor(standIn);
   const stoppedBy = passSignals(releases, watcher !== undefined, () => sayStopping(standIn, notifier));
   const onServer = standIn === undefined ? expectServer('this program') : () => announce(standIn);
-  void releases.ready.then(() => (onServer(), notifier.ready(() => releases.isAlive())));
+  void releases.ready.then(() => {
+    onServer();
+    notifier.ready(() => releases.isAlive());
+    // Behind npx or npm, nothing else tells the user which process this is.
+    if (!watcher) report('to deploy new code, run: pentaloop reload %d', process.pid);
+  });
   obeyCommands(notifier, () => Promise.resolve(releases.supervisor));
   offer({ children: () => releases.pids });
   const { code, signal } = await releases.ended;

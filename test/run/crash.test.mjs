@@ -135,7 +135,10 @@ t.test('input, signals and the exit code are as under node', async (t) => {
   const args = [path.join(root, 'dist/cli/main.js'), 'run', '--supervise', 'cat.js', 'x'];
   const { status, stdout } = spawnSync(process.execPath, args, { cwd, input: 'typed', encoding: 'utf8' });
   t.same([status, stdout], [0, 'x undefined\ntyped'], 'a program that has finished is not started again');
-  t.match(await runCli(t, ['run', '--supervise', 'unref.js'], { cwd }), { code: 0, stderr: /^$/ });
+  t.match(await runCli(t, ['run', '--supervise', 'unref.js'], { cwd }), {
+    code: 0,
+    stderr: /^(pentaloop: to deploy new code, .*\n)?$/,
+  });
 
   const source = `${release('one')} process.on('SIGHUP', () => console.error('heard')).on('SIGINT', () => process.exit(7));`;
   for (const [last, exit] of Object.entries({ SIGINT: { code: 7 }, SIGUSR2: { signal: 'SIGUSR2' } })) {
