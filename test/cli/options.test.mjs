@@ -20,8 +20,7 @@ t.test('the manual has every option, with its flags and commands', async (t) => 
   const lines = /^\| Option \|.*\n.*\n((?:\|.*\n)+)/m.exec(manual)[1].trim().split('\n');
   const documented = lines.flatMap((line) => {
     const [, names, flags, commands] = line.split('|').map(namesIn);
-    const implied = line.includes('| only `') ? [] : ['serve'];
-    return names.map((name) => [name, { flags, commands: [...implied, ...commands].sort() }]);
+    return names.map((name) => [name, { flags, commands }]);
   });
   const actual = rows
     .filter(({ member }) => !member)
@@ -31,7 +30,7 @@ t.test('the manual has every option, with its flags and commands', async (t) => 
     });
   t.strictSame(Object.fromEntries(documented), Object.fromEntries(actual));
   t.strictSame(
-    namesIn(/`run` takes (`limits\..*?)\. \[/s.exec(manual)[1]),
+    namesIn(/`run` takes (`limits\..*?)\.\n\n/s.exec(manual)[1]),
     rows.filter(({ name, uses }) => /^(limits|timeouts)\./.test(name) && uses.run === true).map(({ name }) => name),
   );
 });

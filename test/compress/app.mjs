@@ -25,7 +25,7 @@ const listener = express()
   .get('/express/large', (_, res) => res.send(text(2_000_000)))
   .get('/express/pipe', (_, res) => Readable.from(pieces(text(2_000_000), 9000)).pipe(res.type('text')))
   .get('/express/file', (_, res) =>
-    res.sendFile(new URL('../../docs/limits.md', import.meta.url).pathname, { dotfiles: 'allow' }),
+    res.sendFile(new URL('../../docs/errors.md', import.meta.url).pathname, { dotfiles: 'allow' }),
   );
 
 export default {

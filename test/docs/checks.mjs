@@ -69,9 +69,11 @@ export function linkFaults(pages) {
   });
 }
 
-/** Compares the codes in the strings of `sources` with those that begin a row of `page`. */
+/** Compares the codes in the strings of `sources` with those that begin a row of `page`. One that is only tested for is not given. */
 export function codeFaults(sources, page) {
-  const given = new Set(Object.values(sources).flatMap((text) => text.match(/(?<=['"`])ERR_\w+(?=['"`])/g) ?? []));
+  const given = new Set(
+    Object.values(sources).flatMap((text) => text.match(/(?<=(?<![!=]== )['"`])ERR_\w+(?=['"`])/g) ?? []),
+  );
   const listed = new Set(page.match(/(?<=^\| `)ERR_\w+(?=`)/gm));
   return [
     ...[...given].filter((code) => !listed.has(code)).map((code) => `${code} is not listed`),

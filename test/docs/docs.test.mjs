@@ -40,11 +40,19 @@ t.test('every relative link and anchor resolves', async (t) => {
   );
 });
 
+t.test('the README links to every page', async (t) => {
+  const pages = Object.keys(manual).filter((page) => page !== 'README.md');
+  t.same(
+    pages.filter((page) => !manual['README.md'].includes(`](${page})`)),
+    [],
+  );
+});
+
 t.test('docs/errors.md has every code that the sources give, and no other', async (t) => {
   const sources = { ...filesIn('lib', /\.ts$/), ...filesIn('native', /\.(cc|h)$/) };
   t.same(codeFaults(sources, manual['docs/errors.md']), []);
 
   const page = '| `ERR_KEPT` | Unlike `ERR_NEW` |\n| `ERR_OLD` | |\n';
-  const faults = codeFaults({ 'faulty.ts': "fail('ERR_KEPT'); fail('ERR_NEW');" }, page);
+  const faults = codeFaults({ 'faulty.ts': "fail('ERR_KEPT'); fail('ERR_NEW'); code !== 'ERR_NODES';" }, page);
   t.same(faults, ['ERR_NEW is not listed', 'ERR_OLD is never given']);
 });

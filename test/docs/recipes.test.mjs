@@ -1,11 +1,14 @@
-// Serves the code of docs/recipes.md, as it stands there.
+// Serves the recipes of docs/api.md, as they stand there.
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import { range, root, scratch, start } from '../support/index.mjs';
 import { read } from './checks.mjs';
 
-const sections = read('docs/recipes.md').split(/^## /m).slice(1);
+const sections = read('docs/api.md')
+  .split(/^## Recipes$/m)[1]
+  .split(/^### /m)
+  .slice(1);
 const untested = new Set(sections.map((section) => section.split('\n')[0]));
 
 function recipe(title, check) {

@@ -1,4 +1,4 @@
-// Runs the commands of "Install scripts" in docs/platforms.md. .ci/steps/21-managers puts those tools on the PATH.
+// Runs the commands of "Install scripts" in docs/run.md. .ci/steps/21-managers puts those tools on the PATH.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -7,7 +7,7 @@ import { root, scratch } from '../support/scratch.mjs';
 import { startRegistry } from './registry.mjs';
 
 const registry = await startRegistry(t);
-const manual = fs.readFileSync(path.join(root, 'docs/platforms.md'), 'utf8');
+const manual = fs.readFileSync(path.join(root, 'docs/run.md'), 'utf8');
 const commandsIn = (cell) => [...cell.matchAll(/`(.+?)`/g)].map(([, command]) => command);
 
 // Everything is real but the compiling, which `test:package --from source` covers.

@@ -1,4 +1,4 @@
-// pentaloop/sys: the parts that the models are built from. See docs/sys.md.
+// pentaloop/sys: the parts that the models are built from. See docs/io.md.
 export { BufferRing } from './buffer-ring.js';
 export { cpus, features, now, pin } from './machine.js';
 export { Events, Poller } from './poller.js';
