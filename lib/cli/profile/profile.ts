@@ -10,6 +10,7 @@ import {
 } from '../../monitoring/sampling/recording.js';
 import { Attribution } from './attribute.js';
 import type { Collected } from './collect.js';
+import { sum, unsampledWork } from './unsampled.js';
 
 /** One object for each function, in whichever thread. */
 export interface Fn {
@@ -50,8 +51,8 @@ const NOTED_PAUSE_MS = 50;
 
 const builtIn = (name: string): Fn => ({ name, file: '', line: 0, column: 0, origin: 'runtime' });
 const NATIVE = builtIn('(event loop and system calls)');
+const UNNAMED = builtIn('(no function known)');
 const COLLECTOR = builtIn('(garbage collector)');
-const sum = (numbers: number[]): number => numbers.reduce((all, each) => all + each, 0);
 
 class Functions {
   private readonly maps = new SourceMaps();
@@ -101,22 +102,6 @@ async function framesIn({ calls, functions }: Recording, all: Functions): Promis
   };
 }
 
-/**
- * How many of V8's idle samples stand for work. V8 calls a thread idle whenever it is outside a callback, also while
- * the loop reads and writes, and takes one more such sample as it wakes. Node knows how long it really slept.
- */
-function awakeSamples(
-  { samples, durationMs, idleMs, intervalMs }: Recording,
-  isIdle: (call: number) => boolean,
-): number {
-  const busy = samples.filter(([call]) => !isIdle(call)).length;
-  const gapsUs = samples.flatMap(([call, , us], at) =>
-    at === 0 || isIdle(call) || isIdle(samples[at - 1][0]) ? [] : us,
-  );
-  const gapMs = (sum(gapsUs) / 1000 + intervalMs) / (gapsUs.length + 1);
-  return Math.max(0, Math.min(samples.length - busy, (durationMs - idleMs) / gapMs - busy));
-}
-
 function stacksOf(recording: Recording, framesOf: (call: number) => Fn[], allocations: boolean): Stack[] {
   const { samples, calls, functions, routes } = recording;
   const is = (name: string, call: number): boolean =>
@@ -132,16 +117,21 @@ function stacksOf(recording: Recording, framesOf: (call: number) => Fn[], alloca
     }));
   }
   // Samples are counted and not timed: the gap before one may be a wait for a CPU.
-  const awake = awakeSamples(recording, (call) => is('(idle)', call));
+  const unsampled = unsampledWork(recording, (call) => is('(idle)', call));
   const { ranMs, durationMs, idleMs, waitedMs } = recording;
   // The second is more if the thread was in calls that block.
-  const weight = Math.max(ranMs, durationMs - idleMs - waitedMs) / (busy.length + awake);
+  const weight = Math.max(ranMs, durationMs - idleMs - waitedMs) / (busy.length + sum([...unsampled.values()]));
+  const stackOf = (owner: number, frames: Fn[], count: number): Stack => ({
+    row: rowOf(owner),
+    frames: owner >= 0 && frames[0] === NATIVE ? [UNNAMED] : frames,
+    weight: count * weight,
+  });
   const stacks = busy.map(([call, followed]) =>
     is(COLLECTOR.name, call)
       ? { row: GARBAGE, frames: [COLLECTOR], weight }
-      : { row: rowOf(attribution.ofSample(call, followed)), frames: framesOf(call), weight },
+      : stackOf(attribution.ofSample(call, followed), framesOf(call), 1),
   );
-  return awake > 0 ? [...stacks, { row: OUTSIDE, frames: [NATIVE], weight: awake * weight }] : stacks;
+  return stacks.concat(Array.from(unsampled, ([owner, count]) => stackOf(owner, [NATIVE], count)));
 }
 
 export async function profileOf(

@@ -46,6 +46,8 @@ export interface Recording {
   samples: [call: number, owner: number, sinceLastUs: number][];
   /** What was allocated meanwhile, and is still alive. */
   alive: [call: number, bytes: number][];
+  /** By route, the time for which its requests were followed at work. */
+  followedMs: number[];
   durationMs: number;
   /** What V8 was asked to leave between two samples. */
   intervalMs: number;

@@ -91,6 +91,7 @@ class Sampler {
       calls: tree.calls,
       samples,
       alive,
+      followedMs: this.timeline.totalsMs(routes.length),
       durationMs: to.atMs - from.atMs,
       intervalMs: intervalMs(this.order.durationMs),
       idleMs: to.idleMs - from.idleMs,

@@ -71,6 +71,16 @@ export class Timeline {
     };
   }
 
+  /** For each route, how long the thread is known to have worked for it. */
+  totalsMs(routes: number): number[] {
+    const totals = new Array<number>(routes).fill(0);
+    const { owners, timesMs } = this;
+    for (let at = 1; at < owners.length - 1; at++) {
+      if (owners[at] >= 0) totals[owners[at]] += timesMs[at + 1] - timesMs[at];
+    }
+    return totals;
+  }
+
   private onSwitch(to: Followed | undefined): void {
     this.note(to ? this.ownerOf(to) : this.earlier.length > 0 ? Owner.Unknown : Owner.Outside);
   }
