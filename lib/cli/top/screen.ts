@@ -11,6 +11,8 @@ const STYLES = { title: '\x1b[1m', alarm: process.env.NO_COLOR ? '\x1b[1m' : '\x
 /** q, Ctrl-C, Ctrl-D and Ctrl-\. A raw terminal makes no signals of them. */
 const QUIT_KEYS = ['q', 'Q', '\x03', '\x04', '\x1c'];
 const SUSPEND_KEY = '\x1a';
+/** Each would end the process with the screen still taken. */
+const ENDING_SIGNALS = ['SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM', 'SIGXCPU'] as const;
 
 const { stdin, stdout } = process;
 
@@ -21,19 +23,24 @@ export class Screen {
   readonly quit: Promise<number>;
   private view: (size: Size) => Line[] = () => [];
   private state: 'shown' | 'suspended' | 'closed' = 'suspended';
+  private readonly onStop = (): void => this.suspend(process.pid);
 
   constructor() {
     this.quit = new Promise((resolve) => {
-      process.on('SIGINT', () => resolve(0)).on('SIGTERM', () => resolve(128 + constants.signals.SIGTERM));
+      process.on('SIGINT', () => resolve(0));
+      for (const name of ENDING_SIGNALS) process.on(name, () => resolve(128 + constants.signals[name]));
       if (!stdin.isTTY) return;
       stdin.setEncoding('utf8').on('data', (keys: string) => {
         if (QUIT_KEYS.some((key) => keys.includes(key))) resolve(0);
-        else if (keys.includes(SUSPEND_KEY)) this.suspend();
+        else if (keys.includes(SUSPEND_KEY)) this.suspend(0);
       });
     });
     // Node aborts at its exit when it cannot restore the settings of a terminal that has gone.
     const onHangUp = (): void => (this.close(), processes.exit(128 + constants.signals.SIGHUP));
-    process.on('SIGHUP', onHangUp).on('exit', () => this.close());
+    process
+      .on('SIGHUP', onHangUp)
+      .on('SIGTSTP', this.onStop)
+      .on('exit', () => this.close());
     // Before Node prints the error, which would vanish with the screen.
     process.on('uncaughtExceptionMonitor', () => this.close());
     stdout.on('resize', () => this.draw()).on('error', onHangUp);
@@ -50,6 +57,7 @@ export class Screen {
   close(): void {
     this.leave();
     this.state = 'closed';
+    process.off('SIGTSTP', this.onStop);
     if (stdin.isTTY) stdin.pause();
   }
 
@@ -71,10 +79,11 @@ export class Screen {
     }
   }
 
-  /** The call returns when the shell lets the job go on. */
-  private suspend(): void {
+  /** `pid` is 0 for the whole job, as with a terminal's own Ctrl-Z. The call returns when that goes on. */
+  private suspend(pid: number): void {
     this.leave();
-    process.kill(0, 'SIGTSTP');
+    process.off('SIGTSTP', this.onStop).kill(pid, 'SIGTSTP');
+    process.on('SIGTSTP', this.onStop);
     this.enter();
   }
 
