@@ -1,6 +1,7 @@
 // `pentaloop top`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codedError } from '../../errors.js';
+import { printable } from '../../report.js';
 import { integer, invalidOption } from '../../rules.js';
 import { numeric } from '../command-line.js';
 import { chooseServer } from '../find-server.js';
@@ -91,7 +92,8 @@ export async function topCommand(args: string[]): Promise<number> {
   try {
     if (hasScreen() && !flags.json) return await showLive(server, intervalMs);
     const figures = await measureOnce(server, intervalMs);
-    if (flags.json) console.log('%s', JSON.stringify(figures, rounded));
+    // JSON leaves some control characters as they are. Their escapes here are those of JSON.
+    if (flags.json) console.log('%s', printable(JSON.stringify(figures, rounded)));
     else print(figures);
     return 0;
   } finally {
