@@ -2,6 +2,7 @@
 import { _connectionListener, Server as HttpServer } from 'node:http';
 import { type PortSource, run } from '../bridge/run.js';
 import type { TlsContext } from '../bridge/tls.js';
+import { uncounted } from '../monitoring/uncounted.js';
 import { report } from '../report.js';
 import type { TlsServer } from '../node-http/credentials.js';
 import { configureQuietly, keepAliveOptions } from '../node-http/handle.js';
@@ -80,6 +81,7 @@ function leaveToNode(server: NodeServer, reason: string, consequence: string): v
   const address = server.address();
   if (address === null) return;
   const name = typeof address === 'string' ? address : `port ${address.port}`;
+  uncounted.add(name);
   report('Node itself serves %s, because %s%s', name, reason, consequence);
 }
 

@@ -44,6 +44,8 @@ export interface Figures {
   /** A very busy thread does not follow requests past an `await`, and charges that work to the next reply. */
   sharesAreEstimates: boolean;
   routes: RouteRow[];
+  /** What Node itself serves, such as `port 8443`. Its requests are not in `routes`. */
+  uncounted: string[];
   workers: WorkerRow[];
   queues: {
     /** Connections that wait in the kernel. */
@@ -110,6 +112,7 @@ export class Meter {
       windowMs: Math.round(this.routes.spanMs),
       sharesAreEstimates: [...this.threads.values()].some(({ guesses }) => guesses),
       routes: this.routes.rows(workers.length),
+      uncounted: [...new Set([...this.threads.values()].flatMap(({ uncounted }) => uncounted))],
       workers: workers.sort(inOrder),
       queues: {
         unaccepted: backlog ?? null,

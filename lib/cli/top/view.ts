@@ -140,12 +140,13 @@ function shareOut(sections: Section[], rows: number): number[] {
 /** `notice` says why the figures are not fresh. Without a size, nothing is left out. */
 export function viewOf(figures: Figures, size?: Size, notice?: string): Line[] {
   const { columns: width, rows: height } = size ?? { columns: Infinity, rows: Infinity };
-  const { routes, workers, stalls, stallMs, queues } = figures;
+  const { routes, workers, stalls, stallMs, queues, uncounted } = figures;
   const stuck = workers.flatMap((worker) => stuckLines(worker, width)).slice(0, Math.max(3, Math.floor(height / 3)));
   const top: Line[] = [
     { text: plain(heading(figures)) },
     ...[...(notice ? [plain(notice)] : []), ...stuck].map((text): Line => ({ text, style: 'alarm' })),
     ...queueLines(queues).map((text) => ({ text: plain(text) })),
+    ...uncounted.map((name) => ({ text: plain(`Node itself serves ${name}, so its requests are not counted.`) })),
   ];
   const noStalls = stallMs === 0 ? 'Stalls are not recorded, as timeouts.stallMs is 0.' : 'No stalls so far.';
   // Where not all workers fit, the busiest matter.

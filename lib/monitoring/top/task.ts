@@ -5,6 +5,7 @@ import { nowMs } from '../../bridge/clock.js';
 import { countRequests, followRequests } from '../../runtime/running-request.js';
 import { clearInterval, setInterval } from '../../timers.js';
 import type { Call } from '../control.js';
+import { uncounted } from '../uncounted.js';
 
 const TICK_MS = 250;
 /** Following costs about a microsecond for each switch between requests, so this many take 2% of the thread. */
@@ -17,6 +18,7 @@ export interface ThreadNews {
   guesses: boolean;
   /** In shared memory, the number of the route that runs just now, or -1. A thread in a native call cannot be asked. */
   route: Int32Array;
+  uncounted: string[];
 }
 
 /** Follows requests, except for a while after that has cost too much. */
@@ -58,7 +60,8 @@ export async function task({ send, signal }: Call): Promise<void> {
   const tick = (): void => {
     follower.review();
     const { route, isResting: guesses } = follower;
-    send({ heapBytes: getHeapStatistics().used_heap_size, guesses, route } satisfies ThreadNews);
+    const heapBytes = getHeapStatistics().used_heap_size;
+    send({ heapBytes, guesses, route, uncounted: [...uncounted] } satisfies ThreadNews);
   };
   const timer = setInterval(tick, TICK_MS).unref();
   tick();

@@ -32,6 +32,7 @@ export interface ThreadLook extends ThreadInfo {
   idleMs: number | undefined;
   heapBytes: number | undefined;
   guesses: boolean;
+  uncounted: string[];
   stuck: Stuck | undefined;
 }
 
@@ -65,8 +66,8 @@ export class ViewedThread {
     await this.begun;
     const stuck = (await this.isStuck()) ? await this.describeStuck() : undefined;
     const { info, idleMs } = this.thread;
-    const { heapBytes, guesses = false } = this.news ?? {};
-    return { ...info, atMs: nowMs(), idleMs: idleMs?.(), heapBytes, guesses, stuck };
+    const { heapBytes, guesses = false, uncounted = [] } = this.news ?? {};
+    return { ...info, atMs: nowMs(), idleMs: idleMs?.(), heapBytes, guesses, uncounted, stuck };
   }
 
   /** It changes whenever the thread gets to something new, and while that sleeps. */
