@@ -10,13 +10,15 @@ exports.spin = (ms) => { for (const end = performance.now() + ms; performance.no
 exports.hold = function hold() {
   fs.writeFileSync('held', '');
   while (fs.existsSync('held'));
-};`;
+};
+exports.isFollowed = () => String(require(${JSON.stringify(path.join(root, 'dist/runtime/running-request.js'))}).server.following);`;
 
 const program = `const { spin, hold } = require('./work.js');
 const app = require(${JSON.stringify(path.join(root, 'node_modules/express'))})();
 app.get('/users/:name', (req, res) => res.send('user'));
 app.get('/slow/:ms', async (req, res) => { await null; spin(Number(req.params.ms)); res.send('slow'); });
 app.get('/hold/:key', (req, res) => { hold(); res.send('free'); });
+app.get('/followed', (req, res) => res.send(require('./work.js').isFollowed()));
 app.get('/fail', (req, res) => res.sendStatus(500));
 const server = app.listen(0, '127.0.0.1', () => console.log('listening ' + server.address().port));`;
 
@@ -26,6 +28,7 @@ module.exports = {
     'GET /users/:name': () => 'user',
     'GET /slow/:ms': async (req) => { await null; spin(Number(req.params.ms)); return 'slow'; },
     'GET /hold/:key': () => { hold(); return 'free'; },
+    'GET /followed': () => require('./work.js').isFollowed(),
     'GET /fail': () => new Response('', { status: 500 }),
   },
 };`;
