@@ -23,6 +23,7 @@ const HEADS = {
   cjs: `const fs = require('node:fs'), http = require('node:http'), timers = require('node:timers'), promises = require('node:timers/promises');`,
   mjs: `import * as fs from 'node:fs'; import http from 'node:http'; import * as timers from 'node:timers'; import * as promises from 'node:timers/promises';`,
 };
+HEADS.cts = HEADS.cjs;
 
 /** Line n of `source` is line n of the program. */
 async function start(t, source, { kind = 'cjs', flags = OFFLOAD, files, env } = {}) {
@@ -106,6 +107,12 @@ t.test('promises are not tracked once the start is over', async (t) => {
   });
   const isPlain = 'Promise.resolve().then(executionAsyncId).then((id) => id === 0)';
   await t.resolves(until(async () => (await server.near(isPlain)) && server.far(isPlain), 'no hook', 20_000));
+});
+
+t.test("a timer of a TypeScript program is named by its source's line", async (t) => {
+  const files = { 'job.ts': 'const ms: number = 1000;\n\nsetInterval(() => {}, ms);' };
+  const server = await start(t, `require('./job.ts'); listen();`, { kind: 'cts', files });
+  t.equal((await server.logged(/only in the first copy: \S+job\.ts:(\d+)/))[1], '3');
 });
 
 t.test('timersEverywhere', async (t) => {

@@ -2,7 +2,7 @@
 import childProcess from 'node:child_process';
 import fs from 'node:fs';
 import threads from 'node:worker_threads';
-import { type Frame, SourceMaps } from '../../monitoring/frames.js';
+import { type Frame, mapIfLoaded, SourceMaps } from '../../monitoring/frames.js';
 import { report } from '../../report.js';
 import { setImmediate, setTimeout } from '../../timers.js';
 import { callers, intercept, isOfProgram, packageOf } from './calls.js';
@@ -79,7 +79,7 @@ export class Notice {
   private async list(items: Item[]): Promise<string> {
     const names: string[] = [];
     for (const { what, frame } of items) {
-      const [mapped] = frame ? await this.maps.apply([frame]) : [];
+      const [mapped] = frame ? await this.maps.apply([mapIfLoaded(frame)]) : [];
       const place = mapped && `${mapped.file}:${mapped.line}`;
       const name = what && place ? `${what} at ${place}` : (place ?? what);
       if (!this.said.has(name)) names.push(name);
