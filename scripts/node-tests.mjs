@@ -93,7 +93,7 @@ function compare(results) {
       console.log(`PASSED: ${name}, so take it out of known-failures.json`);
     }
   }
-  for (const name of mode === 'node' ? [] : ['heads', 'headers', 'replies', 'ends']) {
+  for (const name of mode === 'node' ? [] : ['heads', 'layouts', 'headers', 'fields', 'replies', 'ends']) {
     const byTest = [...results.values()].map(({ shortcuts }) => shortcuts.reduce((sum, each) => sum + each[name], 0));
     const [requests, reached] = [byTest.reduce((sum, count) => sum + count, 0), byTest.filter(Boolean).length];
     console.log(`The shortcut for ${name} was taken by ${requests} requests, in ${reached} tests.`);

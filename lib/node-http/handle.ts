@@ -156,8 +156,9 @@ export class LoopHandle {
     const head = this.shortcut?.headIn(input);
     if (!head) return false;
     this.bytesRead += input.inputBytes;
-    this.socket._unrefTimer();
     this.shortcut?.emit(head, input);
+    // Afterwards, as in Node. By then the timeout of an idle connection is off, and no clock is read for it.
+    this.socket._unrefTimer();
     return true;
   }
 

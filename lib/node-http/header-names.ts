@@ -1,9 +1,14 @@
 // A client sends the same header names in the same order, request after request. So the sequences that have been seen
 // are kept as a tree, and a name is usually recognised as the one that came there last time, with nothing to cut out,
 // to put in lower case or to hash.
+import { HeadLayout } from './head-layout.js';
 
 /** Past this many names, the tree is planted anew. */
 const MOST_NAMES = 2048;
+/** A layout takes some hundreds of microseconds to compile, and some kilobytes. These bound what a client can cost. */
+const REQUESTS_FOR_A_LAYOUT = 100;
+const MOST_LAYOUTS = 64;
+const MOST_LAYOUT_NAMES = 40;
 /** The headers that llhttp itself acts on. */
 const FRAMING = /^(connection|content-length|proxy-connection|transfer-encoding|upgrade)$/;
 
@@ -16,6 +21,9 @@ export class HeaderName {
   readonly isSimple: boolean;
   private likely: HeaderName | undefined = undefined;
   private readonly following = new Map<string, HeaderName>();
+  /** Of the heads that end with this name: their layouts by method, and how many have had none. */
+  private layouts: (HeadLayout | undefined)[] | undefined = undefined;
+  private misses = 0;
 
   constructor(
     name: string,
@@ -43,6 +51,21 @@ export class HeaderName {
     return (this.likely = found);
   }
 
+  /** Call it for each head that ends with this name. */
+  layoutFor(method: string, methodNumber: number): HeadLayout | undefined {
+    const layout = this.layouts?.[methodNumber];
+    if (layout || !this.isSimple || layoutCount >= MOST_LAYOUTS || ++this.misses < REQUESTS_FOR_A_LAYOUT) return layout;
+    this.misses = 0;
+    const fields = this.sequence();
+    if (fields.length > MOST_LAYOUT_NAMES) return undefined;
+    layoutCount++;
+    return ((this.layouts ??= [])[methodNumber] = new HeadLayout(method, methodNumber, fields));
+  }
+
+  private sequence(): HeaderName[] {
+    return this.before ? [...this.before.sequence(), this] : [];
+  }
+
   private includes(key: string): boolean {
     return this.key === key || this.before?.includes(key) === true;
   }
@@ -50,9 +73,10 @@ export class HeaderName {
 
 let root = new HeaderName('', undefined);
 let count = 0;
+let layoutCount = 0;
 
 /** What stands before a request's first header. */
 export function firstName(): HeaderName {
-  if (count > MOST_NAMES) [root, count] = [new HeaderName('', undefined), 0];
+  if (count > MOST_NAMES) [root, count, layoutCount] = [new HeaderName('', undefined), 0, 0];
   return root;
 }

@@ -2,6 +2,7 @@
 import { AsyncResource, executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { current } from './current.js';
+import { tagBodiesCheaply } from './express-etag.js';
 import { type NodeServer, type NodeSocket, symbolOf } from './node-internals.js';
 import { giveHeaders } from './shortcut.js';
 
@@ -81,6 +82,7 @@ export class Shapes {
     const app = isApp ? (first as Shapes['app']) : undefined;
     if (app === this.app) return;
     this.app = app;
+    if (app) tagBodiesCheaply(app);
     this.install();
   }
 

@@ -2,6 +2,7 @@
 // every call goes through its runtime. This one remembers each name's key, and leaves whatever is unusual to Node's.
 import { OutgoingMessage } from 'node:http';
 import { symbolOf } from './node-internals.js';
+import { shortcuts } from './shortcut-counts.js';
 
 type Entries = Record<string, [name: string, value: unknown]>;
 type Message = OutgoingMessage & { _header: string | null } & Record<symbol, Entries | null>;
@@ -24,6 +25,7 @@ function setHeader(this: Message, name: string, value: string | number | readonl
   const key = keys.get(name);
   const isUsual = typeof value === 'string' ? !NOT_IN_A_VALUE.test(value) : typeof value === 'number';
   if (key !== undefined && isUsual && !this._header) {
+    shortcuts.fields++;
     (this[kOutHeaders] ??= new Headers() as Entries)[key] = [name, value];
     return this;
   }

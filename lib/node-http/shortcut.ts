@@ -3,6 +3,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { IncomingMessage, maxHeaderSize } from 'node:http';
 import type { PortLink } from '../bridge/run.js';
+import type { HeadLayout } from './head-layout.js';
 import type { NodeParser, NodeServer, NodeSocket } from './node-internals.js';
 import { type PlainHead, readPlainHead } from './plain-request.js';
 import { shortcuts } from './shortcut-counts.js';
@@ -82,6 +83,8 @@ export class Shortcut {
   /** Of a request that the parser has in hand. Infinity once it is not known where requests begin. */
   private leftBytes = 0;
   private parsed = false;
+  /** That of the connection's last request. */
+  private layout: HeadLayout | undefined = undefined;
   private readonly mostBytes: number;
 
   constructor(
@@ -113,7 +116,7 @@ export class Shortcut {
   headIn(input: Input): PlainHead | undefined {
     const { socket } = this;
     const sizeBytes = input.inputBytes;
-    const head = this.leftBytes === 0 ? readPlainHead(input.inputText(this.mostBytes)) : undefined;
+    const head = this.leftBytes === 0 ? this.read(input.inputText(this.mostBytes)) : undefined;
     if (this.leftBytes === 0) this.leftBytes = head ? head.sizeBytes + head.bodyBytes : Infinity;
     this.leftBytes = sizeBytes > this.leftBytes ? Infinity : this.leftBytes - sizeBytes;
     // Nothing may wait in the socket, and nobody but node:http may be listening for its bytes.
@@ -128,5 +131,12 @@ export class Shortcut {
     if (!this.parsed) this.markIdle();
     const body = head.bodyBytes > 0 ? input.takeInput(head.sizeBytes) : undefined;
     new AsyncResource('HTTPINCOMINGMESSAGE').runInAsyncScope(emitRequest, undefined, this.parser, head, body);
+  }
+
+  private read(text: string): PlainHead | undefined {
+    let head = this.layout?.read(text);
+    if (head) shortcuts.layouts++;
+    else this.layout = (head = readPlainHead(text))?.layout;
+    return head;
   }
 }

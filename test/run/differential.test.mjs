@@ -10,7 +10,7 @@ const of = fc.constantFrom;
 const body = [of('text', 'text', 'bytes', 'empty', 'view', 'large'), of('utf8', 'latin1', 'utf16le')];
 const step = fc.oneof(
   fc.tuple(of('flush', 'cork', 'uncork', 'resume', 'pause', 'headers', 'look', 'count', 'tick', 'turn', 'finish')),
-  fc.tuple(of('look', 'tick', 'finish')),
+  fc.tuple(of('look', 'tick', 'finish', 'headers', 'scribble')),
   fc.tuple(of('write', 'end', 'end'), ...body),
   fc.tuple(
     of('header', 'header', 'remove'),
@@ -33,11 +33,13 @@ const field = of(
   '__proto__: p',
   '1: n',
 );
-const requests = fc.record({
-  method: of('GET', 'GET', 'HEAD'),
-  fields: fc.array(field, { maxLength: 3 }),
-  steps: fc.array(step, { maxLength: 7 }),
-});
+const steps = fc.array(step, { maxLength: 7 });
+/** The server sees this kind often enough to make a layout of it. */
+const USUAL = { method: 'GET', fields: ['Accept: a', 'Cookie: c=1'] };
+const requests = fc.oneof(
+  fc.record({ method: of('GET', 'GET', 'HEAD'), fields: fc.array(field, { maxLength: 3 }), steps }),
+  steps.map((steps) => ({ ...USUAL, steps })),
+);
 
 /** The bytes of all the replies, and each request's log. */
 async function transcript(where, asker, all, firstId) {
@@ -55,14 +57,24 @@ async function transcript(where, asker, all, firstId) {
   return { bytes, logs };
 }
 
+/** Under `node`, and under `run`. */
+async function startBoth(t, name, options) {
+  const plain = spawnNode(t, [programFile(name)], options);
+  const byRun = await startProgram(t, [programFile(name)], options);
+  const [, port] = await until(() => /listening (\d+)/.exec(plain.stdout));
+  return [{ host: '127.0.0.1', port: Number(port) }, byRun];
+}
+
 t.test('random calls, with the shortcuts on', async (t) => {
-  const file = programFile('scripted.cjs');
-  const plain = spawnNode(t, [file]);
-  const byNode = { host: '127.0.0.1', port: Number((await until(() => /listening (\d+)/.exec(plain.stdout)))[1]) };
-  const byRun = await startProgram(t, [file]);
+  const [byNode, byRun] = await startBoth(t, 'scripted.cjs');
 
   const askers = [await connect(t, byNode), await connect(t, byRun)];
-  let nextId = 0;
+  let nextId = 100;
+  const lines = ['Host: x', ...USUAL.fields, 'Script: []'];
+  for (let id = 0; id < nextId; id++) {
+    askers[1].write(`GET /${id} HTTP/1.1\r\n${lines.join('\r\n')}\r\n\r\n`);
+    await askers[1].reply();
+  }
   await holds(t, 250, [fc.array(requests, { minLength: 1, maxLength: 3 })], async (all) => {
     const firstId = (nextId += all.length + 3);
     const [expected, actual] = await Promise.all(
@@ -72,7 +84,33 @@ t.test('random calls, with the shortcuts on', async (t) => {
     assert.ok(actual.bytes === expected.bytes, 'the bytes differ');
   });
 
-  const counts = (await request(byRun, '/counts')).json;
-  for (const [name, count] of Object.entries(counts))
+  const { layouts, fields, etags, ...others } = (await request(byRun, '/counts')).json;
+  for (const [name, count] of Object.entries(others))
     t.ok(count > 100, `${count} requests took the shortcut for ${name}`);
+  t.ok(layouts > 10, `${layouts} scripted requests were read by a layout`);
+  t.ok(fields > 10, `${fields} headers were set by the shortcut`);
+  t.equal(etags, 0, 'only Express has the one for ETags');
 });
+
+const sends = fc.record({
+  kind: of('text', 'bytes', 'json'),
+  text: fc.string({ unit: 'grapheme', maxLength: 40 }),
+  patch: of('', '', '', 'createHash', 'update', 'digest'),
+});
+
+for (const ETAG of ['weak', 'strong']) {
+  t.test(`the ${ETAG} ETags of Express`, async (t) => {
+    const both = await startBoth(t, 'tagged.cjs', { env: { ETAG } });
+    const clients = await Promise.all(both.map((where) => connect(t, where)));
+    async function agree(target) {
+      const replies = await Promise.all(clients.map((client) => client.request(target)));
+      const [expected, actual] = replies.map(({ status, headers, text }) => [status, { ...headers, date: '' }, text]);
+      assert.equal(expected[0], 200);
+      assert.deepEqual(actual, expected);
+    }
+    await holds(t, 100, [sends], (send) => agree(`/?${new URLSearchParams(send)}`));
+    for (const setting of ['own', 'off']) await t.resolves(agree(`/setting/${setting}`), `then set to ${setting}`);
+    const { etags } = (await request(both[1], '/counts')).json;
+    t.ok(etags > 20, `${etags} took the shortcut`);
+  });
+}

@@ -1,7 +1,10 @@
 // Does to `req` and `res` what each request's Script header says, and notes all that it sees on the way.
 const http = require('node:http');
+const { shortcuts } = require('../../../dist/node-http/shortcut-counts.js');
 
 const logs = [];
+/** The requests for logs have a layout too, and prove nothing. */
+const layouts = { seen: 0, scripted: 0 };
 const EVENTS = { req: ['end', 'close', 'data', 'aborted'], res: ['finish', 'close', 'prefinish', 'drain'] };
 const BODIES = {
   empty: '',
@@ -28,6 +31,10 @@ function play(steps, req, res, note) {
     resume: () => void req.resume(),
     pause: () => void req.pause(),
     headers: () => JSON.stringify([req.headers, req.rawHeaders, req.headersDistinct.host]),
+    scribble() {
+      req.headers.added = req.rawHeaders[0] = 'x';
+      delete req.headers.cookie;
+    },
     listen: (of, index) => void both[of].on(EVENTS[of][index], () => note(`${of} ${EVENTS[of][index]}`)),
     look: () => [res.writableLength, res.writableFinished, res.headersSent, socket.writableCorked].join(),
     count: () => socket.bytesWritten - before,
@@ -66,8 +73,9 @@ function play(steps, req, res, note) {
 }
 
 const server = http.createServer((req, res) => {
-  if (req.url === '/counts')
-    return res.end(JSON.stringify(require('../../../dist/node-http/shortcut-counts.js').shortcuts));
+  if (req.headers.script) layouts.scripted += shortcuts.layouts - layouts.seen;
+  layouts.seen = shortcuts.layouts;
+  if (req.url === '/counts') return res.end(JSON.stringify({ ...shortcuts, layouts: layouts.scripted }));
   const log = (logs[Number(req.url.slice(1))] ??= []);
   if (!req.headers.script) return res.end(JSON.stringify(log));
   play(JSON.parse(req.headers.script), req, res, (entry) => log.push(entry));
