@@ -64,8 +64,7 @@ class Probe {
     };
     const isLate = typeof culprit === 'function';
     // This may have interrupted anything, so what can wait does so until the stalled callback has returned.
-    if (!isLate) nextTick(settle, culprit);
-    else {
+    if (isLate) {
       this.findings.set(beat, null);
       if (this.findings.size > MOST_FINDINGS) this.findings.delete([...this.findings.keys()][0]);
       culprit((route) =>
@@ -74,6 +73,9 @@ class Probe {
           this.findings.set(beat, diagnosis.finding(route?.name, frames));
         }),
       );
+    } else if (called || inCallback) {
+      // Otherwise Node may have just found its queue of ticks empty. After a tick added there, it runs none ever again.
+      nextTick(settle, culprit);
     }
     const finding = diagnosis.finding(isLate ? undefined : culprit?.name, frames);
     return { ...finding, isLate, frames: frames.map(mapIfLoaded) };
