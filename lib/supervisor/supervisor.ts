@@ -58,11 +58,7 @@ export class Supervisor<Code = unknown> {
    * The new code starts in the new release's folder, so that its relative paths lead there.
    */
   obey(how: Replacement, limit?: Patience): Promise<void> {
-    const { link } = this;
-    return this.inTurn(async (overtaken) => {
-      const replace = (): Promise<void> => this.replace(how, limit ?? overtaken);
-      await (link ? link.enterFor(replace) : replace());
-    }).then(
+    return this.inTurn((overtaken) => this.replace(how, limit ?? overtaken, this.link)).then(
       () => report('%sed', how),
       (error: unknown) => {
         if (this.releases.isStopping()) throw serverClosed();
@@ -88,17 +84,24 @@ export class Supervisor<Code = unknown> {
     return done;
   }
 
-  private async replace(how: Replacement, patience: Patience): Promise<void> {
+  private async replace(how: Replacement, patience: Patience, link?: ReleaseLink): Promise<void> {
     const { releases } = this;
     if (releases.isStopping()) throw serverClosed();
-    const [code, old] = [releases.codeOnDisk(), releases.servingCode()];
-    if (how === 'reload') return releases.start(code, patience, false);
-    await releases.endAll();
-    try {
-      await releases.start(code, patience, true);
-    } catch (error) {
+    let ended: Code | undefined;
+    const startNew = async (): Promise<void> => {
+      const [code, old] = [releases.codeOnDisk(), releases.servingCode()];
+      if (how === 'reload') return releases.start(code, patience, false);
       await releases.endAll();
-      await releases.resume(old);
+      ended = old;
+      await releases.start(code, patience, true);
+    };
+    try {
+      await (link ? link.enterFor(startNew) : startNew());
+    } catch (error) {
+      if (ended === undefined) throw error;
+      // Only here is the working directory the old code's again.
+      await releases.endAll();
+      await releases.resume(ended);
       throw error;
     }
   }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { connect, eachModel, outcome, range, request, scratch, startProbedCli } from '../support/index.mjs';
-import { namesOf, underModels, until } from '../support/index.mjs';
+import { namesOf, runCli, underModels, until } from '../support/index.mjs';
 import { plainApp } from './apps/index.mjs';
 
 t.jobs = 3;
@@ -108,5 +108,9 @@ t.test('SIGHUP follows the link that PWD names', (t) =>
     await outcome(request(server, '/crash'));
     await server.logged(/being replaced/);
     t.equal((await request(server, '/')).text, 'two two', 'a replacement runs the release that serves');
+
+    if (options.model !== 'sped') return;
+    t.match(await runCli(t, ['restart', String(server.child.pid)]), { code: 1, stderr: /the restart failed/ });
+    t.equal((await request(server, '/')).text, 'two two', 'after a failed restart, the old code is in its own folder');
   }),
 );
