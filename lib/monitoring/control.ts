@@ -48,10 +48,10 @@ function readLines<Message>(socket: Socket, onMessage: (message: Message) => voi
   });
 }
 
-function answer(socket: Socket): void {
+function answer(socket: Socket, owner: number | undefined): void {
   const { fd } = (socket as unknown as { _handle: { fd: number } })._handle;
   socket.on('error', () => {});
-  if (control.peerOf(fd).uid !== process.geteuid?.()) return void socket.destroy();
+  if (control.peerOf(fd).uid !== owner) return void socket.destroy();
   callers.add(socket.once('close', () => callers.delete(socket)));
   const write = (line: Line): void => void socket.write(`${JSON.stringify(line)}\n`);
   const run = async (name: string, args: unknown): Promise<unknown> => {
@@ -83,8 +83,11 @@ function listen(): void {
     if (error.code === 'EADDRINUSE') nextTry = setTimeout(listen, TAKEN_MS).unref();
     else report('commands cannot reach this server: %s', error.message);
   };
+  // Callers see the socket as this user's, even after the program has called setuid().
+  const owner = process.geteuid?.();
   try {
-    listener = createServer(answer).on('error', onError).listen({ fd: control.listen(), exclusive: true }).unref();
+    const server = createServer((socket) => answer(socket, owner)).on('error', onError);
+    listener = server.listen({ fd: control.listen(), exclusive: true }).unref();
   } catch (error) {
     onError(error as Error);
   }

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { request, root, scratch, spawnNode, until } from '../support/index.mjs';
+import { describe } from '../../dist/cli/reach.js';
+import { request, root, scratch, spawnCli, spawnNode, until } from '../support/index.mjs';
 
 const program = `const server = require('node:http').createServer((req, res) => res.end('ok'));
   server.listen(0, '127.0.0.1', () => {
@@ -24,4 +25,15 @@ t.test('a program goes on when setuid has put the watcher out of its reach', { s
   const port = await until(() => Number(run.stdout));
   await run.logged(/^pentaloop: stalls cannot be reported: /m);
   t.equal((await request({ port }, '/')).text, 'ok');
+});
+
+t.test('the user who has started a program still reaches it after setuid', { skip }, async (t) => {
+  const source = `const server = require('node:http').createServer((req, res) => res.end(String(process.setuid(65534))));
+    server.listen(0, '127.0.0.1', () => console.log(server.address().port));`;
+  const run = spawnCli(t, ['run', 'app.cjs'], { cwd: scratch(t, { 'app.cjs': source }) });
+  const port = await until(() => Number(run.stdout));
+  const answers = () => describe(run.child.pid).then(Boolean, () => false);
+  await until(answers);
+  await request({ port }, '/');
+  t.ok(await answers());
 });
