@@ -34,6 +34,13 @@ export const serverClosed = (): Error => codedError('ERR_SERVER_CLOSED', 'The se
 export const failureOf = (how: Replacement, error: unknown): string =>
   `the ${how} failed, and the old code keeps serving: ${stackOf(error)}`;
 
+/** The old code has not come back either. */
+class RestartFailure extends Error {
+  constructor(cause: unknown) {
+    super(`the restart failed, and the server has stopped: ${stackOf(cause)}`, { cause });
+  }
+}
+
 export class Supervisor<Code = unknown> {
   readonly startMs: number;
   readonly limit: Patience = () => sleep(this.startMs, undefined, { ref: false });
@@ -61,7 +68,7 @@ export class Supervisor<Code = unknown> {
     return this.inTurn((overtaken) => this.replace(how, limit ?? overtaken, this.link)).then(
       () => report('%sed', how),
       (error: unknown) => {
-        if (this.releases.isStopping()) throw serverClosed();
+        if (this.releases.isStopping()) throw error instanceof RestartFailure ? error : serverClosed();
         report('%s', failureOf(how, error));
         throw new Error(failureOf(how, error), { cause: error });
       },
@@ -102,7 +109,7 @@ export class Supervisor<Code = unknown> {
       // Only here is the working directory the old code's again.
       await releases.endAll();
       await releases.resume(ended);
-      throw error;
+      throw releases.isStopping() ? new RestartFailure(error) : error;
     }
   }
 }

@@ -38,3 +38,12 @@ eachModel(t, async (t, { options }) => {
   await load.advance();
   await load.check(t);
 });
+
+t.test('a restart names the fault of the new code, also when the old code does not start again', async (t) => {
+  const once = `require('node:fs').writeFileSync('started', '', { flag: 'wx' }); ${app('one')}`;
+  const cwd = scratch(t, { 'app.js': once, notes: '' });
+  const args = ['serve', 'app.js', '--model', 'sped', '--host', '127.0.0.1', '--port', '0'];
+  const server = operate(t, await startCli(t, args, { cwd }), cwd);
+  const restart = await server.deploy('restart', 'throw new Error("no config")');
+  t.match(restart, { code: 1, stderr: /the server has stopped: .*no config/ });
+});
