@@ -7,8 +7,11 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { freePort, lacking, ownHost, root, scratch, until, within } from '../support/index.mjs';
 import { read } from './checks.mjs';
+
+// Loading the support removes this variable, which an install needs if the registry has a private authority.
+const { NODE_EXTRA_CA_CERTS } = process.env;
+const { freePort, lacking, ownHost, root, scratch, until, within } = await import('../support/index.mjs');
 
 /** What differs from run to run: times, and the column at which a loop is sampled. */
 const VARIES = /…|\d+(?= ms)|(?<= )\d+\.\d+(?= s$|$)|(?<=\.js:\d+:)\d+/g;
@@ -42,9 +45,16 @@ function link(dir) {
 }
 
 /** Runs a shell in a process group of its own, as a terminal does. */
-function terminal(t, script, cwd) {
+function terminal(t, script, cwd, variables) {
   const PATH = `${path.dirname(process.execPath)}:${process.env.PATH}`;
-  const env = { ...process.env, PATH, npm_config_yes: 'false', npm_config_update_notifier: 'false' };
+  const env = {
+    ...process.env,
+    ...variables,
+    PATH,
+    npm_config_yes: 'false',
+    npm_config_loglevel: 'error',
+    npm_config_update_notifier: 'false',
+  };
   const child = spawn('sh', ['-ec', `exec 2>&1\n${script}`], { cwd, env, detached: true });
   const shell = { output: '', done: false, ended: once(child, 'close').finally(() => (shell.done = true)) };
   child.stdout.setEncoding('utf8').on('data', (text) => (shell.output += text));
@@ -85,7 +95,7 @@ t.test('the guide', { skip: lacking('curl') }, async (t) => {
   const steps = {
     async sh(script) {
       if (!process.env.PENTALOOP_INSTALL) return link(dir);
-      const shell = terminal(t, script.replace(/git\+file:\S+/, '"$PENTALOOP_INSTALL"'), home);
+      const shell = terminal(t, script.replace(/git\+file:\S+/, '"$PENTALOOP_INSTALL"'), home, { NODE_EXTRA_CA_CERTS });
       t.same(await shell.ended, [0, null], 'it installs', { output: shell.output });
     },
     js: (text) => fs.writeFileSync(program, text),
