@@ -51,6 +51,7 @@ function topProducts(orders) {
 module.exports = { loadOrders, topProducts };`,
 };
 const ROUND = ['POST /invoices/7', 'GET /reports/sales', ...Array(4).fill('GET /users/7')];
+const GRAPH_ONLY = '#graph { max-height: none } #keys, #details, table, #more { display: none }';
 
 const cwd = mkdtempSync(join(tmpdir(), 'pentaloop-picture-'));
 for (const [name, text] of Object.entries(FILES)) writeFileSync(join(cwd, name), text);
@@ -69,7 +70,7 @@ try {
     }
   }
   const picture = resolve(process.argv[2] ?? join(root, 'docs/profile.png'));
-  await drawPage(join(cwd, 'flame.html'), picture, '#keys, #details, table, #more { display: none }');
+  await drawPage(join(cwd, 'flame.html'), picture, GRAPH_ONLY);
 } finally {
   server.kill();
   rmSync(cwd, { recursive: true });
