@@ -19,6 +19,8 @@ import { markOf, SeenRoutes } from './route-marks.js';
 import { Timeline } from './timeline.js';
 
 const { nextTick } = process;
+/** A step may interrupt Node just as it has found its queue of ticks empty. After a tick added there, it runs no more. */
+const afterCallback = (work: () => void): void => void Promise.resolve(work).then(nextTick);
 
 const HEAP_INTERVAL_BYTES = 128 * 1024;
 
@@ -57,7 +59,7 @@ class Sampler {
     if (order.allocations) this.post('HeapProfiler.startSampling', { samplingInterval: HEAP_INTERVAL_BYTES });
     host.sleepThroughSampling(true);
     requests.callThrough(this.through);
-    nextTick(() => {
+    afterCallback(() => {
       if (active !== this) return;
       process.on('exit', discard);
       this.timeline.start();
@@ -106,7 +108,7 @@ class Sampler {
     // It stops whichever profiler still runs.
     this.session.disconnect();
     host.sleepThroughSampling(false);
-    nextTick(() => {
+    afterCallback(() => {
       this.timeline.stop();
       process.off('exit', discard);
     });
