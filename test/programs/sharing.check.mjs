@@ -6,7 +6,7 @@ import { buildSync } from 'esbuild';
 import { io } from 'socket.io-client';
 import t from 'tap';
 import { isRunning, request, root, until } from '../support/index.mjs';
-import { allUp, app, here, project, start, visitor } from './support.mjs';
+import { allUp, app, here, inCrowd, project, start, visitor } from './support.mjs';
 
 const OFFLOAD = ['--workers', '2', '--offload', '/there/*'];
 /** What each program of apps/shared is given. A star takes all exports of an ES module, and not its default one. */
@@ -193,9 +193,10 @@ t.test('broadcasts among three copies, each with clients', async (t) => {
   await allUp(server, 3, '/here/pid');
   const avoiding = (name, ...pids) =>
     until(async () => {
-      const client = await listener(t, server, name);
-      if (!pids.includes(client.pid)) return client;
-      client.socket.disconnect();
+      const clients = await inCrowd(() => listener(t, server, name));
+      const found = clients.find(({ pid }) => !pids.includes(pid));
+      for (const client of clients) if (client !== found) client.socket.disconnect();
+      return found;
     });
   const ann = await avoiding('ann', server.child.pid);
   const bob = await avoiding('bob', server.child.pid, ann.pid);
