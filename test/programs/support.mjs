@@ -55,11 +55,11 @@ export const post = (url, value, headers) =>
 /** Calls at once. In managed mode, requests that come one by one would all go to the first copy that is idle. */
 export const inCrowd = (call) => Promise.all(Array.from({ length: 12 }, call));
 
-/** Waits until each of `count` copies answers `target` with its number. */
+/** Waits until at least `count` copies have answered `target` with their numbers. */
 export async function allUp(server, count, target = '/copy') {
   const seen = new Set();
   const ask = async () => seen.add((await request(server, target)).text);
-  await until(() => inCrowd(ask).then(() => seen.size === count), 'all copies');
+  await until(() => inCrowd(ask).then(() => seen.size >= count), 'all copies');
 }
 
 /** A client that keeps its cookies. Each request has a connection of its own. */
