@@ -1,12 +1,16 @@
 // Which server a command such as `top` is meant for.
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codedError } from '../errors.js';
 import { invalidOption } from '../rules.js';
 import { withoutUrlCredentials } from '../secrets.js';
 import { describe, type ServerProcess } from './reach.js';
 
 const LONGEST_COMMAND = 100;
+/** A program may serve its first requests before the thread that answers commands has started. */
+const STARTING_MS = 1000;
+const RETRY_MS = 50;
 
 const output = (file: string, ...args: string[]): string => execFileSync(file, args, { encoding: 'utf8' }).trim();
 
@@ -62,7 +66,17 @@ export function readPid(command: string, text: string | undefined): number {
   throw invalidOption(`Name the server's process by its number: pentaloop ${command} PID`);
 }
 
+async function reach(pid: number): Promise<number> {
+  for (const endMs = performance.now() + STARTING_MS; ; await sleep(RETRY_MS)) {
+    try {
+      return (await describe(pid)).pid;
+    } catch (error) {
+      if (performance.now() > endMs) throw error;
+    }
+  }
+}
+
 /** Checks that a server of this user has the PID. With none, it is the user's only server. */
 export async function chooseServer(command: string, pid: string | undefined): Promise<number> {
-  return pid === undefined ? chooseAmong(command, listeningPids()) : (await describe(readPid(command, pid))).pid;
+  return pid === undefined ? chooseAmong(command, listeningPids()) : reach(readPid(command, pid));
 }
