@@ -3,6 +3,7 @@
 import type * as Inspector from 'node:inspector';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isMainThread } from 'node:worker_threads';
+import { probeKey } from './frames.js';
 
 interface Answer {
   result?: { value?: unknown };
@@ -14,6 +15,14 @@ type Params = Inspector.Runtime.EvaluateParameterType;
 export function newSession(): Inspector.Session {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   return new (require('node:inspector') as typeof Inspector).Session();
+}
+
+/** A session with its own thread answers before `post` returns. */
+export function postNow<Result>(session: Inspector.Session, method: string, params?: object): Result {
+  let answer: [Error | null, unknown] = [new Error(`${method} got no answer`), undefined];
+  session.post(method, params, (error, result) => (answer = [error, result]));
+  if (answer[0]) throw answer[0];
+  return answer[1] as Result;
 }
 
 function askWorker(
@@ -55,4 +64,14 @@ export async function evaluateIn(threadId: number, expression: string): Promise<
   session.disconnect();
   // What was thrown comes as the result.
   return answer?.exceptionDetails ? undefined : answer?.result?.value;
+}
+
+/** Calls a method of a thread's probe (probe.ts). Undefined if it has none, or Node has no inspector. */
+export function askProbe<Answer>(
+  { threadId, counters }: { threadId: number; counters: number },
+  method: 'sample' | 'late' | 'where' | 'sampling',
+  argument?: unknown,
+): Promise<Answer | undefined> {
+  const expression = `globalThis[Symbol.for('${probeKey(counters)}')]?.${method}(${JSON.stringify(argument)})`;
+  return evaluateIn(threadId, expression).catch(() => undefined) as Promise<Answer | undefined>;
 }

@@ -1,6 +1,6 @@
 // What only the inspector can tell a thread of its own functions. The session is in-process, and answers at once.
 import type { Debugger, Runtime, Session } from 'node:inspector';
-import { newSession } from './evaluate.js';
+import { newSession, postNow } from './evaluate.js';
 
 export type Callable = (...args: never[]) => unknown;
 export type Variables = Record<string, unknown>;
@@ -23,12 +23,7 @@ const urls = new Map<string, string>();
 let session: Session | undefined;
 let slotId: string | undefined;
 
-function post<Result>(method: string, params?: object): Result {
-  let answer: [Error | null, unknown] = [new Error(`${method} got no answer`), undefined];
-  (session ?? connect()).post(method, params, (error, result) => (answer = [error, result]));
-  if (answer[0]) throw answer[0];
-  return answer[1] as Result;
-}
+const post = <Result>(method: string, params?: object): Result => postNow(session ?? connect(), method, params);
 
 function connect(): Session {
   session = newSession();

@@ -7,8 +7,8 @@ import type { InitContext } from '../types/app.js';
 import type { Stall } from '../types/server.js';
 import type { ServeOptions } from '../types/options.js';
 import { adviceFor, type Setting } from './advice.js';
-import { evaluateIn } from './evaluate.js';
-import { type Finding, locationOf, probeKey, type Sample, SourceMaps, stackOf } from './frames.js';
+import { askProbe } from './evaluate.js';
+import { type Finding, locationOf, type Sample, SourceMaps, stackOf } from './frames.js';
 import { every } from './ticker.js';
 
 /** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */
@@ -144,7 +144,7 @@ export class StallDetector {
   private sample(): void {
     const { stretch } = this;
     stretch.early = false;
-    stretch.sampling = this.ask<Sample>(`sample(${stretch.beat})`).then((sample) => {
+    stretch.sampling = askProbe<Sample>(this.worker, 'sample', stretch.beat).then((sample) => {
       if (!sample) return;
       stretch.sample = sample;
       stretch.early = locationOf(sample.frames) === undefined;
@@ -192,18 +192,11 @@ export class StallDetector {
   /** The probe gives up by itself. It is asked again and again, since an open session would hold up an exit. */
   private async lateFinding(beat: number): Promise<Finding | undefined> {
     for (let asked = 0; asked < MOST_ASKS; asked++) {
-      const finding = await this.ask<Finding | null>(`late(${beat})`);
+      const finding = await askProbe<Finding | null>(this.worker, 'late', beat);
       if (finding !== null || this.stopped) return finding ?? undefined;
       await sleep(ASK_MS, undefined, { ref: false });
     }
     return undefined;
-  }
-
-  /** Calls the worker's probe. Without an inspector, a stall is still reported, with no stack. */
-  private ask<Answer>(call: string): Promise<Answer | undefined> {
-    const { threadId, counters } = this.worker;
-    const answer = evaluateIn(threadId, `globalThis[Symbol.for('${probeKey(counters)}')]?.${call}`);
-    return answer.catch(() => undefined) as Promise<Answer | undefined>;
   }
 
   private times(): Stretch['times'] {

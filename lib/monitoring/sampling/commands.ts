@@ -1,8 +1,7 @@
 // The watcher's side of `pentaloop profile`. It sees each sampling to its end, whatever becomes of the command.
 import { clearTimeout, setTimeout } from '../../timers.js';
 import type { Call } from '../control.js';
-import { evaluateIn } from '../evaluate.js';
-import { probeKey } from '../frames.js';
+import { askProbe } from '../evaluate.js';
 import { type HandlerThread, handlerThreads, onThread } from '../reach.js';
 import type { SamplingOrder, SamplingPiece, SamplingStep, StepResult } from './recording.js';
 
@@ -27,12 +26,10 @@ const GRACE_MS = 30_000;
 const samplings = new Map<number, Sampling>();
 
 function take(thread: HandlerThread, args: SamplingStep): Promise<StepResult> {
-  const { threadId, counters } = thread.info;
-  const expression = `globalThis[Symbol.for('${probeKey(counters)}')]?.sampling(${JSON.stringify(args)})`;
   return new Promise((resolve, reject) => {
     const send = (result: unknown): void => void (result && resolve(result));
     let interrupted: Promise<unknown> | undefined;
-    const timer = setTimeout(() => (interrupted = evaluateIn(threadId, expression).then(send, reject)), STUCK_MS);
+    const timer = setTimeout(() => (interrupted = askProbe(thread.info, 'sampling', args).then(send)), STUCK_MS);
     onThread(thread, 'profile', { args, send, signal: new AbortController().signal })
       .finally(() => clearTimeout(timer))
       .then(() => interrupted)

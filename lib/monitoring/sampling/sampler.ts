@@ -9,7 +9,7 @@ import { enter, type Followed, leave, runningRequest, server, type Through } fro
 import type { Target } from '../callback-request.js';
 import type { Call } from '../control.js';
 import type { Diagnosis } from '../diagnosis.js';
-import { newSession } from '../evaluate.js';
+import { newSession, postNow } from '../evaluate.js';
 import { diagnosisOf } from '../probe.js';
 import type { ThreadInfo } from '../tasks.js';
 import { renameAddonCalls, showAddonCall } from './addon-name.js';
@@ -51,12 +51,15 @@ class Sampler {
     const called = requests.called([]);
     if (called) this.timeline.note(this.routes.named(called.name));
     this.session.connect();
-    this.post('Profiler.enable');
-    this.post('Profiler.setSamplingInterval', { interval: Math.round(1000 * intervalMs(order.durationMs)) });
+    postNow(this.session, 'Profiler.enable');
+    postNow(this.session, 'Profiler.setSamplingInterval', {
+      interval: Math.round(1000 * intervalMs(order.durationMs)),
+    });
     this.asked = times();
-    this.post('Profiler.start');
+    postNow(this.session, 'Profiler.start');
     this.from = times();
-    if (order.allocations) this.post('HeapProfiler.startSampling', { samplingInterval: HEAP_INTERVAL_BYTES });
+    if (order.allocations)
+      postNow(this.session, 'HeapProfiler.startSampling', { samplingInterval: HEAP_INTERVAL_BYTES });
     host.sleepThroughSampling(true);
     requests.callThrough(this.through);
     afterCallback(() => {
@@ -69,9 +72,10 @@ class Sampler {
   record(): Recording {
     const [asked, from, to] = [this.asked, this.from, times()];
     // This collects the garbage first.
-    const heap = this.order.allocations && this.post<HeapProfiler.StopSamplingReturnType>('HeapProfiler.stopSampling');
+    const heap =
+      this.order.allocations && postNow<HeapProfiler.StopSamplingReturnType>(this.session, 'HeapProfiler.stopSampling');
     showAddonCall(intervalMs(this.order.durationMs));
-    const { profile } = this.post<Profiler.StopReturnType>('Profiler.stop');
+    const { profile } = postNow<Profiler.StopReturnType>(this.session, 'Profiler.stop');
     renameAddonCalls(profile.nodes);
     const routes = this.routes.names();
     const tree = new CallTree(this.diagnosis.handlers, routes);
@@ -139,14 +143,6 @@ class Sampler {
     if (owner !== undefined) return owner;
     if (head) return this.routes.of(head.method, head.path);
     return method && url ? this.routes.of(method, url) : Owner.Unknown;
-  }
-
-  /** A session with its own thread answers before `post` returns. */
-  private post<Result>(method: string, params?: object): Result {
-    let answer: [Error | null, unknown] = [null, undefined];
-    this.session.post(method, params, (error, result) => (answer = [error, result]));
-    if (answer[0]) throw answer[0];
-    return answer[1] as Result;
   }
 }
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { nowMs } from '../../bridge/clock.js';
 import type { Counters } from '../../bridge/counters.js';
 import { routeRegistry } from '../../bridge/route-registry.js';
-import { evaluateIn } from '../evaluate.js';
-import { locationOf, probeKey, SourceMaps, type Whereabouts } from '../frames.js';
+import { askProbe } from '../evaluate.js';
+import { locationOf, SourceMaps, type Whereabouts } from '../frames.js';
 import { type HandlerThread, onThread } from '../reach.js';
 import { heldMsOf } from '../readiness.js';
 import type { ThreadInfo } from '../tasks.js';
@@ -105,12 +105,9 @@ export class ViewedThread {
 
   /** One question at a time, as a native call may last for hours. */
   private async ask(position: string): Promise<Whereabouts | undefined> {
-    const { threadId, counters } = this.thread.info;
     this.asking ??= {
       position,
-      answer: evaluateIn(threadId, `globalThis[Symbol.for('${probeKey(counters)}')]?.where()`)
-        .catch(() => undefined)
-        .finally(() => (this.asking = undefined)) as Promise<Whereabouts | undefined>,
+      answer: askProbe<Whereabouts>(this.thread.info, 'where').finally(() => (this.asking = undefined)),
     };
     const { asking } = this;
     const answer = await asking.answer;
