@@ -60,7 +60,7 @@ export default {
       title: 'From the command to the first reply',
       subjects: ['start-run', 'start-node'],
       measure: output,
-      columns: { firstReplyMs: 'ms' },
+      columns: { listensMs: 'ms until it listens', firstReplyMs: 'ms' },
       targets: [{ subject: 'start-run', metric: 'firstReplyMs', peer: 'start-node', atMost: 1.25 }],
     },
   },

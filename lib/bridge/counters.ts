@@ -30,7 +30,7 @@ export class Counters {
     return host.createSharedMemory(routeRegistry.tableBytes);
   }
 
-  constructor(fd: number) {
+  constructor(readonly fd: number) {
     this.memory = host.mapSharedMemory(fd);
     this.values = new Float64Array(this.memory);
   }

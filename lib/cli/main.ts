@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+import { requireQuickly } from '../quick-require.js';
+requireQuickly(module);
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stackOf } from '../errors.js';

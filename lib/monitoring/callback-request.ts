@@ -2,7 +2,6 @@
 // hook. Pausing in the debugger would show every scope of the stack, but from inside a probe it never resumes.
 import { executionAsyncResource } from 'node:async_hooks';
 import { IncomingMessage } from 'node:http';
-import { Request } from '../runtime/request/request.js';
 import { type Callable, closureOf } from './inspect.js';
 import { isInspectable, memberOf, mentionsIn } from './mentions.js';
 
@@ -24,10 +23,8 @@ export function targetOf(request: IncomingMessage): Target {
   return { method: request.method ?? '', url: typeof original === 'string' ? original : (request.url ?? '') };
 }
 
-/** From Node's `req` or `res`, what Fastify or Koa make of them, or a request of pentaloop's. */
-function requestIn(value: unknown): Target[] {
-  if (!isInspectable(value)) return [];
-  if (value instanceof Request) return [{ method: value.method, url: value.path }];
+/** From Node's `req` or `res`, or what Fastify or Koa make of them. */
+function requestIn(value: object): Target[] {
   const raw = memberOf(value, 'raw') ?? value;
   // A timer may live on long after the request that set it.
   if ([raw, memberOf(raw, 'res')].some((each) => memberOf(each, 'finished') === true)) return [];
@@ -44,11 +41,13 @@ function closedOver(fn: Callable): unknown[] {
   return mentionsIn(fn).map(([name]) => scopes.find((scope) => name in scope)?.[name]);
 }
 
-export function requestsOfCallback(): Target[] {
+/** `ownIn` knows requests of another kind than Node's. */
+export function requestsOfCallback(ownIn?: (value: object) => Target | undefined): Target[] {
   const resource = executionAsyncResource();
   const [fn, args] = CALLBACKS.map((names) => names.map((name) => memberOf(resource, name))).find(([fn]) => fn) ?? [];
   if (typeof fn !== 'function') return [];
-  return [...(Array.isArray(args) ? (args as unknown[]) : []), ...closedOver(fn as Callable)].flatMap(requestIn);
+  const values = [...(Array.isArray(args) ? (args as unknown[]) : []), ...closedOver(fn as Callable)];
+  return values.filter(isInspectable).flatMap((value) => ownIn?.(value) ?? requestIn(value));
 }
 
 export const isInInterval = (): boolean => Boolean(memberOf(executionAsyncResource(), '_repeat'));

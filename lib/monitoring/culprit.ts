@@ -17,6 +17,8 @@ export interface Route {
 /** What `run` and `serve` each know of a thread's requests. */
 export interface Requests {
   routeOf(request: Target | Followed): Route | undefined;
+  /** If the value is a request of pentaloop's own. */
+  ownIn?: (value: object) => Target | undefined;
   underWay(): { route: Route | undefined; isAnswered(): boolean }[];
 }
 
@@ -82,7 +84,7 @@ export function culpritOf(frames: Frame[], handlers: Handlers, requests: Request
   // A queue of callbacks runs one request's work in the context of another, so the stack is asked first.
   const known =
     byHandler(ofProgram, handlers, requests) ??
-    onlyOne(requestsOfCallback().map((target) => requests.routeOf(target))) ??
+    onlyOne(requestsOfCallback(requests.ownIn).map((target) => requests.routeOf(target))) ??
     (followed && followed.route >= 0 ? requests.routeOf(followed) : undefined);
   if (known || isInInterval()) return known;
 

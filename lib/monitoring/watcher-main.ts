@@ -1,4 +1,6 @@
 // The thread that watches a main thread, and may serve the admin port. It goes on while the main thread is stuck.
+import { requireQuickly } from '../quick-require.js';
+requireQuickly(module);
 import { writeSync } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Counters } from '../bridge/counters.js';

@@ -1,5 +1,7 @@
 // The start of a copy beyond the first. It is loaded ahead of what NODE_OPTIONS preloads, since an exporter of metrics
 // listens from there.
+import { requireQuickly } from '../quick-require.js';
+requireQuickly(module);
 import { processes } from '../bridge/processes.js';
 import { awaitMessage } from '../ipc-channel.js';
 import type * as OldModules from '../worker/old-modules.js';

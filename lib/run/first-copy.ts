@@ -32,7 +32,10 @@ export class FirstCopy {
     /** How often a supervisor has replaced the program. */
     private readonly restarts = 0,
   ) {
-    this.watch = new Watch({ program, workerId: 0, counters: this.blocks.fd, metrics: undefined });
+    this.watch = new Watch(
+      { program, workerId: 0, counters: this.blocks.fd, metrics: undefined },
+      this.blocks.counters,
+    );
     guardHandOvers();
   }
 

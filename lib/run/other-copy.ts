@@ -185,7 +185,7 @@ export class OtherCopy implements Copy {
         ? queues.slice(1).map((fd) => new Taker(fd, target, false))
         : queues.map((fd, index) => new Taker(fd, target, index > 0));
     } else if (source) {
-      if (queues.length > 0) offload(target.server, queues, spec, () => this.ipc.send({ type: 'longWait' }));
+      if (queues.length > 0) offload(target.server, queues, this.watch, () => this.ipc.send({ type: 'longWait' }));
       member.port = 'inbox' in source ? openPort(target, source, this.watch) : openChannel(target, source, this.watch);
     } else return;
     member.server = target.server;

@@ -2,7 +2,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { nowMs } from '../bridge/clock.js';
-import { Counters } from '../bridge/counters.js';
+import type { Counters } from '../bridge/counters.js';
 import { routeRegistry } from '../bridge/route-registry.js';
 import type { Target } from '../monitoring/callback-request.js';
 import { giveWayToLoops, startTracing, reportMove } from '../runtime/placement/tracing.js';
@@ -38,9 +38,8 @@ export interface RouteFigures {
   turn(on: boolean): void;
 }
 
-export function routeFigures(program: Program, workerId: number, fd: number, block: number): RouteFigures {
-  const counters = new Counters(fd);
-  const tally = routeRegistry.openTally(fd, block, program.pins, program.model === 'auto');
+export function routeFigures(program: Program, workerId: number, counters: Counters, block: number): RouteFigures {
+  const tally = routeRegistry.openTally(counters.fd, block, program.pins, program.model === 'auto');
   const stopwatch = new Stopwatch(counters, block);
   const waiting = new Map<IncomingMessage, Served>();
   if (program.model === 'auto') stopwatch.tracing = startTracing(counters, () => waiting.values(), reportMove);

@@ -146,7 +146,7 @@ export class SharedServers implements Servers {
       offload(
         server,
         queues.map(([write]) => write),
-        watch.spec,
+        watch,
         () => this.copies.onLongWait(),
       );
     }

@@ -2,13 +2,12 @@
 import { subscribe } from 'node:diagnostics_channel';
 import type { ServerResponse } from 'node:http';
 import { performance } from 'node:perf_hooks';
-import { Counters } from '../bridge/counters.js';
+import type { Counters } from '../bridge/counters.js';
 import { attachMetrics } from '../monitoring/metrics/place.js';
 import { STATUS_CLASSES } from '../monitoring/stats.js';
 
-export function count(fd: number, metrics: number, block: number): void {
+export function count(counters: Counters, metrics: number, block: number): void {
   attachMetrics(metrics, block);
-  const counters = new Counters(fd);
   const [requests, inFlight] = [counters.cell(block, 'requests'), counters.cell(block, 'inFlight')];
   const statuses = STATUS_CLASSES.map((status) => counters.cell(block, `status${status}`));
   subscribe('http.server.request.start', (message) => {

@@ -45,7 +45,11 @@ export class Watch {
   private knownRequests: StallRoutes.CopyRequests | undefined;
   private figures: Routes.RouteFigures | undefined;
 
-  constructor(readonly spec: WatchSpec) {
+  constructor(
+    readonly spec: WatchSpec,
+    /** V8 counts each mapping of it as memory of the thread's, and collects garbage for it. So this one is shared. */
+    readonly table = new Counters(spec.counters),
+  ) {
     this.counters = spec.counters;
     this.block = blockOf(spec.workerId);
     if (spec.metrics !== undefined) this.count(spec.metrics);
@@ -53,7 +57,7 @@ export class Watch {
 
   count(metrics: number): void {
     this.spec.metrics = metrics;
-    (require('./tally.js') as typeof Tally).count(this.counters, metrics, this.block);
+    (require('./tally.js') as typeof Tally).count(this.table, metrics, this.block);
   }
 
   /** Once the program's plan is known. */
@@ -97,16 +101,15 @@ export class Watch {
 
   private get source(): Sources.Source {
     const { Source } = require('../monitoring/source.js') as typeof Sources;
-    return (this.knownSource ??= new Source(new Counters(this.counters).memory, this.spec.program.script));
+    return (this.knownSource ??= new Source(this.table.memory, this.spec.program.script));
   }
 
   private get requests(): StallRoutes.CopyRequests {
     if (this.knownRequests) return this.knownRequests;
     const { CopyRequests } = require('./stall-routes.js') as typeof StallRoutes;
-    const counters = new Counters(this.counters);
-    const requests = new CopyRequests(counters.memory, this.source, () => this.figures);
+    const requests = new CopyRequests(this.table.memory, this.source, () => this.figures);
     const { pins } = this.spec.program;
-    if (pins.length > 0) requests.diagnosis.watchOffloaded(pins, counters.cell(this.block, 'beat'));
+    if (pins.length > 0) requests.diagnosis.watchOffloaded(pins, this.table.cell(this.block, 'beat'));
     const { server } = require('../runtime/running-request.js') as typeof Running;
     if (!this.countsRoutes) server.onFollow = (on) => this.turnFigures(on);
     return (this.knownRequests = requests);
@@ -128,7 +131,7 @@ export class Watch {
   private installProbe(): void {
     if (this.hasProbe) return;
     this.diagnose();
-    const beats = new Counters(this.counters).cell(this.block, 'beat');
+    const beats = this.table.cell(this.block, 'beat');
     (require('../monitoring/probe.js') as typeof Probe).installProbe(this.counters, beats, this.requests.diagnosis);
     this.hasProbe = true;
   }
@@ -160,9 +163,8 @@ export class Watch {
   }
 
   private turnFigures(on: boolean): void {
-    const { program, workerId } = this.spec;
     const { routeFigures } = require('./routes.js') as typeof Routes;
-    (this.figures ??= routeFigures(program, workerId, this.counters, this.block)).turn(on);
+    (this.figures ??= routeFigures(this.spec.program, this.spec.workerId, this.table, this.block)).turn(on);
   }
 
   /** A program may load its routes after it has begun to listen. */

@@ -12,6 +12,7 @@ import { routeStats } from '../monitoring/routes.js';
 import { Source } from '../monitoring/source.js';
 import type { Job, Link } from '../runtime/link.js';
 import { reportsStalls, type WorkerSpec } from '../runtime/messages.js';
+import { Request } from '../runtime/request/request.js';
 import { server } from '../runtime/running-request.js';
 import { currentHead } from '../stages/stages.js';
 
@@ -47,6 +48,7 @@ export function probeApp(spec: WorkerSpec, link: Probed, beats: Float64Array, ta
       'route' in request
         ? routeOf(request)
         : { name: names.of({ method: request.method, path: request.url.replace(/\?.*/s, '') }) },
+    ownIn: (value) => (value instanceof Request ? { method: value.method, url: value.path } : undefined),
     underWay: () => link.held.map((job) => ({ route: routeOf(job), isAnswered: () => job.done === true })),
     callThrough: (through) => (server.through = through),
     traffic: () => new Map(routeStats(counters).map(({ route, requests }) => [route, requests])),

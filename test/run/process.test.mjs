@@ -44,6 +44,24 @@ t.test('a program sees, and ends, as under node', async (t) => {
   }
 });
 
+t.test("a program's require hooks see none of pentaloop's modules, and each of those is loaded once", async (t) => {
+  const cwd = scratch(t, {
+    'main.js': `
+      const { _extensions: extensions } = require('module');
+      const [load, hooked] = [extensions['.js'], []];
+      extensions['.js'] = (module, file) => (hooked.push(file), load(module, file));
+      const { current } = require(${JSON.stringify(path.join(root, 'dist/node-http/current.js'))});
+      hooked.length = 0;
+      require('http').createServer((req, res) => res.end(JSON.stringify([current.request === req, hooked])))${LISTEN};`,
+  });
+  const [isShared, hooked] = JSON.parse((await request(await startProgram(t, ['main.js'], { cwd }), '/')).text);
+  t.ok(isShared);
+  t.strictSame(
+    hooked.filter((file) => file.startsWith(path.join(root, 'dist'))),
+    [],
+  );
+});
+
 t.test("TypeScript, and a package's command", async (t) => {
   const cwd = scratch(t, {
     'main.ts': `enum Kind { Script } console.log(Kind[0], require.main === module, process.argv[2]);`,

@@ -1,5 +1,4 @@
 // A copy's end of managed mode: it takes one server's requests from the loop, as a worker of `serve` does.
-import { Counters } from '../../bridge/counters.js';
 import { type ChannelEnd, ports } from '../../bridge/engine.js';
 import { Kind } from '../../bridge/layout.js';
 import type * as Compress from '../../http/compress/compression.js';
@@ -62,7 +61,7 @@ export function openManagedPort(
 ): void {
   const port = ports.openRemote((): number => executor.drain(), watch.counters, watch.block, channel);
   port.unref();
-  const executor = new Executor(port, true, new Counters(watch.counters).cell(watch.block, 'beat'));
+  const executor = new Executor(port, true, watch.table.cell(watch.block, 'beat'));
   const server = new ManagedServer(target, {
     addressesAsLoop: options.proxyProtocol === true,
     loopContinues: false,

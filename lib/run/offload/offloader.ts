@@ -1,21 +1,20 @@
 // Picks the requests of one server that leave this copy, and keeps them from the program's listeners.
 import { type Channel, channel } from 'node:diagnostics_channel';
 import type { IncomingMessage } from 'node:http';
-import { Counters } from '../../bridge/counters.js';
 import { Place, routeRegistry, VERDICT_WORDS, verdictsIn } from '../../bridge/route-registry.js';
 import type { NodeServer, NodeSocket } from '../../node-http/node-internals.js';
 import { interceptEvents, offloaders, REQUEST_EVENTS } from '../../node-http/requests.js';
 import { handleOf } from '../../node-http/socket.js';
-import { blockOf, type WatchSpec } from '../watch.js';
+import type { Watch } from '../watch.js';
 import { matcher } from './matcher.js';
 import { JobQueue } from './queue.js';
 import { type Offloaded, SentJob } from './sent-job.js';
 import { jobs } from './taken-job.js';
 
 /** Under `auto`, where the copies have learned that a request's route belongs. */
-function verdicts({ counters, workerId, program }: WatchSpec): (method: string, url: string) => number {
-  const tally = routeRegistry.openTally(counters, blockOf(workerId), program.pins, true);
-  const words = verdictsIn(new Counters(counters).memory);
+function verdicts({ counters, table, block, spec }: Watch): (method: string, url: string) => number {
+  const tally = routeRegistry.openTally(counters, block, spec.program.pins, true);
+  const words = verdictsIn(table.memory);
   return (method, url) => Atomics.load(words, tally.identify(method, url) * VERDICT_WORDS);
 }
 
@@ -45,11 +44,10 @@ function divertEvents(server: NodeServer): void {
 }
 
 /** `fds` are the server's queues: that for heavy requests and, under `auto`, that for routes on trial. */
-export function offload(server: NodeServer, fds: number[], spec: WatchSpec, onLongWait: () => void): void {
-  const { program, workerId } = spec;
-  const counters = new Counters(spec.counters);
+export function offload(server: NodeServer, fds: number[], watch: Watch, onLongWait: () => void): void {
+  const { program } = watch.spec;
   const count = (name: 'queued' | 'requests' | 'status5xx' | 'refusals', change = 1): void =>
-    void (counters.cell(blockOf(workerId), name)[0] += change);
+    void (watch.table.cell(watch.block, name)[0] += change);
   const owner = { limit: program.queueLimit, onLongWait, countWaiting: (change: number) => count('queued', change) };
   const [heavy, onTrial] = fds.map((fd) => new JobQueue(fd, owner));
   const onAnswered = (status: number): void => {
@@ -58,7 +56,7 @@ export function offload(server: NodeServer, fds: number[], spec: WatchSpec, onLo
     if (status === 503) count('refusals');
   };
   const matches = matcher(program.pins, server);
-  const placeOf = program.model === 'auto' ? verdicts(spec) : undefined;
+  const placeOf = program.model === 'auto' ? verdicts(watch) : undefined;
   const queueFor = ({
     method = '',
     url = '',

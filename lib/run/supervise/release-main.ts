@@ -1,4 +1,6 @@
 // The entry of a supervised program's first copy.
+import { requireQuickly } from '../../quick-require.js';
+requireQuickly(module);
 import type Cluster from 'node:cluster';
 import { dirname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
