@@ -10,7 +10,7 @@ const LEAST_START_MS = 10_000;
 
 export type Replacement = 'reload' | 'restart';
 
-/** From its call on, it measures how long a release may take. */
+/** From its call on, it measures how long a release may take. It rejects if that is to give way to a later one. */
 export type Patience = () => Promise<unknown>;
 
 /** What differs between the workers of an app and the copies of a program. */
@@ -41,11 +41,19 @@ class RestartFailure extends Error {
   }
 }
 
+class Overtaken extends Error {}
+
+interface Turn {
+  overtake(): void;
+  /** The outcome of the turn after it. */
+  next?: Promise<void>;
+}
+
 export class Supervisor<Code = unknown> {
   readonly startMs: number;
   readonly limit: Patience = () => sleep(this.startMs, undefined, { ref: false });
   private turns: Promise<unknown> = Promise.resolve();
-  private lastTurn: { done: Promise<void>; overtake(): void } | undefined;
+  private lastTurn: Turn | undefined;
 
   constructor(
     private readonly releases: Releases<Code>,
@@ -65,29 +73,32 @@ export class Supervisor<Code = unknown> {
    * The new code starts in the new release's folder, so that its relative paths lead there.
    */
   obey(how: Replacement, limit?: Patience): Promise<void> {
-    return this.inTurn((overtaken) => this.replace(how, limit ?? overtaken, this.link)).then(
-      () => report('%sed', how),
-      (error: unknown) => {
-        if (this.releases.isStopping()) throw error instanceof RestartFailure ? error : serverClosed();
-        report('%s', failureOf(how, error));
-        throw new Error(failureOf(how, error), { cause: error });
-      },
+    const onFailure = (error: unknown): never => {
+      if (this.releases.isStopping()) throw error instanceof RestartFailure ? error : serverClosed();
+      const gaveWay = error instanceof Overtaken;
+      report('%s', gaveWay ? `the ${how} is still loading, and gives way to the next` : failureOf(how, error));
+      throw gaveWay ? error : new Error(failureOf(how, error), { cause: error });
+    };
+    return this.inTurn((overtaken) =>
+      this.replace(how, limit ?? overtaken, this.link).then(() => report('%sed', how), onFailure),
     );
   }
 
   /**
-   * Steps run one at a time. Code that never finishes loading must not keep out its own repair, so `overtaken` runs out
-   * when a later step has waited for `timeouts.graceMs`. A step that fails for that reason ends as the later one does.
+   * Steps run one at a time. Code that never finishes loading must not keep out its own repair, so `overtaken` rejects
+   * when the next step has waited for `timeouts.graceMs`. A step that fails for that reason ends as the next one does.
    */
   inTurn(step: (overtaken: Patience) => Promise<void>): Promise<void> {
-    if (this.lastTurn) setTimeout(this.lastTurn.overtake, this.graceMs).unref();
-    let overtake!: () => void;
-    let gaveWay = false;
-    const overtaken = new Promise<void>((resolve) => (overtake = resolve));
-    const ended = this.turns.then(() => step(() => overtaken.then(() => (gaveWay = true))));
+    const turn = {} as Turn;
+    const overtaken = new Promise<void>((resolve) => (turn.overtake = resolve));
+    const ended = this.turns.then(() => step(() => overtaken.then(() => Promise.reject(new Overtaken()))));
+    const done = ended.catch((error: unknown) => (error instanceof Overtaken ? turn.next : Promise.reject(error)));
+    if (this.lastTurn) {
+      this.lastTurn.next = done;
+      setTimeout(this.lastTurn.overtake, this.graceMs).unref();
+    }
     this.turns = ended.catch(() => {});
-    const done = ended.catch((error: unknown) => (gaveWay ? this.lastTurn?.done : Promise.reject(error)));
-    this.lastTurn = { done, overtake };
+    this.lastTurn = turn;
     return done;
   }
 

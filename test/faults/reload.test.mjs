@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
+import { Supervisor } from '../../dist/supervisor/supervisor.js';
 import {
   connect,
   Client,
@@ -194,3 +195,24 @@ t.test('a reload that never finishes loading gives way to the next', (t) =>
     t.equal((await request(server, '/version')).text, 'two');
   }),
 );
+
+t.test('a reload that has given way ends as the next does, and not as one after that', async (t) => {
+  const starts = [(patience) => patience(), async () => {}, () => Promise.reject(new Error('the third'))];
+  const start = (_code, patience) => starts.shift()(patience);
+  const supervisor = new Supervisor({ isStopping: () => false, servingCode() {}, codeOnDisk() {}, start }, 0);
+  const outcomes = [1, 2, 3].map(() => supervisor.reload().then(() => 'done', String));
+  t.same(await within(Promise.all(outcomes), 'the reloads'), ['done', 'done', 'Error: the third']);
+});
+
+t.test('a SIGHUP that has given way says so, and leaves the outcome to the next', async (t) => {
+  const { app, write, release } = versioned(t);
+  const { server, journal } = await startProbedCli(t, app, { timeouts: { graceMs: 100 } });
+  write(slowVersion(journal));
+  server.child.kill('SIGHUP');
+  await journal.seen('loading');
+  release('two');
+  server.child.kill('SIGHUP');
+  await server.logged(/reloaded/);
+  t.equal((await request(server, '/version')).text, 'two');
+  t.same(server.stderr.match(/gives way|reloaded/g), ['gives way', 'reloaded']);
+});
