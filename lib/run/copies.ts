@@ -12,6 +12,7 @@ import { CopyProcess } from './copy-process.js';
 import { type FirstEnd, shareFromFirst } from './libraries/link.js';
 import { LONG_WAIT_MS } from './offload/queue.js';
 import { abandonJobs } from './offload/sent-job.js';
+import { intercept } from './once/calls.js';
 import { facts, onNews } from './once/facts.js';
 import { ENDING_SIGNALS, PASSED_SIGNALS } from './once/handlers.js';
 import type { CopyPlan } from './plan.js';
@@ -83,7 +84,7 @@ export class Copies {
   }
 
   list(): { workerId: number; pid: number; restarts: number }[] {
-    return this.copies.map(({ workerId, process, restarts }) => ({ workerId, pid: process?.pid ?? 0, restarts }));
+    return this.copies.map(({ workerId, process, restarts }) => ({ workerId, pid: process?.child.pid ?? 0, restarts }));
   }
 
   /** How many have failed soon after their start, and wait for the next try. */
@@ -149,12 +150,7 @@ export class Copies {
       if (message.type === 'joined') [copy.state, this.joinedAt] = ['serving', nowMs()];
       this.servers.onMessage(workerId, message);
     };
-    try {
-      copy.process = new CopyProcess({ onMessage, onEnd });
-    } catch (error) {
-      return onEnd(`did not start (${(error as Error).message})`);
-    }
-    const { process } = copy;
+    const process = (copy.process = new CopyProcess({ onMessage, onEnd }));
     // By then the program has done what it does once, such as migrations, and has opened its other ports.
     setImmediate(() => {
       if (copy.process !== process) return;
@@ -193,7 +189,6 @@ export class Copies {
 
   /** Of the signals that the program handles. Any other ends the first, and so the rest. */
   private passSignals(): void {
-    const emit = process.emit as (event: string, ...args: unknown[]) => boolean;
     const onEnding = (): void => {
       this.tell(() => ({ type: 'signalled' }));
       this.signalledAt = nowMs();
@@ -201,19 +196,17 @@ export class Copies {
     };
     const onEvent = (event: string): void => {
       if (ENDING_SIGNALS.includes(event) && this.signalledAt === Infinity) onEnding();
-      if (PASSED_SIGNALS.includes(event)) for (const { process } of this.copies) process?.kill(event as NodeJS.Signals);
+      if (PASSED_SIGNALS.includes(event))
+        for (const { process } of this.copies) process?.child.kill(event as NodeJS.Signals);
     };
-    process.emit = function (this: unknown, event: string, ...args: unknown[]): boolean {
-      onEvent(event);
-      return emit.call(this, event, ...args);
-    } as typeof process.emit;
+    intercept(process, 'emit', (call, args) => (onEvent(args[0] as string), call(...args)));
   }
 
   /** The program waits for its requests before it exits, and a handler that never returns would keep it for ever. */
   private killStuck(): void {
     if (nowMs() - this.signalledAt < this.spec.program.graceMs) return;
     for (const { process, workerId } of this.copies) {
-      if (isHeldFor(this.counters, blockOf(workerId), CHECK_MS)) process?.kill('SIGKILL');
+      if (isHeldFor(this.counters, blockOf(workerId), CHECK_MS)) process?.child.kill();
     }
   }
 
@@ -224,12 +217,12 @@ export class Copies {
     abandonJobs();
     for (const copy of running) {
       copy.send({ type: 'end' });
-      copy.kill('SIGTERM');
+      copy.child.kill('SIGTERM');
     }
     const pause = new Int32Array(new SharedArrayBuffer(4));
     // This wait is no stall.
     const beats = this.counters.cell(blockOf(0), 'beat');
     for (const copy of running) for (; copy.isRunning && nowMs() < deadline; beats[0]++) Atomics.wait(pause, 0, 0, 2);
-    for (const copy of running) copy.kill('SIGKILL');
+    for (const copy of running) copy.child.kill();
   }
 }

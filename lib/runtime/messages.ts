@@ -89,8 +89,6 @@ export interface Ahead {
   watchList: string;
 }
 
-export type ThreadStart = { spec: WorkerSpec } | { ahead: Ahead };
-
 /** A lock-step worker holds up nobody else, so it may block. */
 export const reportsStalls = ({ lockStep, timeouts }: WorkerSpec): boolean => !lockStep && timeouts.stallMs > 0;
 

@@ -24,11 +24,11 @@ interface RunnerEvents {
 
 export type StartRunner = (spec: WorkerSpec, events: RunnerEvents) => Runner;
 
-/** A worker that has been started ahead of need. */
+/** A thread or a process that waits for its spec. */
 export interface Spare {
   run: StartRunner;
   discard(): void;
 }
 
-/** `onEnd` is called if it ends, whether or not it has been run. */
-export type StartSpare = (ahead: Ahead, onEnd: () => void) => Spare;
+/** With `ahead`, it loads all but the app meanwhile. `onEnd` is called if it ends, whether or not it has been run. */
+export type Spawn = (ahead?: Ahead, onEnd?: () => void) => Spare;

@@ -25,7 +25,8 @@ import { MetricTables } from './metric-tables.js';
 import { Observer } from './observer.js';
 import { checkCloseOptions } from './options.js';
 import { OwnLoops } from './own-loops.js';
-import { startProcess, startSpareProcess } from './process/process-runner.js';
+import { spawnProcess } from './process/process-runner.js';
+import type { StartRunner } from './runner.js';
 import type { Scheduler } from './schedule/scheduler.js';
 import { ReleaseLink } from './release-link.js';
 import { type NodeSettings, resolveSettings, type Settings } from './settings.js';
@@ -33,7 +34,7 @@ import { SharedLoop } from './shared-loop.js';
 import { Spares } from './watch/spares.js';
 import type { ServerParts } from './supervised-worker.js';
 import { type Patience, serverClosed, Supervisor } from './supervisor.js';
-import { startSpareThread, startThread } from './thread-runner.js';
+import { spawnThread } from './thread-runner.js';
 
 const MEMORY_IS_PER_WORKER =
   'memory is per worker: each has its own copy of the app, with its own variables and timers';
@@ -96,9 +97,9 @@ class AppServer extends EventEmitter<ServerEvents> implements Supervised {
       plan.io === 'thread'
         ? new SharedLoop(settings, listeners, counterBlocks, named)
         : new OwnLoops(plan, listeners, counterBlocks, () => this.#current?.meetDemand());
-    const [start, startSpare] =
-      plan.isolation === 'process' ? [startProcess, startSpareProcess] : [startThread, startSpareThread];
-    if (settings.watchList) this.#spares = new Spares(settings.watchList, start, startSpare);
+    const spawn = plan.isolation === 'process' ? spawnProcess : spawnThread;
+    const start: StartRunner = (spec, events) => spawn().run(spec, events);
+    if (settings.watchList) this.#spares = new Spares(settings.watchList, spawn);
     const startRunner = url ? (this.#spares?.start ?? start) : localRunner(options.app);
     const dicts = openDicts(options.shared, named);
     const onStall = this.#onStall.bind(this);

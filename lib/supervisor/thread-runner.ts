@@ -6,8 +6,8 @@ import { packError } from '../errors.js';
 import { offer } from '../monitoring/reach.js';
 import type { Task } from '../monitoring/tasks.js';
 import { threadInfoOf, Watchdog, watchedWorker } from '../monitoring/watchdog.js';
-import type { FromWorker, ThreadStart } from '../runtime/messages.js';
-import { LAST_RESORT_MS, type Runner, type StartRunner, type StartSpare } from './runner.js';
+import type { FromWorker } from '../runtime/messages.js';
+import { LAST_RESORT_MS, type Runner, type Spawn, type StartRunner } from './runner.js';
 
 /** A thread that outlasts its termination by this long is taken to be inside a synchronous call. */
 const STUCK_MS = 50;
@@ -35,39 +35,26 @@ function strand(worker: Worker): Promise<void> {
   );
 }
 
-interface Thread {
-  worker: Worker;
-  line: MessagePort;
-}
-
-function spawnThread(start: ThreadStart): Thread {
+export const spawnThread: Spawn = (ahead, onEnd) => {
   // `parentPort` is left to the app, whose libraries may post to it.
   const { port1: line, port2: supervisor } = new MessageChannel();
   const worker = new Worker(join(__dirname, '../worker/thread-main.js'), {
-    workerData: { ...start, supervisor },
+    workerData: { ahead, supervisor },
     transferList: [supervisor],
   });
-  return { worker, line };
-}
-
-export const startThread: StartRunner = (spec, events) => threadRunner(spawnThread({ spec }), spec, events);
-
-export const startSpareThread: StartSpare = (ahead, onEnd) => {
-  const thread = spawnThread({ ahead });
-  const { worker, line } = thread;
-  worker.on('error', () => {}).on('exit', onEnd);
+  worker.on('error', () => {}).on('exit', () => onEnd?.());
   worker.unref();
   return {
     run(spec, events): Runner {
       worker.ref();
       line.postMessage(spec);
-      return threadRunner(thread, spec, events);
+      return threadRunner(worker, line, spec, events);
     },
     discard: () => void worker.terminate(),
   };
 };
 
-function threadRunner({ worker, line }: Thread, ...[spec, events]: Parameters<StartRunner>): Runner {
+function threadRunner(worker: Worker, line: MessagePort, ...[spec, events]: Parameters<StartRunner>): Runner {
   const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
   const watched = { ...watchedWorker(spec), counters: spec.descriptors.counters, threadId: worker.threadId, idleMs };
   const watchdog = new Watchdog(watched, (message) => events.onMessage(message));

@@ -1,12 +1,11 @@
 // The entry of a worker thread.
 import { type MessagePort, workerData } from 'node:worker_threads';
 import type * as Tasks from '../monitoring/tasks.js';
-import type { ThreadStart, ToWorker, WorkerSpec } from '../runtime/messages.js';
+import type { Ahead, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import { runWorker } from './run-worker.js';
 import { standBy } from './stand-by.js';
 
-const start = workerData as ThreadStart & { supervisor: MessagePort };
-const { supervisor } = start;
+const { ahead, supervisor } = workerData as { ahead: Ahead | undefined; supervisor: MessagePort };
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
 const tasks = (): typeof Tasks => require('../monitoring/tasks.js') as typeof Tasks;
@@ -19,5 +18,4 @@ function run(spec: WorkerSpec): void {
   supervisor.on('message', onMessage).unref();
 }
 
-if ('spec' in start) run(start.spec);
-else void standBy(start.ahead).then(() => supervisor.once('message', run));
+void Promise.resolve(ahead && standBy(ahead)).then(() => supervisor.once('message', run));

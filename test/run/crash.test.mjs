@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import path from 'node:path';
 import t from 'tap';
 import { connect, isRunning, outcome, request, root, runCli, scratch, until } from '../support/index.mjs';
@@ -125,6 +125,21 @@ t.test('a crash loop ends the command', async (t) => {
   const cwd = scratch(t, { 'app.js': `${release('one')} setTimeout(() => { throw new Error('no database'); }, 20);` });
   const stderr = /crash loop: the program has died 5 times.*no database/;
   t.match(await runCli(t, ['run', '--supervise', 'app.js'], { cwd }), { code: 1, stderr });
+});
+
+t.test('a supervisor that lacks descriptors keeps trying', { skip: process.platform !== 'linux' }, async (t) => {
+  const server = await supervised(t);
+  const [, pid] = await server.who();
+  const prlimit = (...args) =>
+    execFileSync('prlimit', ['--pid', String(server.child.pid), ...args], { encoding: 'utf8' });
+  const usual = prlimit('--nofile', '--output=SOFT', '--noheadings').trim();
+  prlimit('--nofile=3:');
+  process.kill(Number(pid), 'SIGKILL');
+  const tries = () => server.stderr.match(/did not start \(.*(EMFILE|open files).*\), and is started again/g) ?? [];
+  await until(() => tries().length > 5 || server.done, 'more tries than make a crash loop');
+  t.notOk(server.done, server.stderr);
+  prlimit(`--nofile=${usual}:`);
+  t.equal((await server.who())[0], 'one');
 });
 
 t.test('input, signals and the exit code are as under node', async (t) => {

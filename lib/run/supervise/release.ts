@@ -7,7 +7,7 @@ import { host } from '../../bridge/host.js';
 import { ledger, Standing } from '../../bridge/ledger.js';
 import { processes } from '../../bridge/processes.js';
 import { IpcChannel } from '../../ipc-channel.js';
-import { Child, describeExit } from '../../supervisor/process/child.js';
+import { Child, type Exit } from '../../supervisor/process/child.js';
 import { relayParentMessages } from '../../supervisor/process/parent-messages.js';
 import type { Loops } from '../managed/loops.js';
 import type { KeptPorts } from './kept-ports.js';
@@ -32,11 +32,7 @@ export interface ReleaseEvents {
   onUnfit(reason: string): void;
 }
 
-export interface Ending {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  /** Completes "The program …". */
-  how: string;
+export interface Ending extends Exit {
   stack: string | undefined;
 }
 
@@ -67,6 +63,8 @@ export class ProgramRelease {
   private awaitsSign: boolean;
   private stack: string | undefined;
   private timedOut = false;
+  /** Why it has been killed, if a descriptor of its could not be received. */
+  private shortage: Error | undefined;
   private sent: number[] = [];
   private leaving: Promise<void> | undefined;
 
@@ -81,36 +79,26 @@ export class ProgramRelease {
     this.graceMs = start.program.graceMs;
     this.state = start.waits ? 'waiting' : 'starting';
     this.awaitsSign = start.program.options.waitReady === true;
-    const [ownEnd, farEnd] = processes.createSocketPair();
-    try {
-      this.child = new Child(join(__dirname, 'release-main.js'), {
-        cwd: code.cwd,
-        flags,
-        stdin: 'inherit',
-        more: this.awaitsSign || process.connected ? [farEnd, 'ipc'] : [farEnd],
-        // Or it would get a terminal's signals twice, and many programs take the second for "do not wait".
-        detached: true,
-      });
-    } finally {
-      host.close(farEnd);
-    }
-    const child = this.child.process;
-    // Otherwise a signal could not be sent, since the program has given up its rights.
-    child.on('error', (error) => child.pid === undefined && this.onExit(1, null, `did not start (${error.message})`));
-    if (child.pid === undefined) {
-      host.close(ownEnd);
-      return;
-    }
-    // Its last messages and connections come first.
-    child.on('exit', (exitCode, signal) => {
-      void this.until(() => !this.copies.has(this.first as Copy)).then(() => this.onExit(exitCode, signal));
+    this.child = new Child(join(__dirname, 'release-main.js'), {
+      cwd: code.cwd,
+      flags,
+      stdin: 'inherit',
+      more: this.awaitsSign || process.connected ? ['pair', 'ipc'] : ['pair'],
+      // Or it would get a terminal's signals twice, and many programs take the second for "do not wait".
+      detached: true,
     });
+    // Its last messages and connections come first.
+    this.child.onEnd('exit', (exit) => {
+      void this.until(() => !this.copies.has(this.first as Copy)).then(() => this.onExit(exit));
+    });
+    const child = this.child.process;
+    if (!child) return;
     child.on('message', (message) => {
       if (message === 'ready') this.awaitsSign = false;
       this.update();
     });
     if (process.connected) relayParentMessages(child);
-    this.first = this.join(this.child.socket(FIRST_COPY_FDS.messages), ownEnd, () => child.kill('SIGKILL'));
+    this.first = this.join(this.child.socket(FIRST_COPY_FDS.messages), this.child.ends[0], () => this.child.kill());
     this.send(start);
   }
 
@@ -125,7 +113,7 @@ export class ProgramRelease {
   }
 
   get pid(): number {
-    return this.child.process.pid ?? 0;
+    return this.child.pid;
   }
 
   get isGone(): boolean {
@@ -186,7 +174,7 @@ export class ProgramRelease {
 
   /** With `toGroup`, the processes that the program has started get it too, as they would from a terminal. */
   signal(signal: NodeJS.Signals, toGroup = false): void {
-    const { pid, exitCode, signalCode } = this.child.process;
+    const { pid, exitCode, signalCode } = this.child.process ?? {};
     try {
       if (pid !== undefined && exitCode === null && signalCode === null) process.kill(toGroup ? -pid : pid, signal);
     } catch {
@@ -243,7 +231,8 @@ export class ProgramRelease {
   }
 
   private onMessage(copy: Copy, message: FromSupervised): void {
-    const fds = 'fds' in message ? message.fds.map(() => processes.receiveDescriptor(this.child.parentWatch)) : [];
+    const fds = this.receive('fds' in message ? message.fds.length : 0);
+    if (!fds) return;
     copy.said.add(message.type);
     switch (message.type) {
       case 'listening':
@@ -279,6 +268,19 @@ export class ProgramRelease {
     this.update();
   }
 
+  /** Undefined if this process has no room for them. They would no longer match their messages, so the release ends. */
+  private receive(count: number): number[] | undefined {
+    const fds: number[] = [];
+    try {
+      while (!this.shortage && fds.length < count) fds.push(processes.receiveDescriptor(this.child.parentWatch));
+    } catch (error) {
+      this.shortage = error as Error;
+      fds.forEach(host.close);
+      this.kill();
+    }
+    return this.shortage ? undefined : fds;
+  }
+
   /** This duplicate of its parent watch lets a copy finish its requests after the first copy has died. */
   private addCopy([messages, ledgerFd, parentWatch]: number[]): void {
     const held = [parentWatch];
@@ -286,9 +288,11 @@ export class ProgramRelease {
     if (this.leaving) ipc.send({ type: 'leave', hurried: true });
   }
 
-  private onExit(code: number | null, signal: NodeJS.Signals | null, how = describeExit(code, signal)): void {
-    if (this.timedOut) how = 'was stuck for longer than timeouts.handlerMs';
-    this.ending = { code, signal, how, stack: code ? this.stack : undefined };
+  private onExit(exit: Exit): void {
+    const { timedOut, shortage } = this;
+    this.ending = { ...exit, stack: exit.code ? this.stack : undefined };
+    if (timedOut) this.ending.how = 'was stuck for longer than timeouts.handlerMs';
+    if (shortage) Object.assign(this.ending, { how: `did not start (${shortage.message})`, error: shortage });
     this.child.cut();
     for (const fd of this.sent.splice(0)) this.ports.takeOver({ fd, standing: Standing.Idle });
     this.update();

@@ -6,6 +6,7 @@ import { report } from '../../report.js';
 import { Backoff, MOST_FAILED_STARTS, YOUNG_MS } from '../../supervisor/backoff.js';
 import { inheritedFlags, ownInspector } from '../../supervisor/process/child.js';
 import { ReleaseLink } from '../../supervisor/release-link.js';
+import { lackedDescriptors } from '../../supervisor/shortage.js';
 import { type Patience, type Releases, serverClosed, Supervisor } from '../../supervisor/supervisor.js';
 import { resolveEntry } from '../entry.js';
 import type { Loops } from '../managed/loops.js';
@@ -243,7 +244,9 @@ export class ProgramReleases implements Releases<Code> {
     if (standIn !== undefined && this.onReady && release.listenedAt === Infinity) return this.close(() => ending);
     const hasFinished = ending.code === 0 && (release.open.size === 0 || release.ranOutOfWork);
     const young = nowMs() - Math.min(release.listenedAt, release.spawnedAt + this.supervisor.startMs) < YOUNG_MS;
-    this.crashes.noteDeath(young, young && !release.hasHadWork);
+    // A shortage passes, so it is no reason to give up a program that has served.
+    const isExcused = !this.onReady && ending.error !== undefined && lackedDescriptors(ending.error);
+    this.crashes.noteDeath(young, young && !release.hasHadWork && !isExcused);
     // It may want a port that is kept here under another address.
     if (ending.stack?.includes('EADDRINUSE') && release.open.size === 0 && this.ports.all.length > 0 && watchList) {
       this.closePorts(() => true);

@@ -28,35 +28,71 @@ export function ownInspector(flags: string[]): string[] {
 export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'detached'> {
   flags?: string[];
   stdin?: IOType;
-  more?: (IOType | 'ipc' | number)[];
+  /** A `pair` is a socket whose near end stays a descriptor, in `ends`. */
+  more?: ('pipe' | 'ipc' | 'pair')[];
 }
 
-export const describeExit = (code: number | null, signal: string | null): string =>
-  signal ? `was killed by ${signal}` : `exited with code ${code}`;
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Completes "The worker …". */
+  how: string;
+  /** Why it did not start. */
+  error?: Error;
+}
 
 export class Child {
-  /** If it has no `pid`, it has no sockets either, and `error` and `close` follow. */
-  readonly process: ChildProcess;
+  /** Undefined if it could not be started. It has no sockets then, and `onEnd` tells why. */
+  readonly process: ChildProcess | undefined;
   /** -1 once it is cut. */
-  parentWatch: number;
+  parentWatch = -1;
+  /** They are the caller's. */
+  readonly ends: number[] = [];
+  private readonly failure: Promise<Error>;
 
   constructor(entry: string, { flags = inheritedFlags(), stdin = 'ignore', more = [], ...options }: ChildOptions) {
-    const [parentWatch, farEnd] = processes.createSocketPair();
-    this.parentWatch = parentWatch;
+    const farEnds: number[] = [];
+    const pair = (): number => {
+      const [near, far] = processes.createSocketPair();
+      this.ends.push(near);
+      farEnds.push(far);
+      return far;
+    };
     try {
-      const stdio = [stdin, 'inherit' as const, 'inherit' as const, farEnd, 'pipe' as const, ...more];
-      this.process = spawn(process.execPath, [...flags, entry], { ...options, stdio });
+      const kinds = [stdin, 'inherit', 'inherit', 'pair', 'pipe', ...more] as const;
+      const stdio = kinds.map((kind) => (kind === 'pair' ? pair() : kind));
+      const child = spawn(process.execPath, [...flags, entry], { ...options, stdio });
+      // For one that has started, an error says that a signal could not be sent, since it has given up its rights.
+      this.failure = new Promise((resolve) => child.on('error', resolve));
+      if (child.pid !== undefined) this.process = child;
     } catch (error) {
-      this.cut();
-      throw error;
-    } finally {
-      host.close(farEnd);
+      this.failure = Promise.resolve(error as Error);
     }
+    for (const fd of [...farEnds, ...(this.process ? [] : this.ends.splice(0))]) host.close(fd);
+    this.parentWatch = this.ends.shift() ?? -1;
+  }
+
+  get pid(): number {
+    return this.process?.pid ?? 0;
+  }
+
+  /** `close` comes after its last message. */
+  onEnd(event: 'exit' | 'close', listener: (exit: Exit) => void): void {
+    const onExit = (code: Exit['code'], signal: Exit['signal']): void =>
+      listener({ code, signal, how: signal ? `was killed by ${signal}` : `exited with code ${code}` });
+    const onFailure = (error: Error): void =>
+      listener({ code: 1, signal: null, how: `did not start (${error.message})`, error });
+    if (this.process) this.process.once(event, onExit);
+    else void this.failure.then(onFailure);
+  }
+
+  kill(signal: NodeJS.Signals = 'SIGKILL'): void {
+    this.process?.kill(signal);
   }
 
   /** A write to a child that has just died fails. Node would then close the socket, and with it the unread reason. */
   socket(fd: number): Duplex {
-    const socket = this.process.stdio[fd] as Duplex;
+    const socket = this.process?.stdio[fd] as Duplex;
     const { _write, _writev } = socket;
     socket._write = (chunk, encoding, done) => _write.call(socket, chunk, encoding, () => done());
     socket._writev = (chunks, done) => _writev?.call(socket, chunks, () => done());

@@ -1,4 +1,4 @@
-import type { Spare, StartRunner, StartSpare } from '../runner.js';
+import type { Spare, Spawn, StartRunner } from '../runner.js';
 
 /** Before spares are replaced, so that they do not take the CPU from the reload that has used them. */
 const PAUSE_MS = 100;
@@ -16,18 +16,17 @@ export class Spares {
 
   constructor(
     private readonly watchList: string,
-    private readonly startRunner: StartRunner,
-    private readonly startSpare: StartSpare,
+    private readonly spawn: Spawn,
   ) {}
 
   readonly start: StartRunner = (spec, events) => {
     // A spare's compiler reads from the disk.
-    if (spec.oldModules) return this.startRunner(spec, events);
+    if (spec.oldModules) return this.spawn().run(spec, events);
     let spare = this.spares.shift();
     // It has the tsconfig of another release.
     if (spare && spare.app !== spec.app) spare = void spare.discard();
     this.owed++;
-    return (spare?.run ?? this.startRunner)(spec, {
+    return (spare ?? this.spawn()).run(spec, {
       onMessage: (message) => {
         if (message.type === 'started' || message.type === 'failed') this.replaceSoon(spec.app);
         events.onMessage(message);
@@ -51,7 +50,7 @@ export class Spares {
     for (; this.owed > 0; this.owed--) {
       // Whatever has ended it will show when a worker is started in its place.
       const onEnd = (): void => void (this.spares = this.spares.filter((each) => each !== spare));
-      const spare = { ...this.startSpare({ app, watchList: this.watchList }, onEnd), app };
+      const spare = { ...this.spawn({ app, watchList: this.watchList }, onEnd), app };
       this.spares.push(spare);
     }
   }
