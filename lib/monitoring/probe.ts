@@ -1,5 +1,6 @@
 // The stalled thread's side of a report. The watcher has the inspector call this in the middle of the app's code.
 import { routeRegistry } from '../bridge/route-registry.js';
+import { callSites } from '../call-sites.js';
 import { followUp } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
@@ -15,19 +16,6 @@ const { nextTick } = process;
 /** Enough to get from the depths of a library back to the app. */
 const MAX_FRAMES = 64;
 const MOST_FINDINGS = 16;
-
-function callSites(): NodeJS.CallSite[] {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  try {
-    Error.stackTraceLimit = MAX_FRAMES;
-    Error.prepareStackTrace = (_, sites) => sites;
-    const sites: unknown = new Error().stack;
-    // V8 gives text instead, if the app was in the middle of formatting a stack.
-    return Array.isArray(sites) ? (sites as NodeJS.CallSite[]) : [];
-  } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  }
-}
 
 function frameOf(site: NodeJS.CallSite): Frame {
   const file = site.getFileName() ?? '';
@@ -51,8 +39,8 @@ class Probe {
     // What the diagnosis itself takes on a slow machine is no stall of the program's.
     if (isInspecting()) return void this.beats[0]++;
     const { diagnosis } = this;
-    // The first three frames are of this file and the inspector's expression.
-    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    // The first two frames are of this file and the inspector's expression.
+    const frames = withoutCheckpoints(callSites(MAX_FRAMES).slice(2).map(frameOf));
     const called = diagnosis.requests.called(frames);
     const inCallback = !called && frames.some(isOfApp);
     const stopwatch = called || inCallback ? diagnosis.requests.stopwatch() : undefined;
@@ -83,7 +71,7 @@ class Probe {
 
   /** Unlike a sample, this charges nobody and follows nothing up, so it may be asked again and again. */
   where(): Whereabouts {
-    const frames = withoutCheckpoints(callSites().slice(3).map(frameOf));
+    const frames = withoutCheckpoints(callSites(MAX_FRAMES).slice(2).map(frameOf));
     const { diagnosis } = this;
     const mayAsk = frames.some(isOfApp) && !isInspecting();
     const culprit = diagnosis.requests.called(frames) ?? (mayAsk ? diagnosis.culprit(frames) : undefined);

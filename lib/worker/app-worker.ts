@@ -1,9 +1,8 @@
 import { adapt, followConnections, fromFramework, settleNeeds, takeOverOf } from '../node-http/adapters.js';
 import { Counters } from '../bridge/counters.js';
-import { type LocalPort, ports, type RemotePort } from '../bridge/engine.js';
+import type { LocalPort, RemotePort } from '../bridge/engine.js';
 import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
-import { Kind } from '../bridge/layout.js';
 import type { Compression } from '../http/compress/compression.js';
 import { packError } from '../errors.js';
 import { lazyFileServer } from '../http/files/lazy.js';
@@ -14,7 +13,7 @@ import { startTracing } from '../runtime/placement/tracing.js';
 import { report } from '../report.js';
 import { checkApp, invalidApp } from '../runtime/check-app.js';
 import { RemoteExchange } from './remote/remote-exchange.js';
-import { Executor } from '../runtime/executor.js';
+import type { Executor } from '../runtime/executor.js';
 import {
   type FromWorker,
   loopConfig,
@@ -33,6 +32,7 @@ import { defaultsIfLoaded } from '../runtime/tls/defaults.js';
 import type { App, Handler } from '../types/app.js';
 import type { Negotiate } from '../messaging/websocket/deflate.js';
 import type * as WebSocket from '../messaging/websocket/service.js';
+import { joinLoop } from './join-loop.js';
 import { LoopPorts } from './loop-ports.js';
 import { probeApp } from './stall-routes.js';
 
@@ -108,14 +108,10 @@ export class AppWorker {
     private readonly events: WorkerEvents,
   ) {
     const { counters, channel } = spec.descriptors;
-    const drain = (): number => executor.drain();
-    this.port = channel
-      ? ports.openRemote(drain, counters, spec.block, channel)
-      : ports.openLocal(drain, counters, spec.block);
     const table = new Counters(counters);
     const beats = table.cell(spec.block, 'beat');
-    const executor = new Executor(this.port, channel !== undefined, beats);
-    this.executor = executor;
+    const { port, executor } = joinLoop(counters, spec.block, beats, channel, () => this.end());
+    [this.port, this.executor] = [port, executor];
     const stopwatch = app.tcp ? undefined : new Stopwatch(table, spec.block);
     if (stopwatch && spec.placement?.learns) {
       stopwatch.tracing = startTracing(
@@ -144,11 +140,6 @@ export class AppWorker {
       const { upgrade } = new (websocket().WebSocketService)(app.websocket, stages, executor, messages);
       http.upgrade = { answer: upgrade as Handler, skipBefore: false };
     }
-    executor.on(Kind.Retire, (record) => {
-      record.release();
-      void this.end();
-      return true;
-    });
     events.post({ type: 'ready', manifest });
   }
 

@@ -4,15 +4,10 @@
 import fs from 'node:fs';
 import Module, { type LoadFnOutput, type LoadHook, type LoadHookContext } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { loaders } from '../loaders.js';
 import { type Compile, compilerOf, type Project, refuseDecorators } from './program-compiler.js';
 
-type Compiling = { _compile(code: string, file: string): unknown };
 type NextLoad<Result> = (url: string, context?: Partial<LoadHookContext>) => Result;
-
-const loaders = Module as unknown as {
-  _extensions: Record<string, (module: Compiling, file: string) => unknown>;
-  registerHooks?(hooks: { load: typeof loadSync }): void;
-};
 
 /** What an imported CommonJS file would get lacks `require.cache`, and passes by the hooks of CommonJS. */
 const USUAL_REQUIRE = '"use strict";require = require("node:module").createRequire(__filename);';
@@ -78,15 +73,13 @@ function recompile(url: string, { format }: LoadFnOutput, original: LoadFnOutput
   return { format: kind, source: USUAL_REQUIRE + code, responseURL: pathToFileURL(fileOf(url)).href } as LoadFnOutput;
 }
 
-function loadSync(url: string, context: LoadHookContext, next: NextLoad<LoadFnOutput>): LoadFnOutput {
-  const loaded = next(url, context);
-  return needsCompiler(url, loaded) ? recompile(url, loaded, loadOriginal(url, next)) : loaded;
-}
-
-/** The same, for versions of Node on which tsx's hooks run on a thread of their own. */
-export const load: LoadHook = async (url, context, next) => {
-  const loaded = await next(url, context);
-  return needsCompiler(url, loaded) ? recompile(url, loaded, await loadOriginal(url, next)) : loaded;
+/** `next` gives a promise on versions of Node on which tsx's hooks run on a thread of their own. */
+export const load: LoadHook = (url, context, next) => {
+  const then = (result: ReturnType<LoadHook>, go: (loaded: LoadFnOutput) => typeof result): typeof result =>
+    result instanceof Promise ? result.then(go) : go(result);
+  return then(next(url, context), (loaded) =>
+    needsCompiler(url, loaded) ? then(loadOriginal(url, next), (original) => recompile(url, loaded, original)) : loaded,
+  );
 };
 
 /** Hooks come before others only if they are of the same kind, so this watches which kind `registerTsx` takes. */
@@ -98,6 +91,6 @@ export async function registerOverTsx(given: Project, registerTsx: () => Promise
   await registerTsx();
   if (registerHooks) loaders.registerHooks = registerHooks;
   hookRequire();
-  if (isSync) registerHooks?.({ load: loadSync });
+  if (isSync) registerHooks?.({ load });
   else Module.register(pathToFileURL(__filename), { data: given });
 }

@@ -1,12 +1,11 @@
 // Finds what a worker has loaded, without a hook in Node's loader of ES modules: on Node 20 one costs a thread, which
 // also runs the program's preloads again.
-import Module from 'node:module';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isModuleNamespaceObject } from 'node:util/types';
 import { newSession } from '../monitoring/evaluate.js';
 import type { ModuleList } from '../runtime/messages.js';
-import { type Loaders, requestKey } from '../loaders.js';
+import { loaders, requestKey } from '../loaders.js';
 
 const OWN_FILES = dirname(__dirname) + sep;
 
@@ -31,7 +30,6 @@ function namesIn(exports: unknown): string[] {
 
 /** Before the app loads. The function that it returns lists what has loaded so far, by default for the last time. */
 export function listModules(): (isLast?: boolean) => ModuleList {
-  const loaders = Module as unknown as Loaders;
   const resolve = loaders._resolveFilename;
   let required: ModuleList['required'] | undefined = new Map();
   loaders._resolveFilename = function (request, parent, ...rest): string {

@@ -1,10 +1,10 @@
-import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
-import { Kind } from '../bridge/layout.js';
+import type { ChannelEnd, RemotePort } from '../bridge/engine.js';
 import { giveWayToLoops } from '../runtime/placement/tracing.js';
-import { Executor } from '../runtime/executor.js';
+import type { Executor } from '../runtime/executor.js';
 import type { Link } from '../runtime/link.js';
 import type { WorkerSpec } from '../runtime/messages.js';
 import type { RequestHead } from '../types/app.js';
+import { joinLoop } from './join-loop.js';
 
 /** The ports of a pool's worker: one to each loop that it serves. To a stall's probe, they look like one link. */
 export class LoopPorts {
@@ -33,13 +33,7 @@ export class LoopPorts {
 
   open(name: number, channel: ChannelEnd): void {
     const { descriptors, block } = this.spec;
-    const port = ports.openRemote((): number => executor.drain(), descriptors.counters, block, channel);
-    const executor = new Executor(port, true, this.beats);
-    executor.on(Kind.Retire, (record) => {
-      record.release();
-      this.close(name);
-      return true;
-    });
+    const { port, executor } = joinLoop(descriptors.counters, block, this.beats, channel, () => this.close(name));
     this.serve(port, executor);
     this.all.set(name, { port, link: executor.link });
   }

@@ -5,7 +5,7 @@ import Module, { type LoadHook, type ResolveHook } from 'node:module';
 import { dirname, resolve as resolvePath } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { OldModules } from '../runtime/messages.js';
-import { type Loaders, requestKey } from '../loaders.js';
+import { addHooks, loaders, requestKey } from '../loaders.js';
 import { ABSENT, candidatesFor, stampOf } from './watch-list.js';
 import { OldConfigs } from './old-configs.js';
 import { withoutAliases } from './package-first.js';
@@ -75,7 +75,6 @@ export const load: LoadHook = (url, context, next) => {
 
 /** Node's CommonJS loader and the compilers of TypeScript all read with fs.readFileSync. */
 function serveToRequire(required: OldModules['required']): void {
-  const loaders = Module as unknown as Loaders;
   const [loadFile, resolveFilename] = [loaders.prototype.load, loaders._resolveFilename];
   loaders._resolveFilename = function (request, parent, ...rest): string {
     const importer = parent?.filename ?? '';
@@ -109,7 +108,5 @@ function serveToRequire(required: OldModules['required']): void {
 export function useOldModules(old: OldModules): void {
   initialize(old);
   serveToRequire(old.required);
-  const loaders = Module as unknown as Loaders;
-  if (loaders.registerHooks) loaders.registerHooks({ load, resolve });
-  else Module.register(pathToFileURL(__filename), { data: { files: old.files, configs: old.configs } });
+  addHooks({ load, resolve }, __filename, { files: old.files, configs: old.configs });
 }

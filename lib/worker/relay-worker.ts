@@ -1,14 +1,14 @@
 import { Counters } from '../bridge/counters.js';
-import { type ChannelEnd, ports, type RemotePort } from '../bridge/engine.js';
-import { Kind } from '../bridge/layout.js';
+import type { ChannelEnd, RemotePort } from '../bridge/engine.js';
 import { packError } from '../errors.js';
 import { Broker } from './remote/broker.js';
 import { Relay, type RelaySettings } from './remote/relay.js';
 import { checkApp } from '../runtime/check-app.js';
-import { Executor } from '../runtime/executor.js';
+import type { Executor } from '../runtime/executor.js';
 import type { Manifest, RelaySpec, ToWorker, WorkerSpec } from '../runtime/messages.js';
 import { stageSettings } from '../stages/settings.js';
 import { loadCompressors, type WorkerEvents } from './app-worker.js';
+import { joinLoop } from './join-loop.js';
 import { loadApp } from './load-app.js';
 
 /** A worker that joins its loop to the broker, in place of running the app. */
@@ -22,14 +22,7 @@ export class RelayWorker {
   static async create(spec: WorkerSpec, relay: RelaySpec, events: WorkerEvents): Promise<RelayWorker> {
     // A node has no worker that takes requests, so its relay finds out what stages the app has. It runs no `init`.
     const { stages = {} } = relay.offers ? {} : checkApp(await loadApp(spec.app));
-    const manifest = {
-      routes: [],
-      tcp: undefined,
-      websocket: false,
-      adapted: false,
-      stages: stageSettings(stages),
-      schedule: [],
-    };
+    const manifest = { routes: [], tcp: undefined, websocket: false, stages: stageSettings(stages), schedule: [] };
     const { replies: compressor } = await loadCompressors(spec);
     return new RelayWorker(spec, { ...relay, compressor }, await Broker.open(relay.broker), manifest, events);
   }
@@ -42,26 +35,12 @@ export class RelayWorker {
     private readonly events: WorkerEvents,
   ) {
     const counters = new Counters(descriptors.counters);
-    const [beats, backlog, offline] = (['beat', 'backlog', 'offline'] as const).map((name) =>
-      counters.cell(block, name),
-    );
-    this.port = ports.openRemote(
-      () => this.executor.drain(),
-      descriptors.counters,
-      block,
-      descriptors.channel as ChannelEnd,
-    );
-    this.executor = new Executor(this.port, true, beats);
-    this.relay = new Relay(
-      { ...spec, stage: context.stage as string, limits, backlog, offline },
-      broker,
-      this.executor,
-    );
-    this.executor.on(Kind.Retire, (record) => {
-      record.release();
-      void this.end();
-      return true;
-    });
+    const cell = (name: 'beat' | 'backlog' | 'offline'): Float64Array => counters.cell(block, name);
+    const [beats, backlog, offline] = [cell('beat'), cell('backlog'), cell('offline')];
+    const channel = descriptors.channel as ChannelEnd;
+    const { port, executor } = joinLoop(descriptors.counters, block, beats, channel, () => this.end());
+    [this.port, this.executor] = [port, executor];
+    this.relay = new Relay({ ...spec, stage: context.stage as string, limits, backlog, offline }, broker, executor);
     events.post({ type: 'ready', manifest });
   }
 

@@ -1,11 +1,8 @@
 // Adds the modules that a thread loads to the list. Node also loads this file on its thread for hooks.
-import Module, { type LoadHook, type ResolveHook, type ResolveHookContext } from 'node:module';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { Loaders } from '../loaders.js';
+import type { LoadHook, ResolveHook, ResolveHookContext } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { addHooks, loaders } from '../loaders.js';
 import { noteLoading, noteMissing } from './watch-list.js';
-
-/** Node's hooks leave out what `require.extensions` loads. */
-const loaders = Module as unknown as Loaders;
 
 let list = '';
 
@@ -36,6 +33,7 @@ export const resolve: ResolveHook = (specifier, context, next) => {
 export function trackLoads(path: string): void {
   if (list) return;
   initialize(path);
+  // Node's hooks leave out what `require.extensions` loads.
   const [loadFile, resolveFilename] = [loaders.prototype.load, loaders._resolveFilename];
   loaders.prototype.load = function (file): void {
     noteLoading(list, file);
@@ -49,6 +47,5 @@ export function trackLoads(path: string): void {
       throw error;
     }
   };
-  if (loaders.registerHooks) loaders.registerHooks({ load, resolve });
-  else Module.register(pathToFileURL(__filename), { data: path });
+  addHooks({ load, resolve }, __filename, path);
 }

@@ -1,15 +1,7 @@
 // Lets a thread load a program that is written in TypeScript.
-import Module from 'node:module';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import type { TsConfigResult } from 'get-tsconfig' with { 'resolution-mode': 'import' };
-import { isMistakenForJson, resolveSync, withoutAliases } from './package-first.js';
-
-type ResolveFilename = (request: string, parent: { filename?: string } | undefined, ...rest: unknown[]) => string;
-const loaders = Module as unknown as {
-  _resolveFilename: ResolveFilename;
-  registerHooks?(hooks: { resolve: typeof resolveSync }): void;
-};
+import { putPackagesFirst } from './package-first.js';
 
 async function findTsconfig(file: string): Promise<TsConfigResult | null> {
   const { getTsconfig, parseTsconfig } = await import('get-tsconfig');
@@ -32,21 +24,6 @@ async function registerTsx(tsconfig: string | undefined): Promise<void> {
   cjs.register();
   if (lends) delete process.env.TSX_TSCONFIG_PATH;
   esm.register({ tsconfig });
-}
-
-function putPackagesFirst(): void {
-  const resolve = loaders._resolveFilename;
-  loaders._resolveFilename = (request, parent, ...rest) => {
-    const found = resolve(request, parent, ...rest);
-    if (!parent?.filename || !isMistakenForJson(request, found)) return found;
-    try {
-      return resolve(request, { ...parent, filename: withoutAliases(parent.filename) }, ...rest);
-    } catch {
-      return found;
-    }
-  };
-  if (loaders.registerHooks) loaders.registerHooks({ resolve: resolveSync });
-  else Module.register('./package-first.js', pathToFileURL(__filename));
 }
 
 async function prepare(file: string): Promise<void> {

@@ -1,9 +1,9 @@
 // Tells when a library's build for `import` has run, before the module that imports it does. Node also loads this file on
 // its thread for hooks.
 import fs from 'node:fs';
-import Module, { type ResolveFnOutput, type ResolveHook } from 'node:module';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { Loaders } from '../../loaders.js';
+import type { ResolveFnOutput, ResolveHook } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { addHooks, loaders } from '../../loaders.js';
 import { LIBRARIES, libraryAt } from './known.js';
 
 const LISTENER = 'pentaloop.onLibrary';
@@ -40,20 +40,18 @@ function appendOnRead(): void {
 }
 
 function isInstalled(name: string, script: string): boolean {
-  const folders = [script, process.cwd()].flatMap((path) => (Module as unknown as Loaders)._nodeModulePaths(path));
+  const folders = [script, process.cwd()].flatMap((path) => loaders._nodeModulePaths(path));
   return folders.some((folder) => fs.existsSync(`${folder}/${name}`));
 }
 
 export function watchEsBuilds(script: string, onLoaded: (path: string, exports: unknown) => void): void {
   const listener = (url: string, exports: unknown): void => onLoaded(fileURLToPath(url), exports);
   Object.defineProperty(globalThis, Symbol.for(LISTENER), { value: listener });
-  const loaders = Module as unknown as Loaders;
   // A hook slows every import, so only a program that may need it gets one.
   const mayNeed = LIBRARIES.some(({ name, esFile }) => esFile && isInstalled(name, script));
-  if (loaders.registerHooks) return mayNeed ? loaders.registerHooks({ resolve }) : undefined;
   // On Node 20 it also costs a thread, which runs the program's preloads again. These programs have that thread anyway.
   const flags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
   const hasThread = /\.[cm]?tsx?$/.test(script) || /--(import|(experimental-)?loader)\b/.test(flags);
-  if (mayNeed && hasThread) Module.register(pathToFileURL(__filename));
-  else appendOnRead();
+  if (mayNeed && (loaders.registerHooks || hasThread)) addHooks({ resolve }, __filename);
+  else if (!loaders.registerHooks) appendOnRead();
 }

@@ -1,13 +1,12 @@
 // Notices the known libraries as the program loads them, and those that it has in a form that cannot be shared.
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import Module from 'node:module';
-import type { Loaders } from '../../loaders.js';
+import { loaders } from '../../loaders.js';
 import { esModules } from '../../worker/list-modules.js';
+import { isOfProgram, setEntry } from '../once/calls.js';
 import type { Program } from '../options.js';
 import { watchEsBuilds } from './es-builds.js';
 import { LIBRARIES, type Library, libraryAt, type Share } from './known.js';
-import { isProgramFile, noteProgram } from './names.js';
 import { sayUnshared } from './notes.js';
 import { peers } from './peers.js';
 import { stage } from './stage.js';
@@ -33,7 +32,8 @@ function onLoaded(path: string, module: { exports: unknown }): void {
   const found = libraryAt(path);
   if (!found) {
     // Another copy starts with the files that the first has had.
-    if ((peers.isFirst || stage.hasClients) && isProgramFile(path) && /\.[cm]?js$/.test(path)) scanForBundled(path);
+    if ((peers.isFirst || stage.hasClients) && isOfProgram({ file: path }) && /\.[cm]?js$/.test(path))
+      scanForBundled(path);
     return;
   }
   const { library, file } = found;
@@ -57,15 +57,15 @@ function onLoaded(path: string, module: { exports: unknown }): void {
 }
 
 export function watchLoads({ script }: Program): void {
-  noteProgram(script);
+  setEntry(script);
   // What is preloaded into the first copy comes before this does.
   for (const [path, module] of Object.entries(require.cache)) if (module?.loaded) onLoaded(path, module);
   // Not `load`, at whose end Node 20 has already put the exports aside for `import`.
-  const { prototype } = Module as unknown as Loaders;
+  const { prototype } = loaders;
   const compile = prototype._compile;
   prototype._compile = function (...args): unknown {
     const result: unknown = compile.apply(this, args);
-    if (args[2] !== 'module') onLoaded(args[1], this as unknown as Module);
+    if (args[2] !== 'module') onLoaded(args[1], this as unknown as NodeJS.Module);
     return result;
   };
   watchEsBuilds(script, (path, exports) => onLoaded(path, { exports }));
@@ -76,7 +76,7 @@ export function scanLoaded(): void {
   for (const path of esModules()) {
     const found = libraryAt(path);
     if (found) loaded.set(path.slice(0, -found.file.length), found.library);
-    else if (isProgramFile(path)) scanForBundled(path);
+    else if (isOfProgram({ file: path })) scanForBundled(path);
   }
   for (const [folder, { name }] of loaded) {
     if (!handled.has(folder)) sayUnshared(name, `it was loaded from ${folder} in a way that is not known`);

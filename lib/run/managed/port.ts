@@ -1,6 +1,5 @@
 // A copy's end of managed mode: it takes one server's requests from the loop, as a worker of `serve` does.
-import { type ChannelEnd, ports } from '../../bridge/engine.js';
-import { Kind } from '../../bridge/layout.js';
+import type { ChannelEnd } from '../../bridge/engine.js';
 import type * as Compress from '../../http/compress/compression.js';
 import { compressSettings } from '../../http/compress/options.js';
 import { Switch } from '../../http/exchange.js';
@@ -13,9 +12,9 @@ import type { Target } from '../../node-http/announce.js';
 import { rawHandlers } from '../../node-http/managed/raw-socket.js';
 import { ManagedServer } from '../../node-http/managed/server.js';
 import { DEFAULT_LIMITS } from '../../rules.js';
-import { Executor } from '../../runtime/executor.js';
 import { Stages } from '../../stages/stages.js';
 import type { App, Handler, Reply } from '../../types/app.js';
+import { joinLoop } from '../../worker/join-loop.js';
 import type { RunOptions } from '../options.js';
 import { intakeOf } from '../servers.js';
 import type { Watch } from '../watch.js';
@@ -59,9 +58,13 @@ export function openManagedPort(
   watch: Watch,
   events: PortEvents = {},
 ): void {
-  const port = ports.openRemote((): number => executor.drain(), watch.counters, watch.block, channel);
+  const { counters, block, table } = watch;
+  const { port, executor } = joinLoop(counters, block, table.cell(block, 'beat'), channel, () => {
+    port.close();
+    executor.link.abortAll();
+    events.onEnd?.();
+  });
   port.unref();
-  const executor = new Executor(port, true, watch.table.cell(watch.block, 'beat'));
   const server = new ManagedServer(target, {
     addressesAsLoop: options.proxyProtocol === true,
     loopContinues: false,
@@ -87,12 +90,5 @@ export function openManagedPort(
   ManagedServer.receive(executor, server);
   new HttpService(app, new Router({}, false), stages, noFiles, executor, compressionOf(options));
   new TcpService(raw, prepareTcp(raw), stages, DEFAULT_LIMITS.frameBytes, executor);
-  executor.on(Kind.Retire, (record) => {
-    record.release();
-    port.close();
-    executor.link.abortAll();
-    events.onEnd?.();
-    return true;
-  });
   intakeOf(target.server).letGoOfIdle = () => server.letGoOfIdle();
 }

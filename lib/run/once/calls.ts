@@ -1,5 +1,6 @@
 // Steps into the calls of Node's functions, and tells who has made one.
 import { join, sep } from 'node:path';
+import { callSites } from '../../call-sites.js';
 import { type Frame, isOwn } from '../../monitoring/frames.js';
 
 export type Callable = (...args: unknown[]) => unknown;
@@ -7,9 +8,9 @@ export type Callable = (...args: unknown[]) => unknown;
 export interface Caller extends Frame {
   /** It awaits the frame before it. */
   isAsync: boolean;
+  isModuleBody: boolean;
 }
 
-const MOST_FRAMES = 30;
 /** The wrappers that stand between a caller and Node's function. */
 const WRAPPERS = [__dirname + sep, join(__dirname, '..', '..', 'monitoring', 'checkpoints.js')];
 const PACKAGE = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
@@ -36,24 +37,20 @@ export function intercept(
 }
 
 /** The innermost first. A frame's name is the place where its function begins. */
-export function callers(): Caller[] {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Error.prepareStackTrace = (_error, sites) => sites;
-  Error.stackTraceLimit = MOST_FRAMES;
-  const sites = new Error().stack as unknown as NodeJS.CallSite[];
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return sites.flatMap((site) => {
+export function callers(most = 30): Caller[] {
+  return callSites(most).flatMap((site) => {
     const file = site.getFileName()?.replace(/^file:\/\/(.*)/, (_url, path: string) => decodeURIComponent(path));
     if (!file || WRAPPERS.some((wrapper) => file.startsWith(wrapper))) return [];
     const name = `${file}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
     const [line, column] = [site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
-    return { name, file, line, column, mapped: false, isAsync: site.isAsync() };
+    const isModuleBody = name.endsWith(':1:1') && !site.getFunctionName();
+    return { name, file, line, column, mapped: false, isAsync: site.isAsync(), isModuleBody };
   });
 }
 
-const isLoaded = ({ file }: Frame): boolean => !file.startsWith('node:') && !isOwn(file);
+const isLoaded = ({ file }: Pick<Frame, 'file'>): boolean => !file.startsWith('node:') && !isOwn(file);
 
-export const isOfProgram = (frame: Frame): boolean =>
+export const isOfProgram = (frame: Pick<Frame, 'file'>): boolean =>
   isLoaded(frame) && [undefined, home].includes(packageOf(frame.file));
 
 /** The same in every copy. It has all the frames, since one `sleep()` may serve both the start and a job. */
