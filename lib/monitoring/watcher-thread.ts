@@ -56,6 +56,7 @@ function environment(): NodeJS.ProcessEnv {
 /** It keeps the process alive only while an answer is awaited. */
 export class WatcherThread {
   private readonly thread: Worker;
+  private hasEnded = false;
   private asker: { resolve(url: string | undefined): void; reject(error: Error): void } | undefined;
 
   constructor(spec: Omit<WatcherSpec, 'postsStalls'>, { onStall, beforeTask }: WatcherEvents = {}) {
@@ -73,6 +74,10 @@ export class WatcherThread {
       else if (spec.supervisorFd !== undefined) throw error;
       else report('stall reports and the admin port have failed: %s', error.stack);
     });
+    this.thread.on('exit', () => {
+      this.hasEnded = true;
+      this.asker?.resolve(undefined);
+    });
     this.thread.unref();
   }
 
@@ -81,8 +86,10 @@ export class WatcherThread {
   }
 
   /** Resolves with its URL. */
-  openAdmin(options: AdminPlace, workerList: WorkerList): Promise<string | undefined> {
-    return this.ask({ type: 'admin', options, workerList });
+  async openAdmin(options: AdminPlace, workerList: WorkerList): Promise<string> {
+    const url = await this.ask({ type: 'admin', options, workerList });
+    if (url === undefined) throw new Error('The thread for the admin port has ended');
+    return url;
   }
 
   closeAdmin(): Promise<unknown> {
@@ -98,7 +105,9 @@ export class WatcherThread {
     await this.thread.terminate();
   }
 
+  /** A thread that has ended has nothing left to flush or close. */
   private ask(message: ToWatcher): Promise<string | undefined> {
+    if (this.hasEnded) return Promise.resolve(undefined);
     this.thread.ref();
     this.send(message);
     return new Promise<string | undefined>((resolve, reject) => (this.asker = { resolve, reject })).finally(() => {
