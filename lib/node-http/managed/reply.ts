@@ -1,7 +1,7 @@
 // Turns the bytes that node:http writes for one request into a reply of the loop's, which frames it anew.
 import { STATUS_CODES } from 'node:http';
 import { BodyType, Flag, Kind } from '../../bridge/layout.js';
-import { MAX_PIECE } from '../../bridge/outbound.js';
+import { LARGE_BYTES, MAX_PIECE } from '../../bridge/outbound.js';
 import type { Exchange, ReplySource } from '../../http/exchange.js';
 import { ReplyHead } from '../../http/reply-head.js';
 
@@ -16,7 +16,17 @@ const LINE_FEED = 10;
 /** `open` is a body that only the end of the response marks, and `raw` bytes that are no reply of Node's. */
 type State = 'head' | 'sized' | 'chunked' | 'trailers' | 'open' | 'raw' | 'over';
 
-function parseHead(text: string): { head: ReplyHead; chunked: boolean } {
+interface Parsed {
+  text: string;
+  head: ReplyHead;
+  chunked: boolean;
+}
+
+/** Within the second of their Date, replies often have the same head. Nothing changes one once it is parsed. */
+let last: Parsed | undefined;
+
+function parseHead(text: string): Parsed {
+  if (text === last?.text) return last;
   const head = new ReplyHead(Number(text.slice(STATUS_AT, STATUS_AT + 3)));
   let chunked = false;
   if (!text.startsWith('HTTP/1.1 200 OK\r')) head.setPhrase(text.slice(PHRASE_AT, text.indexOf('\r')));
@@ -34,7 +44,7 @@ function parseHead(text: string): { head: ReplyHead; chunked: boolean } {
     else if (LENGTH.test(value)) head.length = Number(value);
   }
   if (chunked) head.length = -1;
-  return { head, chunked };
+  return (last = { text, head, chunked });
 }
 
 export class Reply {
@@ -138,7 +148,8 @@ export class Reply {
     if (isWhole && (head.flags & Flag.Hangup) === 0) {
       const body = bytes.subarray(at, at + this.leftBytes);
       this.state = 'over';
-      exchange.send(head, BodyType.None, lasting ? body : Buffer.from(body));
+      // The exchange copies a small one at once.
+      exchange.send(head, BodyType.None, lasting || body.length < LARGE_BYTES ? body : Buffer.from(body));
     } else {
       this.state = chunked && !bodyless ? 'chunked' : this.leftBytes === Infinity ? 'open' : 'sized';
       exchange.begin(head, BodyType.None, head.length, this.source);
