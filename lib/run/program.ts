@@ -5,6 +5,8 @@ import { subscribe } from 'node:diagnostics_channel';
 import { addCheckpoints } from '../monitoring/checkpoints.js';
 import type * as Profile from '../monitoring/profile.js';
 import { report } from '../report.js';
+// Before the program can replace them.
+import '../timers.js';
 import type * as Track from '../worker/track-loads.js';
 import type * as InCluster from './cluster.js';
 import { runEntry } from './entry.js';

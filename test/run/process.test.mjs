@@ -19,6 +19,11 @@ t.test('a program sees, and ends, as under node', async (t) => {
     'order.js': `Promise.resolve().then(() => console.log('promise')); process.nextTick(console.log, 'tick');`,
     'unref.js': `require('http').createServer().listen(0).unref(); process.on('exit', console.log);`,
     'signal.js': `require('http').createServer().listen(0, () => process.kill(process.pid, 'SIGTERM'));`,
+    'fake-timers.js': `Object.assign(require('timers'), { setImmediate() {}, setTimeout() {} });
+      const server = require('http').createServer().listen(0, '127.0.0.1', () => {
+        require('net').connect(server.address().port, '127.0.0.1').on('error', () => {}).resume();
+      });
+      server.on('connection', (socket) => (server.close(), socket.destroy().on('close', () => console.log('closed'))));`,
     'handler.js': `require('http').createServer(() => { throw Error('in a handler'); })
       .listen(0, '127.0.0.1', function () { require('http').get({ host: '127.0.0.1', port: this.address().port }); });`,
   });
@@ -31,6 +36,7 @@ t.test('a program sees, and ends, as under node', async (t) => {
     'order.js',
     'unref.js',
     'signal.js',
+    'fake-timers.js',
     'handler.js',
   ];
   const outcome = ({ code, signal, stdout, stderr }) => [code, signal, stdout, /^Error: .*/m.exec(stderr)?.[0]];
