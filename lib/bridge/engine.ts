@@ -24,6 +24,8 @@ export interface LoopConfig {
   /** For a loop with several workers. */
   sticky?: StickyKey;
   responders?: Responders;
+  /** For files and the cache. */
+  compress?: { encodings: readonly string[]; minBytes: number };
 }
 
 /** What answers requests in the loop: see native/http/responder.h. */
@@ -31,10 +33,8 @@ export interface Responders {
   files?: {
     folders: { path: string; root: string }[];
     types: { extension: string; name: string; compressible: boolean }[];
-    minCompressedBytes: number;
   };
   cache?: { sizeBytes: number; itemBytes: number };
-  encodings: readonly string[];
 }
 
 /** See native/codec/sticky_key.h. */
@@ -101,8 +101,6 @@ export interface Port {
    * `lent` an Offer has sent.
    */
   flush(lent?: Uint8Array): number | undefined;
-  /** A descriptor, or -errno. */
-  openFile(root: string, relative: string): Promise<number>;
   close(): void;
 }
 
@@ -116,9 +114,6 @@ export interface LocalPort extends Port {
 }
 
 export interface RemotePort extends Port {
-  /** Sends the loop a duplicate, for a Keep record. 0 or -errno. */
-  passFile(fd: number): number;
-  closeFile(fd: number): void;
   /** From then on it does not keep the process alive. */
   unref(): void;
 }
@@ -128,7 +123,6 @@ export interface ChannelEnd {
   memory: number;
   bell: number;
   rope: number;
-  files: number;
 }
 
 export interface Channel {

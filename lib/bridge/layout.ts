@@ -6,20 +6,7 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 type JobKind = 'Request' | 'Open' | 'Message' | 'End' | 'Close' | 'Task';
 type NoticeKind = 'Data' | 'Abort' | 'Drain' | 'Retire' | 'Part' | 'Trailers' | 'Result';
 type ReplyKind =
-  | 'Reply'
-  | 'Interim'
-  | 'Write'
-  | 'Offer'
-  | 'Key'
-  | 'File'
-  | 'Keep'
-  | 'Forget'
-  | 'Want'
-  | 'Finish'
-  | 'Send'
-  | 'Pause'
-  | 'Forward'
-  | 'Call';
+  'Reply' | 'Interim' | 'Write' | 'Offer' | 'Key' | 'File' | 'Want' | 'Finish' | 'Send' | 'Pause' | 'Forward' | 'Call';
 type WebSocketKind = 'Frame' | 'Subscribe' | 'Switch';
 type ListenerKind = 'Malformed' | 'Connected' | 'Disconnected' | 'Raw' | 'Watch' | 'Disconnect';
 type InboundFlag = 'Ascii' | 'Deflated' | 'Upgrade' | 'Get' | 'Bare' | 'GuardOnly';

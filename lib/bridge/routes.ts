@@ -12,12 +12,16 @@ export interface RouteTable {
 export const routes = nativePart<{
   createRouteTable(): RouteTable;
   canonicalPath(url: string): string;
-  /** What a request with these header lines gets of a body: see native/codec/conditions.h. */
-  selectPart(
-    lines: string,
-    etag: string,
-    lastModified: string,
-    size: number,
-    takesRanges: boolean,
-  ): { status: number; start: number; length: number };
+  /**
+   * The head and the part of a file that the loop would send, or a status by which it would refuse. `fd` may be
+   * -errno. See native/http/files/file_request.h.
+   */
+  describeOpenFile(
+    fd: number,
+    status: number,
+    headers: string,
+    type: string,
+    conditions: string,
+    isGet: boolean,
+  ): { status: number; headers: Buffer; start: number; length: number } | number;
 }>('routes');

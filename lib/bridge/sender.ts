@@ -7,7 +7,22 @@ export interface Address {
   readonly generation: number;
 }
 
-const NOBODY: Address = { slot: 0, generation: 0 };
+/** A reply that the loop is to find and send: see native/http/files/file_request.h. */
+export interface NamedFile {
+  /** The absolute path of the file, or of its `folder`. */
+  root: string;
+  /** The request's `path` names the file from `restAt` on, where it has a slash. `index` is UTF-8, read as Latin-1. */
+  folder: { path: string; restAt: number; query: string; index: string; dotfiles: boolean } | undefined;
+  /** Empty if the reply's headers have one. */
+  type: string;
+  /** The request's header lines about conditions and ranges. */
+  conditions: string;
+  isGet: boolean;
+  /** Undefined unless the file may be compressed. */
+  acceptEncoding: string | undefined;
+}
+
+const NO_FOLDER = { path: '', restAt: 0, query: '', index: '', dotfiles: false };
 const WORD = 2 ** 32;
 /** So that a client that takes all does not keep the thread. */
 const MAX_OFFER_BYTES = 1024 * 1024;
@@ -56,9 +71,14 @@ export class Sender extends Outbound {
     return this.port.flush(body.subarray(0, MAX_OFFER_BYTES)) ?? 0;
   }
 
-  /** File, Keep or Forget. */
-  file(type: number, file: number, token = 0, job = NOBODY, offset = 0, size: Chunk = ''): void {
-    this.send(type, job.slot, job.generation, token, file, offset | 0, Math.floor(offset / WORD), '', size);
+  /** Its texts fit a record, as all that comes from the request has fitted a head. */
+  file({ slot, generation }: Address, flags: number, status: number, headers: string, file: NamedFile): void {
+    const { root, type, conditions, isGet, acceptEncoding } = file;
+    const { path, restAt, query, index, dotfiles } = file.folder ?? NO_FOLDER;
+    const kind = Kind.File | flags | (isGet ? Flag.Get : 0);
+    const first = status | (Number(dotfiles) << 16) | (Number(acceptEncoding !== undefined) << 24);
+    const texts = `${headers}${type}\0${conditions}\0${acceptEncoding ?? ''}\0${path}\0${query}\0${index}\0`;
+    this.send(kind, slot, generation, first, headers.length, restAt, 0, texts, root);
   }
 
   switchProtocols(job: Address, flags: number, ticket: number, headers: string): void {

@@ -1,6 +1,7 @@
 import type { Inbound } from '../bridge/inbound.js';
 import { Fault, Flag, Kind } from '../bridge/layout.js';
 import { type Chunk, MAX_PIECE } from '../bridge/outbound.js';
+import type { NamedFile } from '../bridge/sender.js';
 import { BodyReader } from '../runtime/request/body.js';
 import { bodyUsed } from '../runtime/request/request-body.js';
 import { clientGone } from '../runtime/faults.js';
@@ -64,7 +65,7 @@ export class Exchange implements Job {
     return this.state === 'open';
   }
 
-  /** Whether its loop has the client, and so can send it a file by its descriptor. */
+  /** Whether its loop has the client, and so can send it a file. */
   get takesFiles(): boolean {
     return true;
   }
@@ -137,6 +138,11 @@ export class Exchange implements Job {
   send(head: ReplyHead, type: number, body: Chunk): void {
     if (body.length > MAX_PIECE) return this.sendLarge(head, type, typeof body === 'string' ? Buffer.from(body) : body);
     this.link.out.reply(this, Flag.Last | head.flags | this.leave(), head.status, type, -1, head.text, body);
+  }
+
+  /** Leaves the whole reply to the loop. Only if it `takesFiles`. */
+  sendFile(head: ReplyHead, file: NamedFile): void {
+    this.link.out.file(this, head.flags | this.leave(), head.status, head.text, file);
   }
 
   /** Begins a reply whose body follows. `length` is -1 if it is not known. */

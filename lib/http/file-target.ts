@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { NamedFile } from '../bridge/sender.js';
 import type { Request } from '../runtime/request/request.js';
 import { invalidApp } from '../runtime/check-app.js';
 import type { App, DirRoute } from '../types/app.js';
@@ -32,12 +33,14 @@ export function isDirRoute(route: unknown): route is DirRoute {
 
 /** A `{ dir }` route. It is also the reply to each of its requests. */
 export class Directory {
-  readonly root: string;
-  readonly index: string | false;
+  /** As a NamedFile has it. Empty for none. */
+  readonly index: string;
   readonly head: ReplyHead;
-  /** Starts the keys of its files in the cache. No path has a NUL. */
-  readonly prefix: string;
+  private readonly root: string;
   private readonly dotfiles: boolean;
+  /** How many segments of a path lead to it. */
+  private readonly depth: number;
+  private resolved: string | undefined;
 
   constructor(key: string, route: DirRoute) {
     const refuse = (problem: string): Error => invalidApp(`The route "${key}" ${problem}`);
@@ -57,22 +60,21 @@ export class Directory {
       throw refuse(`has bad headers: ${(cause as Error).message}`);
     }
     this.root = root;
-    this.index = index;
+    this.index = Buffer.from(index || '').toString('latin1');
     this.dotfiles = dotfiles;
-    this.prefix = `\0${key}\0`;
+    this.depth = key.split('/').length - 2;
   }
 
-  /** Whether a path under the root may be served, going by its names. */
-  allows(path: string): boolean {
-    return !(this.dotfiles ? /(?:^|\/)\.\.?(?:\/|$)/ : /(?:^|\/)\./).test(path);
+  rootFrom(base: string): string {
+    return (this.resolved ??= resolve(base, this.root));
   }
 
-  /** The path under the root that a request asks for, unless it is refused. */
-  pathFor(request: Request): string | undefined {
-    const path = request.params['*'];
-    if (!this.allows(path)) return undefined;
-    if (path !== '' && !path.endsWith('/')) return path;
-    return this.index ? path + this.index : undefined;
+  /** For a request that its route has matched. */
+  folderFor({ path, url }: Request): NamedFile['folder'] {
+    let restAt = 0;
+    for (let count = 0; count < this.depth; count++) restAt = path.indexOf('/', restAt + 1);
+    const queryAt = url.indexOf('?');
+    return { path, restAt, query: queryAt < 0 ? '' : url.slice(queryAt), index: this.index, dotfiles: this.dotfiles };
   }
 }
 

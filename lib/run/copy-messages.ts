@@ -55,8 +55,8 @@ export type FromCopy = ServerNews | LibraryMessage | { type: 'longWait' } | { ty
 
 export function mapSource(source: Source, map: (fd: number) => number): Source {
   if ('inbox' in source) return { ...source, inbox: map(source.inbox) };
-  const { memory, bell, rope, files } = source.channel;
-  return { ...source, channel: { memory: map(memory), bell: map(bell), rope: map(rope), files: map(files) } };
+  const { memory, bell, rope } = source.channel;
+  return { ...source, channel: { memory: map(memory), bell: map(bell), rope: map(rope) } };
 }
 
 /** Replaces each descriptor that a message names, always in the same order. One side sends them so, one takes them. */

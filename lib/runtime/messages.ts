@@ -173,7 +173,11 @@ export function loopConfig(
     accessLog,
     placement,
     responders,
-  }: Pick<WorkerSpec, 'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'placement' | 'responders'>,
+    compress,
+  }: Pick<
+    WorkerSpec,
+    'limits' | 'timeouts' | 'proxyProtocol' | 'http2' | 'accessLog' | 'placement' | 'responders' | 'compress'
+  >,
   { tcp }: Manifest,
   rest: Omit<LoopConfig, 'limits' | 'timeouts' | 'proxyProtocol'>,
 ): LoopConfig {
@@ -184,6 +188,7 @@ export function loopConfig(
     accessLog,
     placement: tcp ? undefined : placement,
     responders,
+    compress,
     limits,
     timeouts: { ...timeouts, idleMs: timeouts.idleMs ?? (tcp ? 0 : HTTP_IDLE_MS) },
   };

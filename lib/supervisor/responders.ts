@@ -4,14 +4,13 @@ import { relative, resolve } from 'node:path';
 import type * as MimeTypes from 'mime-types';
 import type { Responders } from '../bridge/engine.js';
 import { routes } from '../bridge/routes.js';
-import { compressSettings } from '../http/compress/options.js';
 import { isCompressible } from '../http/content-coding.js';
 import { invalidOption } from '../rules.js';
 import type { Model, ServeOptions } from '../types/options.js';
 import type { Plan } from './models/plan.js';
 import { ReleaseLink } from './release-link.js';
 
-type Options = Pick<ServeOptions, 'static' | 'cache' | 'compress'>;
+type Options = Pick<ServeOptions, 'static' | 'cache'>;
 type Files = NonNullable<Responders['files']>;
 
 const DEFAULT_CACHE_BYTES = 64 * 1024 * 1024;
@@ -50,10 +49,9 @@ function cacheOf({ cache }: Options): Responders['cache'] {
 /** Undefined without either option. A relative folder starts from the working directory. */
 export function respondersOf(options: Options): Responders | undefined {
   if (!hasResponders(options)) return undefined;
-  const { encodings = [], minBytes = 0 } = compressSettings(options.compress) ?? {};
   const folders = Object.entries(options.static ?? {}).map(folderOf);
-  const files = folders.length > 0 ? { folders, types: contentTypes(), minCompressedBytes: minBytes } : undefined;
-  return { files, cache: cacheOf(options), encodings };
+  const files = folders.length > 0 ? { folders, types: contentTypes() } : undefined;
+  return { files, cache: cacheOf(options) };
 }
 
 export function checkCacheModel({ cache, workers }: ServeOptions, model: Model, plan: Plan): void {

@@ -1,7 +1,6 @@
 import { adapt, followConnections, fromFramework, settleNeeds, takeOverOf } from '../node-http/adapters.js';
 import { Counters } from '../bridge/counters.js';
 import type { LocalPort, RemotePort } from '../bridge/engine.js';
-import { ChannelFiles } from '../bridge/files.js';
 import { host } from '../bridge/host.js';
 import type { Compression } from '../http/compress/compression.js';
 import { packError } from '../errors.js';
@@ -120,13 +119,13 @@ export class AppWorker {
         (move) => events.post({ type: 'route', ...move }),
       );
     }
-    const serveHttp = (port: LocalPort | RemotePort, through: Executor): HttpService => {
+    const files = lazyFileServer(app, baseOf(spec.app));
+    const serveHttp = (through: Executor): HttpService => {
       through.link.stopwatch = stopwatch;
       followConnections(app, through);
-      const files = lazyFileServer(app, new ChannelFiles(port, through.link), baseOf(spec.app), replies);
       return new HttpService(app, router, stages, files, through, replies);
     };
-    const http = serveHttp(this.port, executor);
+    const http = serveHttp(executor);
     if (spec.context.pool) this.loops = new LoopPorts(spec, beats, serveHttp);
     probeApp(spec, this.loops ?? executor.link, beats, app.routes ?? {}, definition);
     stages.receiveFrom(executor, (task) =>

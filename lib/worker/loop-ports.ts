@@ -14,7 +14,7 @@ export class LoopPorts {
   constructor(
     private readonly spec: WorkerSpec,
     private readonly beats: Float64Array,
-    private readonly serve: (port: RemotePort, executor: Executor) => void,
+    private readonly serve: (executor: Executor) => void,
   ) {
     giveWayToLoops();
   }
@@ -34,7 +34,7 @@ export class LoopPorts {
   open(name: number, channel: ChannelEnd): void {
     const { descriptors, block } = this.spec;
     const { port, executor } = joinLoop(descriptors.counters, block, this.beats, channel, () => this.close(name));
-    this.serve(port, executor);
+    this.serve(executor);
     this.all.set(name, { port, link: executor.link });
   }
 

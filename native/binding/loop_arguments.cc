@@ -41,7 +41,6 @@ StaticConfig toStaticConfig(Napi::Value value) {
                      StaticConfig::Type{toString(field(type, "name")), toBool(field(type, "compressible"))});
   });
   config.types.insert(types.begin(), types.end());
-  config.minCompressedBytes = toInt64(field(value, "minCompressedBytes"));
   return config;
 }
 
@@ -57,7 +56,6 @@ void readResponders(Napi::Value value, LoopConfig& config) {
     config.cache = CacheConfig{static_cast<uint64_t>(toInt64(field(cache, "sizeBytes"))),
                                static_cast<uint64_t>(toInt64(field(cache, "itemBytes")))};
   }
-  config.encodings = toVector(field(value, "encodings"), toEncoding);
 }
 
 }  // namespace
@@ -109,6 +107,10 @@ LoopConfig toLoopConfig(Napi::Value value) {
   if (const Napi::Value log = field(value, "accessLog"); log.IsObject()) config.accessLog = toLogOptions(log);
   if (const Napi::Value responders = field(value, "responders"); responders.IsObject())
     readResponders(responders, config);
+  if (const Napi::Value compress = field(value, "compress"); compress.IsObject()) {
+    config.compress = {toVector(field(compress, "encodings"), toEncoding),
+                       static_cast<uint64_t>(toInt64(field(compress, "minBytes")))};
+  }
   config.sticky = toStickyKey(field(value, "sticky"));
   if (const Napi::Value placement = field(value, "placement"); placement.IsObject()) {
     config.placing = toBool(field(placement, "learns")) ? Placing::kLearning : Placing::kPins;
@@ -154,8 +156,7 @@ CounterTable toCounters(Napi::Value value) { return CounterTable(sys::Mapping::o
 ChannelEnd toChannelEnd(Napi::Value value) {
   return {.memory = toInt(field(value, "memory")),
           .bell = toInt(field(value, "bell")),
-          .rope = toInt(field(value, "rope")),
-          .files = toInt(field(value, "files"))};
+          .rope = toInt(field(value, "rope"))};
 }
 
 Napi::Object fromChannelEnd(Napi::Env env, const ChannelEnd& end) {
@@ -163,7 +164,6 @@ Napi::Object fromChannelEnd(Napi::Env env, const ChannelEnd& end) {
   object.Set("memory", end.memory);
   object.Set("bell", end.bell);
   object.Set("rope", end.rope);
-  object.Set("files", end.files);
   return object;
 }
 

@@ -3,7 +3,6 @@
 
 #include <thread>
 
-#include "binding/file_opening.h"
 #include "binding/heartbeat.h"
 #include "binding/loop_arguments.h"
 #include "binding/turns.h"
@@ -32,8 +31,6 @@ class Port : public Turns {
     Napi::Object object = Napi::Object::New(env());
     object.Set("memory", expose(env(), channel_->memory().data(), channel_->memory().size(), channel_));
     defineMethod(object, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
-    defineMethod(object, "openFile", std::static_pointer_cast<Port>(shared_from_this()),
-                 [](Port& self, Info call) { return FileOpening::start(call, self.channel_); });
     return object;
   }
 
@@ -47,8 +44,6 @@ class Port : public Turns {
   }
 
   void onClose() override {
-    // On a thread that goes on, the channel lasts until it is collected.
-    channel_->files().clear();
     drain_.Reset();
     heartbeat_->close();
   }

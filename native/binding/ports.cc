@@ -32,8 +32,6 @@ class RemotePort final : public Port {
     uv_check_start(&check_, [](uv_check_t* handle) { ownerOf<RemotePort>(handle).inbound_.wake(); });
   }
 
-  OpenFiles& files() { return channel_->files(); }
-
   void wakeLoop() {
     if (channel_->outbound<RingProducer>().takeSleepingConsumer()) channel_->loopBell().ring();
   }
@@ -69,10 +67,6 @@ Napi::Value openRemote(Info info) {
   port->start();
   defineMethod(object, "flush", port, [](RemotePort& self, Info) { self.wakeLoop(); });
   defineMethod(object, "unref", port, [](RemotePort& self, Info) { self.unref(); });
-  defineMethod(object, "passFile", port, [](RemotePort& self, Info call) {
-    return Napi::Number::New(call.Env(), self.files().pass(toInt(call[0])));
-  });
-  defineMethod(object, "closeFile", port, [](RemotePort& self, Info call) { self.files().forget(toInt(call[0])); });
   return object;
 }
 

@@ -1,8 +1,8 @@
-// The loop's table of routes and its reading of conditions, for a worker that has to match a request itself.
+// The loop's table of routes and its heads for files, for a worker that has to do without the loop.
 #include "codec/routes.h"
 
 #include "binding/loop_arguments.h"
-#include "codec/conditions.h"
+#include "http/files/file_request.h"
 
 namespace pentaloop::binding {
 namespace {
@@ -28,15 +28,35 @@ Napi::Value canonicalPath(Info info) {
   return Napi::String::New(info.Env(), std::string(http::canonicalPath(target, scratch).text));
 }
 
-// Takes a request's header lines, the tag, the date, the size, and whether ranges count.
-Napi::Value selectPart(Info info) {
-  const auto [status, start, length] =
-      http::select(toString(info[0]), {toString(info[1]), toString(info[2])}, toInt64(info[3]), toBool(info[4]));
-  Napi::Object part = Napi::Object::New(info.Env());
-  part.Set("status", status);
-  part.Set("start", static_cast<double>(start));
-  part.Set("length", static_cast<double>(length));
-  return part;
+std::string toLatin1(Napi::Value value) {
+  const std::u16string text = value.As<Napi::String>().Utf16Value();
+  return {text.begin(), text.end()};
+}
+
+// Takes a descriptor or -errno, and the members of a FileRequest that describe no place.
+Napi::Value describeOpenFile(Info info) {
+  const int fd = toInt(info[0]);
+  struct stat status {};
+  if (fd < 0) return numberFor(info, statusOfFileError(-fd));
+  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return numberFor(info, 404);
+  const sys::FileVersion version(status);
+  const FileTags tags(version.sizeBytes, version.modifiedAt);
+  const std::array texts{toLatin1(info[2]), toLatin1(info[3]), toLatin1(info[4])};
+  FileRequest request;
+  request.status = toInt(info[1]);
+  request.headers = texts[0];
+  request.type = texts[1];
+  request.conditions = texts[2];
+  request.isGet = toBool(info[5]);
+  Answer answer;
+  answer.part = selectPart(request, tags, version.sizeBytes);
+  describeFile(request, tags, version.sizeBytes, {}, answer);
+  Napi::Object head = Napi::Object::New(info.Env());
+  head.Set("status", answer.part.status);
+  head.Set("start", static_cast<double>(answer.part.start));
+  head.Set("length", static_cast<double>(answer.part.length));
+  head.Set("headers", Napi::Buffer<char>::Copy(info.Env(), answer.headers.data(), answer.headers.size()));
+  return head;
 }
 
 }  // namespace
@@ -44,7 +64,7 @@ Napi::Value selectPart(Info info) {
 void exportRoutes(Napi::Object exports) {
   define(exports, "createRouteTable", createRouteTable);
   define(exports, "canonicalPath", canonicalPath);
-  define(exports, "selectPart", selectPart);
+  define(exports, "describeOpenFile", describeOpenFile);
 }
 
 }  // namespace pentaloop::binding

@@ -125,7 +125,12 @@ struct StaticConfig {
 
   std::vector<Folder> folders;
   std::unordered_map<std::string, Type> types;  // by extension
-  uint64_t minCompressedBytes = 0;
+};
+
+// What files and the cache need of the option `compress`.
+struct CompressConfig {
+  std::vector<http::Encoding> encodings;  // none without it
+  uint64_t minBytes = 0;
 };
 
 struct CacheConfig {
@@ -149,7 +154,7 @@ struct LoopConfig {
   http::StickyKey sticky;
   std::optional<StaticConfig> files;
   std::optional<CacheConfig> cache;
-  std::vector<http::Encoding> encodings;  // of the option `compress`, for those two
+  CompressConfig compress;
 };
 
 }  // namespace pentaloop

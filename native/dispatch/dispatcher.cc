@@ -118,11 +118,6 @@ void Dispatcher::onRecord(Worker& worker, const Record& record) {
   if (kind == Kind::kPart) return worker.addPart(record.payload());
   if (kind == Kind::kCall) return stages_.onCall(worker, record);
   if (kind == Kind::kCancel) return stages_.onCancel(worker, record.as<fields::Cancel>());
-  if (kind == Kind::kKeep || kind == Kind::kForget) {
-    const auto [token, file, offset] = record.as<fields::File>();
-    OpenFiles& files = worker.channel->files();
-    return kind == Kind::kKeep ? worker.tellDrained(token, !files.receive(file)) : files.forget(file);
-  }
   Job* job = jobs_.find(record.id);
   if (!job || job->worker != &worker) return worker.dropParts();
   if (job->state == Job::State::kPosted) jobs_.start(*job);

@@ -21,7 +21,7 @@ class JobOwner {
 
   // What its worker says about it.
   virtual void onJobRecord(Job&, const Record&) {}
-  // Of a job that it holds: most of the output so far has been sent.
+  // Of a job whose reply it sends itself: most of the output so far has been sent.
   virtual void onDrained(Job&) {}
   // No worker has the job any more. A fault says why it was not done.
   virtual void onReleased(Job& job, Fault fault) = 0;

@@ -22,6 +22,10 @@ http::ReplyHead headOf(const Answer& answer) {
   return {.status = answer.part.status, .dated = answer.dated, .length = answer.part.length};
 }
 
+bool isAtHand(const Answer& answer) {
+  return answer.part.length == 0 || (answer.part.length <= HeldRequests::kAtOnceBytes && !answer.content->file);
+}
+
 Bytes bodyOf(const Answer& answer) {
   return answer.part.length == 0 ? Bytes() : Bytes(answer.content->bytes).substr(answer.part.start, answer.part.length);
 }
@@ -47,8 +51,13 @@ Question::Question(const http::Head& head, http::Path path, const Connection& co
 
 HeldRequests::HeldRequests(Context& context, Jobs& jobs, Requests& requests, Replies& replies)
     : context_(context), jobs_(jobs), requests_(requests), replies_(replies) {
-  requests.putTo(*this);
   replies.answerOverrun = [this](Stream& stream) { return answerOverrun(stream); };
+  replies.onFile = [this](Job& job, const Record& record) { takeFile(job, record); };
+}
+
+void HeldRequests::add(Responder& responder) {
+  responders_.push_back(&responder);
+  requests_.putTo(*this);
 }
 
 Question HeldRequests::questionOf(const http::Head& head, http::Path path, const Connection& connection,
@@ -76,10 +85,7 @@ bool HeldRequests::plan(const http::Head& head, http::Path path, const Connectio
   }
   if (outcome == Outcome::kPass) return false;
   plan.fixed = nullptr;
-  const uint64_t length = answer_.part.length;
-  const bool answered = outcome == Outcome::kAnswer;
-  if (answered && length <= kAtOnceBytes && (length == 0 || !answer_.content->file) &&
-      !needsGuard(question, responder_)) {
+  if (outcome == Outcome::kAnswer && isAtHand(answer_) && !needsGuard(question, responder_)) {
     fixed_.status = answer_.part.status;
     fixed_.dated = answer_.dated;
     fixed_.headers.swap(answer_.headers);
@@ -137,7 +143,7 @@ void HeldRequests::work() {
     const Id job = due_.front();
     due_.pop_front();
     if (HeldRequest* asking = find(job, Step::kAsking)) {
-      ask(*asking);
+      asking->file ? findFile(*asking) : ask(*asking);
     } else if (HeldRequest* sending = find(job, Step::kSending)) {
       send(*sending);
     }
@@ -184,6 +190,60 @@ void HeldRequests::ask(HeldRequest& held) {
   }
   held.step = Step::kForWorker;
   if (const Id job = held.job->id; !submit(held)) forWorker_.push_back(job);
+}
+
+// The worker keeps the job for as long as its handler reads the request's body. The file does not wait for that.
+void HeldRequests::takeFile(Job& job, const Record& record) {
+  if (record.has(kHangup) && job.group) Stream::of(job).closes = connectionOf(job).lingers = true;
+  const bool isKnown = answerFile(record, record.payload(), nullptr, answer_) == Outcome::kAnswer;
+  const bool goesAtOnce = isKnown && job.owner != this && isAtHand(answer_);
+  if (goesAtOnce) sendWhole(Stream::of(job), answer_);
+  answer_.content = nullptr;
+  if (goesAtOnce) return;
+  HeldRequest& held = held_[job.id.slot];
+  if (held.file) return;
+  job.owner = this;
+  held.job = &job;
+  held.file = record;
+  held.message = record.payload();
+  held.answered = false;
+  held.step = Step::kAsking;
+  due_.push_back(job.id);
+}
+
+void HeldRequests::sendWhole(Stream& stream, const Answer& answer) {
+  replies_.begin(stream, headOf(answer), answer.headers);
+  Replies::write(stream, bodyOf(answer), true);
+}
+
+void HeldRequests::findFile(HeldRequest& held) {
+  if (held.job->aborted) return;
+  if (answerFile(*held.file, held.message, &held, held.answer) == Outcome::kHold)
+    return void(held.step = Step::kWaiting);
+  held.awaited = nullptr;
+  if ((held.watcher && !passesWatcher(held)) || !held.job->group) return finish(held);
+  held.step = Step::kSending;
+  send(held);
+}
+
+// Shows the answer as if the worker had sent it. A File record stands for a body that is not at hand in one piece.
+bool HeldRequests::passesWatcher(HeldRequest& held) {
+  Answer& answer = held.answer;
+  const bool isWhole = isAtHand(answer);
+  const fields::Reply head{static_cast<uint16_t>(answer.part.status), 0, static_cast<uint32_t>(answer.headers.size()),
+                           answer.part.length};
+  const std::string payload = answer.headers + std::string(isWhole ? bodyOf(answer) : "");
+  std::vector<Record> memory(2 + payload.size() / sizeof(Record));
+  Record& reply = memory[0] = Record::of(Kind::kReply, held.job->id, head).with(kSized).with(kLast, isWhole);
+  reply.size = sizeof reply + payload.copy(reinterpret_cast<char*>(&memory[1]), payload.size());
+  if (!held.watcher->onRecord(*held.job, reply, answer.headers)) return false;
+  return isWhole || held.watcher->onRecord(*held.job, *held.file, answer.headers);
+}
+
+// A job that its worker still has is released when the worker says so.
+void HeldRequests::finish(HeldRequest& held) {
+  held.step = Step::kAtWorker;
+  if (held.job->state == Job::State::kHeld) jobs_.release(*held.job, Fault::kNone);
 }
 
 // False if it has to wait. Otherwise `held` may be gone.
@@ -237,6 +297,8 @@ void HeldRequests::beginSending(HeldRequest& held) {
 void HeldRequests::send(HeldRequest& held) {
   Job& job = *held.job;
   Stream& stream = Stream::of(job);
+  if (job.aborted) return;
+  stream.sentByLoop = true;
   auto& [status, at, left] = held.answer.part;
   if (!stream.begun) replies_.begin(stream, headOf(held.answer), held.answer.headers);
   if (stream.bodyless) left = 0;
@@ -258,7 +320,7 @@ void HeldRequests::send(HeldRequest& held) {
     if (left > 0) return stream.framing->awaitDrain(stream);
   }
   Replies::write(stream, {}, true);
-  jobs_.release(job, Fault::kNone);
+  finish(held);
 }
 
 void HeldRequests::onDrained(Job& job) {
@@ -275,6 +337,8 @@ void HeldRequests::onJobRecord(Job& job, const Record& record) {
     replies_.addToHead({});
     if (job.waiter && held.watcher && held.watcher->hurries())
       std::exchange(job.waiter, {})->tellDrained(job.token, false);
+  } else if (record.kind() == Kind::kFile && !job.group) {
+    takeFile(job, record);
   } else if (record.has(kWantDrain)) {
     job.worker->tellDrained(record.as<fields::Output>().token, false);
   }
@@ -283,17 +347,21 @@ void HeldRequests::onJobRecord(Job& job, const Record& record) {
 bool HeldRequests::answerOverrun(Stream& stream) {
   HeldRequest* held = find(stream.job->id, Step::kAtWorker);
   if (!held || !held->watcher || !held->watcher->standIn(held->answer)) return false;
-  replies_.begin(stream, headOf(held->answer), held->answer.headers);
-  Replies::write(stream, bodyOf(held->answer), true);
+  sendWhole(stream, held->answer);
   return true;
 }
 
 void HeldRequests::onReleased(Job& job, Fault fault) {
   HeldRequest& held = held_.at(job.id.slot);
   const Stream& stream = Stream::of(job);
+  const bool isWanted = !job.aborted && (!job.group || stream.connection->open());
+  if (held.file && held.step != Step::kAtWorker && fault == Fault::kNone && isWanted) {
+    Jobs::hold(job);
+    return Jobs::leaveOrder(job);
+  }
   // After what a handler has written to the socket itself, an answer would pass for that to the next request.
   const bool isUnanswered = !stream.begun && !stream.raw;
-  if (job.group && held.step == Step::kAtWorker && !job.aborted && isUnanswered && stream.connection->open() &&
+  if (job.group && held.step == Step::kAtWorker && isWanted && isUnanswered &&
       (held.answered ? fault == Fault::kNone : held.watcher && held.watcher->standIn(held.answer))) {
     held.watcher = nullptr;
     Jobs::hold(job);

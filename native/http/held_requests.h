@@ -1,6 +1,6 @@
 // Puts each request to the responders. An answer that is small and at hand goes out as a fixed reply does. Any other
 // request is held in its job, and taken a step further in each turn: it may wait, go to a worker, or be sent in pieces.
-// A loop without responders has none of this.
+// So is a request whose worker has named a file as its reply. No other passes here in a loop without responders.
 #pragma once
 
 #include <deque>
@@ -18,7 +18,9 @@ class HeldRequests final : public JobOwner {
   HeldRequests(Context& context, Jobs& jobs, Requests& requests, Replies& replies);
 
   // They are asked in this order.
-  void add(Responder& responder) { responders_.push_back(&responder); }
+  void add(Responder& responder);
+  // Answers a File record and its payload, as a responder would a question. It never passes.
+  std::function<Responder::Outcome(const Record&, Bytes, HeldRequest*, Answer&)> answerFile;
   void setGuarded(bool guarded) { guarded_ = guarded; }
 
   // For Requests. False if no responder cares for the request, and else `plan` is complete.
@@ -54,6 +56,11 @@ class HeldRequests final : public JobOwner {
   bool needsGuard(const Question& question, size_t responder) const;
   http::Head parse(const HeldRequest& held) const;
   void ask(HeldRequest& held);
+  void takeFile(Job& job, const Record& record);
+  void sendWhole(Stream& stream, const Answer& answer);
+  void findFile(HeldRequest& held);
+  bool passesWatcher(HeldRequest& held);
+  void finish(HeldRequest& held);
   bool submit(HeldRequest& held);
   void beginSending(HeldRequest& held);
   void send(HeldRequest& held);

@@ -39,14 +39,6 @@ void Replies::writeRaw(Stream& stream, const Record& record) {
   stream.framing->sendInterim(stream, record.payload());
 }
 
-void Replies::writeFile(Stream& stream, const Record& record) {
-  const auto [token, file, offset] = record.as<fields::File>();
-  FileSegment segment{.file = stream.job->worker->channel->files().find(file), .offset = offset};
-  record.payload().copy(reinterpret_cast<char*>(&segment.size), sizeof segment.size);
-  if (!segment.file || segment.size == 0) return fail(stream);
-  if (!stream.bodyless) stream.framing->sendFile(stream, std::move(segment));
-}
-
 void Replies::fail(Stream& stream) {
   stream.begun = stream.ended = true;
   stream.framing->cutShort(stream);
@@ -113,6 +105,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
   if (!stream.begun) {
     if (kind == Kind::kInterim) stream.framing->sendInterim(stream, bytes);
     if (kind == Kind::kRaw) writeRaw(stream, record);
+    if (kind == Kind::kFile) onFile(job, record);
     return;
   }
   if (kind == Kind::kInterim) return;
@@ -121,7 +114,7 @@ void Replies::onJobRecord(Job& job, const Record& record) {
     stream.ended = true;
     return stream.framing->sendTrailers(stream, bytes);
   }
-  kind == Kind::kFile ? writeFile(stream, record) : write(stream, bytes, record.has(kLast));
+  write(stream, bytes, record.has(kLast));
   if (stream.ended || !record.has(kWantDrain)) return;
   job.waiter = job.worker;
   job.token = record.as<fields::Output>().token;

@@ -39,6 +39,8 @@ class Replies final : public JobOwner {
   void onOverrun(Stream& stream);
   // True if it has had something better to send than a 504.
   std::function<bool(Stream&)> answerOverrun;
+  // Takes over a job whose worker has named a file.
+  std::function<void(Job&, const Record&)> onFile;
 
   void onJobRecord(Job& job, const Record& record) override;
   void onReleased(Job& job, Fault fault) override;
@@ -46,7 +48,6 @@ class Replies final : public JobOwner {
  private:
   void count(const Stream& stream, const http::ReplyHead& head);
   void writeRaw(Stream& stream, const Record& record);
-  static void writeFile(Stream& stream, const Record& record);
   static void fail(Stream& stream);
 
   Context& context_;

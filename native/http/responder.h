@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "codec/conditions.h"
 #include "codec/http_head.h"
@@ -79,6 +80,7 @@ struct HeldRequest {
   uint8_t responder = 0;  // the one whose turn it is
   uint8_t waits = 0;      // for that responder to count
   bool answered = false;
+  std::optional<Record> file;  // by which its worker has named a file. `message` is then that record's payload
   Answer answer;
   std::shared_ptr<void> awaited;  // what its responder has left for it
   std::unique_ptr<ReplyWatcher> watcher;
@@ -97,8 +99,8 @@ class Responder {
   // Whether its answers need `before` even on a route that skips it.
   virtual bool ignoresRoutes() const = 0;
   // In each turn.
-  virtual void work() = 0;
-  virtual Micros nextDeadline() const = 0;
+  virtual void work() {}
+  virtual Micros nextDeadline() const { return kNever; }
 };
 
 }  // namespace pentaloop

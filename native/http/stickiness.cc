@@ -121,6 +121,8 @@ void Stickiness::onJobRecord(Job& job, const Record& record) {
       readBody(job, record);
     } else if (kind == Kind::kReply) {
       learn(job, record.payload().substr(0, record.as<fields::Reply>().headerBytes));
+    } else if (kind == Kind::kFile) {
+      learn(job, record.payload().substr(0, record.as<fields::File>().headerBytes));
     }
   }
   replies_.onJobRecord(job, record);

@@ -24,12 +24,13 @@ struct Stream {
   bool begun : 1 = false;  // its reply
   bool ended : 1 = false;
   bool bodyless : 1 = false;
-  bool unsized : 1 = false;    // the reply has a body, whose length was not known
-  bool closes : 1 = false;     // the client or the app wants the connection to end with it
-  bool legacy : 1 = false;     // HTTP/1.0
-  bool phrased : 1 = false;    // the reply's headers begin with its status line
-  bool raw : 1 = false;        // a clientError listener has begun to answer
-  bool malformed : 1 = false;  // its head is, and a clientError listener answers
+  bool unsized : 1 = false;     // the reply has a body, whose length was not known
+  bool closes : 1 = false;      // the client or the app wants the connection to end with it
+  bool legacy : 1 = false;      // HTTP/1.0
+  bool phrased : 1 = false;     // the reply's headers begin with its status line
+  bool raw : 1 = false;         // a clientError listener has begun to answer
+  bool sentByLoop : 1 = false;  // in pieces, so its job's owner hears when they have left
+  bool malformed : 1 = false;   // its head is, and a clientError listener answers
 };
 
 inline Bytes takeLine(Bytes& lines) { return takeFront(lines, lines.find('\n') + 1); }

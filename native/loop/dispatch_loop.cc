@@ -7,15 +7,15 @@ DispatchLoop::DispatchLoop(const LoopConfig& config, CounterTable table, Manifes
       dispatcher_(context_, *this),
       websocket_(context_, connections_, dispatcher_, config.bus),
       tally_(RouteRegistry::of(context_.table), config.block, config.pins),
-      placement_(context_, dispatcher_, config.placing) {
+      placement_(context_, dispatcher_, config.placing),
+      files_(context_, held_, config.compress) {
   if (config.http2) http_.setHttp2(http2_.emplace(context_, connections_, dispatcher_.jobs(), requests_, replies_));
   tcp_.emplace(context_, connections_, dispatcher_, manifest);
   speak(manifest.tcp ? static_cast<Protocol&>(*tcp_) : http_, config.proxyProtocol, manifest.tls != nullptr);
   if (config.sticky.kind != http::StickyKey::Kind::kNone) requests_.stickBy(config.sticky);
   if (config.accessLog) replies_.logTo(*config.accessLog);
-  if (config.files || config.cache) held_.emplace(context_, dispatcher_.jobs(), requests_, replies_);
-  if (config.files) held_->add(files_.emplace(context_, *held_, *config.files, config.encodings));
-  if (config.cache) held_->add(cache_.emplace(context_, dispatcher_, *held_, *config.cache, config.encodings));
+  if (config.files) held_.add(static_.emplace(files_, *config.files));
+  if (config.cache) held_.add(cache_.emplace(context_, dispatcher_, held_, *config.cache, config.compress.encodings));
   connections_.onClosed = [this](const Connection& connection) { requests_.sockets().onEnd(connection); };
   reconfigure(std::move(manifest));
 }
@@ -28,8 +28,8 @@ void DispatchLoop::reconfigure(Manifest manifest) {
   http_.setUpgrades(manifest.websocket);
   http_.setTakeOver(manifest.takeOver, *tcp_);
   dispatcher_.configure(manifest.stages);
-  if (held_) held_->setGuarded(manifest.guarded);
-  if (files_) files_->onReload();
+  held_.setGuarded(manifest.guarded);
+  files_.known().distrustAll();
   if (cache_) cache_->onReload();
   if (http2_) http2_->sendAllAway();
   present(std::move(manifest.tls));
@@ -67,7 +67,8 @@ void DispatchLoop::onYield() {
 }
 
 void DispatchLoop::onServed() {
-  if (held_) held_->work();
+  files_.known().work();
+  held_.work();
 }
 
 void DispatchLoop::onGroupRecord(Worker& worker, const Record& record) {
@@ -120,7 +121,8 @@ void DispatchLoop::flush() {
 
 Micros DispatchLoop::nextDeadline() {
   if (!websocket_.topics().sleep()) return 0;
-  return std::min({Loop::nextDeadline(), context_.pool.nextTrim(), vacancyAt_, held_ ? held_->nextDeadline() : kNever});
+  return std::min({Loop::nextDeadline(), context_.pool.nextTrim(), vacancyAt_, held_.nextDeadline(),
+                   files_.known().nextDeadline()});
 }
 
 void DispatchLoop::stop(Mode mode) {
@@ -155,7 +157,7 @@ void DispatchLoop::abandon() {
   listeners_.close();
   context_.mode = Mode::kClosing;
   dispatcher_.detachAll();
-  if (held_) held_->abandon();
+  held_.abandon();
   connections_.flushDirty();
   connections_.closeAll();
 }

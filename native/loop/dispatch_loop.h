@@ -15,9 +15,7 @@ class DispatchLoop final : public Loop, Dispatcher::Groups {
  public:
   DispatchLoop(const LoopConfig& config, CounterTable table, Manifest manifest);
   // What watches a held request's reply belongs to the cache, which goes first.
-  ~DispatchLoop() override {
-    if (held_) held_->forgetAll();
-  }
+  ~DispatchLoop() override { held_.forgetAll(); }
 
   void reconfigure(Manifest manifest);
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -60,8 +58,9 @@ class DispatchLoop final : public Loop, Dispatcher::Groups {
   Replies replies_{context_, tally_};
   Requests requests_{context_, connections_, dispatcher_, replies_, tally_, placement_};
   Http1 http_{context_, connections_, dispatcher_.jobs(), requests_, replies_, websocket_};
-  std::optional<HeldRequests> held_;
-  std::optional<StaticFiles> files_;
+  HeldRequests held_{context_, dispatcher_.jobs(), requests_, replies_};
+  FileAnswers files_;
+  std::optional<StaticFiles> static_;
   std::optional<Cache> cache_;
   std::optional<Http2> http2_;
   std::optional<Tcp> tcp_;

@@ -39,6 +39,8 @@ t.test('index files', async (t) => {
     t.equal((await get(target)).status, 404, target);
   }
   const site = await start(t, { routes: { '/*': { dir: at('public') } } });
+  const named = await start(t, { routes: { '/*': { dir: at('public'), index: names[0] } } });
+  t.equal((await request(named, '/')).text, names[0], 'an index beyond ASCII');
   t.equal((await request(site, '//sub')).headers.location, '/sub/', 'a redirect stays on the site');
 });
 

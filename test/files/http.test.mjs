@@ -1,4 +1,4 @@
-// Headers, conditions and ranges. They are decided by the worker, so one model will do.
+// Headers, conditions and ranges. They are the same for every loop, so one model will do.
 import fs from 'node:fs';
 import fc from 'fast-check';
 import t from 'tap';

@@ -48,6 +48,11 @@ t.test('a front and a node', { skip }, async (t) => {
     }
     const part = await request(server, `/forward/file?file=${file}`, { headers: { Range: 'bytes=100000-199999' } });
     t.same([part.status, digest(part.body)], [206, digest(body.subarray(100_000, 200_000))]);
+    const headers = { 'If-None-Match': part.headers.etag };
+    t.has(await request(server, `/forward/file?file=${file}`, { headers }), { status: 304, text: '' });
+    for (const none of [`${file}.missing`, path.dirname(file), '/dev/null', 'a%00b']) {
+      t.has(await request(server, `/forward/file?file=${none}`), { status: 404, text: 'Not Found' }, none);
+    }
   });
 
   t.test('and trailers', async (t) => {

@@ -6,8 +6,6 @@ import type { Encoding } from '../../types/options.js';
 type Purpose = 'reply' | 'kept' | 'stream';
 
 interface Codec {
-  /** Of a precompressed file. */
-  extension: string;
   options: Record<Purpose, object>;
   /** Makes a stream give out all that it has been given. */
   flush: number;
@@ -29,21 +27,18 @@ const zstd = (level: number, windowBits: number): object => ({
 
 export const CODECS: Record<Encoding, Codec> = {
   gzip: {
-    extension: '.gz',
     options: { reply: {}, kept: { level: 9 }, stream: {} },
     flush: constants.Z_SYNC_FLUSH,
     whole: zlib.gzipSync,
     create: zlib.createGzip,
   },
   br: {
-    extension: '.br',
     options: { reply: brotli(4, 18), kept: brotli(7, 22), stream: brotli(4, 18) },
     flush: constants.BROTLI_OPERATION_FLUSH,
     whole: zlib.brotliCompressSync,
     create: zlib.createBrotliCompress,
   },
   zstd: {
-    extension: '.zst',
     options: { reply: zstd(3, 18), kept: zstd(9, 22), stream: zstd(3, 18) },
     flush: constants.ZSTD_e_flush,
     whole: newer.zstdCompressSync,
@@ -78,7 +73,7 @@ export interface LargeBody {
   /** Roughly. */
   sizeBytes: number;
   /** Is called when its turn has come. */
-  read(): Uint8Array | Promise<Uint8Array>;
+  read(): Uint8Array;
   /** Once this is true, the work stops and rejects. */
   isUnwanted?(): boolean;
   /** Further options for the encoder. */
@@ -97,7 +92,7 @@ export async function compressAside(encoding: Encoding, body: LargeBody): Promis
   else await new Promise<void>((resolve) => queue.waiting.push(resolve));
   try {
     if (body.isUnwanted?.()) throw new Error('Nobody waits for the body');
-    const bytes = await body.read();
+    const bytes = body.read();
     const { create, options } = CODECS[encoding];
     const stream = create({ ...options[body.purpose], ...body.more, chunkSize: PIECE_BYTES });
     stream.end(writePieces(stream, bytes, () => body.isUnwanted?.() && stream.destroy()));

@@ -1,5 +1,6 @@
 import { Kind } from '../../bridge/layout.js';
 import type { Chunk } from '../../bridge/outbound.js';
+import type { NamedFile } from '../../bridge/sender.js';
 import { Exchange, type ReplySource } from '../exchange.js';
 import { report } from '../failure.js';
 import type { ReplyHead } from '../reply-head.js';
@@ -29,7 +30,7 @@ export class CompressingExchange extends Exchange {
   /** Set before the reply. */
   request!: Request;
   /** What is sent from here on goes out as it is. */
-  decided = false;
+  private decided = false;
   private encoder: Encoder | undefined;
   private keySearch: KeySearch | undefined;
   /** They wait for the encoder's last bytes. */
@@ -61,6 +62,11 @@ export class CompressingExchange extends Exchange {
         this.hangUp();
       },
     );
+  }
+
+  override sendFile(head: ReplyHead, file: NamedFile): void {
+    if (!mayCompress(head, file.type)) return super.sendFile(head, file);
+    super.sendFile(varied(head), { ...file, acceptEncoding: this.request.header('accept-encoding') ?? '' });
   }
 
   override begin(given: ReplyHead, type: number, length: number, source?: ReplySource): void {

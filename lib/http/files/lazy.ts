@@ -1,21 +1,14 @@
-import type { ChannelFiles } from '../../bridge/files.js';
-import type { Compression } from '../compress/compression.js';
 import { isDirRoute } from '../file-target.js';
 import type { App } from '../../types/app.js';
 import { isObject } from '../../values.js';
 import type * as Loaded from './server.js';
 
 /** The table of MIME types takes time and memory, so only workers that serve files load it: at once, if a route does. */
-export function lazyFileServer(
-  { routes = {} }: App,
-  files: ChannelFiles,
-  base: string,
-  compression?: Compression,
-): () => Loaded.FileServer {
+export function lazyFileServer({ routes = {} }: App, base: string): () => Loaded.FileServer {
   let server: Loaded.FileServer | undefined;
   const get = (): Loaded.FileServer =>
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- see above
-    (server ??= new (require('./server.js') as typeof Loaded).FileServer(files, base, compression));
+    (server ??= new (require('./server.js') as typeof Loaded).FileServer(base));
   if (Object.values(routes).some((route) => isDirRoute(route) || (isObject(route) && 'file' in route))) get();
   return get;
 }

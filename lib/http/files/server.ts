@@ -1,97 +1,71 @@
+// Names the file of a reply. The loop finds it, judges the request's conditions and sends it: see native/http/files.
 import { STATUS_CODES } from 'node:http';
-import type { ChannelFiles } from '../../bridge/files.js';
+import { resolve } from 'node:path';
+import { contentType } from 'mime-types';
 import { BodyType } from '../../bridge/layout.js';
-import type { Compression } from '../compress/compression.js';
+import type { NamedFile } from '../../bridge/sender.js';
+import { Request } from '../../runtime/request/request.js';
 import type { Exchange } from '../exchange.js';
 import type { OnError } from '../failure.js';
 import type { Directory, FileSender } from '../file-target.js';
 import { ReplyHead } from '../reply-head.js';
-import { ReplyStream } from '../stream.js';
-import type { Request } from '../../runtime/request/request.js';
-import { FileCache, type Found } from './cache.js';
 import { followsClimb } from './climb.js';
-import type * as Encoded from './encoded.js';
-import { OpenFile } from './open-file.js';
-import { select, type Selection } from './selection.js';
-import { Transfer } from './transfer.js';
+import { streamFile } from './stream-file.js';
+
+/** No system has a longer one, and a record has room for it. */
+const MAX_PATH_LENGTH = 4096;
+/** Rules out all of these headers in one pass. A false match, in a body, only costs time. */
+const CONDITIONAL = /\n(?:if-|range:)/i;
+/** By the end of a name, from its last dot. Only those that the table has, as clients make up others. */
+const types = new Map<string, string>();
+
+function typeOf(name: string): string {
+  const extension = name.slice(name.lastIndexOf('.'));
+  const known = types.get(extension);
+  if (known) return known;
+  const type = /^\.[^/]+$/.test(extension) && contentType(extension);
+  if (type && extension === extension.toLowerCase()) types.set(extension, type);
+  return type || 'application/octet-stream';
+}
+
+function conditionsOf(request: Request): string {
+  if (!CONDITIONAL.test(Request.textOf(request))) return '';
+  const conditions = Object.entries(request.headers).filter(([name]) => name.startsWith('if-') || name === 'range');
+  return conditions.map(([name, value]) => `${name}: ${value}\r\n`).join('');
+}
 
 function sendStatus(exchange: Exchange, status: number, headers?: Record<string, string>): false {
   exchange.send(new ReplyHead(status, headers), BodyType.Text, STATUS_CODES[status] ?? '');
   return false;
 }
 
-/** The same address with a slash. A second slash in front, or a backslash, would make it another site's. */
-function withSlash({ path, url }: Request): string {
-  const query = url.indexOf('?');
-  return `${path.replace(/^[/\\]+/, '/')}/${query < 0 ? '' : url.slice(query)}`;
-}
-
-/** Answers requests with files. Its methods return true if the request goes on in a promise. */
 export class FileServer implements FileSender {
-  private readonly cache: FileCache;
-  private readonly encoded: Encoded.EncodedFiles | undefined;
-
-  constructor(files: ChannelFiles, base: string, compression: Compression | undefined) {
-    this.cache = new FileCache(files, base);
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded only by servers that compress
-    this.encoded = compression && new (require('./encoded.js') as typeof Encoded).EncodedFiles(compression);
-  }
+  /** `base` is where relative paths start. */
+  constructor(private readonly base: string) {}
 
   send(exchange: Exchange, request: Request, head: ReplyHead, target: string | Directory, onError: OnError): boolean {
-    const directory = typeof target === 'string' ? undefined : target;
-    if (directory && request.method !== 'GET' && request.method !== 'HEAD') {
-      return sendStatus(exchange, 405, { Allow: 'GET, HEAD' });
+    const reads = request.method === 'GET' || request.method === 'HEAD';
+    const isFile = typeof target === 'string';
+    if (!isFile && !reads) return sendStatus(exchange, 405, { Allow: 'GET, HEAD' });
+    const root = isFile ? resolve(this.base, target) : target.rootFrom(this.base);
+    if (isFile && (root.length > MAX_PATH_LENGTH || followsClimb(target, request))) return sendStatus(exchange, 404);
+    const file: NamedFile = {
+      root,
+      folder: isFile ? undefined : target.folderFor(request),
+      type: head.typed ? '' : typeOf(isFile ? root : request.path.endsWith('/') ? target.index : request.path),
+      // After any other method the handler has acted already, so it is too late for conditions.
+      conditions: reads ? conditionsOf(request) : '',
+      isGet: request.method === 'GET',
+      acceptEncoding: undefined,
+    };
+    if (exchange.takesFiles) {
+      exchange.sendFile(head, file);
+      return false;
     }
-    const path = typeof target === 'string' ? target : target.pathFor(request);
-    if (path === undefined || (!directory && followsClimb(path, request))) return sendStatus(exchange, 404);
-    const found = this.cache.find(path, directory);
-    const send = (file: OpenFile): boolean => {
-      // The system skips an empty segment, and a guard that compares paths does not.
-      if (directory && /^\/|\/\//.test(path)) return sendStatus(exchange, 404);
-      if (!this.encoded) return this.sendFile(exchange, request, select(request, file, head), file, onError);
-      return this.encoded.send({
-        ...{ exchange, request, head, file, onError },
-        findSibling: (extension) => this.cache.find(path + extension, directory),
-        send: (chosen, selection) => this.sendFile(exchange, request, selection, chosen, onError),
-      });
-    };
-    if (found instanceof OpenFile) return send(found);
-
-    const proceed = (result: Found): boolean => {
-      exchange.link.beat();
-      if (result instanceof OpenFile) return send(result);
-      if (result === 'directory' && directory?.index && !request.path.endsWith('/')) {
-        return sendStatus(exchange, 301, { Location: withSlash(request) });
-      }
-      return sendStatus(exchange, result === 'forbidden' ? 403 : 404);
-    };
     exchange.hold();
-    found.then(proceed).catch((error: unknown) => onError(error, false));
+    streamFile(exchange, head, file, request.method === 'HEAD', onError)
+      .then((refusal) => refusal && sendStatus(exchange, refusal))
+      .catch((error: unknown) => onError(error, false));
     return true;
-  }
-
-  private sendFile(
-    exchange: Exchange,
-    request: Request,
-    selection: Selection,
-    file: OpenFile,
-    onError: OnError,
-  ): boolean {
-    const { head, start, length } = selection;
-    const { bytes } = file;
-    if (bytes) {
-      exchange.send(head, BodyType.None, length === bytes.length ? bytes : bytes.subarray(start, start + length));
-    } else if (length === 0 || request.method === 'HEAD' || head.status === 204 || head.status === 304) {
-      exchange.begin(head, BodyType.None, length);
-      exchange.end();
-    } else if (!exchange.takesFiles) {
-      head.length = length;
-      const body = file.read(start, length);
-      void new ReplyStream(exchange, { head, type: BodyType.None, body }, body, onError).run();
-      return true;
-    } else {
-      return new Transfer(exchange, file, selection, onError).step();
-    }
-    return false;
   }
 }

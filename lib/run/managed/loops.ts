@@ -113,7 +113,7 @@ export class Loops {
     loop.owners.set(owner, turn);
   }
 
-  private attach(loop: Running, fresh: Omit<Worker, 'block'>, [memory, bell, rope, files]: number[]): void {
+  private attach(loop: Running, fresh: Omit<Worker, 'block'>, [memory, bell, rope]: number[]): void {
     const { owner, turn, workerId } = fresh;
     const isIt = (worker: Worker): boolean => worker.owner === owner && worker.workerId === workerId;
     this.detach(
@@ -128,7 +128,7 @@ export class Loops {
         .filter(isIt)
         .find(isFree)?.block ?? this.blocks.lendApart();
     loop.workers.push({ ...fresh, block });
-    loop.thread.attach(block, 0, { memory, bell, rope, files });
+    loop.thread.attach(block, 0, { memory, bell, rope });
     if (this.leaving.has(owner)) loop.thread.retire(block);
   }
 

@@ -2,6 +2,7 @@
 import { maxHeaderSize } from 'node:http';
 import type { LoopConfig, LoopManifest, StickyKey } from '../../bridge/engine.js';
 import type { TlsSettings } from '../../bridge/tls.js';
+import { compressSettings } from '../../http/compress/options.js';
 import { logSettingsOf } from '../../io/log-settings.js';
 import { settingsOf } from '../../node-http/credentials.js';
 import { DEFAULT_LIMITS, GiB, KiB, MAX_MS } from '../../rules.js';
@@ -29,7 +30,7 @@ const given = <Values extends object>(values: Values | undefined): Partial<Value
 
 export class LoopSettings {
   private readonly tls: ServerTls | undefined;
-  private readonly fixed: Pick<LoopConfig, 'accessLog' | 'responders' | 'nghttp2'>;
+  private readonly fixed: Pick<LoopConfig, 'accessLog' | 'responders' | 'compress' | 'nghttp2'>;
 
   /** It checks the options, and reads their files before the program can give up its rights. */
   constructor(
@@ -41,6 +42,7 @@ export class LoopSettings {
     this.fixed = {
       accessLog: accessLog ? logSettingsOf(accessLog === true ? {} : accessLog, 'accessLog') : undefined,
       responders: respondersOf(options),
+      compress: compressSettings(options.compress),
       nghttp2: servesHttp2(options) ? process.versions.nghttp2 : undefined,
     };
   }

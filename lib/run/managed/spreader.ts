@@ -113,8 +113,8 @@ export class ManagedSpreader implements Spreader {
     for (const workerId of this.state === 'open' ? this.joined : []) {
       const channel = this.channels.get(workerId);
       if (!channel) continue;
-      const { memory, bell, rope, files } = channel.loopEnd;
-      this.send({ type: 'attach', workerId }, [memory, bell, rope, files]);
+      const { memory, bell, rope } = channel.loopEnd;
+      this.send({ type: 'attach', workerId }, [memory, bell, rope]);
       this.channels.delete(workerId);
       channel.close();
     }

@@ -97,11 +97,10 @@ bool CacheFetch::onRecord(Job& from, const Record& record, std::string& lines) {
   // Nobody reads a refresh that will not be stored, and its body may never end.
   if (kind == Kind::kWrite && !coming_ && !from.group) cache_.dispatcher_.jobs().abort(from);
   if (instead_) return false;
-  if (kind == Kind::kReply && status_ == 0) {
-    // What a worker that is leaving says is of the old release.
-    if (from.worker->retiring) leave(Waiters::kLookAgain);
-    if (!onHead(record, lines)) return false;
-  }
+  const bool beginsReply = status_ == 0 && (kind == Kind::kReply || kind == Kind::kFile);
+  // What a worker that is leaving says is of the old release.
+  if (beginsReply && from.worker && from.worker->retiring) leave(Waiters::kLookAgain);
+  if (beginsReply && kind == Kind::kReply && !onHead(record, lines)) return false;
   if (status_ == 0 && record.has(kFail)) {
     leave(from.aborted ? Waiters::kLookAgain : Waiters::kGoAlone);
     return !mayServeStale();

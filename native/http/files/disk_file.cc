@@ -51,26 +51,23 @@ int openFile(const std::string& root, const std::string& name, const std::shared
   return 0;
 }
 
-// `root` is a real path. 0 or -errno.
-int findFile(const std::string& root, const std::string& name, const std::shared_ptr<io::Helpers>& disk,
+// `root` is a real path, or empty. 0 or -errno.
+int findFile(const std::string& root, const std::string& name, bool dotfiles, const std::shared_ptr<io::Helpers>& disk,
              std::shared_ptr<DiskFile>& file) {
-  const std::string within = root.ends_with('/') ? root : root + "/";
+  std::string within = root.empty() || root.ends_with('/') ? root : root + "/";
   std::string real;
   if (const int error = resolve(within + name, real)) return error;
   if (real == root) return -EISDIR;
-  if (!real.starts_with(within) || hasHiddenName(Bytes(real).substr(within.size()))) return -ENOENT;
+  if (root.empty()) {
+    within = real.substr(0, real.rfind('/') + 1);
+  } else if (!real.starts_with(within) || (!dotfiles && hasHiddenName(Bytes(real).substr(within.size())))) {
+    return -ENOENT;
+  }
   struct stat status {};
   if (stat(real.c_str(), &status) != 0) return -errno;
   if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? -EISDIR : -ENOENT;
   if (file && file->version == sys::FileVersion(status) && !file->mayChangeUnseen) return 0;
-  return openFile(root, real.substr(within.size()), disk, file);
-}
-
-int statusOf(int error) {
-  if (error == EACCES || error == EPERM) return 403;
-  // FreeBSD refuses a symbolic link with EMLINK.
-  constexpr std::array kMissing{ENOENT, ENOTDIR, EISDIR, ELOOP, EMLINK, ENAMETOOLONG};
-  return error == 0 ? 200 : std::ranges::count(kMissing, error) > 0 ? 404 : 503;
+  return openFile(within, real.substr(within.size()), disk, file);
 }
 
 // One that is older was made of an earlier version. Some tools copy a file's time without its fraction.
@@ -85,15 +82,19 @@ bool isUpToDate(const DiskFile& sibling, const DiskFile& original) {
 void FileLookup::run(const std::shared_ptr<io::Helpers>& disk) {
   // The root is resolved each time, as a deployment may point a link at a new one.
   std::string real;
-  int result = resolve(root, real);
-  if (result == 0) result = findFile(real, name, disk, file);
-  status = statusOf(-result);
-  if (result == -EISDIR && findFile(real, name + "/index.html", disk, file) == 0) status = 301;
+  const auto find = [&](const std::string& wanted, std::shared_ptr<DiskFile>& found) {
+    return findFile(real, wanted, dotfiles, disk, found);
+  };
+  int result = root.empty() ? 0 : resolve(root, real);
+  if (result == 0) result = find(name, file);
+  // The system skips an empty segment, and a guard that compares paths does not.
+  if (result == 0 && !root.empty() && ("/" + name).find("//") != std::string::npos) result = -ENOENT;
+  status = statusOfFileError(-result);
+  if (result == -EISDIR && !index.empty() && find(name + "/" + index, file) == 0) status = 301;
   if (status != 200) file = nullptr;
   for (const http::Encoding encoding : encodings) {
     const auto at = static_cast<size_t>(encoding);
-    const bool isFound =
-        file && findFile(real, name + std::string(http::kEncodingExtensions[at]), disk, siblings[at]) == 0;
+    const bool isFound = file && find(name + std::string(http::kEncodingExtensions[at]), siblings[at]) == 0;
     if (!isFound || !isUpToDate(*siblings[at], *file)) siblings[at] = nullptr;
   }
 }

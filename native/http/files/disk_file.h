@@ -1,12 +1,11 @@
-// Finds and reads the files of a static folder. What may wait for a disk here runs on a helper.
+// Finds and reads files. What may wait for a disk here runs on a helper.
 #pragma once
 
 #include <unordered_map>
 
 #include "codec/encodings.h"
-#include "http/responder.h"
+#include "http/files/file_request.h"
 #include "io/helpers.h"
-#include "sys/files.h"
 
 namespace pentaloop {
 
@@ -41,8 +40,10 @@ struct FileLookup {
   // On a helper. `file` and `siblings` come in as what was found last, and are kept if they are still the same.
   void run(const std::shared_ptr<io::Helpers>& disk);
 
-  std::string root;
-  std::string name;                       // under that
+  std::string root;  // empty for a file that may lie anywhere
+  std::string name;  // under that, or else absolute
+  std::string index;
+  bool dotfiles = false;
   std::vector<http::Encoding> encodings;  // of the siblings to look for
   int status = 404;                       // 200, 301 for a directory with an index, 403, 404 or 503
   std::shared_ptr<DiskFile> file;

@@ -1,9 +1,5 @@
 #include "http/files/known_files.h"
 
-#include <charconv>
-
-#include "codec/http_date.h"
-
 namespace pentaloop {
 namespace {
 
@@ -16,11 +12,8 @@ constexpr int64_t kQuietRate = 100;
 constexpr Micros kTrustFor = kSecond / 2;
 // An open file keeps its disk space after it has been deleted.
 constexpr Micros kIdleFor = 10 * kSecond;
-
-std::string base36(int64_t number) {
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 36).ptr};
-}
+// Compressing this much takes some milliseconds.
+constexpr uint64_t kMostSmallBytes = 256 * 1024;
 
 size_t weightOf(const Content* content) {
   return !content ? 0 : content->file ? kOpenFileBytes : content->bytes.size();
@@ -28,15 +21,23 @@ size_t weightOf(const Content* content) {
 
 }  // namespace
 
-KnownFiles::KnownFiles(Context& context, HeldRequests& held) : context_(context), held_(held) {
-  for (const int bell : {disk_->bell().fd(), compressors_->bell().fd()}) {
-    sys::require(context.poller.add(bell, sys::kReadable, tokenOf(Source::kBell, bell)), "poll");
+bool KnownFiles::start() {
+  try {
+    while (helpers_.size() < kTasks) {
+      const bool isDisk = helpers_.size() == kDisk;
+      auto helpers = std::make_shared<io::Helpers>(isDisk ? "pentaloop-disk" : "pentaloop-zip", isDisk ? 4 : 2);
+      const int bell = helpers->bell().fd();
+      sys::require(context_.poller.add(bell, sys::kReadable, tokenOf(Source::kBell, bell)), "poll");
+      helpers_.push_back(std::move(helpers));
+    }
+    return true;
+  } catch (const sys::SystemError&) {
+    return false;
   }
 }
 
 KnownFiles::~KnownFiles() {
-  disk_->stop();
-  compressors_->stop();
+  for (const auto& helpers : helpers_) helpers->stop();
 }
 
 void KnownFiles::countRequest() {
@@ -47,22 +48,21 @@ void KnownFiles::countRequest() {
   requests_++;
 }
 
-KnownFiles::Shared KnownFiles::recall(const std::string& path) const {
-  const auto found = requests_ > kQuietRate || wasBusy_ ? byPath_.find(path) : byPath_.end();
+KnownFiles::Shared KnownFiles::recall(const std::string& key) const {
+  const auto found = requests_ > kQuietRate || wasBusy_ ? byKey_.find(key) : byKey_.end();
   const bool isTrusted =
-      found != byPath_.end() && found->second->checkedAt > std::max(distrustedAt_, context_.now - kTrustFor);
+      found != byKey_.end() && found->second->checkedAt > std::max(distrustedAt_, context_.now - kTrustFor);
   return isTrusted ? found->second : nullptr;
 }
 
-KnownFiles::Shared KnownFiles::check(const std::string& path, FileLookup lookup, const StaticConfig::Type& type,
-                                     Id waiter) {
-  Shared& place = byPath_[path];
+KnownFiles::Shared KnownFiles::check(const std::string& key, FileLookup lookup, Id waiter) {
+  if (!start()) return nullptr;
+  Shared& place = byKey_[key];
   if (place) {
     byUse_.remove(*place);
   } else {
     place = std::make_shared<KnownFile>();
-    place->path = path;
-    place->type = &type;
+    place->key = key;
     place->found = std::move(lookup);
   }
   Shared known = place;
@@ -72,20 +72,14 @@ KnownFiles::Shared KnownFiles::check(const std::string& path, FileLookup lookup,
   if (known->weightBytes == 0) weigh(*known);
   if (std::exchange(known->checking, true)) return known;
   const auto again = std::make_shared<FileLookup>(known->found);
-  disk_->run([again, disk = disk_] { again->run(disk); },
-             [this, known, again, startedAt = context_.now] { onChecked(*known, *again, startedAt); });
+  helpers_[kDisk]->run([again, disk = helpers_[kDisk]] { again->run(disk); },
+                       [this, known, again, startedAt = context_.now] { onChecked(*known, *again, startedAt); });
   return known;
 }
 
 void KnownFiles::onChecked(KnownFile& known, FileLookup& lookup, Micros startedAt) {
-  if (lookup.file && lookup.file != known.found.file) {
-    const int64_t modifiedAt = lookup.file->version.modifiedAt;
-    // Nothing of the inode, so that copies on several machines agree.
-    known.etag = '"' + base36(static_cast<int64_t>(lookup.file->size())) + '-' + base36(modifiedAt) + '"';
-    known.lastModified = http::formatDate(std::min<int64_t>(modifiedAt / 1'000'000'000, std::time(nullptr)));
-    known.headers = "Content-Type: " + known.type->name + "\r\nETag: " + known.etag +
-                    "\r\nLast-Modified: " + known.lastModified + "\r\nAccept-Ranges: bytes\r\n";
-  }
+  if (lookup.file && lookup.file != known.found.file)
+    known.tags = {lookup.file->size(), lookup.file->version.modifiedAt};
   if (lookup.file != known.found.file) known.compressed = {};
   known.found = std::move(lookup);
   known.checkedAt = startedAt;
@@ -103,7 +97,7 @@ void KnownFiles::compress(const Shared& known, http::Encoding encoding, Id waite
   const auto work = [made, file, encoding] {
     if (const std::string plain = file->readAll(); !plain.empty()) made->bytes = http::compress(encoding, plain);
   };
-  compressors_->run(work, [this, known, made, file, at] {
+  helpers_[file->size() <= kMostSmallBytes ? kCompressSmall : kCompressLarge]->run(work, [this, known, made, file, at] {
     if (known->found.file == file) known->compressed[at] = made;
     if (known->weightBytes > 0) weigh(*known);
     wakeAll(known->waitersFor[at]);
@@ -115,7 +109,7 @@ void KnownFiles::wakeAll(std::vector<Id>& waiters) {
 }
 
 void KnownFiles::weigh(KnownFile& known) {
-  size_t weight = kKnownFileBytes + 3 * known.path.size() + weightOf(known.found.file.get());
+  size_t weight = kKnownFileBytes + 3 * known.key.size() + weightOf(known.found.file.get());
   for (const auto& sibling : known.found.siblings) weight += weightOf(sibling.get());
   for (const auto& compressed : known.compressed) weight += weightOf(compressed.get());
   weightBytes_ += weight - std::exchange(known.weightBytes, weight);
@@ -125,18 +119,17 @@ void KnownFiles::weigh(KnownFile& known) {
 void KnownFiles::forget(KnownFile& known) {
   weightBytes_ -= std::exchange(known.weightBytes, 0);
   byUse_.remove(known);
-  byPath_.erase(byPath_.find(known.path));
+  byKey_.erase(byKey_.find(known.key));
 }
 
 void KnownFiles::work() {
-  disk_->collect();
-  compressors_->collect();
+  for (const auto& helpers : helpers_) helpers->collect();
   if (context_.now < sweepAt_) return;
   sweepAt_ = context_.now + kIdleFor / 2;
   for (KnownFile* next = byUse_.first(); next && context_.now - next->usedAt > kIdleFor;) {
     KnownFile& known = *std::exchange(next, next->inUse.next);
-    // What has been compressed stays, so that it is done once.
-    if (known.compressed == decltype(known.compressed)()) forget(known);
+    // What has been compressed of a folder stays, so that it is done once. A handler's file may be a temporary one.
+    if (known.found.root.empty() || known.compressed == decltype(known.compressed)()) forget(known);
   }
 }
 

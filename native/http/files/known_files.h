@@ -1,4 +1,4 @@
-// What a loop remembers of its static files, and when it looks again.
+// What a loop remembers of the files that it sends, and when it looks again.
 #pragma once
 
 #include <map>
@@ -8,16 +8,13 @@
 
 namespace pentaloop {
 
-// What a look at the disk has found for one path, and what has been made of that.
+// What a look at the disk has found for one name, and what has been made of that.
 struct KnownFile {
-  std::string path;
-  const StaticConfig::Type* type = nullptr;
+  std::string key;
   FileLookup found;
   Micros checkedAt = 0;  // 0 before the first look
   Micros usedAt = 0;
-  std::string etag;
-  std::string lastModified;
-  std::string headers;                              // for all of the plain file
+  FileTags tags;
   ByEncoding<std::shared_ptr<Content>> compressed;  // without bytes if that has failed
   bool checking = false;
   std::vector<Id> waiters;  // for the look
@@ -30,15 +27,15 @@ class KnownFiles {
  public:
   using Shared = std::shared_ptr<KnownFile>;
 
-  KnownFiles(Context& context, HeldRequests& held);
+  KnownFiles(Context& context, HeldRequests& held) : context_(context), held_(held) {}
   KnownFiles(const KnownFiles&) = delete;
   ~KnownFiles();
 
   void countRequest();
   // Null unless what is known may be used without a new look.
-  Shared recall(const std::string& path) const;
-  // Wakes `waiter` after a look. `lookup` says where, if the path is new.
-  Shared check(const std::string& path, FileLookup lookup, const StaticConfig::Type& type, Id waiter);
+  Shared recall(const std::string& key) const;
+  // Wakes `waiter` after a look. `lookup` says where, if the key is new. Null if there are no descriptors to spare.
+  Shared check(const std::string& key, FileLookup lookup, Id waiter);
   // Wakes `waiter` once the file is compressed, or has changed.
   void compress(const Shared& known, http::Encoding encoding, Id waiter);
   void distrustAll() { distrustedAt_ = context_.now; }
@@ -47,6 +44,7 @@ class KnownFiles {
   Micros nextDeadline() const { return byUse_.empty() ? kNever : sweepAt_; }
 
  private:
+  bool start();
   void onChecked(KnownFile& known, FileLookup& lookup, Micros startedAt);
   void wakeAll(std::vector<Id>& waiters);
   void weigh(KnownFile& known);
@@ -54,10 +52,11 @@ class KnownFiles {
 
   Context& context_;
   HeldRequests& held_;
-  // Apart, so that no request waits for its file behind the compressing of others.
-  const std::shared_ptr<io::Helpers> disk_ = std::make_shared<io::Helpers>("pentaloop-disk", 4);
-  const std::shared_ptr<io::Helpers> compressors_ = std::make_shared<io::Helpers>("pentaloop-zip", 2);
-  std::map<std::string, Shared> byPath_;
+  // None until the first file. Apart, so that no request waits for its file behind the compressing of others, nor a
+  // small file behind large ones.
+  enum Task : uint8_t { kDisk, kCompressSmall, kCompressLarge, kTasks };
+  std::vector<std::shared_ptr<io::Helpers>> helpers_;
+  std::map<std::string, Shared> byKey_;
   List<KnownFile, &KnownFile::inUse> byUse_;  // the least recently used is first
   size_t weightBytes_ = 0;
   Micros distrustedAt_ = 0;

@@ -44,7 +44,7 @@ void Http1::onConnectionRecord(Connection& connection, Worker&, const Record& re
 void Http1::onFlushed(Connection& connection) {
   Job* job = connection.jobs.first();
   if (job && job->waiter) std::exchange(job->waiter, {})->tellDrained(job->token, false);
-  if (job && job->state == Job::State::kHeld) job->owner->onDrained(*job);
+  if (job && Stream::of(*job).sentByLoop) job->owner->onDrained(*job);
 }
 
 Awaited Http1::awaits(const Connection& connection) const {

@@ -24,7 +24,7 @@ void tellWaiter(const Http2Stream& h2Stream) {
   Job* job = h2Stream.job;
   if (!job || h2Stream.output.size > Connections::kLowWaterBytes) return;
   if (job->waiter) std::exchange(job->waiter, {})->tellDrained(job->token, false);
-  if (job->state == Job::State::kHeld) job->owner->onDrained(*job);
+  if (Stream::of(*job).sentByLoop) job->owner->onDrained(*job);
 }
 
 }  // namespace

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "memory/queue/open_files.h"
 #include "memory/queue/record.h"
 #include "memory/queue/ring.h"
 #include "sys/doorbell.h"
 #include "sys/mapping.h"
-#include "sys/sockets.h"
 
 #include <optional>
 
@@ -16,7 +14,6 @@ struct ChannelEnd {
   int memory = -1;
   int bell = -1;  // its own
   int rope = -1;  // of the other end's bell
-  int files = -1;
 };
 
 // What lies between one loop and one worker: a ring each way.
@@ -34,8 +31,7 @@ class Channel {
   }
 
   // One end. It keeps duplicates of the descriptors.
-  Channel(Side side, const ChannelEnd& end)
-      : memory_(sys::Mapping::ofShared(end.memory)), files_(sys::Fd::duplicate(end.files)) {
+  Channel(Side side, const ChannelEnd& end) : memory_(sys::Mapping::ofShared(end.memory)) {
     sys::Doorbell own(sys::Fd::duplicate(end.bell), {});
     sys::Doorbell other({}, sys::Fd::duplicate(end.rope));
     if (side == Side::kLoop) std::swap(own, other);
@@ -55,8 +51,6 @@ class Channel {
     return Role(memory_.data() + kOutboundOffset, kRingBytes, sizeof(Record));
   }
 
-  OpenFiles& files() { return files_; }
-
   // A worker on the loop's thread lends it a large body for the time of one flush, which saves copying that twice.
   // An Offer leaves here what was not sent.
   Bytes lent;
@@ -75,20 +69,18 @@ class Channel {
 
   sys::Mapping memory_;
   std::optional<Bells> bells_;
-  OpenFiles files_;
 };
 
 // A new channel, as a supervisor holds it until both ends have been opened.
 class ChannelDescriptors {
  public:
-  ChannelEnd loopEnd() const { return {memory_.get(), loopBell_.fd(), workerBell_.rope(), files_.first.get()}; }
-  ChannelEnd workerEnd() const { return {memory_.get(), workerBell_.fd(), loopBell_.rope(), files_.second.get()}; }
+  ChannelEnd loopEnd() const { return {memory_.get(), loopBell_.fd(), workerBell_.rope()}; }
+  ChannelEnd workerEnd() const { return {memory_.get(), workerBell_.fd(), loopBell_.rope()}; }
 
  private:
   sys::Fd memory_ = sys::createSharedMemory(Channel::kMemoryBytes);
   sys::Doorbell loopBell_;
   sys::Doorbell workerBell_;
-  std::pair<sys::Fd, sys::Fd> files_ = sys::socketPair();
 };
 
 }  // namespace pentaloop

@@ -43,9 +43,7 @@ namespace pentaloop {
   X(Write)     /* Output. More of a reply. */                                                                      \
   X(Key)       /* Output. The text by which a compressed reply issues a sticky key. It is not sent. */             \
   X(Offer)     /* More of a reply: as much of Channel::lent as the socket takes at once. */                        \
-  X(File)      /* File. More of a reply: its size, in 32 bits. */                                                  \
-  X(Keep)      /* File: one that has been passed. A Drain says whether it has come. No id. */                      \
-  X(Forget)    /* File: one that no later record names. No id. */                                                  \
+  X(File)      /* File. In place of a Reply: the loop finds and sends it. See http/files/file_request.cc. */       \
   X(Want)      /* Asks for one Data. */                                                                            \
   X(Finish)    /* Only its flags. */                                                                               \
   X(Switch)    /* Switch. Accepts an Upgrade, with the headers of the 101. */                                      \
@@ -127,7 +125,7 @@ struct Drain     { uint32_t token, closed = 0; };
 struct Result    { uint32_t token; Fault fault = Fault::kNone; uint32_t parcel = 0; };
 struct Reply     { uint16_t status, bodyType = 0; uint32_t headerBytes = 0; uint64_t length = 0; };  // with Sized
 struct Output    { uint32_t token; };
-struct File      { uint32_t token; int32_t file; int64_t offset; };  // one of the channel's files
+struct File      { uint16_t status; uint8_t dotfiles, compressible; uint32_t headerBytes, restAt; };
 struct Switch    { uint32_t ticket; };                               // comes back with the connection's Open
 struct Call      { uint32_t token = 0, stage, parcel = 0; };
 struct Cancel    { uint32_t token; pentaloop::Cancel how; };
