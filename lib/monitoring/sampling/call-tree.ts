@@ -13,6 +13,7 @@ const BOOKKEEPING = [
   'timeline.js',
   'route-marks.js',
   '../probe.js',
+  '../rationing.js',
   '../tasks.js',
   '../../runtime/running-request.js',
 ].map((file) => join(__dirname, file));

@@ -47,7 +47,7 @@ class Sampler {
   ) {
     const { requests } = diagnosis;
     this.routes = new SeenRoutes(requests);
-    this.timeline = new Timeline(requests, (request) => this.ownerOf(request), order.durationMs);
+    this.timeline = new Timeline(requests, (request) => this.ownerOf(request));
     const called = requests.called([]);
     if (called) this.timeline.note(this.routes.named(called.name));
     this.session.connect();
@@ -65,7 +65,7 @@ class Sampler {
     afterCallback(() => {
       if (active !== this) return;
       process.on('exit', discard);
-      this.timeline.start();
+      this.timeline.start(order.durationMs);
     });
   }
 
