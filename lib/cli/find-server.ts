@@ -2,10 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codedError } from '../errors.js';
+import { failed } from '../monitoring/control.js';
 import { invalidOption } from '../rules.js';
 import { withoutUrlCredentials } from '../secrets.js';
 import { describe, type ServerProcess } from './reach.js';
+import { cutTo } from './words.js';
 
 const LONGEST_COMMAND = 100;
 /** A program may serve its first requests before the thread that answers commands has started. */
@@ -32,7 +33,7 @@ function commandLineOf(pid: number): string {
         : output('ps', '-o', 'args=', '-p', String(pid));
     const words = withoutUrlCredentials(line.replace(/[\0\s]+/g, ' ').trim());
     const short = words.replace(/^\S*node \S*\/(pentaloop|cli\/main\.js) /, 'pentaloop ');
-    return short.length > LONGEST_COMMAND ? `${short.slice(0, LONGEST_COMMAND - 1)}…` : short;
+    return cutTo(LONGEST_COMMAND, short);
   } catch {
     return '(it has just ended)';
   }
@@ -58,7 +59,7 @@ export async function chooseAmong(command: string, pids: number[]): Promise<numb
           `${servers.length} servers of yours are running. Name one: pentaloop ${command} PID`,
           ...servers.map((server) => rowOf(server, all)),
         ].join('\n');
-  throw codedError('ERR_COMMAND_FAILED', text);
+  throw failed(text);
 }
 
 export function readPid(command: string, text: string | undefined): number {

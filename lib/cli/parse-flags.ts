@@ -1,4 +1,6 @@
-// parseArgs, with errors that say what to type instead.
+// Reads flags, with errors that say what to type instead.
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { parseArgs, type ParseArgsConfig } from 'node:util';
 import { invalidOption } from '../rules.js';
 import { withoutSecrets } from '../secrets.js';
@@ -39,5 +41,23 @@ export function parseFlags<Options extends Flags>(args: string[], options: Optio
     throw invalidOption(
       `There is no flag ${withoutSecrets(unknown.rawName)}. ${meant ? `Did you mean --${meant}?` : more}`,
     );
+  }
+}
+
+export function toInteger(flag: string, value: string, min: number, max: number): number {
+  const number = /^\s*\d+\s*$/.test(value) ? Number(value) : NaN;
+  if (number >= min && number <= max) return number;
+  throw invalidOption(`--${flag} takes a whole number from ${min} to ${max}, not ${JSON.stringify(value)}`);
+}
+
+/** Better to hear of it now than after the measuring. */
+export function checkWritable(flag: string, file: string | undefined): void {
+  if (file === undefined) return;
+  try {
+    const exists = existsSync(file);
+    if (file === '' || (exists && statSync(file).isDirectory())) throw new Error(`"${file}" is no file`);
+    accessSync(exists ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw invalidOption(`--${flag} needs a file that it can write: ${(error as Error).message}`);
   }
 }

@@ -10,6 +10,7 @@ import type { ServeOptions } from '../types/options.js';
 import type { Server } from '../types/server.js';
 import { type CommandLine, type Help, numeric, readCommandLine } from './command-line.js';
 import { obeySignals } from './signals.js';
+import { plural } from './words.js';
 
 const HELP: Help = {
   text: `Examples:
@@ -62,7 +63,7 @@ export async function serveCommand(args: string[]): Promise<number> {
   Listeners.given = givenSockets();
   const readyLine = ({ url, model }: Server): string => {
     const { workers } = resolveSettings(options).plan;
-    return `pentaloop serving ${url} (model ${model}, ${workers} worker${workers === 1 ? '' : 's'})`;
+    return `pentaloop serving ${url} (model ${model}, ${plural(workers, 'worker')})`;
   };
   return superviseUntilClosed(() => serve(options), readyLine);
 }

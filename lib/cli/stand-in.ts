@@ -46,7 +46,7 @@ export async function standIn(file: string, args: string[], { env, onServer }: T
   const passOn = async (name: string, call: Call): Promise<void> => {
     const targets = children();
     if (targets.length === 0) throw new Error(`No program that ${process.pid} has started listens so far`);
-    for (const target of targets) await askServer(target, name, call.args, call.send, call.signal);
+    for (const target of targets) await askServer(target, name, call.args, call.signal, call.send);
   };
   const stopping = new Set<unknown>();
   const signalled = (call: Call): unknown => stopping.add(call.args);

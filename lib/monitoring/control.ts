@@ -22,7 +22,7 @@ export type Commands = Record<string, ((call: Call) => unknown) | undefined>;
 /** For any name that is not among the commands. */
 export type OtherCommand = (name: string, call: Call) => unknown;
 
-type Line = { piece: unknown } | { done: true } | { error: string };
+export type Answer = { piece: unknown } | { done: true } | { error: string; hasEnded?: boolean };
 
 /** Another thread of the process has the socket, and may close it. */
 const TAKEN_MS = 1000;
@@ -32,7 +32,9 @@ const callers = new Set<Socket>();
 let listener: Server | undefined;
 let nextTry: NodeJS.Timeout | undefined;
 
-const failed = (message: string): Error => codedError('ERR_COMMAND_FAILED', message);
+/** Its message is all that the user is shown. `hasEnded` says that what was asked is not there, or no longer. */
+export const failed = (message: string, hasEnded = false): Error & { hasEnded: boolean } =>
+  Object.assign(codedError('ERR_COMMAND_FAILED', message), { hasEnded });
 
 function readLines<Message>(socket: Socket, onMessage: (message: Message) => void): void {
   let rest = '';
@@ -53,7 +55,7 @@ function answer(socket: Socket, owner: number | undefined): void {
   socket.on('error', () => {});
   if (control.peerOf(fd).uid !== owner) return void socket.destroy();
   callers.add(socket.once('close', () => callers.delete(socket)));
-  const write = (line: Line): void => void socket.write(`${JSON.stringify(line)}\n`);
+  const write = (line: Answer): void => void socket.write(`${JSON.stringify(line)}\n`);
   const run = async (name: string, args: unknown): Promise<unknown> => {
     const command = [...served].find(({ commands }) => Object.hasOwn(commands, name))?.commands[name];
     const other = [...served].find((each) => each.other)?.other ?? refuse;
@@ -65,7 +67,7 @@ function answer(socket: Socket, owner: number | undefined): void {
   readLines<{ name: string; args: unknown }>(socket.unref(), ({ name, args }) => {
     run(name, args).then(
       () => write({ done: true }),
-      (error: Error) => write({ error: error.message }),
+      ({ message, hasEnded }: ReturnType<typeof failed>) => write({ error: message, hasEnded }),
     );
   });
 }
@@ -106,7 +108,7 @@ export function serveCommands(commands: Commands, other?: OtherCommand): () => v
 }
 
 function connectTo(pid: number): Socket {
-  const noServer = failed(`No server of pentaloop run or serve has the PID ${pid}`);
+  const noServer = failed(`No server of pentaloop run or serve has the PID ${pid}`, true);
   let fd: number;
   try {
     fd = control.connect(pid);
@@ -122,23 +124,24 @@ function connectTo(pid: number): Socket {
   throw isThatProcess ? failed(`The server ${pid} answers only its own user, whose id is ${peer.uid}`) : noServer;
 }
 
-/** Resolves once the server has done it. */
-export async function askServer(
+/** Resolves once the server has done it, with the last piece of its answer. */
+export async function askServer<Piece>(
   pid: number,
   name: string,
   args?: unknown,
-  onPiece: (piece: unknown) => void = () => {},
   signal?: AbortSignal,
-): Promise<void> {
+  onPiece: (piece: Piece) => void = () => {},
+): Promise<Piece> {
+  let piece!: Piece;
   const socket = connectTo(pid);
-  let last: Line = { error: `The server ${pid} has gone before it answered` };
+  let last: Answer = { error: `The server ${pid} has gone before it answered`, hasEnded: true };
   const giveUp = (): void => {
     if (!socket.destroyed) last = { error: `The server ${pid} does not answer. It may be suspended` };
     socket.destroy();
   };
   signal?.addEventListener('abort', giveUp);
-  readLines<Line>(socket, (line) => {
-    if ('piece' in line) return onPiece(line.piece);
+  readLines<Answer>(socket, (line) => {
+    if ('piece' in line) return onPiece((piece = line.piece as Piece));
     last = line;
     socket.destroy();
   });
@@ -146,7 +149,8 @@ export async function askServer(
   if (signal?.aborted) giveUp();
   await once(socket, 'close').catch(() => {});
   signal?.removeEventListener('abort', giveUp);
-  if ('error' in last) throw failed(last.error);
+  if ('error' in last) throw failed(last.error, last.hasEnded);
+  return piece;
 }
 
 /** Keeps no process alive. Resolves once the server has answered or has gone, and with false if it was not there. */

@@ -1,10 +1,10 @@
 // A process's side of the commands that look inside it. It runs on the watcher: the thread that watches those with
 // handlers, and so answers while they are stuck. lib/cli/reach.ts is the caller's side.
 import { MessageChannel } from 'node:worker_threads';
-import { type Call, type Commands, serveCommands } from './control.js';
+import { type Answer, type Call, type Commands, failed, serveCommands } from './control.js';
 import type * as Sampling from './sampling/commands.js';
 import { keepStall, type KeptStall } from './recent-stalls.js';
-import type { FromTask, Task, ThreadInfo } from './tasks.js';
+import type { Task, ThreadInfo } from './tasks.js';
 import type * as Top from './top/look.js';
 import type { WorkerList } from './worker-list.js';
 
@@ -37,28 +37,24 @@ export interface Description {
   addresses: string[];
 }
 
-export interface TaskOrder {
-  threadId: number;
-  name: Task['name'];
-  args: unknown;
-}
-
 export const parts = new Set<Part>();
 let withdrawCommands: (() => void) | undefined;
 
 export const handlerThreads = (): HandlerThread[] => [...parts].flatMap(({ thread }) => thread ?? []);
 
+export const threadHasEnded = (): Error => failed('The thread has ended before it answered', true);
+
 /** Ends when the task has, or its thread. A stuck thread begins it once it is free. */
 export function onThread(thread: HandlerThread, name: Task['name'], { args, send, signal }: Call): Promise<void> {
   const { port1: near, port2: port } = new MessageChannel();
   return new Promise((resolve, reject) => {
-    near.on('message', (message: FromTask) => {
+    near.on('message', (message: Answer) => {
       if ('piece' in message) return send(message.piece);
       if ('error' in message) reject(new Error(message.error));
       else resolve();
       near.close();
     });
-    near.on('close', () => reject(new Error('The thread has ended before it answered'))).unref();
+    near.on('close', () => reject(threadHasEnded())).unref();
     if (signal.aborted) return near.close();
     signal.addEventListener('abort', () => near.close());
     thread.deliver({ name, args, thread: thread.info, port });
@@ -84,12 +80,6 @@ const commands: Commands = {
       addresses: [...parts].flatMap((part) => part.addresses?.() ?? []),
     };
     send(description);
-  },
-  task(call): Promise<void> {
-    const { threadId, name, args } = call.args as TaskOrder;
-    const thread = handlerThreads().find(({ info }) => info.threadId === threadId);
-    if (!thread) throw new Error('The thread has ended before it answered');
-    return onThread(thread, name, { ...call, args });
   },
 };
 

@@ -1,6 +1,6 @@
 // What a command can have done on a thread that runs handlers. Nothing of a task is loaded before it is asked for.
 import type { MessagePort } from 'node:worker_threads';
-import type { Call } from './control.js';
+import type { Answer, Call } from './control.js';
 
 export interface ThreadInfo {
   pid: number;
@@ -21,11 +21,7 @@ export interface TaskModule {
 }
 
 /** By name, each module's path from here. */
-const TASKS = {
-  ping: './ping-task.js',
-  profile: './sampling/sampler.js',
-  top: './top/task.js',
-};
+const TASKS = { profile: './sampling/sampler.js', top: './top/task.js' };
 
 export interface Task {
   name: keyof typeof TASKS;
@@ -35,17 +31,14 @@ export interface Task {
   port: MessagePort;
 }
 
-export type FromTask = { piece: unknown } | { done: true } | { error: string };
-
 /** On the thread itself, between two callbacks. `prepare` sets up what the thread has done without so far. */
 export async function runTask({ name, args, thread, port }: Task, prepare?: () => void): Promise<void> {
   const gone = new AbortController();
-  const post = (message: FromTask): void => port.postMessage(message);
+  const post = (message: Answer): void => port.postMessage(message);
   // A port that nobody listens to does not tell that it has closed.
   port.on('message', () => {}).on('close', () => gone.abort());
   port.unref();
   try {
-    if (!Object.hasOwn(TASKS, name)) throw new Error(`The server ${process.pid} has no task ${name}`);
     prepare?.();
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- import() would pass through the program's loaders
     const module = require(TASKS[name]) as TaskModule;

@@ -66,8 +66,8 @@ t.test('what is wrong is named before anything runs', async (t) => {
     [['--message', 'a', '--path', '/'], /--path is for HTTP/],
     [['--reply-bytes', '3'], /needs --message/],
     [['--run', 'true', '--rate', '5'], /--rate cannot be used with --run/],
-    [['--json', `${dir}/none/out.json`], /cannot write/],
-    [['--html', dir], /takes a file/],
+    [['--json', `${dir}/none/out.json`], /--json needs a file that it can write: ENOENT/],
+    [['--html', dir], /--html needs a file that it can write: .* is no file/],
   ]) {
     t.throws(() => read(...args), { code: 'ERR_INVALID_OPTION', message }, String(message));
   }

@@ -1,21 +1,24 @@
 import t from 'tap';
 import { chooseAmong, chooseServer } from '../../dist/cli/find-server.js';
-import { askThread, processesOf, threadsOf } from '../../dist/cli/reach.js';
-import { isPending, until } from '../support/index.mjs';
+import { processesOf, threadsOf } from '../../dist/cli/reach.js';
+import { askServer } from '../../dist/monitoring/control.js';
+import { until } from '../support/index.mjs';
 import { MODES, startMode } from './live-servers.mjs';
 
-const ping = async (thread) => {
-  let answer;
-  await askThread(thread, 'ping', undefined, (piece) => (answer = piece));
-  return answer;
-};
+/** Its heap is known only once the thread itself has run the task of `top`, which lasts until `t` ends. */
+async function watch(t, { pid, threadId }) {
+  const left = new AbortController();
+  t.teardown(() => left.abort());
+  await new Promise((resolve, reject) => askServer(pid, 'attach', undefined, left.signal, resolve).catch(reject));
+  return async () => (await askServer(pid, 'look')).threads.find((each) => each.threadId === threadId).heapBytes;
+}
 
 for (const [name, { threads: count }] of Object.entries(MODES)) {
   t.test(`a command reaches every thread: ${name}`, async (t) => {
     const server = await startMode(t, name);
     const threads = await threadsOf(server.pid);
     t.equal(new Set(threads.map(({ pid, threadId }) => `${pid} ${threadId}`)).size, count);
-    for (const thread of threads) t.same(await ping(thread), { pid: thread.pid, threadId: thread.threadId });
+    for (const thread of threads) t.ok(await until(await watch(t, thread)));
     const pids = (await processesOf(server.pid)).map(({ pid }) => pid);
     t.equal(await chooseAmong('top', pids), server.pid, 'its processes are one server');
   });
@@ -25,12 +28,15 @@ t.test('the watcher answers while the thread is stuck, and a task waits for it',
   const server = await startMode(t, 'run');
   const release = await server.hold();
   const [thread] = await threadsOf(server.pid);
-  const answer = ping(thread);
-  t.ok(await isPending(answer));
+  const heapBytes = await watch(t, thread);
+  t.equal(await heapBytes(), undefined);
   await release();
-  t.equal((await answer).pid, server.pid);
-  await t.rejects(askThread(thread, 'toString'), /has no task toString/);
-  await t.rejects(askThread({ ...thread, threadId: 99 }, 'ping'), /The thread has ended/);
+  t.ok(await until(heapBytes));
+  await t.rejects(askServer(server.pid, 'toString'), { message: /has no command toString/, hasEnded: false });
+  await t.rejects(askServer(server.pid, 'sample', { threadId: 99 }), {
+    message: /The thread has ended/,
+    hasEnded: true,
+  });
 });
 
 t.test('choosing a server', async (t) => {

@@ -96,12 +96,6 @@ export function parseCommandLine(args: string[]): CommandLine {
   return parseFlags(args, options, 'pentaloop compare --help-all');
 }
 
-export function toInteger(flag: string, value: string, min: number, max: number): number {
-  const number = /^\s*\d+\s*$/.test(value) ? Number(value) : NaN;
-  if (number >= min && number <= max) return number;
-  throw invalidOption(`--${flag} takes a whole number from ${min} to ${max}, not ${JSON.stringify(value)}`);
-}
-
 /** The items of a flag that is given as a list, more than once, or both. */
 export function itemsOf(values: string[] = []): string[] {
   return [...new Set(values.flatMap((value) => value.split(',')).map((item) => item.trim()))];

@@ -1,4 +1,5 @@
 // Words and numbers that the progress lines, the tables and the recommendation share.
+import { plural as counted } from '../words.js';
 import type { Contender, Entry, Figures, ModelResult, Point, Run } from './report.js';
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
@@ -10,7 +11,7 @@ export const showNumber = (value: number): string => (value >= 100 ? whole : sma
 export const asShown = (value: number): number => Number(showNumber(value).replaceAll(',', ''));
 export const capitalise = (text: string): string => text.replace(/^./, (first) => first.toUpperCase());
 export const showList = (items: string[]): string => list.format(items);
-export const plural = (count: number, noun: string): string => `${showNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const plural = (count: number, noun: string): string => counted(count, noun, showNumber);
 
 export function labelOf({ model, workers }: Contender): string {
   return workers === null ? model : `${model} (${plural(workers, 'worker')})`;

@@ -1,10 +1,9 @@
 // Checks the command line of `pentaloop compare`, and fills in the defaults.
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { host } from '../../bridge/host.js';
 import { MODELS } from '../../supervisor/models/index.js';
 import { invalidOption } from '../../rules.js';
-import { itemsOf, refuseFlags, toInteger, type Flags } from './flags.js';
+import { checkWritable, toInteger } from '../parse-flags.js';
+import { itemsOf, refuseFlags, type Flags } from './flags.js';
 import type { Entry, ReportedOptions, Subject } from './report.js';
 import { workloadOf, type Workload } from './workload.js';
 
@@ -44,18 +43,6 @@ function entriesOf(flags: Flags, subject: Subject): Entry[] {
   if (entries.every((entry) => entry === 'node')) throw invalidOption('--models: name a model to set against node');
   if (entries.includes('node')) refuseFlags(flags, ['run'], 'cannot measure node, which does not count its requests');
   return entries;
-}
-
-/** Better to hear of it now than after a minute of measuring. */
-function checkWritable(flag: string, file: string | undefined): void {
-  if (file === undefined) return;
-  if (file === '' || statSync(file, { throwIfNoEntry: false })?.isDirectory())
-    throw invalidOption(`--${flag} takes a file`);
-  try {
-    accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
-  } catch (error) {
-    throw invalidOption(`--${flag}: cannot write ${file} (${(error as Error).message})`);
-  }
 }
 
 function payloadBytesOf(workload: Workload): number {

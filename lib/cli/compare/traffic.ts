@@ -1,6 +1,6 @@
 // Turns a workload into the bytes that the load generator sends, and tells it where replies end.
 import type { ReplyFormat } from '../../bridge/load.js';
-import { codedError } from '../../errors.js';
+import { invalidOption } from '../../rules.js';
 import type { Framing } from '../../types/app.js';
 import type { Traffic } from './load.js';
 
@@ -51,14 +51,11 @@ function frame(message: Buffer, format: ReplyFormat): Buffer {
     const isEnded = message.subarray(-format.delimiter.length).equals(format.delimiter);
     const whole = isEnded ? message : Buffer.concat([message, format.delimiter]);
     if (whole.indexOf(format.delimiter) === whole.length - format.delimiter.length) return whole;
-    throw codedError('ERR_INVALID_OPTION', "--message holds the app's delimiter, so it is more than one message");
+    throw invalidOption("--message holds the app's delimiter, so it is more than one message");
   }
   if (format.kind !== 'prefixed') return message;
   if (message.length >= 256 ** format.sizeBytes) {
-    throw codedError(
-      'ERR_INVALID_OPTION',
-      `--message is too long for the app's ${format.sizeBytes}-byte length prefix`,
-    );
+    throw invalidOption(`--message is too long for the app's ${format.sizeBytes}-byte length prefix`);
   }
   const prefix = Buffer.alloc(format.sizeBytes);
   prefix[format.littleEndian ? 'writeUIntLE' : 'writeUIntBE'](message.length, 0, format.sizeBytes);

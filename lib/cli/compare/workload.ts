@@ -2,7 +2,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { invalidOption } from '../../rules.js';
-import { refuseFlags, toInteger, type Flags } from './flags.js';
+import { toInteger } from '../parse-flags.js';
+import { refuseFlags, type Flags } from './flags.js';
 import type { HttpWorkload, TcpWorkload } from './traffic.js';
 
 export type Workload =

@@ -1,8 +1,7 @@
 // Has every thread of a server that runs handlers sample itself, and gathers what they record.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codedError } from '../../errors.js';
-import { askServer } from '../../monitoring/control.js';
+import { askServer, failed } from '../../monitoring/control.js';
 import type { SampleArgs } from '../../monitoring/sampling/commands.js';
 import type { Recording, SamplingOrder, SamplingPiece } from '../../monitoring/sampling/recording.js';
 import type { ThreadInfo } from '../../monitoring/tasks.js';
@@ -16,7 +15,7 @@ export interface Collected {
 
 interface Sampled {
   thread: ThreadInfo;
-  ended: Promise<void>;
+  ended: Promise<unknown>;
   recording?: Recording;
   failure?: string;
 }
@@ -27,7 +26,6 @@ const LOOK_MS = 500;
 const START_MS = 2000;
 const ANSWER_MS = 15_000;
 
-const failed = (message: string): Error => codedError('ERR_COMMAND_FAILED', message);
 const after = (ms: number): Promise<void> => sleep(ms, undefined, { ref: false });
 
 function nameOf({ workerId, stage, pid }: ThreadInfo): string {
@@ -48,7 +46,7 @@ class Collector {
       const first = await new Promise<SamplingPiece | void>((resolve) => {
         const sampled = this.ask(thread, resolve);
         this.all.set(key, sampled);
-        void Promise.race([sampled.ended, after(START_MS)]).then(resolve);
+        void Promise.race([sampled.ended, after(START_MS)]).then(() => resolve());
       });
       if (first?.taken) throw failed('Another pentaloop profile is sampling this server. Try again when it has ended');
     }
@@ -58,7 +56,7 @@ class Collector {
     const all = [...this.all.values()];
     for (const pid of new Set(all.map(({ thread }) => thread.pid))) {
       // Why it fails shows in the answers of its threads.
-      askServer(pid, 'finishSampling', this.order.id, undefined, this.connections.signal).catch(() => {});
+      askServer(pid, 'finishSampling', this.order.id, this.connections.signal).catch(() => {});
     }
     await Promise.race([Promise.all(all.map(({ ended }) => ended)), after(ANSWER_MS)]);
     const why = ({ failure }: Sampled): string => failure ?? 'It is in a call that does not return, or is suspended';
@@ -75,16 +73,16 @@ class Collector {
 
   private ask(thread: ThreadInfo, onAny: (piece: SamplingPiece) => void): Sampled {
     const args: SampleArgs = { threadId: thread.threadId, order: this.order };
-    const onPiece = (piece: unknown): void => {
-      sampled.recording = (piece as SamplingPiece).recording;
-      onAny(piece as SamplingPiece);
+    const onPiece = (piece: SamplingPiece): void => {
+      sampled.recording = piece.recording;
+      onAny(piece);
     };
-    const onError = ({ message }: Error): void => {
-      sampled.failure = /has (gone|ended) before|^No server/.test(message) ? 'It has ended meanwhile' : message;
+    const onError = ({ message, hasEnded }: ReturnType<typeof failed>): void => {
+      sampled.failure = hasEnded ? 'It has ended meanwhile' : message;
     };
     // Node warns of more than ten listeners to one signal.
     const signal = AbortSignal.any([this.connections.signal]);
-    const sampled: Sampled = { thread, ended: askServer(thread.pid, 'sample', args, onPiece, signal).catch(onError) };
+    const sampled: Sampled = { thread, ended: askServer(thread.pid, 'sample', args, signal, onPiece).catch(onError) };
     return sampled;
   }
 }

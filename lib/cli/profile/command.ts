@@ -1,11 +1,11 @@
 // `pentaloop profile`
-import { accessSync, constants, existsSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Presets, SingleBar } from 'cli-progress';
 import { printable, report } from '../../report.js';
 import { invalidOption } from '../../rules.js';
 import { chooseServer } from '../find-server.js';
-import { parseFlags } from '../parse-flags.js';
+import { checkWritable, parseFlags, toInteger } from '../parse-flags.js';
 import { collect, type Collected } from './collect.js';
 import { toHtml } from './html.js';
 import { profileOf } from './profile.js';
@@ -35,26 +35,7 @@ const FLAGS = {
   out: { type: 'string' },
   help: { type: 'boolean', short: 'h' },
 } as const;
-const DURATION_MS = { least: 100, usual: 10_000, most: 3_600_000 };
 const BAR_MS = 100;
-
-function durationOf(text: string | undefined): number {
-  const { least, usual, most } = DURATION_MS;
-  const ms = text === undefined ? usual : Number(text);
-  if (Number.isInteger(ms) && ms >= least && ms <= most) return ms;
-  throw invalidOption(`--duration-ms takes a whole number from ${least} to ${most}`);
-}
-
-/** Now, rather than lose the samples afterwards. */
-function checkWritable(flag: string, file: string): void {
-  try {
-    const exists = existsSync(file);
-    if (file === '' || (exists && statSync(file).isDirectory())) throw new Error(`"${file}" is no file`);
-    accessSync(exists ? file : dirname(resolve(file)), constants.W_OK);
-  } catch (error) {
-    throw invalidOption(`${flag} needs a file that it can write: ${(error as Error).message}`);
-  }
-}
 
 function write(file: string, text: string): boolean {
   try {
@@ -98,9 +79,9 @@ export async function profileCommand(args: string[]): Promise<number> {
     console.log(USAGE);
     return 0;
   }
-  const durationMs = durationOf(values['duration-ms']);
-  if (html !== undefined) checkWritable('--html', html);
-  if (out !== undefined) checkWritable('--out', out);
+  const durationMs = toInteger('duration-ms', values['duration-ms'] ?? '10000', 100, 3_600_000);
+  checkWritable('html', html);
+  checkWritable('out', out);
   if (html && out && resolve(html) === resolve(out)) throw invalidOption('--html and --out need a file each');
   const pid = await chooseServer('profile', positionals.length > 0 ? positionals.join(' ') : undefined);
 

@@ -1,7 +1,7 @@
 // A profile by route and function, in the words that the terminal and the page share.
 import { isAbsolute, relative, sep } from 'node:path';
 import { isOwn } from '../../monitoring/frames.js';
-import { plural } from '../compare/format.js';
+import { plural } from '../words.js';
 import { type Fn, GARBAGE, OUTSIDE, type Profile, type Stack, UNKNOWN } from './profile.js';
 
 export interface Cost {

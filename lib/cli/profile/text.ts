@@ -1,6 +1,5 @@
 // A profile for the terminal.
-import { printable } from '../../report.js';
-import { plural } from '../compare/format.js';
+import { cutTo, plain, plural } from '../words.js';
 import { type Fn, GARBAGE, type Profile } from './profile.js';
 import {
   costsOf,
@@ -21,9 +20,7 @@ const MOST_FUNCTIONS = 5;
 const SMALLEST_SHARE = 0.005;
 const LONGEST_NAME = 40;
 
-const oneLine = (text: string): string => printable(text.replace(/[\t\n]/g, ' '));
-const nameOf = ({ name }: Fn): string =>
-  oneLine(name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name);
+const nameOf = ({ name }: Fn): string => plain(cutTo(LONGEST_NAME, name));
 
 export function toText(profile: Profile): string {
   const total = weightOf(profile.stacks);
@@ -36,10 +33,10 @@ export function toText(profile: Profile): string {
     const width = Math.max(...costs.map(({ fn }) => nameOf(fn).length));
     const functions = costs.map(({ fn, self, caller }) => {
       const from = caller ? `from ${nameOf(caller)}, ${placeOf(caller)}` : '';
-      const place = oneLine([placeOf(fn), from].filter(Boolean).join('  '));
+      const place = plain([placeOf(fn), from].filter(Boolean).join('  '));
       return `${figures(self)}      ${nameOf(fn).padEnd(width)}  ${place}`.trimEnd();
     });
-    return [`${figures(row.weight)}  ${oneLine(row.name)}`, ...functions];
+    return [`${figures(row.weight)}  ${plain(row.name)}`, ...functions];
   };
   const rows = rowsOf(profile);
   const routes = rows.filter(isRoute);
@@ -51,7 +48,7 @@ export function toText(profile: Profile): string {
     rest.length > 0 ? [more] : [],
     ...rows.filter((row) => !isRoute(row)).map(linesOf),
     profile.unit === 'ms' ? [`Idle for ${showShare(profile.idle)} of the time, which the shares leave out.`] : [],
-    notesOf(profile).map(oneLine),
+    notesOf(profile).map(plain),
   ];
   return `${paragraphs.flatMap((lines) => lines.join('\n') || []).join('\n\n')}\n`;
 }

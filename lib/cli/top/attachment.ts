@@ -45,14 +45,12 @@ export class Attachment {
   private async lookAt(pid: number): Promise<ProcessLook> {
     const signal = AbortSignal.timeout(ANSWER_MS);
     await Promise.race([this.attach(pid), new Promise((resolve) => signal.addEventListener('abort', resolve))]);
-    let look: ProcessLook | undefined;
-    await askServer(pid, 'look', undefined, (piece) => (look = piece as ProcessLook), signal);
-    return look as ProcessLook;
+    return askServer(pid, 'look', undefined, signal);
   }
 
   private attach(pid: number): Promise<unknown> {
     const call = (onAttached: (piece?: unknown) => void): void =>
-      void askServer(pid, 'attach', undefined, onAttached, this.left.signal)
+      void askServer(pid, 'attach', undefined, this.left.signal, onAttached)
         .catch(() => {})
         .then(() => {
           onAttached();

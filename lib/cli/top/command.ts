@@ -1,11 +1,10 @@
 // `pentaloop top`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codedError } from '../../errors.js';
+import { failed } from '../../monitoring/control.js';
 import { printable } from '../../report.js';
-import { integer, invalidOption } from '../../rules.js';
-import { numeric } from '../command-line.js';
+import { invalidOption } from '../../rules.js';
 import { chooseServer } from '../find-server.js';
-import { parseFlags } from '../parse-flags.js';
+import { parseFlags, toInteger } from '../parse-flags.js';
 import { Attachment } from './attachment.js';
 import { type Figures, Meter } from './figures.js';
 import { hasScreen, Screen } from './screen.js';
@@ -35,7 +34,7 @@ const FLAGS = {
   help: { type: 'boolean', short: 'h' },
 } as const;
 
-const hasEnded = (pid: number): Error => codedError('ERR_COMMAND_FAILED', `The server ${pid} has ended`);
+const hasEnded = (pid: number): Error => failed(`The server ${pid} has ended`);
 
 function print(figures: Figures, columns?: number): void {
   const lines = viewOf(figures, columns ? { columns, rows: Infinity } : undefined);
@@ -86,8 +85,7 @@ export async function topCommand(args: string[]): Promise<number> {
     return 0;
   }
   if (positionals.length > 1) throw invalidOption('Name one server: pentaloop top PID');
-  const intervalMs = numeric(String(flags['interval-ms'] ?? 1000)) as number;
-  integer(100, 3_600_000)(intervalMs, '--interval-ms');
+  const intervalMs = toInteger('interval-ms', flags['interval-ms'] ?? '1000', 100, 3_600_000);
   const server = new Attachment(await chooseServer('top', positionals.at(0)));
   try {
     if (hasScreen() && !flags.json) return await showLive(server, intervalMs);

@@ -1,5 +1,5 @@
 // Text in columns, for a terminal of any width.
-import { printable } from '../../report.js';
+import { cutTo, plain } from '../words.js';
 
 export interface Column<Row> {
   title: string;
@@ -13,16 +13,6 @@ export interface Column<Row> {
 const GAP = '  ';
 /** Rather than cut text shorter than this, a column is dropped. */
 const LEAST_TEXT = 18;
-
-/** A program's names and paths stay text, on one line. */
-export const plain = (text: string): string => printable(text.replace(/[\t\n]/g, ' '));
-
-export function cutTo(width: number, text: string, where: 'end' | 'start' = 'end'): string {
-  const marks = [...text];
-  if (marks.length <= width) return text;
-  const kept = Math.max(0, width - 1);
-  return where === 'end' ? `${marks.slice(0, kept).join('')}…` : `…${marks.slice(marks.length - kept).join('')}`;
-}
 
 /** The titles, and a line for each row. */
 export function table<Row>(columns: Column<Row>[], rows: Row[], width: number): string[] {

@@ -1,9 +1,10 @@
 // The lines of `pentaloop top`, for a screen of any size.
 import { sep } from 'node:path';
 import { MiB } from '../../rules.js';
+import { cutTo, plain, plural } from '../words.js';
 import type { Figures, StallRow, WorkerRow } from './figures.js';
 import type { RouteRow } from './route-window.js';
-import { type Column, cutTo, plain, table } from './table.js';
+import { type Column, table } from './table.js';
 
 export interface Line {
   text: string;
@@ -26,7 +27,6 @@ const NONE = '-';
 const short = (value: number): string => value.toFixed(value >= 99.95 || value === 0 ? 0 : value >= 0.995 ? 1 : 2);
 const percent = (share: number | null): string => (share === null ? NONE : `${Math.round(100 * share)}%`);
 const megabytes = (bytes: number | null): string => (bytes === null ? NONE : `${Math.round(bytes / MiB)} MB`);
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 const clock = (time: string): string => new Date(time).toTimeString().slice(0, 8);
 
 function duration(ms: number | null): string {
@@ -86,7 +86,7 @@ function heading({ pid, model, uptimeMs, addresses, connections, time }: Figures
   const facts =
     model === null
       ? ['waiting for the program to listen']
-      : [`up ${duration(uptimeMs)}`, counted(connections, 'connection'), `model ${model}`];
+      : [`up ${duration(uptimeMs)}`, plural(connections, 'connection'), `model ${model}`];
   return [
     `${clock(time)}  pentaloop ${pid}${addresses.length > 0 ? ` on ${addresses.join(', ')}` : ''}`,
     ...facts,
@@ -94,10 +94,7 @@ function heading({ pid, model, uptimeMs, addresses, connections, time }: Figures
 }
 
 function queueLines({ unaccepted, requests, refused, stages }: Figures['queues']): string[] {
-  const waiting = [
-    counted(requests, 'request'),
-    ...(unaccepted === null ? [] : [counted(unaccepted, 'new connection')]),
-  ];
+  const waiting = [plural(requests, 'request'), ...(unaccepted === null ? [] : [plural(unaccepted, 'new connection')])];
   const ofStages = stages.map(({ stage, depth, waitMs }) => `${stage} ${depth} (${duration(waitMs)})`);
   const own = `Queued: ${waiting.join(', ')}. Refused: ${refused}.`;
   return stages.length > 0 ? [own, `Queued for stages: ${ofStages.join(', ')}`] : [own];

@@ -2,7 +2,7 @@
 import { clearTimeout, setTimeout } from '../../timers.js';
 import type { Call } from '../control.js';
 import { askProbe } from '../evaluate.js';
-import { type HandlerThread, handlerThreads, onThread } from '../reach.js';
+import { type HandlerThread, handlerThreads, onThread, threadHasEnded } from '../reach.js';
 import type { SamplingOrder, SamplingPiece, SamplingStep, StepResult } from './recording.js';
 
 export interface SampleArgs {
@@ -45,7 +45,7 @@ export async function sample({ args, send, signal }: Call): Promise<void> {
   if (other?.signal.aborted) await other.ended;
   if (samplings.has(threadId)) return tell({ taken: true });
   const thread = handlerThreads().find(({ info }) => info.threadId === threadId);
-  if (!thread) throw new Error('The thread has ended before it answered');
+  if (!thread) throw threadHasEnded();
 
   let finish = (): void => {};
   const finished = new Promise<void>((resolve) => (finish = resolve));
