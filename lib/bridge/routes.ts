@@ -1,4 +1,5 @@
 // The loop's own matching of paths: see native/codec/routes.h and path.h.
+import type { Encoding } from '../types/options.js';
 import { nativePart } from './addon.js';
 
 export interface RouteTable {
@@ -12,6 +13,8 @@ export interface RouteTable {
 export const routes = nativePart<{
   createRouteTable(): RouteTable;
   canonicalPath(url: string): string;
+  /** Those that an Accept-Encoding puts before the plain body, the best first. */
+  rankEncodings(accepted: string, offered: readonly Encoding[]): Encoding[];
   /**
    * The head and the part of a file that the loop would send, or a status by which it would refuse. `fd` may be
    * -errno. See native/http/files/file_request.h.

@@ -2,18 +2,16 @@
 // layout and the sleep protocol. Here the doorbell is Atomics.notify on the sleeper's flag.
 /// <reference lib="es2024.sharedmemory" />
 import { codedError } from '../errors.js';
-import { sys } from './sys.js';
+import { layout } from './layout.js';
+import { Control } from './ring-view.js';
 
-const TAIL = sys.ring.tail >> 2;
-const HEAD = sys.ring.head >> 2;
-const CONSUMER_ASLEEP = sys.ring.consumerAsleep >> 2;
-const PRODUCER_WAITING = sys.ring.producerWaiting >> 2;
-const WRAP_MARK = sys.ring.wrapMark | 0;
-const ALIGN = sys.ring.alignBytes | 0;
+const { tail: TAIL, head: HEAD, consumerAsleep: CONSUMER_ASLEEP, producerWaiting: PRODUCER_WAITING } = Control;
+const WRAP_MARK = layout.channel.wrapMark | 0;
+const ALIGN = layout.channel.align | 0;
 // The size word, padded: V8 copies into shared memory a byte at a time unless both sides are aligned alike.
 const HEADER = ALIGN;
 
-export const CONTROL_BYTES = sys.ring.controlBytes | 0;
+export const CONTROL_BYTES = layout.channel.data | 0;
 
 const padded = (size: number): number => (size + ALIGN - 1) & -ALIGN;
 

@@ -23,11 +23,6 @@ type IpAddress = { host: string; port: number };
 /** native/binding/sys_parts.cc and sys_sockets.cc. lib/io/sys documents each call. */
 interface Sys {
   readonly events: Record<'READABLE' | 'WRITABLE' | 'EOF' | 'HANGUP' | 'ERROR' | 'EDGE', number>;
-  /** The layout in native/memory/queue/ring.h. The first four are offsets in bytes. */
-  readonly ring: Record<
-    'tail' | 'head' | 'consumerAsleep' | 'producerWaiting' | 'controlBytes' | 'alignBytes' | 'wrapMark',
-    number
-  >;
   createPoller(): NativePoller;
   createBufferRing(count: number, sizeBytes: number): NativeBufferRing;
   now(): number;

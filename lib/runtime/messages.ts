@@ -27,7 +27,7 @@ export interface WorkerSpec {
   /** As the user gave them, where the default depends on the app. */
   timeouts: Required<Omit<Timeouts, 'idleMs'>> & Pick<Timeouts, 'idleMs'>;
   accessLog: LoopConfig['accessLog'];
-  compress?: Required<CompressOptions> & { stickyParameter?: string };
+  compress?: Required<CompressOptions> & { issuesKeys: boolean };
   placement: LoopConfig['placement'];
   responders?: LoopConfig['responders'];
   descriptors: Descriptors;

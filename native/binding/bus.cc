@@ -1,4 +1,5 @@
 // A worker's access to its server's bus. lib/bridge/bus.ts describes it.
+#include "binding/io_support.h"
 #include "binding/loop_arguments.h"
 #include "binding/poller_watch.h"
 #include "sys/sockets.h"
@@ -9,18 +10,15 @@ namespace {
 class BusPort final : public UvHandles {
  public:
   BusPort(const BusDescriptors& descriptors, Napi::Function onRing)
-      : UvHandles(onRing.Env(), "pentaloop.subscribe"), bus(descriptors), onRing_(Napi::Persistent(onRing)) {}
+      : UvHandles(onRing, "pentaloop.subscribe"), bus(descriptors) {}
 
   void start() {
-    try {
+    startOrClose([this] {
       watch_.start(*this, poller_, [this] {
         sys::Event event{};
-        if (poller_.wait({&event, 1}, 0) > 0) enter(onRing_);
+        if (poller_.wait({&event, 1}, 0) > 0) enter();
       });
-    } catch (...) {
-      close();
-      throw;
-    }
+    });
     watch_.keepAlive(false);
   }
 
@@ -33,26 +31,15 @@ class BusPort final : public UvHandles {
   std::optional<Bus::Message> message;  // the last that was read
 
  private:
-  void onClose() override { onRing_.Reset(); }
-
   sys::Poller poller_;
   PollerWatch watch_;
-  Napi::FunctionReference onRing_;
 };
-
-Napi::Value toNumber(Info info, Position position) {
-  return Napi::Number::New(info.Env(), static_cast<double>(position));
-}
 
 Napi::Value toText(Info info, Bytes bytes) { return Napi::String::New(info.Env(), bytes.data(), bytes.size()); }
 
 Napi::Value publish(BusPort& self, Info info) {
-  const std::string topic = toString(info[0]);
-  if (info[1].IsString()) return toNumber(info, self.bus.publish({topic, toString(info[1]), true}));
-  const auto array = info[1].As<Napi::Uint8Array>();
-  const Bytes data =
-      array.ByteLength() == 0 ? "" : Bytes(reinterpret_cast<const char*>(array.Data()), array.ByteLength());
-  return toNumber(info, self.bus.publish({topic, data, false}));
+  const BytesOf data(info[1]);
+  return numberFor(info, self.bus.publish({toString(info[0]), data.view, data.isText}));
 }
 
 Napi::Value read(BusPort& self, Info info) {
@@ -73,7 +60,7 @@ Napi::Value open(Info info) {
   defineMethod(object, "publish", port, publish);
   defineMethod(object, "read", port, read);
   defineMethod(object, "data", port, data);
-  defineMethod(object, "end", port, [](BusPort& self, Info call) { return toNumber(call, self.bus.end()); });
+  defineMethod(object, "end", port, [](BusPort& self, Info call) { return numberFor(call, self.bus.end()); });
   defineMethod(object, "listen", port, [](BusPort& self, Info call) { self.listen(toBool(call[0])); });
   defineMethod(object, "sleep", port, [](BusPort& self, Info call) {
     return Napi::Boolean::New(call.Env(), self.bus.sleep(toInt64(call[0])));

@@ -16,8 +16,6 @@
 namespace pentaloop::binding {
 namespace {
 
-using Info = const Napi::CallbackInfo&;
-
 Napi::Value allowedCpus(Info info) {
   Napi::Array list = Napi::Array::New(info.Env());
   for (const int cpu : sys::allowedCpus()) list.Set(list.Length(), cpu);

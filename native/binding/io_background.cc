@@ -1,16 +1,10 @@
 // Commands and logs: the two kinds of work that get a thread.
 #include "binding/io_support.h"
+#include "binding/loop_arguments.h"
 #include "io/command.h"
 
 namespace pentaloop::binding {
 namespace {
-
-std::vector<std::string> toStrings(Napi::Value value) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<std::string> strings(array.Length());
-  for (uint32_t i = 0; i < strings.size(); i++) strings[i] = toString(array.Get(i));
-  return strings;
-}
 
 // Moved, because copying megabytes of output would hold the loop.
 Napi::Value handOver(Napi::Env env, std::string& bytes) {
@@ -45,8 +39,8 @@ Napi::Value startCommand(Info call) {
   sys::Program program{
       .file = toString(settings.Get("file")),
       .searchPath = toString(settings.Get("searchPath")),
-      .arguments = toStrings(settings.Get("args")),
-      .environment = toStrings(settings.Get("environment")),
+      .arguments = toVector(settings.Get("args"), toString),
+      .environment = toVector(settings.Get("environment"), toString),
       .directory = toString(settings.Get("directory")),
   };
   auto command = std::make_shared<io::Command>(std::move(program), std::string(BytesOf(settings.Get("input")).view),
@@ -82,7 +76,7 @@ Napi::Value startLog(Info call) {
   options.reportsLoss = true;
   const auto self =
       BackgroundWatch::start("pentaloop-log", std::make_shared<Log>(options), call[1].As<Napi::Function>());
-  self->keepAlive(false);
+  self->unref();
   const Napi::Object object = Napi::Object::New(call.Env());
   addMethod(object, "write", [self](Info info) {
     return Napi::Boolean::New(info.Env(), self->work<Log>().write(BytesOf(info[0]).view));
@@ -90,7 +84,7 @@ Napi::Value startLog(Info call) {
   addMethod(object, "flush", [self](Info) { self->work<Log>().flush(); });
   addMethod(object, "close", [self](Info info) { self->work<Log>().close(toInt64(info[0]) * kMillisecond); });
   addMethod(object, "progress", [self](Info info) { return describe(info.Env(), self->work<Log>().progress()); });
-  addMethod(object, "keepAlive", [self](Info info) { self->keepAlive(toBool(info[0])); });
+  addMethod(object, "keepAlive", [self](Info info) { toBool(info[0]) ? self->ref() : self->unref(); });
   return object;
 }
 

@@ -17,16 +17,10 @@ class Reactor final : public UvHandles {
     char received[64 << 10];
   };
 
-  explicit Reactor(Napi::Function onReady)
-      : UvHandles(onReady.Env(), "pentaloop.connect"), onReady_(Napi::Persistent(onReady)) {}
+  explicit Reactor(Napi::Function onReady) : UvHandles(onReady, "pentaloop.connect") {}
 
   void start() {
-    try {
-      watch.start(*this, poller_, [this] { dispatch(); });
-    } catch (...) {
-      close();
-      throw;
-    }
+    startOrClose([this] { watch.start(*this, poller_, [this] { dispatch(); }); });
     watch.keepAlive(false);
   }
 
@@ -65,15 +59,11 @@ class Reactor final : public UvHandles {
       slots_[events[i].token]->onEvent(events[i].ready);
       exchange->readySlots[i] = events[i].token;
     }
-    if (count > 0) enter(onReady_, count);
+    if (count > 0) enter(count);
   }
 
-  void onClose() override {
-    slots_.clear();
-    onReady_.Reset();
-  }
+  void onClose() override { slots_.clear(); }
 
-  Napi::FunctionReference onReady_;
   sys::Poller poller_;
   std::vector<std::unique_ptr<io::Outbound>> slots_;
   std::vector<int> free_;

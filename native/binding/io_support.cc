@@ -19,32 +19,25 @@ BytesOf::BytesOf(Napi::Value value) {
 
 std::shared_ptr<BackgroundWatch> BackgroundWatch::start(const char* name, std::shared_ptr<io::Background> work,
                                                         Napi::Function onNews) {
-  auto watch = std::make_shared<BackgroundWatch>(onNews.Env(), name);
-  const auto onWake = [](uv_async_t* async) {
-    auto& self = ownerOf<BackgroundWatch>(async);
-    const bool done = self.work_->done();
-    self.enter(self.onNews_, done);
-    if (done) self.close();
-  };
-  sys::require(uv_async_init(watch->uvLoop(), &watch->async_, onWake), "uv_async_init");
-  watch->own(watch->async_);
+  auto watch = std::make_shared<BackgroundWatch>(onNews, name);
   watch->work_ = std::move(work);
-  try {
-    watch->onNews_ = Napi::Persistent(onNews);
-    watch->work_->listen([async = &watch->async_] { uv_async_send(async); });
+  watch->startOrClose([&] {
+    watch->work_->listen(watch->openWake());
     watch->work_->start(name);
-  } catch (...) {
-    watch->close();
-    throw;
-  }
+  });
   return watch;
+}
+
+void BackgroundWatch::onWake() {
+  const bool done = work_->done();
+  enter(done);
+  if (done) close();
 }
 
 void BackgroundWatch::onClose() {
   work_->listen(nullptr);
   work_->stop();
   work_.reset();
-  onNews_.Reset();
 }
 
 void exportIo(Napi::Object exports) {

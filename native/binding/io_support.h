@@ -31,7 +31,7 @@ class BackgroundWatch final : public UvHandles {
  public:
   static std::shared_ptr<BackgroundWatch> start(const char* name, std::shared_ptr<io::Background> work,
                                                 Napi::Function onNews);
-  BackgroundWatch(Napi::Env env, const char* name) : UvHandles(env, name) {}
+  BackgroundWatch(Napi::Function onNews, const char* name) : UvHandles(onNews, name) {}
 
   // Throws once onNews(true) has returned: the work's descriptors must not wait for the garbage collector.
   template <typename Work>
@@ -40,14 +40,11 @@ class BackgroundWatch final : public UvHandles {
     return static_cast<Work&>(*work_);
   }
 
-  void keepAlive(bool on) { (on ? uv_ref : uv_unref)(reinterpret_cast<uv_handle_t*>(&async_)); }
-
  private:
+  void onWake() override;
   void onClose() override;
 
-  uv_async_t async_{};
   std::shared_ptr<io::Background> work_;
-  Napi::FunctionReference onNews_;
 };
 
 // From the LogSettings of lib/bridge/io.ts.

@@ -9,10 +9,7 @@ namespace {
 
 class QueueReader final : public UvHandles {
  public:
-  QueueReader(Napi::Function onReadable, int fd)
-      : UvHandles(onReadable.Env(), "pentaloop"),
-        onReadable_(Napi::Persistent(onReadable)),
-        fd_(sys::Fd::duplicate(fd)) {}
+  QueueReader(Napi::Function onReadable, int fd) : UvHandles(onReadable, "pentaloop"), fd_(sys::Fd::duplicate(fd)) {}
 
   void start() {
     sys::require(uv_poll_init(uvLoop(), &poll_, fd_.get()), "uv_poll_init");
@@ -24,7 +21,7 @@ class QueueReader final : public UvHandles {
     uv_poll_start(&poll_, UV_READABLE, [](uv_poll_t* handle, int, int) {
       uv_poll_stop(handle);
       auto& self = ownerOf<QueueReader>(handle);
-      self.enter(self.onReadable_);
+      self.enter();
     });
   }
 
@@ -36,12 +33,8 @@ class QueueReader final : public UvHandles {
   }
 
  private:
-  void onClose() override {
-    fd_.reset();
-    onReadable_.Reset();
-  }
+  void onClose() override { fd_.reset(); }
 
-  Napi::FunctionReference onReadable_;
   sys::Fd fd_;
   uv_poll_t poll_{};
 };

@@ -11,17 +11,9 @@ namespace {
 
 class KeeperHost final : public UvHandles {
  public:
-  explicit KeeperHost(Napi::Function onNews)
-      : UvHandles(onNews.Env(), "pentaloop"), onNews_(Napi::Persistent(onNews)) {}
+  explicit KeeperHost(Napi::Function onNews) : UvHandles(onNews, "pentaloop") {}
 
-  void start(sys::Fd socket) {
-    const auto deliver = [](uv_async_t* async) {
-      ownerOf<KeeperHost>(async).enter(ownerOf<KeeperHost>(async).onNews_);
-    };
-    sys::require(uv_async_init(uvLoop(), &async_, deliver), "uv_async_init");
-    own(async_);
-    keeper_.emplace(std::move(socket), [this] { uv_async_send(&async_); });
-  }
+  void start(sys::Fd socket) { keeper_.emplace(std::move(socket), openWake()); }
 
   Napi::Value takeNews() {
     run::Keeper::News news = keeper_ ? keeper_->takeNews() : run::Keeper::News{};
@@ -41,13 +33,8 @@ class KeeperHost final : public UvHandles {
   }
 
  private:
-  void onClose() override {
-    keeper_.reset();
-    onNews_.Reset();
-  }
+  void onClose() override { keeper_.reset(); }
 
-  Napi::FunctionReference onNews_;
-  uv_async_t async_{};
   std::optional<run::Keeper> keeper_;
 };
 

@@ -35,8 +35,7 @@ load::ReplyFormat toFormat(Napi::Object object) {
 load::Plan toPlan(Napi::Object object) {
   load::Plan plan;
   plan.address = toAddress(object.Get("endpoint"));
-  const auto requests = object.Get("requests").As<Napi::Array>();
-  for (uint32_t i = 0; i < requests.Length(); i++) plan.requests.push_back(toBytes(requests.Get(i)));
+  plan.requests = toVector(object.Get("requests"), toBytes);
   const auto order = object.Get("order").As<Napi::Uint32Array>();
   plan.order.assign(order.Data(), order.Data() + order.ElementLength());
   plan.format = toFormat(object.Get("format").As<Napi::Object>());

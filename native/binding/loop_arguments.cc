@@ -44,12 +44,6 @@ StaticConfig toStaticConfig(Napi::Value value) {
   return config;
 }
 
-http::Encoding toEncoding(Napi::Value name) {
-  const auto found = std::ranges::find(http::kEncodingNames, toString(name));
-  if (found == http::kEncodingNames.end()) throw sys::SystemError(EINVAL, "encoding");
-  return static_cast<http::Encoding>(found - http::kEncodingNames.begin());
-}
-
 void readResponders(Napi::Value value, LoopConfig& config) {
   if (const Napi::Value files = field(value, "files"); files.IsObject()) config.files = toStaticConfig(files);
   if (const Napi::Value cache = field(value, "cache"); cache.IsObject()) {
@@ -61,6 +55,12 @@ void readResponders(Napi::Value value, LoopConfig& config) {
 }  // namespace
 
 std::vector<int> toDescriptors(Napi::Value value) { return toVector(value, toInt); }
+
+http::Encoding toEncoding(Napi::Value name) {
+  const auto found = std::ranges::find(http::kEncodingNames, toString(name));
+  if (found == http::kEncodingNames.end()) throw sys::SystemError(EINVAL, "encoding");
+  return static_cast<http::Encoding>(found - http::kEncodingNames.begin());
+}
 
 Pin toPin(Napi::Value pin) {
   return {toString(field(pin, "method")), toString(field(pin, "path")), toBool(field(pin, "offloaded"))};

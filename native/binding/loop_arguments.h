@@ -7,8 +7,6 @@
 
 namespace pentaloop::binding {
 
-using Info = const Napi::CallbackInfo&;
-
 inline Napi::Value field(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name); }
 
 inline std::string toBytes(Napi::Value value) {
@@ -26,6 +24,7 @@ auto toVector(Napi::Value value, Convert convert) {
 }
 
 std::vector<int> toDescriptors(Napi::Value value);
+http::Encoding toEncoding(Napi::Value name);
 Pin toPin(Napi::Value pin);
 // Undefined gives one of no kind.
 http::StickyKey toStickyKey(Napi::Value key);
@@ -43,10 +42,7 @@ Napi::Object fromChannelEnd(Napi::Env env, const ChannelEnd& end);
 // Gives `target` a method that calls `body(self, info)`. `self` lives as long as the method does.
 template <typename Self, typename Body>
 void defineMethod(Napi::Object target, const char* name, std::shared_ptr<Self> self, Body body) {
-  const auto call = [self = std::move(self), body](Info info) {
-    return guarded(info.Env(), [&] { return body(*self, info); });
-  };
-  target.Set(name, Napi::Function::New(target.Env(), call, name));
+  addMethod(target, name, [self = std::move(self), body](Info info) { return body(*self, info); });
 }
 
 }  // namespace pentaloop::binding

@@ -15,13 +15,12 @@ class Port : public Turns {
   enum Drained : uint8_t { kEmpty, kMore, kHeld };
 
   Port(Napi::Function drain, std::shared_ptr<Channel> channel, CounterTable table, uint32_t block)
-      : Turns(drain.Env(), "pentaloop"),
+      : Turns(drain, "pentaloop"),
         channel_(std::move(channel)),
         inbound_(channel_->inbound<RingConsumer>()),
         outbound_(channel_->outbound<RingConsumer>()),
         table_(std::move(table)),
         block_(block),
-        drain_(Napi::Persistent(drain)),
         heartbeat_(std::make_shared<Heartbeat>(env(), table_, block)) {}
 
   // Starts the port, and returns its object for JavaScript, with `memory` and `close`.
@@ -38,15 +37,12 @@ class Port : public Turns {
   // JavaScript returns after each handler that goes on in a promise, so that microtasks run before the next claim.
   void drain() {
     const Micros end = sys::now() + kMillisecond;
-    for (int drained = enter(drain_); drained > kEmpty && !closed() && sys::now() < end; drained = enter(drain_)) {
+    for (int drained = enter(); drained > kEmpty && !closed() && sys::now() < end; drained = enter()) {
       if (drained == kHeld) std::this_thread::yield();
     }
   }
 
-  void onClose() override {
-    drain_.Reset();
-    heartbeat_->close();
-  }
+  void onClose() override { heartbeat_->close(); }
 
   const std::shared_ptr<Channel> channel_;
   RingConsumer inbound_;
@@ -55,7 +51,6 @@ class Port : public Turns {
   const uint32_t block_;
 
  private:
-  Napi::FunctionReference drain_;
   const std::shared_ptr<Heartbeat> heartbeat_;
 };
 

@@ -1,5 +1,4 @@
 // What a worker needs to start in a process of its own, and to end. lib/bridge/processes.ts describes it.
-#include <poll.h>
 #include <uv.h>
 
 #include <condition_variable>
@@ -19,12 +18,6 @@ namespace pentaloop::binding {
 namespace {
 
 constexpr int kSendPatienceMs = 1000;
-
-// False after the timeout.
-bool await(int socket, int16_t event, int timeoutMs) {
-  pollfd wanted{socket, event, 0};
-  return poll(&wanted, 1, timeoutMs) != 0;
-}
 
 // Unlike exit(), this waits for no thread that runs the app.
 [[noreturn]] void endProcess(int code) {
@@ -73,7 +66,7 @@ class ParentWatch {
   bool receive(int socket) {
     char byte = 0;
     sys::Fd fd;
-    await(socket, POLLIN, -1);
+    sys::awaitSocket(socket, POLLIN, -1);
     const int result = sys::receiveWithDescriptor(socket, {&byte, 1}, fd);
     if (result <= 0) return result == -EAGAIN;
     const std::lock_guard lock(mutex_);
@@ -102,7 +95,7 @@ Napi::Value sendDescriptor(Info info) {
   int result = 0;
   do {
     result = sys::sendWithDescriptor(socket, {&byte, 1}, toInt(info[1]));
-  } while (result == -EAGAIN && await(socket, POLLOUT, kSendPatienceMs));
+  } while (result == -EAGAIN && sys::awaitSocket(socket, POLLOUT, kSendPatienceMs));
   // These two say that the process has died, of which its exit will tell more.
   if (result != -EPIPE && result != -ECONNRESET) sys::require(result, "sendmsg");
   return {};

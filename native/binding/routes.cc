@@ -1,7 +1,9 @@
-// The loop's table of routes and its heads for files, for a worker that has to do without the loop.
+// The loop's table of routes its heads for files and its choice of encodings, for a worker that has to do without the
+// loop.
 #include "codec/routes.h"
 
 #include "binding/loop_arguments.h"
+#include "codec/encodings.h"
 #include "http/files/file_request.h"
 
 namespace pentaloop::binding {
@@ -59,11 +61,21 @@ Napi::Value describeOpenFile(Info info) {
   return head;
 }
 
+Napi::Value rankEncodings(Info info) {
+  std::vector<http::Encoding> ranked;
+  http::rankEncodings(toString(info[0]), toVector(info[1], toEncoding), ranked);
+  Napi::Array names = Napi::Array::New(info.Env());
+  for (const auto each : ranked)
+    names.Set(names.Length(), std::string(http::kEncodingNames[static_cast<size_t>(each)]));
+  return names;
+}
+
 }  // namespace
 
 void exportRoutes(Napi::Object exports) {
   define(exports, "createRouteTable", createRouteTable);
   define(exports, "canonicalPath", canonicalPath);
+  define(exports, "rankEncodings", rankEncodings);
   define(exports, "describeOpenFile", describeOpenFile);
 }
 

@@ -45,8 +45,7 @@ LoopConfig toDirectConfig(Napi::Value from) {
 class RunPort final : public Turns, Passthrough::Owner {
  public:
   RunPort(Napi::Function onEvent, Napi::Value config)
-      : Turns(onEvent.Env(), "pentaloop"),
-        onEvent_(Napi::Persistent(onEvent)),
+      : Turns(onEvent, "pentaloop"),
         table_(toCounters(field(config, "counters"))),
         beat_(table_[toInt(field(config, "block"))].beat) {}
 
@@ -85,7 +84,7 @@ class RunPort final : public Turns, Passthrough::Owner {
     memory_->size = static_cast<int32_t>(bytes.copy(memory_->input.data(), memory_->input.size()));
     memory_->error = error;
     beat_.add();
-    enter(onEvent_, static_cast<int>(slot));
+    enter(static_cast<int>(slot));
   }
 
   void turn() override {
@@ -99,12 +98,8 @@ class RunPort final : public Turns, Passthrough::Owner {
     return kNever;
   }
 
-  void onClose() override {
-    loop_.reset();
-    onEvent_.Reset();
-  }
+  void onClose() override { loop_.reset(); }
 
-  Napi::FunctionReference onEvent_;
   const std::shared_ptr<RunMemory> memory_ = std::make_shared<RunMemory>();
   const CounterTable table_;
   Counter& beat_;

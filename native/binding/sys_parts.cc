@@ -1,12 +1,10 @@
-// The rest of pentaloop/sys: the poller, buffer rings, the queue's layout and the clock.
+// The rest of pentaloop/sys: the poller, buffer rings and the clock.
 #include <algorithm>
-#include <cstddef>
 
 #include "binding/poller_watch.h"
 #include "binding/support.h"
 #include "binding/sys_arguments.h"
 #include "memory/buffer_ring.h"
-#include "memory/queue/ring.h"
 #include "sys/clock.h"
 
 namespace pentaloop::binding {
@@ -23,22 +21,17 @@ void bind(Napi::Object target, const char* name, const std::shared_ptr<Self>& se
 
 class Watcher : public UvHandles {
  public:
-  explicit Watcher(Napi::Function listener)
-      : UvHandles(listener.Env(), "pentaloop.Poller"), listener_(Napi::Persistent(listener)) {}
+  explicit Watcher(Napi::Function listener) : UvHandles(listener, "pentaloop.Poller") {}
 
   void start(std::shared_ptr<sys::Poller> poller, bool keepAlive) {
     poller_ = std::move(poller);
-    watch_.start(*this, *poller_, [this] { enter(listener_); });
+    startOrClose([this] { watch_.start(*this, *poller_, [this] { enter(); }); });
     watch_.keepAlive(keepAlive);
   }
 
  private:
-  void onClose() override {
-    listener_.Reset();
-    poller_.reset();
-  }
+  void onClose() override { poller_.reset(); }
 
-  Napi::FunctionReference listener_;
   std::shared_ptr<sys::Poller> poller_;
   PollerWatch watch_;
 };
@@ -76,12 +69,7 @@ class UserPoller {
     if (!poller_) throw sys::SystemError(EBADF, "watch");
     unwatch(info);
     const auto watcher = std::make_shared<Watcher>(info[0].As<Napi::Function>());
-    try {
-      watcher->start(poller_, toBool(info[1]));
-    } catch (...) {
-      watcher->close();
-      throw;
-    }
+    watcher->start(poller_, toBool(info[1]));
     watcher_ = watcher;
     return 0;
   }
@@ -149,13 +137,6 @@ void exportSys(Napi::Object exports) {
                                                 {"HANGUP", sys::kHangup},
                                                 {"ERROR", sys::kError},
                                                 {"EDGE", sys::kEdge}}));
-  exports.Set("ring", numbers(exports.Env(), {{"tail", offsetof(RingControl, tail)},
-                                              {"head", offsetof(RingControl, head)},
-                                              {"consumerAsleep", offsetof(RingControl, consumerAsleep)},
-                                              {"producerWaiting", offsetof(RingControl, producerWaiting)},
-                                              {"controlBytes", sizeof(RingControl)},
-                                              {"alignBytes", kRecordAlign},
-                                              {"wrapMark", kWrapMark}}));
 }
 
 }  // namespace pentaloop::binding

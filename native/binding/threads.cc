@@ -11,20 +11,14 @@ namespace {
 template <typename Thread>
 class Host final : public UvHandles {
  public:
-  explicit Host(Napi::Env env) : UvHandles(env, "pentaloop") {}
+  // Takes the listener, or if the thread never signals, the environment.
+  template <typename Source>
+  explicit Host(Source source) : UvHandles(source, "pentaloop") {}
 
-  // `make` gets a function by which the thread has `onSignal` called on this one.
+  // `make` gets a function by which the thread has the listener called on this one.
   template <typename Make>
-  Napi::Object open(Napi::Value onSignal, Make make) {
-    sys::require(uv_async_init(uvLoop(), &async_, deliver), "uv_async_init");
-    own(async_);
-    if (onSignal.IsFunction()) onSignal_ = Napi::Persistent(onSignal.As<Napi::Function>());
-    try {
-      thread_ = make([this] { uv_async_send(&async_); });
-    } catch (...) {
-      close();
-      throw;
-    }
+  Napi::Object open(Make make) {
+    startOrClose([&] { thread_ = make(openWake()); });
     object_ = Napi::Object::New(env());
     defineMethod(object_, "close", shared_from_this(), [](UvHandles& self, Info) { self.close(); });
     defineMethod(object_, "unref", shared_from_this(), [](UvHandles& self, Info) { self.unref(); });
@@ -41,25 +35,15 @@ class Host final : public UvHandles {
   }
 
  private:
-  static void deliver(uv_async_t* async) {
-    Host& self = ownerOf<Host>(async);
-    self.enter(self.onSignal_);
-  }
+  void onClose() override { thread_.reset(); }
 
-  void onClose() override {
-    thread_.reset();
-    onSignal_.Reset();
-  }
-
-  uv_async_t async_{};
-  Napi::FunctionReference onSignal_;
   Napi::Object object_;
   std::unique_ptr<Thread> thread_;
 };
 
 Napi::Value startLoop(Info info) {
   const auto host = std::make_shared<Host<LoopThread>>(info.Env());
-  const Napi::Object object = host->open(info.Env().Undefined(), [&](const auto&) {
+  const Napi::Object object = host->open([&](const auto&) {
     return std::make_unique<LoopThread>(toLoopConfig(info[0]), toCounters(info[1]), toManifest(info[2]),
                                         toInt(info[3]));
   });
@@ -87,13 +71,10 @@ Napi::Value startLoop(Info info) {
 }
 
 Napi::Value startAcceptor(Info info) {
-  const auto host = std::make_shared<Host<Acceptor>>(info.Env());
-  const Napi::Object object = host->open(info[4], [&](const auto& signal) {
-    const auto given = info[5].As<Napi::Array>();
-    std::vector<std::vector<int>> sets(given.Length());
-    for (uint32_t set = 0; set < sets.size(); set++) sets[set] = toDescriptors(given.Get(set));
-    return std::make_unique<Acceptor>(toDescriptors(info[0]), sets, toCounters(info[1]), toBool(info[2]),
-                                      toInt(info[3]), signal);
+  const auto host = std::make_shared<Host<Acceptor>>(info[4].As<Napi::Function>());
+  const Napi::Object object = host->open([&](const auto& signal) {
+    return std::make_unique<Acceptor>(toDescriptors(info[0]), toVector(info[5], toDescriptors), toCounters(info[1]),
+                                      toBool(info[2]), toInt(info[3]), signal);
   });
   host->method("add", [](Acceptor& self, Info call) {
     return Napi::Number::New(call.Env(), self.add(toInt(call[0]), toInt(call[1])));

@@ -1,10 +1,23 @@
 #include "binding/uv_handles.h"
 
+#include "sys/error.h"
+
 namespace pentaloop::binding {
 
 UvHandles::UvHandles(Napi::Env env, const char* name) : env_(env), resource_(Napi::Persistent(Napi::Object::New(env))) {
   napi_get_uv_event_loop(env, &loop_);
   context_.emplace(env, name, resource_.Value());
+}
+
+UvHandles::UvHandles(Napi::Function listener, const char* name) : UvHandles(listener.Env(), name) {
+  listener_ = Napi::Persistent(listener);
+}
+
+std::function<void()> UvHandles::openWake() {
+  const auto onSent = [](uv_async_t* wake) { ownerOf<UvHandles>(wake).onWake(); };
+  sys::require(uv_async_init(loop_, &wake_, onSent), "uv_async_init");
+  own(wake_);
+  return [this] { uv_async_send(&wake_); };
 }
 
 void UvHandles::ownHandle(uv_handle_t* handle) {
@@ -37,15 +50,16 @@ void UvHandles::close() {
     });
   }
   onClose();
+  listener_.Reset();
 }
 
-int UvHandles::enter(const Napi::FunctionReference& function, int argument) {
+int UvHandles::enter(int argument) {
   // The C calls, because node-addon-api's would throw through libuv while a worker terminates.
   const Napi::HandleScope scope(env_);
   napi_value value = nullptr;
   napi_value result = nullptr;
   napi_create_int32(env_, argument, &value);
-  if (napi_make_callback(env_, *context_, resource_.Value(), function.Value(), 1, &value, &result) != napi_ok) {
+  if (napi_make_callback(env_, *context_, resource_.Value(), listener_.Value(), 1, &value, &result) != napi_ok) {
     napi_value error = nullptr;
     bool pending = false;
     napi_is_exception_pending(env_, &pending);

@@ -25,10 +25,26 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
   void unref() {
     for (uv_handle_t* handle : handles_) uv_unref(handle);
   }
+  void ref() {
+    for (uv_handle_t* handle : handles_) uv_ref(handle);
+  }
   bool closed() const { return closed_; }
 
  protected:
   UvHandles(Napi::Env env, const char* name);
+  // Keeps `listener` for enter(), until it closes.
+  UvHandles(Napi::Function listener, const char* name);
+
+  // Closes the object if `start` throws, as nobody else could.
+  template <typename Start>
+  void startOrClose(Start start) {
+    try {
+      start();
+    } catch (...) {
+      close();
+      throw;
+    }
+  }
 
   // Takes charge of a handle that has been initialised. It must be a member of the object.
   template <typename Handle>
@@ -40,9 +56,13 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
     return *static_cast<Self*>(static_cast<UvHandles*>(handle->data));
   }
 
-  // Calls JavaScript from a handle's callback, then runs microtasks. What it throws becomes an uncaught
+  // Returns a function by which any thread has onWake() called on this one, until onClose() has returned. Call it once.
+  std::function<void()> openWake();
+  virtual void onWake() { enter(); }
+
+  // Calls the listener from a handle's callback, then runs microtasks. What it throws becomes an uncaught
   // exception. Returns its result if that is a number, else 0; -1 if it did not return.
-  int enter(const Napi::FunctionReference& function, int argument = 0);
+  int enter(int argument = 0);
 
   // Called once, after the handles have stopped. JavaScript may no longer be able to run.
   virtual void onClose() {}
@@ -59,6 +79,8 @@ class UvHandles : public std::enable_shared_from_this<UvHandles> {
   uv_loop_t* loop_ = nullptr;
   std::optional<Napi::AsyncContext> context_;
   Napi::ObjectReference resource_;
+  Napi::FunctionReference listener_;
+  uv_async_t wake_{};
   napi_async_cleanup_hook_handle hook_ = nullptr;
   std::vector<uv_handle_t*> handles_;
   // Stops the threads that signal a handle.

@@ -42,6 +42,13 @@ constexpr Bytes trimmed(Bytes text) {
   return text;
 }
 
+// If `line` starts with `lowerName`, cuts it down to what follows.
+inline bool takeName(Bytes& line, Bytes lowerName) {
+  if (!equalsLower(line.substr(0, lowerName.size()), lowerName)) return false;
+  line = trimmed(line.substr(lowerName.size()));
+  return true;
+}
+
 // Splits off the first element of a comma-separated list.
 inline Bytes takeElement(Bytes& list) {
   const Bytes element = takeFront(list, list.find(','));

@@ -1,5 +1,7 @@
 #include "http/stickiness.h"
 
+#include "http/stream.h"
+
 namespace pentaloop {
 namespace {
 
@@ -94,12 +96,14 @@ bool Stickiness::learn(const Job& job, Bytes reply) {
   return true;
 }
 
-void Stickiness::readBody(const Job& job, const Record& record) {
+void Stickiness::readBody(Job& job, const Record& record) {
   constexpr size_t kOpeningBytes = http::StickyKey::kOpeningBytes;
-  const auto known =
-      record.kind() == Kind::kReply ? openings_.try_emplace(job.id.slot).first : openings_.find(job.id.slot);
+  const Kind kind = record.kind();
+  const auto known = Stream::of(job).begun ? openings_.find(job.id.slot) : openings_.try_emplace(job.id.slot).first;
   if (known == openings_.end()) return;
-  auto& [tail, seenBytes] = known->second;
+  auto& [tail, seenBytes, isCompressed] = known->second;
+  isCompressed |= kind == Kind::kKey;
+  if (isCompressed && kind == Kind::kWrite) return;
   const Bytes fresh = record.payload().substr(0, kOpeningBytes - seenBytes);
   seenBytes += fresh.size();
   if (learn(job, tail.append(fresh)) || seenBytes == kOpeningBytes) {
@@ -114,10 +118,7 @@ void Stickiness::onJobRecord(Job& job, const Record& record) {
   if (key_.mayBeIssued(job.bound)) {
     if (kind == Kind::kSwitch) {
       learn(job, record.payload());
-    } else if (kind == Kind::kKey) {
-      learn(job, record.payload());
-      openings_.erase(job.id.slot);
-    } else if (key_.isInBodies() && (kind == Kind::kReply || kind == Kind::kWrite)) {
+    } else if (key_.isInBodies() && (kind == Kind::kReply || kind == Kind::kWrite || kind == Kind::kKey)) {
       readBody(job, record);
     } else if (kind == Kind::kReply) {
       learn(job, record.payload().substr(0, record.as<fields::Reply>().headerBytes));

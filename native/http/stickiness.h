@@ -29,6 +29,7 @@ class Stickiness final : public JobOwner {
   struct Opening {
     std::string tail;  // in which one may have begun
     size_t seenBytes = 0;
+    bool isCompressed = false;  // its text comes in Key records
   };
 
   Worker* serving(std::optional<uint32_t> block) const;
@@ -36,7 +37,7 @@ class Stickiness final : public JobOwner {
   Verdict whileNoneServes();
   void give(uint64_t hash, Worker& worker, bool isNewClient);
   bool learn(const Job& job, Bytes reply);
-  void readBody(const Job& job, const Record& record);
+  void readBody(Job& job, const Record& record);
 
   Context& context_;
   Destination& front_;

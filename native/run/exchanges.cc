@@ -12,12 +12,6 @@ namespace {
 constexpr size_t kLineStartBytes = 128;
 constexpr uint32_t kMostUnanswered = 64;
 
-bool takeName(Bytes& line, Bytes name) {
-  if (!http::equalsLower(line.substr(0, name.size()), name)) return false;
-  line = http::trimmed(line.substr(name.size()));
-  return true;
-}
-
 }  // namespace
 
 bool Exchanges::Message::advance(Bytes& bytes) {
@@ -46,11 +40,11 @@ bool Exchanges::Message::takeLine(Bytes line) {
     isHead = line.starts_with("HEAD ");
     chunked = sized = false;
     leftBytes = status = 0;
-    if (takeName(line, "http/1.1")) std::from_chars(line.data(), line.data() + line.size(), status);
-  } else if (takeName(line, "content-length:")) {
+    if (http::takeName(line, "http/1.1")) std::from_chars(line.data(), line.data() + line.size(), status);
+  } else if (http::takeName(line, "content-length:")) {
     sized = true;
     std::from_chars(line.data(), line.data() + line.size(), leftBytes);
-  } else if (takeName(line, "transfer-encoding:")) {
+  } else if (http::takeName(line, "transfer-encoding:")) {
     chunked = true;
     decoder = {};
   }

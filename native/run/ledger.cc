@@ -1,7 +1,5 @@
 #include "run/ledger.h"
 
-#include <poll.h>
-
 #include <array>
 
 #include "net/inbox.h"
@@ -25,18 +23,13 @@ struct LedgerNote {
   std::span<char> bytes() { return {reinterpret_cast<char*>(this), sizeof *this}; }
 };
 
-bool awaitSocket(int socket, int16_t event, int timeoutMs) {
-  pollfd wanted{socket, event, 0};
-  return poll(&wanted, 1, timeoutMs) != 0;
-}
-
 bool post(int socket, LedgerNote note, std::span<const int> passed = {}) {
   // A supervisor that has been stopped holds the program up once, and not for each connection.
   static bool patient = true;
   int result = 0;
   do {
     result = sys::sendWithDescriptors(socket, note.bytes(), passed);
-  } while (result == -EAGAIN && patient && awaitSocket(socket, POLLOUT, kKeeperPatienceMs));
+  } while (result == -EAGAIN && patient && sys::awaitSocket(socket, POLLOUT, kKeeperPatienceMs));
   return patient = result == 0;
 }
 
@@ -104,8 +97,8 @@ void Keeper::run() {
   sys::nameThread("pentaloop-keep");
   for (bool open = true; open;) {
     // Only the process's death cuts this short.
-    awaitSocket(socket_.get(), 0, kKeeperRestMs);
-    awaitSocket(socket_.get(), POLLIN, -1);
+    sys::awaitSocket(socket_.get(), 0, kKeeperRestMs);
+    sys::awaitSocket(socket_.get(), POLLIN, -1);
     std::vector<Left> left;
     open = read(left);
     if (open && left.empty()) continue;

@@ -114,6 +114,11 @@ int startConnect(int fd, const Address& address) {
   return errno == EINTR ? -EINPROGRESS : -errno;
 }
 
+bool awaitSocket(int socket, int16_t events, int timeoutMs) {
+  pollfd wanted{socket, events, 0};
+  return poll(&wanted, 1, timeoutMs) != 0;
+}
+
 int sendWithDescriptors(int socket, std::span<char> message, std::span<const int> passed) {
   if (passed.empty()) return std::min<int>(0, sendBytes(socket, message.data(), message.size()));
   Envelope envelope(message, passed.size());

@@ -1,6 +1,8 @@
 // Making sockets. All of them are non-blocking and close-on-exec, and never raise SIGPIPE in sys/transfer.h.
 #pragma once
 
+#include <poll.h>
+
 #include <span>
 #include <utility>
 
@@ -26,6 +28,9 @@ int acceptFrom(int listener, Address& remote);
 
 // 0, -EINPROGRESS (wait for writability, then call takeSocketError) or another -errno.
 int startConnect(int fd, const Address& address);
+
+// False after the timeout, which -1 leaves out. `events` are those of poll().
+bool awaitSocket(int socket, int16_t events, int timeoutMs);
 
 inline constexpr size_t kMostPassed = 32;
 

@@ -1,5 +1,5 @@
-import Negotiator from 'negotiator';
 import type { Chunk } from '../../bridge/outbound.js';
+import { routes } from '../../bridge/routes.js';
 import type { Compressor } from '../compressor.js';
 import type { Exchange } from '../exchange.js';
 import type { Prepared } from '../reply.js';
@@ -12,16 +12,10 @@ import { compressAside } from './codecs.js';
 import { CompressingExchange } from './exchange.js';
 import { mayCompress, withText } from './heads.js';
 import type { CompressSettings } from './options.js';
-import { keyPatterns, KeySearch } from './sticky-key.js';
 
 /** Clients send a handful of different headers, all of them short. */
 const MAX_KNOWN_HEADERS = 64;
 const MAX_HEADER_LENGTH = 256;
-
-/** The library's types lack the second argument, which decides among equal weights. */
-interface Ranking {
-  encodings(available: string[], options: { preferred: string[] }): string[];
-}
 
 interface FixedReply {
   body: Chunk;
@@ -32,11 +26,8 @@ interface FixedReply {
 export class Compression implements Compressor {
   private readonly known = new Map<string, Encoding[]>();
   private readonly fixedReplies = new Map<ReplyHead, FixedReply>();
-  private readonly keyPatterns: RegExp[] | undefined;
 
-  constructor(readonly settings: CompressSettings) {
-    this.keyPatterns = settings.stickyParameter === undefined ? undefined : keyPatterns(settings.stickyParameter);
-  }
+  constructor(readonly settings: CompressSettings) {}
 
   open(link: Link, slot: number, generation: number): Exchange {
     return new CompressingExchange(link, slot, generation, this);
@@ -71,23 +62,13 @@ export class Compression implements Compressor {
     return versions.get(encoding);
   }
 
-  /** Undefined unless a reply's body may issue the key of `sticky`. */
-  searchForKey(): KeySearch | undefined {
-    return this.keyPatterns && new KeySearch(this.keyPatterns);
-  }
-
   /** Those that the client would rather have than the plain body, the best first. */
   accepted(request: Request): Encoding[] {
     const header = request.header('accept-encoding') ?? '';
     const known = this.known.get(header);
     if (known) return known;
-    if (header.length > MAX_HEADER_LENGTH) return [];
-    const preferred = [...this.settings.encodings, 'identity'];
-    // RFC 9110, 8.4.1.3.
-    const named = header.replace(/(?<=^|[\s,])x-(?=gzip\s*(?:[;,]|$))/gi, '');
-    const negotiator: Ranking = new Negotiator({ headers: { 'accept-encoding': named } });
-    const ranked = negotiator.encodings(preferred, { preferred });
-    const accepted = ranked.slice(0, [...ranked, 'identity'].indexOf('identity')) as Encoding[];
+    const accepted = routes.rankEncodings(header, this.settings.encodings);
+    if (header.length > MAX_HEADER_LENGTH) return accepted;
     if (this.known.size === MAX_KNOWN_HEADERS) this.known.clear();
     // A copy, as a slice would keep its whole request.
     this.known.set(Buffer.from(header, 'latin1').toString('latin1'), accepted);

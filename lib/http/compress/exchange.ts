@@ -13,7 +13,9 @@ import type { Compression } from './compression.js';
 import { Encoder } from './encoder.js';
 import { encoded, mayCompress, varied, weakened } from './heads.js';
 import { padBody, paddingOptions } from './padding.js';
-import type { KeySearch } from './sticky-key.js';
+
+/** As in native/codec/sticky_key.h. */
+const OPENING_BYTES = 16 * 1024;
 
 const bytesOf = (body: Chunk): Uint8Array => (typeof body === 'string' ? Buffer.from(body) : body);
 
@@ -32,7 +34,7 @@ export class CompressingExchange extends Exchange {
   /** What is sent from here on goes out as it is. */
   private decided = false;
   private encoder: Encoder | undefined;
-  private keySearch: KeySearch | undefined;
+  private shownLength = 0;
   /** They wait for the encoder's last bytes. */
   private replyTrailers = '';
 
@@ -82,7 +84,6 @@ export class CompressingExchange extends Exchange {
     if (!head || !encoding || mayBeProbe(this.request)) return super.begin(head ?? given, type, length, source);
     if (this.request.method === 'HEAD' || !source) return super.begin(encoded(head, encoding), type, -1, source);
 
-    this.keySearch = this.compression.searchForKey();
     const kind = { encoding, isEventStream, isPadded: hasBrowserCredentials(this.request) };
     const encoder = (this.encoder = new Encoder(kind, {
       write: (bytes) => super.write(bytes),
@@ -101,7 +102,7 @@ export class CompressingExchange extends Exchange {
 
   override write(chunk: Chunk): boolean {
     if (!this.encoder) return super.write(chunk);
-    this.showKey(this.keySearch?.find(chunk));
+    this.showOpening(chunk);
     return this.encoder.write(chunk);
   }
 
@@ -119,7 +120,7 @@ export class CompressingExchange extends Exchange {
   /** Undefined if the body is to go out as it is. */
   private compress(encoding: Encoding, body: Chunk): Buffer | Promise<Buffer> | undefined {
     if (mayBeProbe(this.request)) return undefined;
-    this.showKey(this.compression.searchForKey()?.find(body));
+    this.showOpening(body);
     const isPadded = hasBrowserCredentials(this.request);
     const more = isPadded ? paddingOptions(encoding) : undefined;
     const finish = (bytes: Buffer): Buffer => (isPadded ? padBody(encoding, bytes) : bytes);
@@ -135,9 +136,13 @@ export class CompressingExchange extends Exchange {
     }).then(finish);
   }
 
-  /** The loop learns the key from this, before the client can. */
-  private showKey(text: string | undefined): void {
-    if (text) this.link.out.output(this, Kind.Key, 0, text, '');
+  /** The loop looks for the key of `sticky` in the start of a body, and could not find it once that is compressed. */
+  private showOpening(piece: Chunk): void {
+    if (!this.compression.settings.issuesKeys || this.shownLength === OPENING_BYTES) return;
+    const room = OPENING_BYTES - this.shownLength;
+    const shown = typeof piece === 'string' ? piece.slice(0, room) : piece.subarray(0, room);
+    this.shownLength += shown.length;
+    this.link.out.output(this, Kind.Key, 0, '', shown);
   }
 
   private endEncoded(failed: boolean): void {

@@ -3,8 +3,8 @@ import type { CompressOptions, Encoding } from '../../types/options.js';
 import { isObject } from '../../values.js';
 
 export interface CompressSettings extends Required<CompressOptions> {
-  /** The NAME of `sticky: 'query:NAME'`, whose key stands in bodies. */
-  stickyParameter?: string;
+  /** Under `sticky: 'query:NAME'`, a body may issue a key. */
+  issuesKeys: boolean;
 }
 
 /** The cheapest for what it saves comes first. */
@@ -35,5 +35,5 @@ export function compressSettings(
 ): CompressSettings | undefined {
   if (!given) return undefined;
   const { minBytes = 1024, encodings = AVAILABLE, websocket = false } = given === true ? {} : given;
-  return { minBytes, encodings, websocket, stickyParameter: /^query:(.+)/.exec(sticky ?? '')?.[1] };
+  return { minBytes, encodings, websocket, issuesKeys: sticky?.startsWith('query:') ?? false };
 }

@@ -3,25 +3,19 @@
 #include <algorithm>
 #include <charconv>
 
+#include "codec/http_syntax.h"
+
 namespace pentaloop::load {
 namespace {
 
 using Kind = ReplyFormat::Kind;
 constexpr size_t kNowhere = std::string_view::npos;
 
-bool sameLetter(char actual, char lower) { return (actual >= 'A' && actual <= 'Z' ? actual + 32 : actual) == lower; }
-
-// If `line` is the header `name`, given in lower case with its colon, cuts it down to the value.
-bool takeValue(std::string_view& line, std::string_view name) {
-  if (line.size() < name.size() || !std::equal(line.begin(), line.begin() + name.size(), name.begin(), sameLetter)) {
-    return false;
+bool mentions(Bytes list, Bytes lowerWord) {
+  while (!list.empty()) {
+    if (http::equalsLower(http::takeElement(list), lowerWord)) return true;
   }
-  line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t", name.size())));
-  return true;
-}
-
-bool mentions(std::string_view value, std::string_view word) {
-  return std::search(value.begin(), value.end(), word.begin(), word.end(), sameLetter) != value.end();
+  return false;
 }
 
 template <typename Number>
@@ -92,12 +86,12 @@ int ReplyReader::onStatusLine(std::string_view line) {
 }
 
 int ReplyReader::onHeader(std::string_view line) {
-  if (takeValue(line, "content-length:")) {
+  if (http::takeName(line, "content-length:")) {
     if (!parseNumber(line, remaining_)) return kMalformed;
     hasLength_ = true;
-  } else if (takeValue(line, "transfer-encoding:")) {
+  } else if (http::takeName(line, "transfer-encoding:")) {
     chunked_ = mentions(line, "chunked");
-  } else if (takeValue(line, "connection:")) {
+  } else if (http::takeName(line, "connection:")) {
     closing_ = mentions(line, "close") || (closing_ && !mentions(line, "keep-alive"));
   }
   return kIncomplete;

@@ -41,7 +41,7 @@ namespace pentaloop {
   X(Interim)   /* A whole head with a 1xx status, as HTTP/1.1 has it. It goes before the Reply. */                 \
   X(Raw)       /* Output, with a status for its token. Bytes in place of a Reply, which Fail ends. HTTP/1 only. */ \
   X(Write)     /* Output. More of a reply. */                                                                      \
-  X(Key)       /* Output. The text by which a compressed reply issues a sticky key. It is not sent. */             \
+  X(Key)       /* Output. Plain text from the start of a compressed body, for `sticky`. It is not sent. */         \
   X(Offer)     /* More of a reply: as much of Channel::lent as the socket takes at once. */                        \
   X(File)      /* File. In place of a Reply: the loop finds and sends it. See http/files/file_request.cc. */       \
   X(Want)      /* Asks for one Data. */                                                                            \
