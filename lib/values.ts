@@ -52,3 +52,7 @@ export function unknownKey(object: object, known: readonly string[], prefix = ''
   const key = Object.keys(object).find((name) => !known.includes(name));
   return key === undefined ? undefined : `${JSON.stringify(prefix + withoutSecrets(key))} (known: ${known.join(', ')})`;
 }
+
+/** Its members that are not undefined, so that they can be spread over defaults. */
+export const given = <Values extends object>(values: Values | undefined): Partial<Values> =>
+  Object.fromEntries(Object.entries(values ?? {}).filter(([, value]) => value !== undefined)) as Partial<Values>;

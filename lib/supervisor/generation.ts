@@ -37,7 +37,7 @@ export class Generation {
   constructor(
     parts: ServerParts,
     private readonly places: StagePlaces,
-    private readonly events: Omit<PoolEvents, 'onChange'>,
+    private readonly events: PoolEvents,
   ) {
     const poolChannels = parts.settings.placement && new PoolChannels(parts.settings, parts.counterBlocks);
     this.parts = { ...parts, poolChannels, sources: parts.sources ?? new Sources(parts.settings.url) };
@@ -71,7 +71,7 @@ export class Generation {
       const { min, max } = settings;
       const relay = relayOfStage(this.parts.settings, name, settings);
       const most = max ?? Math.max(min, host.usableCpuCount());
-      const pool = new Pool(this.parts, name, most, { ...this.events, onChange: () => {} }, relay);
+      const pool = new Pool(this.parts, name, most, this.events, relay);
       this.stages.set(name, pool);
       return pool.load(min);
     });
@@ -139,14 +139,7 @@ export class Generation {
     const { plan, options } = this.parts.settings;
     if (this.manifest.tcp && options.offload?.length) throw invalidOption('The option offload is not for a TCP app');
     if (this.manifest.tcp) return;
-    this.shared = new Pool(
-      this.parts,
-      undefined,
-      poolSizeOf(plan),
-      { ...this.events, onChange: () => {} },
-      undefined,
-      true,
-    );
+    this.shared = new Pool(this.parts, undefined, poolSizeOf(plan), this.events, undefined, true);
     await this.shared.load(this.shared.max);
   }
 

@@ -23,7 +23,7 @@ export interface PoolEvents {
   onRestart(workerId: number, stage: string | undefined, error: Error): void;
   onCrashLoop(error: Error): void;
   /** A worker has begun to serve, or has failed to. */
-  onChange(): void;
+  onChange?(): void;
 }
 
 /** The workers of one stage, for one version of the app. It keeps its slots filled. */
@@ -137,7 +137,7 @@ export class Pool {
       if (retried) this.setFailing(slot, error as Error);
       if (retried && isNews) this.events.onRestart(slot.workerId, this.stage, error as Error);
     }
-    this.events.onChange();
+    this.events.onChange?.();
   }
 
   /** Only the beginning and the end of the pool's trouble are reported. */

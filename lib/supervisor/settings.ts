@@ -16,7 +16,7 @@ import { invalidApp } from '../runtime/check-app.js';
 import type { BrokerSettings, WorkerSpec } from '../runtime/messages.js';
 import { resolveTlsFiles } from '../runtime/tls/options.js';
 import type { Model, ServeOptions } from '../types/options.js';
-import { describe } from '../values.js';
+import { describe, given } from '../values.js';
 import { servesHttp2 } from './http2.js';
 import { checkOptions } from './options.js';
 import { checkCacheModel, hasResponders, respondersOf } from './responders.js';
@@ -51,10 +51,6 @@ export interface Settings extends Pick<
   remote: string[];
   /** Set if it takes jobs from the broker, and has no clients. */
   node: NodeSettings | undefined;
-}
-
-function withDefaults<Values extends object>(defaults: Values, given: object = {}): Values {
-  return { ...defaults, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }
 
 /** The usual mistake is `file://app.ts`, in which the file's name stands where the host belongs. */
@@ -142,8 +138,6 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     throw invalidOption(`The option ${name} cannot be ${options[name]}: here, the model ${model} has ${plan[name]}`);
   }
   checkCacheModel(options, model, plan);
-  const limits = withDefaults(DEFAULT_LIMITS, options.limits);
-  const timeouts = withDefaults(DEFAULT_TIMEOUTS, options.timeouts);
   const log = options.accessLog;
   const accessLog = log ? logSettingsOf(log === true ? {} : log, 'accessLog') : undefined;
   return {
@@ -153,8 +147,8 @@ export function resolveSettings(options: ServeOptions, node?: NodeSettings): Set
     plan,
     oneCopy: !url || !asksForMore,
     sticky: stickyKeyOfLoop(options, model, plan),
-    limits,
-    timeouts,
+    limits: { ...DEFAULT_LIMITS, ...given(options.limits) },
+    timeouts: { ...DEFAULT_TIMEOUTS, ...given(options.timeouts) },
     accessLog,
     compress: compressSettings(options.compress, options.sticky),
     placement: placementOf(options, model, plan, cpus),

@@ -1,4 +1,5 @@
 // Calls between the first copy and the others. Those of one copy arrive in the order in which it made them.
+import { type PackedError, packError, unpackError } from '../../errors.js';
 import { clearTimeout, setTimeout } from '../../timers.js';
 
 /** The answer of a copy that has nothing of that name, or has gone. */
@@ -15,8 +16,7 @@ interface Call {
 }
 type Answer =
   | { type: 'value'; id: string; value: unknown }
-  /** A clone of an error lacks its own properties, such as `code`. */
-  | { type: 'error'; id: string; error: Error; code: unknown }
+  | { type: 'error'; id: string; error: PackedError }
   | { type: 'nobody'; id: string };
 type Message = Call | Answer;
 
@@ -99,8 +99,7 @@ class Peers {
       const value = await handler(from, ...args);
       reply((id) => ({ type: 'value', id, value }));
     } catch (thrown) {
-      const { message = String(thrown), stack, code } = Object(thrown) as NodeJS.ErrnoException;
-      reply((id) => ({ type: 'error', id, error: Object.assign(new Error(message), { stack }), code }));
+      reply((id) => ({ type: 'error', id, error: packError(thrown) }));
     }
   }
 
@@ -108,7 +107,7 @@ class Peers {
     const waiting = this.waiting.get(answer.id);
     this.waiting.delete(answer.id);
     if (answer.type !== 'error') waiting?.resolve(answer.type === 'value' ? answer.value : NOBODY);
-    else waiting?.reject(Object.assign(answer.error, answer.code === undefined ? {} : { code: answer.code }));
+    else waiting?.reject(unpackError(answer.error));
   }
 }
 

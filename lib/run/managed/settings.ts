@@ -12,6 +12,7 @@ import { readServerTls, type ServerTls, tlsForApp } from '../../runtime/tls/serv
 import { servesHttp2 } from '../../supervisor/http2.js';
 import { stickyKeyOf } from '../../supervisor/models/sticky.js';
 import { respondersOf } from '../../supervisor/responders.js';
+import { given } from '../../values.js';
 import type { RunOptions } from '../options.js';
 import type { Listening } from '../servers.js';
 
@@ -24,9 +25,6 @@ const MANY_REQUESTS = 200_000;
 const HANDSHAKE_MS = 120_000;
 /** Node waits this much longer than it tells its clients. */
 const KEEP_ALIVE_SLACK_MS = 1000;
-
-const given = <Values extends object>(values: Values | undefined): Partial<Values> =>
-  Object.fromEntries(Object.entries(values ?? {}).filter(([, value]) => value !== undefined)) as Partial<Values>;
 
 export class LoopSettings {
   private readonly tls: ServerTls | undefined;

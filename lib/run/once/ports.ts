@@ -37,8 +37,8 @@ function nameCall(): string | undefined {
   return `${site}#${count}`;
 }
 
-/** `onBind` gets the handle of a UDP socket that is about to be bound. */
-function interceptPorts(onBind: (name: string, handle: UdpHandle) => void): void {
+/** `onBind` stands in for the `bind` of a UDP socket's handle, once. */
+function interceptPorts(onBind: (name: string, handle: UdpHandle, args: unknown[]) => unknown): void {
   intercept(
     Server.prototype,
     'listen',
@@ -48,22 +48,21 @@ function interceptPorts(onBind: (name: string, handle: UdpHandle) => void): void
     const name = nameCall();
     const key = symbolOf(socket as Socket, 'state symbol');
     const handle = key && (socket as Record<symbol, { handle: UdpHandle | null }>)[key].handle;
-    if (name && handle) onBind(name, handle);
+    if (name && handle) {
+      const { bind } = handle;
+      handle.bind = (...given) => ((handle.bind = bind), onBind(name, handle, given));
+    }
     return call(...args);
   });
 }
 
 export function recordBinds(): void {
-  interceptPorts((name, handle) => {
-    const { bind } = handle;
-    handle.bind = (...args) => {
-      handle.bind = bind;
-      const errno = bind.apply(handle, args) as number;
-      const address = {} as Endpoint;
-      handle.getsockname(address);
-      note('ports', name, errno ? { errno } : { address });
-      return errno;
-    };
+  interceptPorts((name, handle, args) => {
+    const errno = handle.bind(...args) as number;
+    const address = {} as Endpoint;
+    handle.getsockname(address);
+    note('ports', name, errno ? { errno } : { address });
+    return errno;
   });
 }
 
@@ -103,17 +102,13 @@ function pretendBound(handle: UdpHandle, address: () => Endpoint): void {
 }
 
 export function replayBinds(): void {
-  interceptPorts((name, handle) => {
-    const { bind } = handle;
-    handle.bind = (...args) => {
-      handle.bind = bind;
-      const [address, port] = args as [string, number];
-      const fact = facts.ports.get(name);
-      if (fact?.errno) return fact.errno;
-      if (!fact && !port) return bind.apply(handle, args);
-      const askedFor: Endpoint = { address, port: Number(port), family: address.includes(':') ? 'IPv6' : 'IPv4' };
-      pretendBound(handle, () => facts.ports.get(name)?.address ?? askedFor);
-      return 0;
-    };
+  interceptPorts((name, handle, args) => {
+    const [address, port] = args as [string, number];
+    const fact = facts.ports.get(name);
+    if (fact?.errno) return fact.errno;
+    if (!fact && !port) return handle.bind(...args);
+    const askedFor: Endpoint = { address, port: Number(port), family: address.includes(':') ? 'IPv6' : 'IPv4' };
+    pretendBound(handle, () => facts.ports.get(name)?.address ?? askedFor);
+    return 0;
   });
 }
