@@ -127,20 +127,42 @@ t.test('a crash loop ends the command', async (t) => {
   t.match(await runCli(t, ['run', '--supervise', 'app.js'], { cwd }), { code: 1, stderr });
 });
 
+/** Leaves the supervisor no room for another, until the function that this returns is called. */
+function takeDescriptors({ child }) {
+  const prlimit = (...args) => execFileSync('prlimit', ['--pid', String(child.pid), ...args], { encoding: 'utf8' });
+  const usual = prlimit('--nofile', '--output=SOFT', '--noheadings').trim();
+  prlimit('--nofile=3:');
+  return () => prlimit(`--nofile=${usual}:`);
+}
+
 t.test('a supervisor that lacks descriptors keeps trying', { skip: process.platform !== 'linux' }, async (t) => {
   const server = await supervised(t);
   const [, pid] = await server.who();
-  const prlimit = (...args) =>
-    execFileSync('prlimit', ['--pid', String(server.child.pid), ...args], { encoding: 'utf8' });
-  const usual = prlimit('--nofile', '--output=SOFT', '--noheadings').trim();
-  prlimit('--nofile=3:');
+  const restore = takeDescriptors(server);
   process.kill(Number(pid), 'SIGKILL');
   const tries = () => server.stderr.match(/did not start \(.*(EMFILE|open files).*\), and is started again/g) ?? [];
   await until(() => tries().length > 5 || server.done, 'more tries than make a crash loop');
   t.notOk(server.done, server.stderr);
-  prlimit(`--nofile=${usual}:`);
+  restore();
   t.equal((await server.who())[0], 'one');
 });
+
+t.test(
+  'a release whose descriptors find no room is started again',
+  { skip: process.platform !== 'linux' },
+  async (t) => {
+    // The supervisor is sent the socket of a port that is new.
+    const source = `${release('one')} process.on('SIGUSR2', () => require('net').createServer().listen(0, '127.0.0.1'));`;
+    const server = await supervised(t, { source });
+    const [, pid] = await server.who();
+    const restore = takeDescriptors(server);
+    process.kill(Number(pid), 'SIGUSR2');
+    await until(() => /recvmsg.*started again/.test(server.stderr) || server.done, 'the report');
+    t.notOk(server.done, server.stderr);
+    restore();
+    t.not((await server.who())[1], pid);
+  },
+);
 
 t.test('input, signals and the exit code are as under node', async (t) => {
   const cwd = scratch(t, {

@@ -292,7 +292,8 @@ export class ProgramRelease {
     const { timedOut, shortage } = this;
     this.ending = { ...exit, stack: exit.code ? this.stack : undefined };
     if (timedOut) this.ending.how = 'was stuck for longer than timeouts.handlerMs';
-    if (shortage) Object.assign(this.ending, { how: `did not start (${shortage.message})`, error: shortage });
+    if (shortage)
+      Object.assign(this.ending, { how: `was ended for want of descriptors (${shortage.message})`, error: shortage });
     this.child.cut();
     for (const fd of this.sent.splice(0)) this.ports.takeOver({ fd, standing: Standing.Idle });
     this.update();
