@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import { statusOf } from '../cache/support.mjs';
-import { connect, digest, request, scratch, start, underModels, until } from '../support/index.mjs';
+import { connect, digest, request, scratch, start, startCli, underModels, until } from '../support/index.mjs';
 import { large, medium, small } from './site.mjs';
 
 const APP = `import { randomUUID } from 'node:crypto';
@@ -115,4 +115,65 @@ t.test("a file's headers may issue the key of `sticky`", async (t) => {
   for (const sid of sids.reverse()) {
     t.equal((await request(server, '/known', { headers: { 'Session-Id': sid } })).text, 'true');
   }
+});
+
+const skip = process.getuid() !== 0 && 'it needs root';
+
+t.test('an app that has given up root sends only what it may read', { skip }, async (t) => {
+  const cwd = scratch(t, {
+    'app.mjs': `export default {
+      routes: {
+        '/file/:name': ({ params }) => ({ file: 'site/' + params.name }),
+        '/dir/*': { dir: 'site' },
+        '/give-up': () => String(process.setuid(65534)),
+      },
+    };`,
+    'site/open é.txt': 'open',
+    'site/secret.txt': 'secret',
+    'site/index.html': 'secret',
+    'site/sub/index.html': 'sub',
+  });
+  fs.chmodSync(cwd, 0o755);
+  for (const name of ['secret.txt', 'index.html']) fs.chmodSync(path.join(cwd, 'site', name), 0o600);
+  for (const model of ['sped', 'amped']) {
+    const args = ['serve', 'app.mjs', '--port', '0', '--model', model, '--workers', '1'];
+    const server = await startCli(t, args, { cwd });
+    await request(server, '/give-up');
+    for (const base of ['/file', '/dir']) {
+      t.has(await request(server, `${base}/open%20%C3%A9.txt`), { status: 200, text: 'open' }, `${model} ${base}`);
+      t.has(await request(server, `${base}/secret.txt`), { status: 403, text: 'Forbidden' }, `${model} ${base}`);
+      t.equal((await request(server, `${base}/missing.txt`)).status, 404);
+    }
+    t.equal((await request(server, '/dir/')).status, 403);
+    t.equal((await request(server, '/dir/sub')).status, 301);
+    t.equal((await request(server, '/dir/sub/')).text, 'sub');
+  }
+});
+
+t.test('a file gets 503 while descriptors are short, and is sent afterwards', async (t) => {
+  const cwd = scratch(t, {
+    'app.mjs': `import { closeSync, openSync } from 'node:fs';
+      const held = [];
+      export default {
+        routes: {
+          '/file/:name': ({ params }) => ({ file: params.name }),
+          '/hoard'() {
+            try {
+              for (;;) held.push(openSync('/dev/null'));
+            } catch (error) {
+              return error.code;
+            }
+          },
+          '/release': () => String(held.splice(0).map((fd) => closeSync(fd)).length),
+        },
+      };`,
+    ...files,
+  });
+  const server = await startCli(t, ['serve', 'app.mjs', '--port', '0', '--model', 'sped'], { cwd, descriptors: 256 });
+  const client = await connect(t, server);
+  t.same((await client.request('/file/a.txt')).body, small);
+  t.equal((await client.request('/hoard')).text, 'EMFILE');
+  t.has(await client.request('/file/medium.png'), { status: 503, headers: { 'retry-after': '1' } });
+  await client.request('/release');
+  t.equal(digest((await client.request('/file/medium.png')).body), digest(medium));
 });

@@ -10,7 +10,7 @@ import type { OnError } from '../failure.js';
 import type { Directory, FileSender } from '../file-target.js';
 import { ReplyHead } from '../reply-head.js';
 import { followsClimb } from './climb.js';
-import { streamFile } from './stream-file.js';
+import { checkRights, streamFile } from './stream-file.js';
 
 /** No system has a longer one, and a record has room for it. */
 const MAX_PATH_LENGTH = 4096;
@@ -41,7 +41,10 @@ function sendStatus(exchange: Exchange, status: number, headers?: Record<string,
 
 export class FileServer implements FileSender {
   /** `base` is where relative paths start. */
-  constructor(private readonly base: string) {}
+  constructor(
+    private readonly base: string,
+    private readonly startedAsRoot: boolean,
+  ) {}
 
   send(exchange: Exchange, request: Request, head: ReplyHead, target: string | Directory, onError: OnError): boolean {
     const reads = request.method === 'GET' || request.method === 'HEAD';
@@ -58,14 +61,17 @@ export class FileServer implements FileSender {
       isGet: request.method === 'GET',
       acceptEncoding: undefined,
     };
-    if (exchange.takesFiles) {
+    // The loop may be in another process, which is still root when the app has called setuid().
+    const hasFewerRights = this.startedAsRoot && exchange.link.out.crossesThreads && process.geteuid?.() !== 0;
+    if (exchange.takesFiles && !hasFewerRights) {
       exchange.sendFile(head, file);
       return false;
     }
     exchange.hold();
-    streamFile(exchange, head, file, request.method === 'HEAD', onError)
-      .then((refusal) => refusal && sendStatus(exchange, refusal))
-      .catch((error: unknown) => onError(error, false));
+    const begun = file.folder
+      ? checkRights(root, file.folder).then((refusal) => refusal ?? void exchange.sendFile(head, file))
+      : streamFile(exchange, head, file, request.method === 'HEAD', onError);
+    begun.then((refusal) => refusal && sendStatus(exchange, refusal)).catch((error: unknown) => onError(error, false));
     return true;
   }
 }
