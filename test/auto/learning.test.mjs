@@ -49,8 +49,9 @@ for (const name of ['express', 'fastify', 'hono']) {
     process.env.FRAMEWORK = name;
     const { ask, promote, demote, server } = await startAuto(t, {}, new URL('apps/frameworks.mjs', import.meta.url));
     let id = 0;
-    await promote(() => `/${name}/users/${id++}`);
-    await promote(`/${name}/report`);
+    const user = () => `/${name}/users/${id++}`;
+    // On a slow machine, a loop's first calls of a framework do take milliseconds, and send the route back.
+    for (const target of [user, `/${name}/report`, user]) await promote(target);
     t.ok((await demote(`/${name}/report${HEAVY}`)) <= 3);
     t.equal(await ask(`/${name}/users/70123`), 'loop');
     t.same(
