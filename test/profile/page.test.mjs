@@ -76,7 +76,7 @@ t.test('routes, zoom, search and the table', async (t) => {
   t.match(await page.textContent('#found'), /^Found in [\d.]+%$/);
   t.equal(await bar(page, 'later').locator('rect').getAttribute('fill'), 'var(--match)');
   t.match(await page.locator('tbody th').allTextContents(), [/^later work\.js/]);
-  await page.fill('#search', '[(');
+  await page.fill('#search', '[(nowhere');
   t.equal(await page.textContent('#found'), 'Nothing found');
   await page.fill('#search', '');
 
