@@ -16,7 +16,13 @@ t.test('json-server keeps every POST', async (t) => {
   const replies = await Promise.all(range(40).map((n) => post(`${server.url}/posts`, { n })));
   t.ok(replies.every(({ status }) => status === 201));
   t.equal((await (await fetch(`${server.url}/posts`)).json()).length, 40);
-  t.equal(JSON.parse(fs.readFileSync(path.join(cwd, 'db.json'))).posts.length, 40);
+  // It answers without waiting for its write.
+  const stored = () => JSON.parse(fs.readFileSync(path.join(cwd, 'db.json'))).posts.map(({ n }) => n);
+  await until(() => stored().length >= 40, 'the last write of db.json');
+  t.same(
+    stored().sort((a, b) => a - b),
+    range(40),
+  );
 });
 
 t.test('Verdaccio takes a package from npm, and gives it back', async (t) => {
