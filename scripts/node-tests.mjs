@@ -10,7 +10,7 @@ import { root } from './run.mjs';
 
 const USAGE = `usage: npm run test:node -- FOLDER [NAME...] [--mode node|run|offload|managed] [--flags='FLAGS OF RUN']
                                   [--jobs N] [--timeout-ms N] [--list]`;
-const PRELOADS = ['idle-copies', 'count-shortcuts'].flatMap((name) => [
+const PRELOADS = ['idle-copies', 'count-shortcuts', 'early-layouts'].flatMap((name) => [
   '--require',
   join(root, `scripts/node-tests/${name}.cjs`),
 ]);
