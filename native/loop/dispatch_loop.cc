@@ -17,6 +17,8 @@ DispatchLoop::DispatchLoop(const LoopConfig& config, CounterTable table, Manifes
   if (config.files) held_.add(static_.emplace(files_, *config.files));
   if (config.cache) held_.add(cache_.emplace(context_, dispatcher_, held_, *config.cache, config.compress.encodings));
   connections_.onClosed = [this](const Connection& connection) { requests_.sockets().onEnd(connection); };
+  // A connection that came and went before the first worker would be announced to nobody.
+  accepting_ = !manifest.listener.hearsConnections;
   reconfigure(std::move(manifest));
 }
 
@@ -105,6 +107,7 @@ void DispatchLoop::work() {
   readClocks();
   heedReplacement();
   collect(context_.now + kMillisecond);
+  accepting_ = accepting_ || !dispatcher_.front().workers.empty();
   Loop::work();
   vacancyAt_ = connections_.size() == 0 ? connections_.idleEviction().onVacant() : kNever;
   if (connections_.size() == 0 && stopped() && dispatcher_.idle()) dispatcher_.retireAll();

@@ -130,6 +130,30 @@ for (const flags of [[], ['--supervise']]) {
   });
 }
 
+t.test('no request reaches a closed server while its supervisor is slow to hear of that', async (t) => {
+  const env = { FIRST: await freePort(HOST), NODE_OPTIONS: `--require "${programFile('slow-supervisor.cjs')}"` };
+  const server = await behind(t, { compress: true }, { flags: ['--supervise'], env });
+  const old = askAndEnd(server, '/again');
+  await until(() => /again/.test(server.stdout));
+  t.equal((await request(server, '/')).text, 'new');
+  t.match(await old, /old$/);
+  t.match(server.stdout, /the supervisor is slow/);
+});
+
+t.test('a server hears of a connection that came and went as it began to listen', async (t) => {
+  const cwd = scratch(t, {
+    'app.cjs': `const server = require('node:http').createServer();
+server.on('connection', () => console.log('connection'));
+server.listen(0, '${HOST}', () => {
+  const connect = \`require('node:net').connect(\${server.address().port}, '${HOST}').end().unref()\`;
+  require('node:child_process').execFileSync(process.execPath, ['-e', connect]);
+  console.log('listening', String(server.address().port));
+});`,
+  });
+  const server = await startProgram(t, ['--model', 'amped', '--workers', '1', 'app.cjs'], { cwd });
+  t.ok(await until(() => /^connection$/m.test(server.stdout), 'the event', 10_000));
+});
+
 t.test('the option port names the server', async (t) => {
   const port = await freePort(HOST);
   const server = await behind(t, { port, static: { '/': 'public' } }, { env: { SECOND: port } });

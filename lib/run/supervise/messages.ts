@@ -53,6 +53,7 @@ export type FromSupervised =
   | { type: 'closed'; key: string }
   /** Another copy: the supervisor's ends of its two sockets, and its parent watch. */
   | { type: 'copy'; fds: number[] }
+  /** A `stop` brings a socket, on which the supervisor answers with its turn once the loop has obeyed. */
   | { type: 'loop'; key: string; command: LoopCommand; fds: number[] }
   /** The code that it has loaded, for its replacements. */
   | { type: 'sources'; fds: number[] }

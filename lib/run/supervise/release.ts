@@ -1,4 +1,5 @@
 // One life of a supervised program, with all its copies, as the supervisor sees it.
+import { writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -6,7 +7,7 @@ import { nowMs } from '../../bridge/clock.js';
 import { host } from '../../bridge/host.js';
 import { ledger, Standing } from '../../bridge/ledger.js';
 import { processes } from '../../bridge/processes.js';
-import { IpcChannel } from '../../ipc-channel.js';
+import { encodeMessage, IpcChannel } from '../../ipc-channel.js';
 import { Child, type Exit } from '../../supervisor/process/child.js';
 import { relayParentMessages } from '../../supervisor/process/parent-messages.js';
 import type { Loops } from '../managed/loops.js';
@@ -41,6 +42,14 @@ interface Copy {
   said: Set<FromSupervised['type']>;
   /** Ends it. */
   cut(): void;
+}
+
+function answerStop(fd: number, turn: number): void {
+  try {
+    writeSync(fd, encodeMessage(turn));
+  } catch {
+    // The copy has died meanwhile.
+  }
 }
 
 export class ProgramRelease {
@@ -248,6 +257,7 @@ export class ProgramRelease {
         break;
       case 'loop':
         this.loops?.run(this, message.key, message.command, fds);
+        if (message.command.type === 'stop') answerStop(fds[0], message.command.turn);
         fds.forEach(host.close);
         break;
       case 'sources':

@@ -1,6 +1,7 @@
 // What the first copy of a supervised program does beyond the others: it has the ports.
 import { host } from '../../bridge/host.js';
 import { processes } from '../../bridge/processes.js';
+import { awaitMessage } from '../../ipc-channel.js';
 import type { Bind } from '../../node-http/listen.js';
 import type { ListenArguments, NodeServer } from '../../node-http/node-internals.js';
 import { PARENT_WATCH_FD } from '../../supervisor/process/child.js';
@@ -21,6 +22,7 @@ export class SupervisedFirst extends SupervisedCopy {
   private readonly adminFd: number | undefined;
   private saveCode: (() => void) | undefined;
   private admin: Promise<unknown> | undefined;
+  private stopSockets: [number, number] | undefined;
   private state: 'waiting' | 'serving' | 'leaving' = 'waiting';
   private isReady = false;
 
@@ -57,7 +59,14 @@ export class SupervisedFirst extends SupervisedCopy {
   /** In managed mode, the way to the supervisor's loop for a server that begins to listen. */
   loopOf(server: NodeServer): SendToLoop {
     const key = this.ports.keyOfServer(server);
-    return (command, fds = []) => this.send({ type: 'loop', key, command, fds });
+    const [answers, theirEnd] = (this.stopSockets ??= processes.createSocketPair());
+    return (command, fds = []) => {
+      if (command.type !== 'stop') return this.send({ type: 'loop', key, command, fds });
+      this.send({ type: 'loop', key, command, fds: [theirEnd] });
+      // Once close() has returned, no new request may reach that server. But a message that is still in this process
+      // would get no answer while the thread is held.
+      while (this.ipc.socket.writableLength === 0 && awaitMessage<number>(answers) !== command.turn);
+    };
   }
 
   protected override onListening(): void {
