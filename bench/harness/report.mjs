@@ -48,6 +48,15 @@ export function describeMachine({ durationMs, repeats }) {
   return `${machine}. Medians of ${repeats} × ${durationMs} ms; ± is half the range.\n`;
 }
 
+/** @type {(result: CaseResult, subject: string, metric: string, peer?: string) => number} */
+function figureOf({ rows, together }, subject, metric, peer) {
+  const [own, other] = [subject, peer].map((name) => rows.find((row) => row.subject === name));
+  if (!peer) return median(sorted(own, metric));
+  if (!together) return median(sorted(own, metric)) / median(sorted(other, metric));
+  const samples = own?.samples.map((sample, at) => ({ ratio: sample[metric] / other?.samples[at]?.[metric] }));
+  return median(sorted({ samples }, 'ratio'));
+}
+
 /**
  * @param {CaseResult[]} results
  * @returns {string} empty if they have no targets
@@ -55,14 +64,7 @@ export function describeMachine({ durationMs, repeats }) {
 export function describeTargets(results) {
   const lines = results.flatMap((result) =>
     (result.targets ?? []).map(({ subject, metric, peer, atLeast, atMost }) => {
-      const of = (name) =>
-        median(
-          sorted(
-            result.rows.find((row) => row.subject === name),
-            metric,
-          ),
-        );
-      const value = peer ? of(subject) / of(peer) : of(subject);
+      const value = figureOf(result, subject, metric, peer);
       const met = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
       const bounds = [atLeast !== undefined && `≥ ${atLeast}`, atMost !== undefined && `≤ ${atMost}`].filter(Boolean);
       const verdict = bounds.length === 0 ? '–' : met ? 'met' : '**missed**';
@@ -98,9 +100,10 @@ export function describeCase(result) {
   const notes = result.rows
     .filter((row) => row.skipped ?? row.failed)
     .map((row) => `- ${row.subject} ${row.failed ? `**failed**: ${row.failed}` : `was skipped: ${row.skipped}`}\n`);
+  const server = result.together ? 'all servers at once on one core' : 'server on one core';
   return [
     `## ${result.title}\n`,
-    `\`${result.name}\`, ${result.cores === 'shared' ? 'everything on the same two cores' : 'server on one core'}.\n`,
+    `\`${result.name}\`, ${result.cores === 'shared' ? 'everything on the same two cores' : server}.\n`,
     lines.length > 0 && table(['subject', ...metrics.map((metric) => heading(result, metric))], lines),
     notes.join(''),
     describeTargets([result]),

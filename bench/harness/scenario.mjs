@@ -36,8 +36,10 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
     servers.delete(name);
   };
 
-  /** @type {(row: import('./types.mjs').Row, spec: import('./types.mjs').Case) => Promise<void>} */
-  const sample = async ({ subject: name, samples }, { measure, fresh, warmUp = true }) => {
+  /** @typedef {(row: import('./types.mjs').Row, spec: import('./types.mjs').Case) => Promise<void>} Step */
+
+  /** @type {Step} */
+  const prepare = async ({ subject: name, samples }, { measure, fresh, warmUp = true }) => {
     if (fresh) await stop(name);
     const cold = !servers.has(name);
     if (cold) servers.set(name, await startSubject(name, subjects[name], placement));
@@ -47,8 +49,24 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
       if (cold && !compiled) await measure(server, { durationMs: WARM_UP_MS, ...placement });
       await measure(server, { durationMs: compiled ? WARM_UP_MS / 10 : WARM_UP_MS, ...placement });
     }
-    samples.push(await measure(server, { durationMs: settings.durationMs, ...placement }));
+  };
+
+  /** @type {Step} */
+  const sample = async ({ subject: name, samples }, { measure, fresh }) => {
+    samples.push(await measure(servers.get(name), { durationMs: settings.durationMs, ...placement }));
     if (fresh) await stop(name);
+  };
+
+  /** @type {(step: Step, ...args: Parameters<Step>) => Promise<void>} */
+  const attempt = async (step, row, spec) => {
+    if (row.skipped ?? row.failed) return;
+    try {
+      await step(row, spec);
+    } catch (error) {
+      console.error(`${row.subject} failed:`, error);
+      Object.assign(row, { failed: error.message.split('\n')[0], samples: [] });
+      await stop(row.subject);
+    }
   };
 
   try {
@@ -71,17 +89,13 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
       const repeats = Math.min(settings.repeats, spec.repeats ?? Infinity);
       for (let repeat = 1; repeat <= repeats; repeat++) {
         console.error(`${name} ${repeat}/${repeats}`);
-        for (const row of rows.filter(({ skipped, failed }) => !skipped && !failed)) {
-          try {
-            await sample(row, spec);
-          } catch (error) {
-            console.error(`${row.subject} failed:`, error);
-            Object.assign(row, { failed: error.message.split('\n')[0], samples: [] });
-            await stop(row.subject);
-          }
+        for (const turn of spec.together ? [rows] : rows.map((row) => [row])) {
+          for (const row of turn) await attempt(prepare, row, spec);
+          await Promise.all(turn.map((row) => attempt(sample, row, spec)));
         }
       }
-      yield { name, title: spec.title, cores, columns: spec.columns, targets: spec.targets, rows };
+      const { title, columns, targets, together } = spec;
+      yield { name, title, cores, columns, targets, together, rows };
     }
   } finally {
     await Promise.all([...servers.keys()].map(stop));

@@ -36,6 +36,7 @@
  * @property {number} [repeats] A cap on the repeats, for a slow or steady measure.
  * @property {boolean} [warmUp] Default: true, short runs of the measure that are not counted.
  * @property {boolean} [fresh] Starts the subject anew for each measurement.
+ * @property {boolean} [together] Measures all subjects at once, on the same core. For close ratios of CPU time.
  */
 
 /**
@@ -81,6 +82,8 @@
  * @property {string} [failed]
  */
 
-/** @typedef {Pick<Case, 'title' | 'targets' | 'columns'> & { name: string, cores: string, rows: Row[] }} CaseResult */
+/**
+ * @typedef {Pick<Case, 'title' | 'targets' | 'columns' | 'together'> & { name: string, cores: string, rows: Row[] }} CaseResult
+ */
 
 export {};
