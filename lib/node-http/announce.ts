@@ -3,9 +3,10 @@ import { channel } from 'node:diagnostics_channel';
 import type { Description } from '../bridge/run.js';
 import type { LoopHandle } from './handle.js';
 import type { NodeServer } from './node-internals.js';
-import { Shapes, watchRequests } from './requests.js';
+import { watchRequests } from './requests.js';
 import type { SecureServer } from './secure-server.js';
 import type * as Secure from './secure-socket.js';
+import { fixSocketSize, Shapes } from './shapes.js';
 import { Shortcut } from './shortcut.js';
 import { LoopSocket, moveToNode } from './socket.js';
 
@@ -21,8 +22,9 @@ function watch({ server, tls }: Target, handle: LoopHandle): void {
   const socket = handle.socket as LoopSocket;
   if (tls && !socket.destroyed) server.emit('secureConnection', socket);
   if (socket.parser) handle.shortcut = new Shortcut(socket, socket.parser);
+  handle.shapes = Shapes.of(server);
   // Whoever takes over a connection may wrap it in TLS or HTTP/2, or pass it on.
-  watchRequests(socket, Shapes.of(server), () => moveToNode(socket));
+  watchRequests(socket, handle.shapes, () => moveToNode(socket));
 }
 
 export function onSecured(target: Target, handle: LoopHandle): void {
@@ -57,6 +59,7 @@ export function announce(target: Target, handle: LoopHandle, established: boolea
   server._connections++;
   server.emit('connection', socket);
   if (!handle.secure || established) watch(target, handle);
+  fixSocketSize(handle.secure ? secure().Secure : LoopSocket);
 }
 
 /** The same, for a connection that no other copy has told tracers of. */

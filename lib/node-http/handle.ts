@@ -4,6 +4,7 @@ import { constants } from 'node:os';
 import { type Description, type NativePort, parseDescription, run } from '../bridge/run.js';
 import type { SocketOptions } from '../types/options.js';
 import { type NodeSocket, systemError } from './node-internals.js';
+import type { Shapes } from './shapes.js';
 import type { Input, Shortcut } from './shortcut.js';
 import { setImmediate } from '../timers.js';
 
@@ -41,6 +42,7 @@ export class LoopHandle {
   readonly scope = new AsyncResource('PENTALOOP_CONNECTION');
   socket!: NodeSocket;
   shortcut: Shortcut | undefined;
+  shapes: Shapes | undefined;
   /** net.Socket keeps these two. */
   reading = false;
   onread: unknown;

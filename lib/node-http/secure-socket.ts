@@ -59,20 +59,18 @@ for (const name of UNAVAILABLE) {
   };
 }
 
-function Secure(): void {}
-Secure.prototype = Object.assign(
-  Object.create(TLSSocket.prototype, Object.getOwnPropertyDescriptors(LoopSocket.prototype)) as object,
-  methods,
-  { constructor: TLSSocket },
-);
+/** It has LoopSocket's constructor and methods, but its objects descend from TLSSocket. */
+export class Secure extends LoopSocket {}
+Object.setPrototypeOf(Secure.prototype, TLSSocket.prototype);
+Object.defineProperties(Secure.prototype, Object.getOwnPropertyDescriptors(LoopSocket.prototype));
+Object.assign(Secure.prototype, methods, { constructor: TLSSocket });
 
 function onHandshakeError(this: SecureSocket, error: Error): void {
   this.server.emit('tlsClientError', error, this);
 }
 
 export function createSocket(handle: LoopHandle, server: NodeServer): LoopSocket {
-  const socket = Reflect.construct(LoopSocket, [handle, server], Secure) as LoopSocket;
-  return Object.assign(socket.on('error', onHandshakeError), {
+  return Object.assign(new Secure(handle, server).on('error', onHandshakeError), {
     encrypted: true,
     authorized: false,
     authorizationError: null,

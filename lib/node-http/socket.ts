@@ -86,7 +86,7 @@ export class LoopSocket extends Base {
     if (held.any && this._writableState.corked === 1) {
       // Either may have been replaced on this socket, by a program that counts or records its bytes.
       if (handle && this._writev === ownWritev && this._write === ownWrite) {
-        if (this._httpMessage) onReply(this._server, this._httpMessage);
+        if (this._httpMessage) onReply(handle.shapes, this._httpMessage);
         this._unrefTimer();
         held.send(handle);
       } else held.spill();
@@ -107,7 +107,7 @@ export class LoopSocket extends Base {
   override _writev(pieces: Piece[], callback: Callback): void {
     const { handle } = this[kState];
     if (!handle || !this._handle) return super._writev?.(pieces, callback);
-    if (this._httpMessage) onReply(this._server, this._httpMessage);
+    if (this._httpMessage) onReply(handle.shapes, this._httpMessage);
     this._unrefTimer();
     handle.write(pieces, callback);
   }
