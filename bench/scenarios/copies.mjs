@@ -5,40 +5,45 @@ import { node, run } from '../harness/subjects.mjs';
 
 const FILE = 'peers/node-http.mjs';
 
-/** @type {(subject: string, atMost: number | undefined, peer: string) => import('../harness/types.mjs').Target} */
-const cost = (subject, atMost, peer) => ({ subject, metric: 'cpuUs', peer, atMost });
+const HELLOS = wrk({ expect: HELLO });
+
+/**
+ * A subject beside plain `run`, both loaded at once.
+ * @type {(title: string, subject: string, atMost?: number, measure?: import('../harness/types.mjs').Measure) => import('../harness/types.mjs').Case}
+ */
+const pair = (title, subject, atMost, measure = HELLOS) => ({
+  title,
+  subjects: ['run', subject],
+  measure,
+  together: true,
+  targets: [{ subject, metric: 'cpuUs', peer: 'run', atMost }],
+});
 
 /** @type {import('../harness/types.mjs').Scenario} */
 export default {
   subjects: {
     node: node(FILE),
     run: run(FILE),
-    // What the method cannot tell apart shows in its ratio to `run`.
     'run-again': run(FILE),
     offload: run(FILE, { flags: ['--offload', 'GET /upload'] }),
     workers: run(FILE, { flags: ['--workers', '2'] }),
     managed: run(FILE, { flags: ['--model', 'amped', '--workers', '1'] }),
   },
   cases: {
-    staying: {
-      title: '13-byte replies, of which none is offloaded',
-      subjects: ['run', 'run-again', 'offload', 'workers'],
-      measure: wrk({ expect: HELLO }),
-      together: true,
-      targets: [cost('offload', 1.05, 'run'), cost('workers', 1.05, 'run'), cost('run-again', undefined, 'run')],
-    },
+    control: pair('Two equal servers, whose ratio is the error of the method', 'run-again'),
+    staying: pair('13-byte replies, of which none is offloaded', 'offload', 1.05),
+    workers: pair('The same from two copies', 'workers', 1.05),
+    mixed: pair(
+      'The same connections also bring an offloaded request in every 2,000, whose cost is counted too',
+      'offload',
+      1.05,
+      wrk({ expect: HELLO, other: { path: '/upload', oneIn: 2000 } }),
+    ),
     managed: {
-      title: 'The same in managed mode',
+      title: '13-byte replies in managed mode',
       subjects: ['node', 'managed'],
-      measure: wrk({ expect: HELLO }),
-      targets: [cost('managed', 1, 'node')],
-    },
-    mixed: {
-      title: 'The same connections also bring an offloaded request in every 2,000, whose cost is counted too',
-      subjects: ['run', 'run-again', 'offload'],
-      measure: wrk({ expect: HELLO, other: { path: '/upload', oneIn: 2000 } }),
-      together: true,
-      targets: [cost('offload', 1.05, 'run'), cost('run-again', undefined, 'run')],
+      measure: HELLOS,
+      targets: [{ subject: 'managed', metric: 'cpuUs', peer: 'node', atMost: 1 }],
     },
     leaving: {
       title: 'Every request is offloaded',
