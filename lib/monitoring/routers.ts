@@ -1,5 +1,4 @@
 // Finds the router behind a listener or an exported app, and lists its routes. That is done once, so no request pays.
-import { getHeapStatistics } from 'node:v8';
 import { type Callable, closureOf, instancesOf } from './inspect.js';
 import { isInspectable, memberOf, mentionsIn, textOf } from './mentions.js';
 
@@ -118,7 +117,7 @@ function ofList(routes: { method: string; path: string; handler: Callable; store
 
 function honoOf(fetch: Callable): unknown {
   const closure = textOf(fetch).includes('#dispatch(') ? closureOf(fetch) : undefined;
-  if (!closure || 'target' in closure || getHeapStatistics().used_heap_size > MOST_SEARCHED_BYTES) return undefined;
+  if (!closure || 'target' in closure || process.memoryUsage().heapUsed > MOST_SEARCHED_BYTES) return undefined;
   const base = closure.scopes.map((scope) => memberOf(scope.Hono ?? scope._Hono, 'prototype')).find(isInspectable);
   return base && instancesOf(base).find((each) => memberOf(each, 'fetch') === fetch);
 }
