@@ -1,6 +1,6 @@
 // Starts the copies beyond the first, replaces those that die, adds some while all are busy, and ends them with the first.
 import { nowMs } from '../bridge/clock.js';
-import { Counters } from '../bridge/counters.js';
+import type { Counters } from '../bridge/counters.js';
 import { Table } from '../monitoring/metrics/table.js';
 import { isHeldFor } from '../monitoring/readiness.js';
 import { report } from '../report.js';
@@ -52,7 +52,6 @@ function sendToParent(json: string): void {
 
 export class Copies {
   private copies: Copy[] = [];
-  private readonly counters: Counters;
   private readonly libraries: FirstEnd;
   private readonly sources = new Sources();
   private modules: ReturnType<typeof listModules> | undefined = listModules();
@@ -63,11 +62,11 @@ export class Copies {
 
   constructor(
     private readonly spec: WatchSpec,
+    private readonly counters: Counters,
     private readonly plan: CopyPlan,
     private readonly servers: Servers,
     private readonly onChange: () => void,
   ) {
-    this.counters = new Counters(spec.counters);
     this.libraries = shareFromFirst(spec.program, (workerId, body) => this.send(workerId, { type: 'library', body }));
     while (this.copies.length < this.planned) this.add();
     onNews((news) => this.tell(() => ({ type: 'facts', facts: news })));

@@ -51,7 +51,7 @@ export class SharedServers implements Servers {
     onChange: () => void,
   ) {
     this.start = new FirstStart(watch.spec.program);
-    this.copies = new Copies(watch.spec, plan, this, onChange);
+    this.copies = new Copies(watch.spec, watch.table, plan, this, onChange);
   }
 
   get wanted(): boolean {
