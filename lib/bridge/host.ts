@@ -28,6 +28,8 @@ interface Host {
   heldOutputBytes(fd: 1 | 2): number;
   /** Has V8 collect this thread's garbage, in the small steps that it takes under memory pressure. */
   beginCollection(): void;
+  /** See lib/monitoring/regexps.ts. */
+  hasInterruptedRegExp(): boolean;
   /** Has malloc give its free pages back. */
   trimHeap(): void;
   /** Throws if the port is taken. The descriptor holds it for balanced listeners, and takes no connections. */

@@ -12,6 +12,8 @@ export interface Route {
   name: string;
   /** In the registry, if that is known. */
   number?: number;
+  /** By which it can be named again, once the program's source has been read. */
+  request?: Target;
 }
 
 /** What `run` and `serve` each know of a thread's requests. */
@@ -77,15 +79,28 @@ function byReply(requests: Requests, isPlausible: (route: Route) => boolean): La
   };
 }
 
+const routeOfFollowed = (followed: Followed | undefined, requests: Requests): Route | undefined =>
+  followed && followed.route >= 0 ? requests.routeOf(followed) : undefined;
+
+/** Once the stall is over, by what was noted in it. */
+export function ownerOf(
+  frames: Frame[],
+  followed: Followed | undefined,
+  handlers: Handlers,
+  requests: Requests,
+): Route | undefined {
+  const ofProgram = frames.filter(({ file }) => isOfProgram(file));
+  return byHandler(ofProgram, handlers, requests) ?? routeOfFollowed(followed, requests);
+}
+
 /** From within the stall. `frames` are not source-mapped. */
 export function culpritOf(frames: Frame[], handlers: Handlers, requests: Requests): Route | LaterRoute | undefined {
   const ofProgram = frames.filter(({ file }) => isOfProgram(file));
-  const followed = runningRequest();
   // A queue of callbacks runs one request's work in the context of another, so the stack is asked first.
   const known =
     byHandler(ofProgram, handlers, requests) ??
     onlyOne(requestsOfCallback(requests.ownIn).map((target) => requests.routeOf(target))) ??
-    (followed && followed.route >= 0 ? requests.routeOf(followed) : undefined);
+    routeOfFollowed(runningRequest(), requests);
   if (known || isInInterval()) return known;
 
   const entry = ofProgram.at(-1);

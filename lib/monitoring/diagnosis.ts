@@ -2,11 +2,11 @@
 import type { Pin } from '../bridge/engine.js';
 import { routes as routeTables } from '../bridge/routes.js';
 import { report } from '../report.js';
-import type { Through } from '../runtime/running-request.js';
+import type { Followed, Through } from '../runtime/running-request.js';
 import type { Stopwatch } from '../runtime/stopwatch.js';
 import { setInterval } from '../timers.js';
 import { aboutVariables } from './advice.js';
-import { culpritOf, type LaterRoute, type Requests, type Route } from './culprit.js';
+import { culpritOf, type LaterRoute, ownerOf, type Requests, type Route } from './culprit.js';
 import { type Finding, type Frame, isOfProgram } from './frames.js';
 import { Handlers, RPC } from './handlers.js';
 import { inspecting } from './inspect.js';
@@ -14,8 +14,10 @@ import { declareRoutes, isNamed, plainPattern, variantsOf } from './patterns.js'
 import { type Handled, routesBehind } from './routers.js';
 
 export interface ThreadRequests extends Requests {
-  /** That of the request whose handler is being called. */
+  /** That of the request whose handler is being called. It runs no regular expression: see regexps.ts. */
   called(frames: Frame[]): Route | undefined;
+  /** Where that is put off until a route has to be named. */
+  readSource?(): void;
   /** About how many requests each route has had. */
   traffic(): Map<string, number>;
   stopwatch(): Stopwatch | undefined;
@@ -59,6 +61,10 @@ export class Diagnosis {
 
   culprit(frames: Frame[]): Route | LaterRoute | undefined {
     return attempt(() => culpritOf(frames, this.handlers, this.requests));
+  }
+
+  ownerOf(frames: Frame[], followed: Followed | undefined): Route | undefined {
+    return attempt(() => ownerOf(frames, followed, this.handlers, this.requests));
   }
 
   finding(route: string | undefined, frames: Frame[]): Finding {

@@ -72,6 +72,6 @@ export function askProbe<Answer>(
   method: 'sample' | 'late' | 'where' | 'sampling',
   argument?: unknown,
 ): Promise<Answer | undefined> {
-  const expression = `globalThis[Symbol.for('${probeKey(counters)}')]?.${method}(${JSON.stringify(argument)})`;
+  const expression = `process[Symbol.for('${probeKey(counters)}')]?.${method}(${JSON.stringify(argument)})`;
   return evaluateIn(threadId, expression).catch(() => undefined) as Promise<Answer | undefined>;
 }

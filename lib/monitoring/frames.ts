@@ -25,6 +25,9 @@ export interface Finding {
   shared: boolean;
 }
 
+/** With the frames, if the sample could not map them. */
+export type LateFinding = Finding & { frames?: Frame[] };
+
 /** Where a thread is just now. */
 export type Whereabouts = Pick<Sample, 'route' | 'frames'>;
 
@@ -32,6 +35,8 @@ export interface Sample extends Finding {
   frames: Frame[];
   /** The route may yet show, once the stall has ended. */
   isLate: boolean;
+  /** It was taken in a regular expression, and one from elsewhere would say more of whose the stall is. */
+  isPartial?: boolean;
 }
 
 const OWN_FOLDER = join(__dirname, '..', sep);

@@ -1,13 +1,22 @@
 // The stalled thread's side of a report. The watcher has the inspector call this in the middle of the app's code.
 import { routeRegistry } from '../bridge/route-registry.js';
 import { callSites } from '../call-sites.js';
-import { followUp } from '../runtime/running-request.js';
+import { followUp, runningRequest } from '../runtime/running-request.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
 import type { Diagnosis } from './diagnosis.js';
-import { type Finding, type Frame, isOfApp, mapIfLoaded, probeKey, type Sample, type Whereabouts } from './frames.js';
+import {
+  type Frame,
+  isOfApp,
+  type LateFinding,
+  mapIfLoaded,
+  probeKey,
+  type Sample,
+  type Whereabouts,
+} from './frames.js';
 import { isInspecting } from './inspect.js';
 import { partsOf } from './patterns.js';
+import { hasInterruptedRegExp, keepingLastMatch } from './regexps.js';
 import type { SamplingStep, StepResult } from './sampling/recording.js';
 import type * as Sampler from './sampling/sampler.js';
 
@@ -16,6 +25,7 @@ const { nextTick } = process;
 /** Enough to get from the depths of a library back to the app. */
 const MAX_FRAMES = 64;
 const MOST_FINDINGS = 16;
+const TYPESCRIPT = ['.ts', '.mts', '.cts', '.tsx'];
 
 function frameOf(site: NodeJS.CallSite): Frame {
   const file = site.getFileName() ?? '';
@@ -24,9 +34,19 @@ function frameOf(site: NodeJS.CallSite): Frame {
   return { name, file, line, column, mapped: false, awaits: site.isAsync() };
 }
 
+/** The first frames are of this function, of the probe's method and of the inspector's expression. */
+const programFrames = (): Frame[] => withoutCheckpoints(callSites(MAX_FRAMES).slice(3).map(frameOf));
+
+/** Looking for a source map runs regular expressions, and a line of compiled TypeScript would mislead. */
+function unmapped(frame: Frame): Frame {
+  return TYPESCRIPT.some((ending) => frame.file.endsWith(ending)) ? { ...frame, line: 0, mapped: true } : frame;
+}
+
 class Probe {
   /** By their beats, the last stalls whose routes show only afterwards. Null until then. */
-  private readonly findings = new Map<number, Finding | null>();
+  private readonly findings = new Map<number, LateFinding | null>();
+  /** The beat of the last stall that has had a full sample. */
+  private examined = -1;
 
   constructor(
     private readonly beats: Float64Array,
@@ -38,9 +58,78 @@ class Probe {
     if (this.beats[0] !== beat) return undefined;
     // What the diagnosis itself takes on a slow machine is no stall of the program's.
     if (isInspecting()) return void this.beats[0]++;
+    const frames = programFrames();
+    return hasInterruptedRegExp()
+      ? this.sampleWarily(beat, frames)
+      : keepingLastMatch(() => this.examine(beat, frames));
+  }
+
+  /** Unlike a sample, this charges nobody and follows nothing up, so it may be asked again and again. */
+  where(): Whereabouts {
+    const frames = programFrames();
     const { diagnosis } = this;
-    // The first two frames are of this file and the inspector's expression.
-    const frames = withoutCheckpoints(callSites(MAX_FRAMES).slice(2).map(frameOf));
+    if (hasInterruptedRegExp()) return { route: diagnosis.requests.called(frames)?.name, frames: frames.map(unmapped) };
+    return keepingLastMatch(() => {
+      diagnosis.requests.readSource?.();
+      const mayAsk = frames.some(isOfApp) && !isInspecting();
+      const culprit = diagnosis.requests.called(frames) ?? (mayAsk ? diagnosis.culprit(frames) : undefined);
+      return { route: typeof culprit === 'function' ? undefined : culprit?.name, frames: frames.map(mapIfLoaded) };
+    });
+  }
+
+  late(beat: number): LateFinding | null | undefined {
+    return this.findings.get(beat);
+  }
+
+  /** For `pentaloop profile`, on a thread that is too stuck to run a task. Undefined if it has to be asked again. */
+  sampling(step: SamplingStep): StepResult | undefined {
+    if (hasInterruptedRegExp()) return undefined;
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
+    return keepingLastMatch(() => (require('./sampling/sampler.js') as typeof Sampler).takeStep(step, this.diagnosis));
+  }
+
+  /** Runs no regular expression, and leaves all that needs one until the stalled callback has returned. */
+  private sampleWarily(beat: number, frames: Frame[]): Sample {
+    const { diagnosis } = this;
+    const { requests } = diagnosis;
+    const called = requests.called(frames);
+    // Otherwise no tick may be added: see examine().
+    const isLate = called !== undefined || frames.some(isOfApp);
+    if (isLate && !this.findings.has(beat)) {
+      const charge = requests.stopwatch()?.setAside();
+      const followed = runningRequest();
+      this.examined = -1;
+      this.expectFinding(beat);
+      nextTick(() => {
+        if (this.examined === beat) return;
+        requests.readSource?.();
+        const route = called?.request
+          ? requests.routeOf(called.request)
+          : (called ?? diagnosis.ownerOf(frames, followed));
+        if (route) charge?.(this.numberOf(route));
+        if (!called) followUp.onHeld(route !== undefined);
+        this.findings.set(beat, { ...diagnosis.finding(route?.name, frames), frames: frames.map(mapIfLoaded) });
+      });
+    }
+    return {
+      route: called?.name,
+      variables: [],
+      shared: false,
+      isLate,
+      isPartial: !called,
+      frames: frames.map(unmapped),
+    };
+  }
+
+  private expectFinding(beat: number): void {
+    this.findings.set(beat, null);
+    if (this.findings.size > MOST_FINDINGS) this.findings.delete([...this.findings.keys()][0]);
+  }
+
+  private examine(beat: number, frames: Frame[]): Sample {
+    const { diagnosis } = this;
+    this.examined = beat;
+    diagnosis.requests.readSource?.();
     const called = diagnosis.requests.called(frames);
     const inCallback = !called && frames.some(isOfApp);
     const stopwatch = called || inCallback ? diagnosis.requests.stopwatch() : undefined;
@@ -53,8 +142,7 @@ class Probe {
     const isLate = typeof culprit === 'function';
     // This may have interrupted anything, so what can wait does so until the stalled callback has returned.
     if (isLate) {
-      this.findings.set(beat, null);
-      if (this.findings.size > MOST_FINDINGS) this.findings.delete([...this.findings.keys()][0]);
+      this.expectFinding(beat);
       culprit((route) =>
         nextTick(() => {
           settle(route);
@@ -69,39 +157,21 @@ class Probe {
     return { ...finding, isLate, frames: frames.map(mapIfLoaded) };
   }
 
-  /** Unlike a sample, this charges nobody and follows nothing up, so it may be asked again and again. */
-  where(): Whereabouts {
-    const frames = withoutCheckpoints(callSites(MAX_FRAMES).slice(2).map(frameOf));
-    const { diagnosis } = this;
-    const mayAsk = frames.some(isOfApp) && !isInspecting();
-    const culprit = diagnosis.requests.called(frames) ?? (mayAsk ? diagnosis.culprit(frames) : undefined);
-    return { route: typeof culprit === 'function' ? undefined : culprit?.name, frames: frames.map(mapIfLoaded) };
-  }
-
-  late(beat: number): Finding | null | undefined {
-    return this.findings.get(beat);
-  }
-
-  /** For `pentaloop profile`, on a thread that is too stuck to run a task. */
-  sampling(step: SamplingStep): StepResult | undefined {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
-    return (require('./sampling/sampler.js') as typeof Sampler).takeStep(step, this.diagnosis);
-  }
-
   /** A shape has no number before its first reply. */
   private numberOf({ name, number }: Route): number {
     return number || routeRegistry.enter(this.diagnosis.memory, ...partsOf(name));
   }
 }
 
+/** Not on `globalThis`, where a test runner would take it for a leak. */
 export function installProbe(counters: number, beats: Float64Array, diagnosis: Diagnosis): void {
   const value = new Probe(beats, diagnosis);
-  Object.defineProperty(globalThis, Symbol.for(probeKey(counters)), { value, configurable: true });
+  Object.defineProperty(process, Symbol.for(probeKey(counters)), { value, configurable: true });
 }
 
 export const diagnosisOf = (counters: number): Diagnosis | undefined =>
-  (Reflect.get(globalThis, Symbol.for(probeKey(counters))) as Probe | undefined)?.diagnosis;
+  (Reflect.get(process, Symbol.for(probeKey(counters))) as Probe | undefined)?.diagnosis;
 
 export function removeProbe(counters: number): void {
-  Reflect.deleteProperty(globalThis, Symbol.for(probeKey(counters)));
+  Reflect.deleteProperty(process, Symbol.for(probeKey(counters)));
 }

@@ -8,7 +8,7 @@ import type { Stall } from '../types/server.js';
 import type { ServeOptions } from '../types/options.js';
 import { adviceFor, type Setting } from './advice.js';
 import { askProbe } from './evaluate.js';
-import { type Finding, locationOf, type Sample, SourceMaps, stackOf } from './frames.js';
+import { type LateFinding, locationOf, type Sample, SourceMaps, stackOf } from './frames.js';
 import { every } from './ticker.js';
 
 /** Waking the watcher is all that an idle server does, so it looks as seldom as it can. */
@@ -21,6 +21,8 @@ const BRISK_BEATS = 100;
 const SAMPLE_AT = 0.75;
 /** A stall may never end, so from this length on it is also reported while it lasts. */
 const LONG_MS = 2000;
+/** So many tries are made to catch a stall between two regular expressions. */
+const MOST_SAMPLES = 16;
 const ASK_MS = 50;
 const MOST_ASKS = 40;
 
@@ -132,7 +134,7 @@ export class StallDetector {
     stretch.times ??= this.times();
     const heldMs = stretch.seenMs + stretch.creditMs;
     if (heldMs >= SAMPLE_AT * worker.stallMs && (!stretch.sampling || (stretch.early && !stretch.counted)))
-      this.sample();
+      stretch.sampling = this.sample(stretch);
     if (heldMs < worker.stallMs) {
       const dueMs = (stretch.sampling ? 1 : SAMPLE_AT) * worker.stallMs - heldMs;
       this.extraLook = setTimeout(() => this.look(), Math.ceil(dueMs)).unref();
@@ -141,14 +143,16 @@ export class StallDetector {
     }
   }
 
-  private sample(): void {
-    const { stretch } = this;
+  private async sample(stretch: Stretch): Promise<void> {
     stretch.early = false;
-    stretch.sampling = askProbe<Sample>(this.worker, 'sample', stretch.beat).then((sample) => {
-      if (!sample) return;
+    for (let left = MOST_SAMPLES; left > 0; left--) {
+      const sample = await askProbe<Sample>(this.worker, 'sample', stretch.beat);
+      const early = sample !== undefined && locationOf(sample.frames) === undefined;
+      if (!sample || (early && left < MOST_SAMPLES)) return;
       stretch.sample = sample;
-      stretch.early = locationOf(sample.frames) === undefined;
-    });
+      stretch.early = early;
+      if (early || !sample.isPartial || this.stopped) return;
+    }
   }
 
   private judge(until: number, ended: boolean): void {
@@ -175,7 +179,7 @@ export class StallDetector {
     const { sample } = stretch;
     const late = sample?.isLate && ended ? await this.lateFinding(stretch.beat) : undefined;
     const finding = late ?? sample ?? { route: undefined, variables: [], shared: false };
-    const frames = await this.maps.apply(sample?.frames ?? []);
+    const frames = await this.maps.apply(late?.frames ?? sample?.frames ?? []);
     const { context } = this.worker;
     return {
       ms,
@@ -190,9 +194,9 @@ export class StallDetector {
   }
 
   /** The probe gives up by itself. It is asked again and again, since an open session would hold up an exit. */
-  private async lateFinding(beat: number): Promise<Finding | undefined> {
+  private async lateFinding(beat: number): Promise<LateFinding | undefined> {
     for (let asked = 0; asked < MOST_ASKS; asked++) {
-      const finding = await askProbe<Finding | null>(this.worker, 'late', beat);
+      const finding = await askProbe<LateFinding | null>(this.worker, 'late', beat);
       if (finding !== null || this.stopped) return finding ?? undefined;
       await sleep(ASK_MS, undefined, { ref: false });
     }

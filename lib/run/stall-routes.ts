@@ -23,6 +23,13 @@ function repliesUnderWay(server: object): ServerResponse[] {
   return parsers.flatMap(({ socket }) => socket?._httpMessage ?? []).filter((reply) => !reply.writableEnded);
 }
 
+/** Without a regular expression, as `called` demands. */
+function pathOf(url: string): string {
+  const [bare] = url.split('?')[0].split('#');
+  const [, afterScheme] = bare.startsWith('/') ? [] : bare.split('://', 2);
+  return afterScheme === undefined ? bare : bare.slice(bare.indexOf('://') + 3 + afterScheme.split('/')[0].length);
+}
+
 export class CopyRequests {
   readonly diagnosis: Diagnosis;
   private readonly names: RouteNames;
@@ -39,11 +46,9 @@ export class CopyRequests {
   ) {
     this.names = new RouteNames(memory, []);
     this.diagnosis = new Diagnosis(memory, {
-      called: () => {
-        // This is asked first. A program that never stalls, and has no admin port, is spared the reading.
-        this.source.read();
-        return current.request && this.routeOf(targetOf(current.request));
-      },
+      called: () => current.request && this.routeOf(targetOf(current.request)),
+      // A program that never stalls, and has no admin port, is spared the reading.
+      readSource: () => this.source.read(),
       routeOf: (request) => this.routeOf(request as Target),
       underWay: () =>
         [...this.servers]
@@ -70,11 +75,11 @@ export class CopyRequests {
   }
 
   private nameOf({ method, url }: Target): string {
-    return this.names.of({ method, path: url.replace(/^\w+:\/\/[^/]*|[?#].*/gs, '') });
+    return this.names.of({ method, path: pathOf(url) });
   }
 
   private routeOf(target: Target): Route {
-    return { name: this.nameOf(target), number: this.figures()?.identify(target) };
+    return { name: this.nameOf(target), number: this.figures()?.identify(target), request: target };
   }
 
   private traffic(): Map<string, number> {

@@ -7,6 +7,7 @@ import { run } from '../bridge/run.js';
 import type { Copies } from '../monitoring/advice.js';
 import type * as Frames from '../monitoring/frames.js';
 import type * as Probe from '../monitoring/probe.js';
+import type * as RegExps from '../monitoring/regexps.js';
 import type * as Sources from '../monitoring/source.js';
 import type * as Watcher from '../monitoring/watcher-thread.js';
 import type * as Current from '../node-http/current.js';
@@ -140,13 +141,15 @@ export class Watch {
   private installProbeOnDemand(): void {
     if (this.hasProbe) return;
     const key = Symbol.for((require('../monitoring/frames.js') as typeof Frames).probeKey(this.counters));
-    const get = (): unknown => {
+    const { hasInterruptedRegExp, keepingLastMatch } = require('../monitoring/regexps.js') as typeof RegExps;
+    const install = (): unknown => {
       this.prepareForCommand();
       const { request } = (require('../node-http/current.js') as typeof Current).current;
       if (request) this.requests.onRequest(request, Reflect.get(request.socket, 'server') as object);
-      return Reflect.get(globalThis, key);
+      return Reflect.get(process, key);
     };
-    Object.defineProperty(globalThis, key, { get, configurable: true });
+    const get = (): unknown => (hasInterruptedRegExp() ? undefined : keepingLastMatch(install));
+    Object.defineProperty(process, key, { get, configurable: true });
   }
 
   private noteRequests(): void {

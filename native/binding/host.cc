@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "binding/io_support.h"
+#include "binding/regexp_frames.h"
 #include "codec/nghttp2.h"
 #include "io/standard_stream.h"
 #include "sys/cpu.h"
@@ -74,6 +75,8 @@ Napi::Value beginCollection(Info info) {
   return {};
 }
 
+Napi::Value hasInterruptedRegExp(Info info) { return Napi::Boolean::New(info.Env(), isCalledFromRegExp()); }
+
 Napi::Value trimHeap(Info) {
   sys::trimHeap();
   return {};
@@ -116,6 +119,7 @@ void exportHost(Napi::Object exports) {
   define(exports, "reservePort", reservePort);
   define(exports, "portOf", portOf);
   define(exports, "beginCollection", beginCollection);
+  define(exports, "hasInterruptedRegExp", hasInterruptedRegExp);
   define(exports, "trimHeap", trimHeap);
   define(exports, "writeOutput", writeOutput);
   define(exports, "heldOutputBytes", heldOutputBytes);

@@ -108,6 +108,26 @@ void nameThread(const char* name) {
 #endif
 }
 
+uintptr_t stackEnd() {
+#ifdef __APPLE__
+  return reinterpret_cast<uintptr_t>(pthread_get_stackaddr_np(pthread_self()));
+#else
+  pthread_attr_t attributes;
+#ifdef __FreeBSD__
+  if (pthread_attr_init(&attributes) != 0) return 0;
+  const bool known = pthread_attr_get_np(pthread_self(), &attributes) == 0;
+#else
+  const bool known = pthread_getattr_np(pthread_self(), &attributes) == 0;
+  if (!known) return 0;
+#endif
+  void* lowest = nullptr;
+  size_t size = 0;
+  if (known) pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest) + size;
+#endif
+}
+
 void sharpenTimeouts() {
 #ifdef __linux__
   prctl(PR_SET_TIMERSLACK, 1UL, 0UL, 0UL, 0UL);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,9 @@ int pinThread(int cpu);
 
 // Labels the calling thread for top and perf. At most 15 characters.
 void nameThread(const char* name);
+
+// The address just above the calling thread's stack, or 0 if the system does not tell.
+uintptr_t stackEnd();
 
 // Makes the calling thread's timeouts end on time. By default Linux lets them run 50 microseconds over.
 void sharpenTimeouts();

@@ -29,7 +29,11 @@ function take(thread: HandlerThread, args: SamplingStep): Promise<StepResult> {
   return new Promise((resolve, reject) => {
     const send = (result: unknown): void => void (result && resolve(result));
     let interrupted: Promise<unknown> | undefined;
-    const timer = setTimeout(() => (interrupted = askProbe(thread.info, 'sampling', args).then(send)), STUCK_MS);
+    const askAgainUnless = (result: unknown): void => (result ? send(result) : void timer.refresh());
+    const timer = setTimeout(
+      () => (interrupted = askProbe(thread.info, 'sampling', args).then(askAgainUnless)),
+      STUCK_MS,
+    );
     onThread(thread, 'profile', { args, send, signal: new AbortController().signal })
       .finally(() => clearTimeout(timer))
       .then(() => interrupted)

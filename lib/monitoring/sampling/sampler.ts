@@ -48,6 +48,7 @@ class Sampler {
     const { requests } = diagnosis;
     this.routes = new SeenRoutes(requests);
     this.timeline = new Timeline(requests, (request) => this.ownerOf(request));
+    requests.readSource?.();
     const called = requests.called([]);
     if (called) this.timeline.note(this.routes.named(called.name));
     this.session.connect();

@@ -15,7 +15,17 @@ export interface Cause {
 export const LONGEST_START_MS = 30_000;
 const CHECK_MS = 500;
 /** These call back once. A socket that the start has opened goes on to call back for requests, so it has no cause. */
-const ONE_SHOT = /^(PROMISE|Timeout|Immediate|TickObject|Microtask|PROCESSWRAP|FSREQ|GETADDRINFO|TCPCONNECT)|REQUEST$/;
+const ONE_SHOT = [
+  'PROMISE',
+  'Timeout',
+  'Immediate',
+  'TickObject',
+  'Microtask',
+  'PROCESSWRAP',
+  'FSREQ',
+  'GETADDRINFO',
+  'TCPCONNECT',
+];
 const START: Cause = { kind: 'start', timers: new Set() };
 
 const causes = new WeakMap<object, Cause>();
@@ -31,10 +41,13 @@ export const currentCause = (): Cause | undefined =>
 
 export const isStart = (): boolean => currentCause()?.kind === 'start';
 
+/** A stall's sample may get here, so it is no regular expression: see monitoring/regexps.ts. */
+const isOneShot = (type: string): boolean => type.endsWith('REQUEST') || ONE_SHOT.some((name) => type.startsWith(name));
+
 const hook = createHook({
   init(id, type, trigger, resource: { _repeat?: unknown }) {
     const cause = currentCause();
-    if (!cause || !ONE_SHOT.test(type) || resource._repeat) return;
+    if (!cause || !isOneShot(type) || resource._repeat) return;
     causes.set(resource, cause);
     if (type !== 'PROMISE') return;
     lastPromise = id;

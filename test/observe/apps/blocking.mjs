@@ -21,11 +21,11 @@ function spin(ms) {
   for (const end = performance.now() + ms; performance.now() < end;);
 }
 
-/** Sets `sampled` when the watcher comes for the stack, which it does through a global. */
+/** Sets `sampled` when the watcher comes for the stack, which it does through a property of `process`. */
 function awaitSample() {
-  const key = Object.getOwnPropertySymbols(globalThis).find((key) => key.description?.startsWith('pentaloop.probe.'));
-  const probe = globalThis[key];
-  Object.defineProperty(globalThis, key, { get: () => ((sampled = true), probe) });
+  const key = Object.getOwnPropertySymbols(process).find((key) => key.description?.startsWith('pentaloop.probe.'));
+  const probe = process[key];
+  Object.defineProperty(process, key, { get: () => ((sampled = true), probe) });
   sampled = false;
 }
 
