@@ -15,6 +15,7 @@ const usage = `Usage: npm run bench -- [scenario[:case]...] [options]
   --duration-ms N   length of one measurement (default 1000)
   --repeats N       measurements per subject, of which the median is shown (default 3)
   --only A,B        only these subjects
+  --together        load each case's subjects at once, for ratios of CPU time on a noisy machine
   --json FILE       also write every sample to a file
 
 Scenarios: ${available.join(', ')}`;
@@ -37,6 +38,7 @@ function readArguments() {
         'duration-ms': { type: 'string', default: '1000' },
         repeats: { type: 'string', default: '3' },
         only: { type: 'string' },
+        together: { type: 'boolean' },
         json: { type: 'string' },
         help: { type: 'boolean', short: 'h' },
       },
@@ -54,6 +56,7 @@ if (values.help) {
 const settings = {
   durationMs: Number(values['duration-ms']),
   repeats: Number(values.repeats),
+  together: values.together,
   only: values.only?.split(',').map((name) => name.trim()),
 };
 if (!Number.isInteger(settings.durationMs) || settings.durationMs < 200) refuse('--duration-ms must be 200 or more');

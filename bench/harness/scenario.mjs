@@ -4,7 +4,7 @@ import { isInstalled } from './install.mjs';
 import { startSubject } from './server.mjs';
 import { allowedCpus } from './usage.mjs';
 
-/** @typedef {{ durationMs: number, repeats: number, only?: string[] }} Settings */
+/** @typedef {{ durationMs: number, repeats: number, only?: string[], together?: boolean }} Settings */
 
 // On one slow core node:http needs some seconds of load to reach its rate. A new process gets two runs of this
 // length, because the first connections that close undo some of what V8 has optimised.
@@ -86,15 +86,15 @@ export async function* runScenario(scenarioName, { subjects, cases, cores = 'spl
         });
       if (rows.length === 0) continue;
 
+      const { title, columns, targets, together = settings.together } = spec;
       const repeats = Math.min(settings.repeats, spec.repeats ?? Infinity);
       for (let repeat = 1; repeat <= repeats; repeat++) {
         console.error(`${name} ${repeat}/${repeats}`);
-        for (const turn of spec.together ? [rows] : rows.map((row) => [row])) {
+        for (const turn of together ? [rows] : rows.map((row) => [row])) {
           for (const row of turn) await attempt(prepare, row, spec);
           await Promise.all(turn.map((row) => attempt(sample, row, spec)));
         }
       }
-      const { title, columns, targets, together } = spec;
       yield { name, title, cores, columns, targets, together, rows };
     }
   } finally {
