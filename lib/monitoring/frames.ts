@@ -35,7 +35,7 @@ export interface Sample extends Finding {
   frames: Frame[];
   /** The route may yet show, once the stall has ended. */
   isLate: boolean;
-  /** It was taken in a regular expression, and one from elsewhere would say more of whose the stall is. */
+  /** It could run no regular expression, and another may say more of whose the stall is. */
   isPartial?: boolean;
 }
 

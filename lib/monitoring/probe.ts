@@ -16,7 +16,7 @@ import {
 } from './frames.js';
 import { isInspecting } from './inspect.js';
 import { partsOf } from './patterns.js';
-import { hasInterruptedRegExp, keepingLastMatch } from './regexps.js';
+import { withRegExps } from './regexps.js';
 import type { SamplingStep, StepResult } from './sampling/recording.js';
 import type * as Sampler from './sampling/sampler.js';
 
@@ -26,6 +26,13 @@ const { nextTick } = process;
 const MAX_FRAMES = 64;
 const MOST_FINDINGS = 16;
 const TYPESCRIPT = ['.ts', '.mts', '.cts', '.tsx'];
+
+/** A stall that has had only wary samples. A full one in the app's code settles it too. */
+interface PutOff {
+  beat: number;
+  frames: Frame[];
+  isSettled: boolean;
+}
 
 function frameOf(site: NodeJS.CallSite): Frame {
   const file = site.getFileName() ?? '';
@@ -45,8 +52,7 @@ function unmapped(frame: Frame): Frame {
 class Probe {
   /** By their beats, the last stalls whose routes show only afterwards. Null until then. */
   private readonly findings = new Map<number, LateFinding | null>();
-  /** The beat of the last stall that has had a full sample. */
-  private examined = -1;
+  private putOff: PutOff | undefined;
 
   constructor(
     private readonly beats: Float64Array,
@@ -59,22 +65,23 @@ class Probe {
     // What the diagnosis itself takes on a slow machine is no stall of the program's.
     if (isInspecting()) return void this.beats[0]++;
     const frames = programFrames();
-    return hasInterruptedRegExp()
-      ? this.sampleWarily(beat, frames)
-      : keepingLastMatch(() => this.examine(beat, frames));
+    return withRegExps(
+      () => this.examine(beat, frames),
+      () => this.sampleWarily(beat, frames),
+    );
   }
 
   /** Unlike a sample, this charges nobody and follows nothing up, so it may be asked again and again. */
   where(): Whereabouts {
     const frames = programFrames();
     const { diagnosis } = this;
-    if (hasInterruptedRegExp()) return { route: diagnosis.requests.called(frames)?.name, frames: frames.map(unmapped) };
-    return keepingLastMatch(() => {
+    const find = (): Whereabouts => {
       diagnosis.requests.readSource?.();
       const mayAsk = frames.some(isOfApp) && !isInspecting();
       const culprit = diagnosis.requests.called(frames) ?? (mayAsk ? diagnosis.culprit(frames) : undefined);
       return { route: typeof culprit === 'function' ? undefined : culprit?.name, frames: frames.map(mapIfLoaded) };
-    });
+    };
+    return withRegExps(find, () => ({ route: diagnosis.requests.called(frames)?.name, frames: frames.map(unmapped) }));
   }
 
   late(beat: number): LateFinding | null | undefined {
@@ -83,34 +90,23 @@ class Probe {
 
   /** For `pentaloop profile`, on a thread that is too stuck to run a task. Undefined if it has to be asked again. */
   sampling(step: SamplingStep): StepResult | undefined {
-    if (hasInterruptedRegExp()) return undefined;
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- only once a command asks for it
-    return keepingLastMatch(() => (require('./sampling/sampler.js') as typeof Sampler).takeStep(step, this.diagnosis));
+    const sampler = (): typeof Sampler => require('./sampling/sampler.js') as typeof Sampler;
+    return withRegExps(
+      () => sampler().takeStep(step, this.diagnosis),
+      () => undefined,
+    );
   }
 
   /** Runs no regular expression, and leaves all that needs one until the stalled callback has returned. */
   private sampleWarily(beat: number, frames: Frame[]): Sample {
-    const { diagnosis } = this;
-    const { requests } = diagnosis;
-    const called = requests.called(frames);
+    const called = this.diagnosis.requests.called(frames);
+    const isInApp = frames.some(isOfApp);
     // Otherwise no tick may be added: see examine().
-    const isLate = called !== undefined || frames.some(isOfApp);
-    if (isLate && !this.findings.has(beat)) {
-      const charge = requests.stopwatch()?.setAside();
-      const followed = runningRequest();
-      this.examined = -1;
-      this.expectFinding(beat);
-      nextTick(() => {
-        if (this.examined === beat) return;
-        requests.readSource?.();
-        const route = called?.request
-          ? requests.routeOf(called.request)
-          : (called ?? diagnosis.ownerOf(frames, followed));
-        if (route) charge?.(this.numberOf(route));
-        if (!called) followUp.onHeld(route !== undefined);
-        this.findings.set(beat, { ...diagnosis.finding(route?.name, frames), frames: frames.map(mapIfLoaded) });
-      });
-    }
+    const isLate = called !== undefined || isInApp;
+    const isPutOff = this.putOff?.beat === beat && !this.putOff.isSettled;
+    if (isLate && !isPutOff) this.finishLater((this.putOff = { beat, frames, isSettled: false }), called);
+    else if (isInApp && this.putOff) this.putOff.frames = frames;
     return {
       route: called?.name,
       variables: [],
@@ -121,6 +117,26 @@ class Probe {
     };
   }
 
+  private finishLater(putOff: PutOff, called: Route | undefined): void {
+    const { diagnosis } = this;
+    const { requests } = diagnosis;
+    const charge = requests.stopwatch()?.setAside();
+    const followed = runningRequest();
+    this.expectFinding(putOff.beat);
+    nextTick(() => {
+      const { beat, frames, isSettled } = putOff;
+      if (isSettled) return;
+      putOff.isSettled = true;
+      requests.readSource?.();
+      const route = called?.request
+        ? requests.routeOf(called.request)
+        : (called ?? diagnosis.ownerOf(frames, followed));
+      if (route) charge?.(this.numberOf(route));
+      if (!called) followUp.onHeld(route !== undefined);
+      this.findings.set(beat, { ...diagnosis.finding(route?.name, frames), frames: frames.map(mapIfLoaded) });
+    });
+  }
+
   private expectFinding(beat: number): void {
     this.findings.set(beat, null);
     if (this.findings.size > MOST_FINDINGS) this.findings.delete([...this.findings.keys()][0]);
@@ -128,7 +144,6 @@ class Probe {
 
   private examine(beat: number, frames: Frame[]): Sample {
     const { diagnosis } = this;
-    this.examined = beat;
     diagnosis.requests.readSource?.();
     const called = diagnosis.requests.called(frames);
     const inCallback = !called && frames.some(isOfApp);
@@ -153,6 +168,7 @@ class Probe {
       // Otherwise Node may have just found its queue of ticks empty. After a tick added there, it runs none ever again.
       nextTick(settle, culprit);
     }
+    if (this.putOff?.beat === beat && frames.some(isOfApp)) this.putOff.isSettled = true;
     const finding = diagnosis.finding(isLate ? undefined : culprit?.name, frames);
     return { ...finding, isLate, frames: frames.map(mapIfLoaded) };
   }

@@ -141,14 +141,14 @@ export class Watch {
   private installProbeOnDemand(): void {
     if (this.hasProbe) return;
     const key = Symbol.for((require('../monitoring/frames.js') as typeof Frames).probeKey(this.counters));
-    const { hasInterruptedRegExp, keepingLastMatch } = require('../monitoring/regexps.js') as typeof RegExps;
+    const { withRegExps } = require('../monitoring/regexps.js') as typeof RegExps;
     const install = (): unknown => {
       this.prepareForCommand();
       const { request } = (require('../node-http/current.js') as typeof Current).current;
       if (request) this.requests.onRequest(request, Reflect.get(request.socket, 'server') as object);
       return Reflect.get(process, key);
     };
-    const get = (): unknown => (hasInterruptedRegExp() ? undefined : keepingLastMatch(install));
+    const get = (): unknown => withRegExps(install, () => undefined);
     Object.defineProperty(process, key, { get, configurable: true });
   }
 

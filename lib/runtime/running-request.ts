@@ -25,7 +25,10 @@ export type Through = <First, Second, Result>(
 
 const OWNER = Symbol('pentaloop.request');
 /** A pool lends a connection to one request after another, so its callbacks are not those of the one that opened it. */
-const SHARED = /^(TCP|TLS|PIPE|UDP)(SERVER)?WRAP$|^(HTTP2SESSION|HTTPINCOMINGMESSAGE|MESSAGEPORT|WORKER)$/;
+const SHARED = new Set([
+  ...['TCPWRAP', 'TCPSERVERWRAP', 'TLSWRAP', 'PIPEWRAP', 'PIPESERVERWRAP', 'UDPWRAP'],
+  ...['HTTP2SESSION', 'HTTPINCOMINGMESSAGE', 'MESSAGEPORT', 'WORKER'],
+]);
 
 type Resource = { [OWNER]?: Followed; _repeat?: unknown };
 
@@ -58,7 +61,8 @@ function switchTo(next: Followed | undefined): void {
 const hook = createHook({
   // A loop that a request has started stops being its work once it is answered.
   init(_id, type, _trigger, resource: Resource) {
-    if (live && !SHARED.test(type)) resource[OWNER] = live;
+    // A stall's sample may get here, so no regular expression runs: see monitoring/regexps.ts.
+    if (live && !SHARED.has(type)) resource[OWNER] = live;
   },
   before() {
     const resource = executionAsyncResource() as Resource;

@@ -2,8 +2,9 @@
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
+import { withRegExps } from '../../dist/monitoring/regexps.js';
 import { startProgram } from '../run/support.mjs';
-import { request, scratch, startCli, until } from '../support/index.mjs';
+import { range, request, scratch, startCli, until } from '../support/index.mjs';
 
 const file = fileURLToPath(new URL('apps/regexps.ts', import.meta.url));
 const lines = fs.readFileSync(file, 'utf8').split('\n');
@@ -25,17 +26,16 @@ function start(t, command) {
 }
 
 for (const command of ['run', 'serve']) {
-  for (const target of ['/short', '/global', '/last-match', '/global?later']) {
+  for (const target of ['/short', '/global', '/last-match', '/short?later', '/global?later']) {
     t.test(`${command}: samples of ${target} change no result`, async (t) => {
       const server = await start(t, command);
-      const replies = [];
-      // The watcher may be slow to start.
-      await until(async () => replies.push((await request(server, target)).text) && stallsOf(server).length > 0);
-      for (let left = 20; left > 0; left--) replies.push((await request(server, target)).text);
-      t.same([...new Set(replies)], ['0']);
       const [path] = target.split('?');
       const isNamed = ({ route, stack }) => route === `GET ${path}` && stack.includes(`regexps.ts:${lineOf(path)}:`);
-      t.ok(stallsOf(server).some(isNamed), 'a report has the route, and the line of the source');
+      const replies = new Set();
+      const ask = async () => replies.add((await request(server, target)).text);
+      await until(async () => (await ask()) && stallsOf(server).some(isNamed), 'a report with the route and the line');
+      for (let left = 20; left > 0; left--) await ask();
+      t.same([...replies], ['0']);
     });
   }
 
@@ -50,4 +50,25 @@ for (const command of ['run', 'serve']) {
 
 t.test("a test runner's search for leaks finds no global of the probe's", async (t) => {
   t.equal((await request(await start(t, 'run'), '/globals')).text, '0');
+});
+
+t.test('the last match is kept, or else left alone', async (t) => {
+  const NAMES = ['input', 'lastMatch', 'lastParen', 'leftContext', 'rightContext', ...range(9).map((n) => `$${n + 1}`)];
+  const cases = [
+    [/(a)(b)?/, 'xay', 'ran'],
+    [/(.)(.)(.)(.)(.)(.)(.)(.)(.)(.)(.)/, 'abcdefghijkl', 'ran'],
+    [/(k)=(\d+)/, `${'ü\n😀'.repeat(3_000_000)}k=12;`, 'ran'],
+    [/a(?=(b))/, 'ab', 'spared'],
+    [/a+/, 'a'.repeat(1_000_000), 'spared'],
+  ];
+  for (const [pattern, text, expected] of cases) {
+    pattern.test(text);
+    const before = NAMES.map((name) => RegExp[name]);
+    const outcome = withRegExps(
+      () => /(r)(an)/.exec('it ran')[0],
+      () => 'spared',
+    );
+    const changed = NAMES.filter((name, at) => RegExp[name] !== before[at]);
+    t.same({ outcome, changed }, { outcome: expected, changed: [] }, String(pattern));
+  }
 });
