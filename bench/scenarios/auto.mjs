@@ -11,7 +11,7 @@ const mix = (title, rate, cheap, heavy, oneIn) => ({
   fresh: true,
   warmUp: false,
   columns: { p99Ms: 'cheap p99 ms', p50Ms: 'cheap p50 ms', rate: 'per second', errors: 'errors' },
-  targets: [{ subject: 'auto', metric: 'p99Ms', peer: 'by-hand', atMost: 1.25 }],
+  targets: [{ subject: 'auto', metric: 'p99Ms', peer: 'by-hand', atMost: 1 }],
 });
 
 /**
