@@ -1,7 +1,8 @@
 // Real schedulers, locks and routers, in a program with an extra copy.
+import fs from 'node:fs';
 import t from 'tap';
 import { request, until } from '../support/index.mjs';
-import { project, start } from './support.mjs';
+import { here, project, start } from './support.mjs';
 
 const IMPORTS = { http: 'node:http', nodeCron: 'node-cron', schedule: 'node-schedule', lockfile: 'proper-lockfile' };
 const HEADS = {
@@ -41,6 +42,26 @@ for (const kind of ['cjs', 'mjs']) {
     t.notMatch(server.stderr, 'is started again');
   });
 }
+
+t.test('a job that comes due as its scheduler starts it runs only in the first copy', async (t) => {
+  // Each reading of the clock is a second later than the last, as it may be by chance at the turn of a second.
+  const source = `const { CronJob } = require('cron'), nodeCron = require('./old/node_modules/node-cron'), ran = new Set();
+    const RealDate = Date; let now = Date.now();
+    globalThis.Date = class extends RealDate {
+      constructor(...args) { super(...(args.length ? args : [Date.now()])); }
+      static now = () => (now += 1000);
+    };
+    CronJob.from({ cronTime: '* * * * * *', onTick: () => void ran.add('cron'), threshold: 1e6, start: true });
+    nodeCron.schedule('* * * * * *', () => ran.add('node-cron'));
+    globalThis.Date = RealDate;
+    const atOnce = [...ran];
+    require('http').createServer((req, res) => res.end(JSON.stringify(atOnce))).listen(process.env.PORT);`;
+  const cwd = project(t, { 'app.cjs': source });
+  fs.cpSync(`${here}node_modules/node-cron-3`, `${cwd}/old/node_modules/node-cron`, { recursive: true });
+  const server = await start(t, ['--offload', '/far', '--workers', '2', 'app.cjs'], { cwd });
+  t.same((await request(server, '/')).json, ['cron', 'node-cron']);
+  t.same((await request(server, '/far')).json, []);
+});
 
 const express = (setUp) => `const app = require('express')(); ${setUp};
   app.get('/reports/:y', (req, res) => res.send(copy)).use((req, res) => res.status(404).send(copy)).listen(port);`;

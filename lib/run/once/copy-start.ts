@@ -3,6 +3,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import type { Program } from '../options.js';
 import { setEntry } from './calls.js';
 import { followStart } from './cause.js';
+import { holdDueJobs } from './due-jobs.js';
 import { onNews } from './facts.js';
 import { guardHandlers } from './handlers.js';
 import { HeldTimers } from './held-timers.js';
@@ -20,6 +21,7 @@ export function startAsCopy({ script, options }: Program, workerId: number): () 
   process.env.NODE_APP_INSTANCE = instanceOf(process.env.NODE_APP_INSTANCE, workerId);
   setEntry(script);
   const timers = new HeldTimers(options.timersEverywhere === true);
+  if (!options.timersEverywhere) holdDueJobs();
   onNews((news) => news.timers && timers.onSites(news.timers.keys()));
   // What a timer writes under `timersEverywhere` is meant to be written.
   replayPaths(() => !timers.hasRunBackground);
