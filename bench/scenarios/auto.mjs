@@ -38,7 +38,12 @@ export default {
   },
   cases: {
     sync: mix('2,000 requests a second, of which one in 200 computes for 20 ms', 2000, '/', '/heavy', 200),
-    awaiting: mix('The same, with the cheap ones awaiting 2 ms', 2000, '/waiting', '/heavy', 200),
+    warm: {
+      ...mix('The same, on a server that has had that load for some seconds', 2000, '/', '/heavy', 200),
+      fresh: false,
+      warmUp: true,
+    },
+    awaiting: mix('The first, with the cheap ones awaiting 2 ms', 2000, '/waiting', '/heavy', 200),
     frequent: mix('2,000 a second, of which one in 67 computes for 20 ms', 2000, '/', '/heavy', 67),
     long: mix(
       '1,000 a second that await 2 ms, of which one in 400 computes for 200 ms',
