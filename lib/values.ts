@@ -14,6 +14,11 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof value === 'object' && value !== null && typeof (value as PromiseLike<unknown>).then === 'function';
 }
 
+const TYPESCRIPT = ['.ts', '.mts', '.cts', '.tsx'];
+
+/** A stall's sample asks too, so this is no regular expression: see monitoring/regexps.ts. */
+export const isTypeScript = (file: string): boolean => TYPESCRIPT.some((ending) => file.endsWith(ending));
+
 export function isIntegerIn(value: unknown, min: number, max: number): value is number {
   return Number.isInteger(value) && (value as number) >= min && (value as number) <= max;
 }

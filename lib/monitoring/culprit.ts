@@ -89,13 +89,13 @@ export function ownerOf(
   handlers: Handlers,
   requests: Requests,
 ): Route | undefined {
-  const ofProgram = frames.filter(({ file }) => isOfProgram(file));
+  const ofProgram = frames.filter(isOfProgram);
   return byHandler(ofProgram, handlers, requests) ?? routeOfFollowed(followed, requests);
 }
 
 /** From within the stall. `frames` are not source-mapped. */
 export function culpritOf(frames: Frame[], handlers: Handlers, requests: Requests): Route | LaterRoute | undefined {
-  const ofProgram = frames.filter(({ file }) => isOfProgram(file));
+  const ofProgram = frames.filter(isOfProgram);
   // A queue of callbacks runs one request's work in the context of another, so the stack is asked first.
   const known =
     byHandler(ofProgram, handlers, requests) ??

@@ -69,7 +69,7 @@ export class Diagnosis {
 
   finding(route: string | undefined, frames: Frame[]): Finding {
     const routes = this.handlers.routes.filter((each) => route !== undefined && isNamed(each, route));
-    const ownFrames = frames.filter(({ file }) => isOfProgram(file));
+    const ownFrames = frames.filter(isOfProgram);
     const variables = attempt(() => this.handlers.changedVariables(routes, ownFrames)) ?? [];
     const isRpc = frames.some(({ file }) => RPC.test(file)) || attempt(() => this.handlers.isRpc(route ?? '')) === true;
     // A shape that has no word stands for every path.

@@ -115,7 +115,7 @@ export function setEntry(path: string): void {
 }
 
 /** Whether a path or a URL is one of the program's own files, and not a package's. */
-export function isOfProgram(file: string): boolean {
+export function isOfProgram({ file }: Pick<Frame, 'file'>): boolean {
   const path = pathOf(file);
   return isOfApp({ file: path }) && !path.slice(path.startsWith(home) ? home.length : 0).includes(`node_modules${sep}`);
 }

@@ -40,7 +40,7 @@ export const RPC =
 /** What packages export, of those that `require` has loaded. */
 function packageExports(): Set<unknown> {
   const modules = Object.entries(require.cache).filter(([file]) => file.includes(`${sep}node_modules${sep}`));
-  return new Set(modules.flatMap(([file, module]) => (isOfProgram(file) ? [] : [module?.exports])));
+  return new Set(modules.flatMap(([file, module]) => (isOfProgram({ file }) ? [] : [module?.exports])));
 }
 
 const lookUp = (scopes: Variables[], name: string, self: unknown): unknown =>
@@ -127,11 +127,11 @@ export class Handlers {
   }
 
   private changedIn({ fn, self, span, variables }: Known): string[] {
-    if (!span || variables.length === 0 || !isOfProgram(urlOf(span.scriptId))) return [];
+    if (!span || variables.length === 0 || !isOfProgram({ file: urlOf(span.scriptId) })) return [];
     const { scopes } = closureOf(fn) as Closure;
     const isProgramClass = (type: Callable): boolean => {
       const closure = closureOf(type);
-      return closure !== undefined && 'scriptId' in closure && isOfProgram(urlOf(closure.scriptId));
+      return closure !== undefined && 'scriptId' in closure && isOfProgram({ file: urlOf(closure.scriptId) });
     };
     return variables
       .filter(({ chain: [name, ...members], atStart, classes }) => {

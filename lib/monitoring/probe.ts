@@ -2,6 +2,7 @@
 import { routeRegistry } from '../bridge/route-registry.js';
 import { callSites } from '../call-sites.js';
 import { followUp, runningRequest } from '../runtime/running-request.js';
+import { isTypeScript } from '../values.js';
 import { withoutCheckpoints } from './checkpoints.js';
 import type { Route } from './culprit.js';
 import type { Diagnosis } from './diagnosis.js';
@@ -25,7 +26,6 @@ const { nextTick } = process;
 /** Enough to get from the depths of a library back to the app. */
 const MAX_FRAMES = 64;
 const MOST_FINDINGS = 16;
-const TYPESCRIPT = ['.ts', '.mts', '.cts', '.tsx'];
 
 /** A stall that has had only wary samples. A full one in the app's code settles it too. */
 interface PutOff {
@@ -46,7 +46,7 @@ const programFrames = (): Frame[] => withoutCheckpoints(callSites(MAX_FRAMES).sl
 
 /** Looking for a source map runs regular expressions, and a line of compiled TypeScript would mislead. */
 function unmapped(frame: Frame): Frame {
-  return TYPESCRIPT.some((ending) => frame.file.endsWith(ending)) ? { ...frame, line: 0, mapped: true } : frame;
+  return isTypeScript(frame.file) ? { ...frame, line: 0, mapped: true } : frame;
 }
 
 class Probe {
@@ -120,7 +120,7 @@ class Probe {
   private finishLater(putOff: PutOff, called: Route | undefined): void {
     const { diagnosis } = this;
     const { requests } = diagnosis;
-    const charge = requests.stopwatch()?.setAside();
+    const settle = this.setAside(called);
     const followed = runningRequest();
     this.expectFinding(putOff.beat);
     nextTick(() => {
@@ -131,10 +131,18 @@ class Probe {
       const route = called?.request
         ? requests.routeOf(called.request)
         : (called ?? diagnosis.ownerOf(frames, followed));
-      if (route) charge?.(this.numberOf(route));
-      if (!called) followUp.onHeld(route !== undefined);
+      settle(route);
       this.findings.set(beat, { ...diagnosis.finding(route?.name, frames), frames: frames.map(mapIfLoaded) });
     });
+  }
+
+  /** Returns what gives the stall's time to its route, once that is known. */
+  private setAside(called: Route | undefined): (route: Route | undefined) => void {
+    const charge = this.diagnosis.requests.stopwatch()?.setAside();
+    return (route) => {
+      if (route) charge?.(this.numberOf(route));
+      if (!called) followUp.onHeld(route !== undefined);
+    };
   }
 
   private expectFinding(beat: number): void {
@@ -147,24 +155,19 @@ class Probe {
     diagnosis.requests.readSource?.();
     const called = diagnosis.requests.called(frames);
     const inCallback = !called && frames.some(isOfApp);
-    const stopwatch = called || inCallback ? diagnosis.requests.stopwatch() : undefined;
-    const charge = stopwatch?.setAside();
+    const settle = called || inCallback ? this.setAside(called) : undefined;
     const culprit = inCallback ? diagnosis.culprit(frames) : called;
-    const settle = (route: Route | undefined): void => {
-      if (route) charge?.(this.numberOf(route));
-      if (inCallback) followUp.onHeld(route !== undefined);
-    };
     const isLate = typeof culprit === 'function';
     // This may have interrupted anything, so what can wait does so until the stalled callback has returned.
     if (isLate) {
       this.expectFinding(beat);
       culprit((route) =>
         nextTick(() => {
-          settle(route);
+          settle?.(route);
           this.findings.set(beat, diagnosis.finding(route?.name, frames));
         }),
       );
-    } else if (called || inCallback) {
+    } else if (settle) {
       // Otherwise Node may have just found its queue of ticks empty. After a tick added there, it runs none ever again.
       nextTick(settle, culprit);
     }

@@ -62,7 +62,7 @@ export class Source {
     for (const file of files) {
       if (this.seen.has(file)) continue;
       this.seen.add(file);
-      if (!this.entries.includes(file) && !(SCRIPT.test(file) && isOfProgram(file))) continue;
+      if (!this.entries.includes(file) && !(SCRIPT.test(file) && isOfProgram({ file }))) continue;
       const text = textOf(file);
       this.addPaths(file, text);
       // What such a module needs is in that cache too, and resolving is the dearest part of this.

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import Module from 'node:module';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { invalidOption } from '../rules.js';
+import { isTypeScript } from '../values.js';
 import type { Program } from './options.js';
 
 /** Node's flags may name a loader of TypeScript, as those do that tsx gives its child. */
@@ -48,6 +49,6 @@ export function runEntry({ script, args }: Program): void {
   process.argv = [process.execPath, script, ...args];
   // Until the script is loaded, and for good if it is an ES module.
   (process as { mainModule?: unknown }).mainModule = undefined;
-  if (!/\.[cm]?tsx?$/.test(script) || OTHER_LOADER.test(process.execArgv.join(' '))) return Module.runMain();
+  if (!isTypeScript(script) || OTHER_LOADER.test(process.execArgv.join(' '))) return Module.runMain();
   void import('./typescript.js').then(({ runTypeScript }) => runTypeScript(script));
 }

@@ -24,7 +24,7 @@ function repliesUnderWay(server: object): ServerResponse[] {
 }
 
 /** Without a regular expression, as `called` demands. */
-function pathOf(url: string): string {
+function pathOfTarget(url: string): string {
   const [bare] = url.split('?')[0].split('#');
   const [, afterScheme] = bare.startsWith('/') ? [] : bare.split('://', 2);
   return afterScheme === undefined ? bare : bare.slice(bare.indexOf('://') + 3 + afterScheme.split('/')[0].length);
@@ -75,7 +75,7 @@ export class CopyRequests {
   }
 
   private nameOf({ method, url }: Target): string {
-    return this.names.of({ method, path: pathOf(url) });
+    return this.names.of({ method, path: pathOfTarget(url) });
   }
 
   private routeOf(target: Target): Route {

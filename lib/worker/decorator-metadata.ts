@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import Module, { type LoadFnOutput, type LoadHook, type LoadHookContext } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { loaders } from '../loaders.js';
+import { isTypeScript } from '../values.js';
 import { type Compile, compilerOf, type Project, refuseDecorators } from './program-compiler.js';
 
 type NextLoad<Result> = (url: string, context?: Partial<LoadHookContext>) => Result;
@@ -27,7 +28,7 @@ const withoutQuery = (path: string): string => path.replace(/\?[^/]*$/, '');
 
 const fileOf = (url: string): string => withoutQuery(fileURLToPath(url));
 
-const isOwnTypeScript = (file: string): boolean => /\.[cm]?tsx?$/.test(file) && !file.includes('/node_modules/');
+const isOwnTypeScript = (file: string): boolean => isTypeScript(file) && !file.includes('/node_modules/');
 
 const textOf = (source: LoadFnOutput['source']): string =>
   typeof source === 'string' ? source : new TextDecoder().decode(source);

@@ -1,5 +1,6 @@
 // Lets a thread load a program that is written in TypeScript.
 import path from 'node:path';
+import { isTypeScript } from '../values.js';
 import type { TsConfigResult } from 'get-tsconfig' with { 'resolution-mode': 'import' };
 import { putPackagesFirst } from './package-first.js';
 
@@ -46,6 +47,6 @@ let prepared: Promise<void> | undefined;
  * tsconfig nearest to it.
  */
 export async function withTypeScript<Loaded>(file: string, load: () => Promise<Loaded>): Promise<Loaded> {
-  if (/\.[cm]?tsx?$/.test(file)) await (prepared ??= prepare(file));
+  if (isTypeScript(file)) await (prepared ??= prepare(file));
   return load();
 }

@@ -17,9 +17,9 @@ const stallsOf = ({ stderr }) =>
     .filter((line) => line.startsWith('{'))
     .map((line) => JSON.parse(line));
 
-function start(t, command) {
+function start(t, command, ...flags) {
   const cwd = scratch(t, { 'config.json': JSON.stringify({ stallFormat: 'json', timeouts: { stallMs: 20 } }) });
-  const args = ['--config', 'config.json', file];
+  const args = [...flags, '--config', 'config.json', file];
   return command === 'run'
     ? startProgram(t, args, { cwd, env: { LISTENS: '1' } })
     : startCli(t, ['serve', '--host', '127.0.0.1', '--port', '0', ...args], { cwd });
@@ -48,9 +48,11 @@ for (const command of ['run', 'serve']) {
   });
 }
 
-t.test("a test runner's search for leaks finds no global of the probe's", async (t) => {
-  t.equal((await request(await start(t, 'run'), '/globals')).text, '0');
-});
+for (const flags of [[], ['--workers', '2'], ['--offload', '/globals'], ['--supervise']]) {
+  t.test(`a test runner's search for leaks finds no global of ours: run ${flags.join(' ')}`, async (t) => {
+    t.equal((await request(await start(t, 'run', ...flags), '/globals')).text, '0');
+  });
+}
 
 t.test('the last match is kept, or else left alone', async (t) => {
   const NAMES = ['input', 'lastMatch', 'lastParen', 'leftContext', 'rightContext', ...range(9).map((n) => `$${n + 1}`)];

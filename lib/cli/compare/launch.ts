@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { MODELS } from '../../supervisor/models/index.js';
 import { resolveSettings } from '../../supervisor/settings.js';
 import type { Model, ServeOptions } from '../../types/options.js';
+import { isTypeScript } from '../../values.js';
 import type { Launches } from './answering.js';
 import type { Contender } from './report.js';
 
@@ -66,7 +67,7 @@ function ofProgram({ script, args, flags }: ProgramSubject, { model, workers }: 
     patienceMs: START_TIMEOUTS * timeoutMs,
   });
   if (model === 'node') {
-    const loader = /\.[cm]?tsx?$/.test(script) ? ['--import', pathToFileURL(require.resolve('tsx')).href] : [];
+    const loader = isTypeScript(script) ? ['--import', pathToFileURL(require.resolve('tsx')).href] : [];
     return { main: 'program', launch: launchOf(...loader) };
   }
   const copies = workers === null ? [] : ['--workers', String(workers)];

@@ -76,7 +76,7 @@ export class CallTree {
     const frame = { name: functionName, file, line: lineNumber + 1, column: columnNumber + 1, mapped: false };
     const marks = routeMarkedBy(file);
     if (marks !== undefined || !isOfApp(frame)) return { ...frame, origin: 'runtime', marks };
-    if (!isOfProgram(file)) return { ...frame, origin: 'library' };
+    if (!isOfProgram({ file })) return { ...frame, origin: 'library' };
     const place = { ...frame, scriptId };
     return {
       ...mapIfLoaded({ ...frame, file: url }),

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import type { ResolveFnOutput, ResolveHook } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { addHooks, loaders } from '../../loaders.js';
+import { isTypeScript } from '../../values.js';
 import { LIBRARIES, libraryAt } from './known.js';
 
 const LISTENER = 'pentaloop.onLibrary';
@@ -15,7 +16,7 @@ function isEsBuild(url: string): boolean {
 
 /** The program's own threads may use the same hooks, and have no listener. */
 const telling = (quoted: string): string =>
-  `\nimport * as $library from ${quoted}; globalThis[Symbol.for('${LISTENER}')]?.(${quoted}, $library);`;
+  `\nimport * as $library from ${quoted}; globalThis.process[Symbol.for('${LISTENER}')]?.(${quoted}, $library);`;
 
 export const resolve: ResolveHook = (specifier, context, next) => {
   const redirect = (found: ResolveFnOutput): ResolveFnOutput => {
@@ -46,12 +47,13 @@ function isInstalled(name: string, script: string): boolean {
 
 export function watchEsBuilds(script: string, onLoaded: (path: string, exports: unknown) => void): void {
   const listener = (url: string, exports: unknown): void => onLoaded(fileURLToPath(url), exports);
-  Object.defineProperty(globalThis, Symbol.for(LISTENER), { value: listener });
+  // Not on `globalThis`, where a test runner would take it for a leak.
+  Object.defineProperty(process, Symbol.for(LISTENER), { value: listener });
   // A hook slows every import, so only a program that may need it gets one.
   const mayNeed = LIBRARIES.some(({ name, esFile }) => esFile && isInstalled(name, script));
   // On Node 20 it also costs a thread, which runs the program's preloads again. These programs have that thread anyway.
   const flags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
-  const hasThread = /\.[cm]?tsx?$/.test(script) || /--(import|(experimental-)?loader)\b/.test(flags);
+  const hasThread = isTypeScript(script) || /--(import|(experimental-)?loader)\b/.test(flags);
   if (mayNeed && (loaders.registerHooks || hasThread)) addHooks({ resolve }, __filename);
   else if (!loaders.registerHooks) appendOnRead();
 }

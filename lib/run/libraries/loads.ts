@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { loaders } from '../../loaders.js';
+import { isOfProgram } from '../../monitoring/frames.js';
 import { esModules } from '../../worker/list-modules.js';
-import { isOfProgram, setEntry } from '../once/calls.js';
 import type { Program } from '../options.js';
 import { watchEsBuilds } from './es-builds.js';
 import { LIBRARIES, type Library, libraryAt, type Share } from './known.js';
@@ -57,7 +57,6 @@ function onLoaded(path: string, module: { exports: unknown }): void {
 }
 
 export function watchLoads({ script }: Program): void {
-  setEntry(script);
   // What is preloaded into the first copy comes before this does.
   for (const [path, module] of Object.entries(require.cache)) if (module?.loaded) onLoaded(path, module);
   // Not `load`, at whose end Node 20 has already put the exports aside for `import`.

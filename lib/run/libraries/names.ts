@@ -1,8 +1,8 @@
 // Gives a store the same name in every copy: from the lines of the program that made it, its settings, and failing
 // those its turn. Where that could pair two different stores, it gets no name.
 import { isAbsolute } from 'node:path';
-import { mapIfLoaded } from '../../monitoring/frames.js';
-import { callers, isOfProgram, siteOf } from '../once/calls.js';
+import { isOfProgram, mapIfLoaded } from '../../monitoring/frames.js';
+import { callers, siteOf } from '../once/calls.js';
 import { isStart } from '../once/cause.js';
 import { say, sayUnshared } from './notes.js';
 import { peers } from './peers.js';

@@ -1,7 +1,7 @@
 // Steps into the calls of Node's functions, and tells who has made one.
 import { join, sep } from 'node:path';
 import { callSites } from '../../call-sites.js';
-import { type Frame, isOwn } from '../../monitoring/frames.js';
+import { type Frame, isOfApp } from '../../monitoring/frames.js';
 
 export type Callable = (...args: unknown[]) => unknown;
 
@@ -15,14 +15,7 @@ export interface Caller extends Frame {
 const WRAPPERS = [__dirname + sep, join(__dirname, '..', '..', 'monitoring', 'checkpoints.js')];
 const PACKAGE = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 
-/** Of a program that is itself an installed package. */
-let home: string | undefined;
-
 export const packageOf = (file: string): string | undefined => PACKAGE.exec(file)?.[1];
-
-export function setEntry(script: string): void {
-  home = packageOf(require.resolve(script));
-}
 
 /** A proxy keeps the function's name and members, such as those that util.promisify() looks for. */
 export function intercept(
@@ -48,22 +41,17 @@ export function callers(most = 30): Caller[] {
   });
 }
 
-const isLoaded = ({ file }: Pick<Frame, 'file'>): boolean => !file.startsWith('node:') && !isOwn(file);
-
-export const isOfProgram = (frame: Pick<Frame, 'file'>): boolean =>
-  isLoaded(frame) && [undefined, home].includes(packageOf(frame.file));
-
 /** The same in every copy. It has all the frames, since one `sleep()` may serve both the start and a job. */
 export const siteOf = (frames: Frame[]): string =>
   frames
-    .filter(isLoaded)
+    .filter(isOfApp)
     .map(({ file, line, column }) => `${file}:${line}:${column}`)
     .join();
 
 /** Whether `later` is a further round of the loop or the recursion that `first` began. It has lost the outer callers. */
 export function isNextRound(first: Caller[], later: Caller[]): boolean {
   const [before, now] = [first, later].map((frames) =>
-    frames.filter((frame, at) => isLoaded(frame) && frames.findIndex(({ name }) => name === frame.name) === at),
+    frames.filter((frame, at) => isOfApp(frame) && frames.findIndex(({ name }) => name === frame.name) === at),
   );
   return now.every(
     ({ name, line, column, isAsync }, at) =>

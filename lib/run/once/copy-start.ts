@@ -1,7 +1,7 @@
 // Whatever `node` would do once happens once. This is the part of any other copy: it goes by the first copy's notes.
 import { syncBuiltinESMExports } from 'node:module';
+import { setEntry } from '../../monitoring/frames.js';
 import type { Program } from '../options.js';
-import { setEntry } from './calls.js';
 import { followStart } from './cause.js';
 import { holdDueJobs } from './due-jobs.js';
 import { onNews } from './facts.js';
@@ -19,7 +19,7 @@ function instanceOf(given: string | undefined, workerId: number): string {
 /** Before the program loads. Returns a function to call when the copy serves. */
 export function startAsCopy({ script, options }: Program, workerId: number): () => void {
   process.env.NODE_APP_INSTANCE = instanceOf(process.env.NODE_APP_INSTANCE, workerId);
-  setEntry(script);
+  setEntry(require.resolve(script));
   const timers = new HeldTimers(options.timersEverywhere === true);
   if (!options.timersEverywhere) holdDueJobs();
   onNews((news) => news.timers && timers.onSites(news.timers.keys()));

@@ -1,9 +1,9 @@
 // Whatever `node` would do once happens once. This is the first copy's part: it does everything, and takes notes.
 import { syncBuiltinESMExports } from 'node:module';
 import type { Server } from 'node:net';
+import { setEntry } from '../../monitoring/frames.js';
 import { setTimeout } from '../../timers.js';
 import type { Program } from '../options.js';
-import { setEntry } from './calls.js';
 import { expectClients, followStart, LONGEST_START_MS } from './cause.js';
 import { recordPaths } from './first-paths.js';
 import { FirstTimers } from './first-timers.js';
@@ -20,7 +20,7 @@ export class FirstStart {
   constructor({ script, options }: Program) {
     const isRecording = (): boolean => this.isRecording;
     process.env.NODE_APP_INSTANCE ??= '0';
-    setEntry(script);
+    setEntry(require.resolve(script));
     this.notice = new Notice(() => (options.timersEverywhere ? [] : this.timers.background), isRecording);
     this.timers = new FirstTimers(isRecording, () => this.notice.update());
     recordPaths(isRecording);

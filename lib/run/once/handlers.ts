@@ -1,7 +1,8 @@
 // The handlers that a program has on `process`, in a copy beyond the first. It is the first copy that shuts down.
 import type { ChildProcess } from 'node:child_process';
 import { subscribe } from 'node:diagnostics_channel';
-import { type Callable, callers, intercept, isOfProgram } from './calls.js';
+import { isOfProgram } from '../../monitoring/frames.js';
+import { type Callable, callers, intercept } from './calls.js';
 import { isStart, runAsHandler } from './cause.js';
 
 export const ENDING_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT'];

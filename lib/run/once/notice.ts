@@ -2,10 +2,10 @@
 import childProcess from 'node:child_process';
 import fs from 'node:fs';
 import threads from 'node:worker_threads';
-import { type Frame, mapIfLoaded, SourceMaps } from '../../monitoring/frames.js';
+import { type Frame, isOfProgram, mapIfLoaded, SourceMaps } from '../../monitoring/frames.js';
 import { report } from '../../report.js';
 import { setImmediate, setTimeout } from '../../timers.js';
-import { callers, intercept, isOfProgram, packageOf } from './calls.js';
+import { callers, intercept, packageOf } from './calls.js';
 import { isStart } from './cause.js';
 import type { Timer } from './timers.js';
 

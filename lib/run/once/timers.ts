@@ -1,7 +1,8 @@
 // Finds the timers that the program or a scheduler sets outside any request, in all the ways that Node has.
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
-import { type Callable, type Caller, callers, intercept, isOfProgram, packageOf, siteOf } from './calls.js';
+import { isOfProgram } from '../../monitoring/frames.js';
+import { type Callable, type Caller, callers, intercept, packageOf, siteOf } from './calls.js';
 import { isStart } from './cause.js';
 
 const SCHEDULERS = new Set([

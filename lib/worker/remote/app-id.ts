@@ -8,6 +8,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isTypeScript } from '../../values.js';
 import type * as Tsconfig from 'get-tsconfig' with { 'resolution-mode': 'import' };
 
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*(['"`])([^'"`\n]+)\1/g;
@@ -43,7 +44,7 @@ function codeIn(folder: string, depth: number): string[] {
 }
 
 function aliasesOf(entry: string): Tsconfig.PathsMatcher | undefined {
-  if (!/\.[cm]?tsx?$/.test(entry)) return undefined;
+  if (!isTypeScript(entry)) return undefined;
   const { getTsconfig, createPathsMatcher } = createRequire(__filename)('get-tsconfig') as typeof Tsconfig;
   return attempt(() => createPathsMatcher(getTsconfig(dirname(entry)) as Tsconfig.TsConfigResult)) ?? undefined;
 }
