@@ -79,6 +79,28 @@ for (const args of [
   });
 }
 
+/** tsx passes a signal on, and kills a child that has not confirmed it in 30 ms. Here the child takes the time it needs. */
+const PATIENT_TSX = `const { prototype } = require('child_process').ChildProcess;
+  const [{ kill }, { exit }] = [prototype, process];
+  if (process.argv[1]?.endsWith('tsx')) prototype.kill = function (signal) {
+    console.log('tsx sends', signal);
+    globalThis.setTimeout = (then) => this.once('exit', then);
+    process.exit = (code) => setImmediate(exit, code);
+    return kill.call(this, signal);
+  };`;
+
+t.test('tsx lets a supervised program shut down', async (t) => {
+  const source = `${STARTED} process.on('SIGTERM', () => server.close(() => (process.exitCode = 5)));`;
+  const cwd = project(t, {}, { 'patient.cjs': PATIENT_TSX, 'app.js': source });
+  const server = await startProgram(t, ['--supervise', TSX, 'app.js'], {
+    cwd,
+    env: { NODE_OPTIONS: '-r ./patient.cjs' },
+  });
+  server.child.kill('SIGTERM');
+  t.has(await server.exit(), { code: 5 });
+  t.same(server.stdout.match(/^tsx .*/gm), ['tsx sends SIGTERM']);
+});
+
 t.test("an env file's NODE_OPTIONS counts under a launcher, whatever else the line has", async (t) => {
   const cwd = project(t, {}, { '.env': 'NODE_OPTIONS=-r ./pre.js', 'pre.js': 'globalThis.preloaded = true;' });
   const line = 'false || true; node --env-file=.env app.js && echo done';

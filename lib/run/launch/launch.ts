@@ -53,7 +53,9 @@ export function uncoverEnvFile(): void {
 
 /** Node's flags, such as `--inspect` and `--import`, are for the program. Its supervisor runs without them. */
 export function becomeSupervisor(launch: Launch, command: string[]): never {
-  return restartNode([COMMAND, 'run', ...command], {
+  // tsx kills a child that does not confirm a signal, which this module of it does.
+  const preflight = launch.flags?.find((word) => word.endsWith('/tsx/dist/preflight.cjs'));
+  return restartNode([...(preflight ? ['--require', preflight] : []), COMMAND, 'run', ...command], {
     ...forgetLaunch(startEnvironment()),
     [VARIABLE]: JSON.stringify(launch),
   });

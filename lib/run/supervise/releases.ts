@@ -186,13 +186,9 @@ export class ProgramReleases implements Releases<Code> {
       restarts: this.restarts,
     };
     const events: ReleaseEvents = { onChange: () => this.onChange(), onUnfit: (reason) => this.renew(release, reason) };
-    const { flags = [] } = this.program;
+    const { flags = inheritedFlags() } = this.program;
     // A release that still runs has the debugging port.
-    const allFlags = [
-      ...inheritedFlags(),
-      ...flags,
-      ...([...this.releases].some(({ ending }) => !ending) ? ownInspector(flags) : []),
-    ];
+    const allFlags = [...flags, ...([...this.releases].some(({ ending }) => !ending) ? ownInspector(flags) : [])];
     const release: ProgramRelease = new ProgramRelease(code, start, this.ports, this.loops, events, allFlags);
     this.releases.add(release);
     this.codes.add(code);
