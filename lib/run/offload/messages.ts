@@ -10,6 +10,9 @@ export interface JobHead {
   description: Description | undefined;
   timeoutMs: number;
   state: SocketState;
+  /** Of the client's connection so far. */
+  bytesRead: number;
+  bytesWritten: number;
   /** The client has had its 100 Continue. */
   continued: boolean;
   /** The connection has reached the server's `maxRequestsPerSocket`. */
@@ -22,8 +25,8 @@ export interface Progress {
   closes: boolean;
 }
 
-/** `fin` is the client's, after an upgrade. The end of the job's socket says that the request is over, or abandoned. */
-export type ToHandler = JobHead | { type: 'data'; bytes: Uint8Array } | { type: 'fin' };
+/** `fin` is the client's. The end of the job's socket says that the request is over, or abandoned. */
+export type ToHandler = JobHead | { type: 'data'; bytes: Uint8Array; bytesRead: number } | { type: 'fin' };
 
 export type FromHandler =
   | { type: 'taken' }

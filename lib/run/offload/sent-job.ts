@@ -55,6 +55,8 @@ export class SentJob implements Waiting {
       description: offloaded.description,
       timeoutMs: socket.timeout ?? 0,
       state: readState(socket),
+      bytesRead: socket.bytesRead,
+      bytesWritten: socket.bytesWritten,
       continued: res?._sent100 === true,
       last: res?.maxRequestsOnConnectionReached === true,
     };
@@ -71,6 +73,7 @@ export class SentJob implements Waiting {
     const jobs = new Set<SentJob>();
     jobsOn.set(socket, jobs);
     socket.once('close', () => jobs.forEach((job) => job.onClientGone()));
+    socket.once('end', () => jobs.forEach((job) => job.onClientEnded()));
     // At shutdown, programs end each socket for which they have seen no `request`. This one is not idle.
     putOffEnd(socket as LoopSocket, () => {
       const busy = [...jobs].find((job) => job.res && job.res === socket._httpMessage && !job.finished);
@@ -90,7 +93,7 @@ export class SentJob implements Waiting {
     open.add(ipc.socket.once('close', () => open.delete(ipc.socket)));
     this.ipc = ipc;
     ipc.send(this.head);
-    if (this.rest?.length) ipc.send({ type: 'data', bytes: this.rest });
+    if (this.rest?.length) ipc.send({ type: 'data', bytes: this.rest, bytesRead: this.head.bytesRead });
     this.sendInput(ipc, this.res ? this.req : this.socket);
   }
 
@@ -104,6 +107,7 @@ export class SentJob implements Waiting {
       ipc.send({
         type: 'data',
         bytes: Buffer.concat(pieces.map((piece) => (Buffer.isBuffer(piece) ? piece : Buffer.from(piece, 'latin1')))),
+        bytesRead: this.socket.bytesRead,
       });
     input.on('data', (bytes: Buffer) => {
       if (!(chunked ? send(`${bytes.length.toString(16)}\r\n`, bytes, '\r\n') : send(bytes))) input.pause();
@@ -161,6 +165,12 @@ export class SentJob implements Waiting {
     this.finished = true;
     if (this.head.timeoutMs > 0) this.socket.setTimeout(this.head.timeoutMs);
     this.res?.end();
+  }
+
+  /** If node:http has ended the socket in turn, it aborts the request next. A handler may be listening for the `end`. */
+  private onClientEnded(): void {
+    if (this.res && !this.finished && this.req.readableEnded && this.socket.writableEnded)
+      this.ipc?.send({ type: 'fin' });
   }
 
   private onClientGone(): void {

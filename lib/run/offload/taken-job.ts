@@ -70,7 +70,8 @@ export class TakenJob implements HandleOwner {
     this.res = res;
     if (this.head?.last) res.maxRequestsOnConnectionReached = true;
     res.prependListener('finish', () => {
-      this.sendState();
+      // After the program's own listeners for both events.
+      res.once('close', () => this.sendState());
       this.tell({ type: 'finish', progress: { status: res.statusCode, closes: res._last } });
       this.finished = true;
       // Node closes this socket next, and on the other side the client's.
@@ -96,7 +97,14 @@ export class TakenJob implements HandleOwner {
     const handle = this.handle as LoopHandle;
     if (handle.socket.destroyed) return;
     if (message.type === 'fin') handle.scope.runInAsyncScope(handle.onEnded, handle);
-    else handle.scope.runInAsyncScope(handle.onData, handle, inputOf(message.bytes as Buffer));
+    else handle.scope.runInAsyncScope(this.feed, this, message.bytes as Buffer, message.bytesRead);
+  }
+
+  /** With these bytes, the socket has read as many as the client's. */
+  private feed(bytes: Buffer, bytesRead: number): void {
+    const handle = this.handle as LoopHandle;
+    handle.bytesRead = bytesRead - bytes.length;
+    handle.onData(inputOf(bytes));
   }
 
   private begin(head: JobHead): void {
@@ -108,11 +116,12 @@ export class TakenJob implements HandleOwner {
         announce(this.target, handle, true);
         const { socket } = handle;
         jobs.set(socket, this);
+        handle.bytesWritten = head.bytesWritten;
         // Over what this copy's own `connection` listeners have put there.
         applyState(socket, head.state);
         this.state = readState(socket);
         if (head.timeoutMs !== (socket.timeout ?? 0)) socket.setTimeout(head.timeoutMs);
-        if (!socket.destroyed) handle.onData(inputOf(Buffer.from(head.text, 'latin1')));
+        if (!socket.destroyed) this.feed(Buffer.from(head.text, 'latin1'), head.bytesRead);
         this.sendState();
       });
     } finally {
