@@ -15,7 +15,7 @@ import { FirstStart } from './once/first-start.js';
 import type { CopyPlan } from './plan.js';
 import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
 import { handOut, keepAll, type Spreader } from './spreaders.js';
-import { clearInterval, setInterval } from '../timers.js';
+import { clearInterval, clearTimeout, setInterval, setTimeout } from '../timers.js';
 import type { Watch } from './watch.js';
 
 const DRAIN_MS = 10;
@@ -34,6 +34,12 @@ interface Shared {
   /** With these the first copy takes the offloaded requests itself. */
   takers?: Taker[];
 }
+
+/** Node has one lasting listener of its own for each kind of connection. */
+const tracksConnections = (server: NodeServer): boolean =>
+  ['connection', 'secureConnection'].some(
+    (event) => server.rawListeners(event).filter((listener) => !('listener' in listener)).length > 1,
+  );
 
 export class SharedServers implements Servers {
   readonly copies: Copies;
@@ -159,15 +165,20 @@ export class SharedServers implements Servers {
       hold: (on) => spreader.hold(on),
       present: (credentials) => spreader.present(credentials),
       stopListening: () => {
+        // A supervisor has listeners too, and keeps the grace itself.
+        const endsItsOwn = !watch.spec.program.supervised && tracksConnections(server);
         spreader.stopListening();
         this.copies.tell(() => ({ type: 'closing', key }));
-        this.drain(key, shared, spreader);
+        this.drain(key, shared, spreader, endsItsOwn);
       },
     };
   }
 
-  /** A server has not closed while another copy still answers one of its clients. */
-  private drain(key: string, shared: Shared, spreader: Spreader): void {
+  /**
+   * A server has not closed while another copy still answers one of its clients. A program that `endsItsOwn` connections
+   * cannot reach those, and would wait for them for ever.
+   */
+  private drain(key: string, shared: Shared, spreader: Spreader, endsItsOwn: boolean): void {
     const { server, sharers } = shared;
     const onClose = (): void => {
       this.leaveToExtras(shared);
@@ -178,11 +189,19 @@ export class SharedServers implements Servers {
     server.prependOnceListener('close', onClose);
     if (this.plan.spread === 1) return;
     server._connections++;
+    const closeOthers = (): void => {
+      report(
+        'timeouts.graceMs has passed since close(), so the other copies close the connections that they still have',
+      );
+      this.copies.tell(() => ({ type: 'closeConnections', key, idleOnly: false }));
+    };
+    const grace = endsItsOwn ? setTimeout(closeOthers, this.watch.spec.program.graceMs) : undefined;
     const looking = setInterval(() => {
       // A server that listens again has the same connections, under its new terms.
       if (sharers.size > 0 && this.shared.get(key) === shared) return;
       spreader.onDrained?.();
       clearInterval(looking);
+      clearTimeout(grace);
       server._connections--;
       server._emitCloseIfDrained();
     }, DRAIN_MS);

@@ -59,6 +59,16 @@ t.test('with no folder for temporary files', async (t) => {
     );
   });
 
+  await t.test("also what it notes when a reply has finished, such as the connection's bytes so far", async (t) => {
+    const client = await connect(t, server);
+    let received = 0;
+    client.socket.on('data', ({ length }) => (received += length));
+    await client.request('/near/who');
+    await client.request('/far/meter');
+    const expected = [encodeRequest('/near/who').length + encodeRequest('/far/meter').length, received];
+    t.same(await until(async () => (await client.request('/near/metered')).json), expected);
+  });
+
   await t.test('an unfinished head of 20 KB gets 431', async (t) => {
     const client = await connect(t, server);
     client.write(`GET /far/who HTTP/1.1\r\nHost: x\r\nCookie: ${'a'.repeat(20_000)}`);
@@ -69,8 +79,18 @@ t.test('with no folder for temporary files', async (t) => {
     const client = await connect(t, server);
     client.send('/far/stream');
     await client.head();
-    client.socket.destroy();
+    client.socket.resetAndDestroy();
     await t.resolves(server.printed('gone 1'));
+  });
+
+  await t.test("and of a clean end also by the socket's `end`", async (t) => {
+    const server = await start(t);
+    const client = await connect(t, server);
+    client.send('/far/stream');
+    await client.head();
+    client.socket.end();
+    await t.resolves(server.printed('gone 1'));
+    t.match(server.stdout, 'ended 1\ngone 1');
   });
 
   await t.test('a body that nobody reads is held back, in both directions', async (t) => {
@@ -230,6 +250,34 @@ t.test('at SIGTERM', async (t) => {
     streaming.send('/far/stream');
     await streaming.head();
     server.child.kill('SIGTERM');
+    t.has(await server.exit(), { code: 0 });
+  });
+
+  await t.test('also if a copy that shares the traffic has some of them', async (t) => {
+    const config = { model: 'symped', timeouts: { graceMs: 200 } };
+    const server = await start(t, { env: { SHUTDOWN: 'destroy' }, config, settings: { keepAliveTimeout: 0 } });
+    const client = await until(async () => {
+      const client = await connect(t, server);
+      return (await client.request('/near/who')).json.copy === 1 && client;
+    });
+    client.send('/near/stream');
+    await client.head();
+    server.child.kill('SIGTERM');
+    t.has(await server.exit(), { code: 0 });
+    t.match(server.stderr, 'timeouts.graceMs');
+  });
+
+  await t.test('also if a request has not yet come from the loop of managed mode', async (t) => {
+    const config = { static: { '/files': '.' }, timeouts: { graceMs: 200 } };
+    const server = await start(t, { env: { SHUTDOWN: 'destroy' }, config });
+    const [stopper, late] = [await connect(t, server), await connect(t, server)];
+    stopper.send('/near/stop/gate');
+    await server.printed('holding gate');
+    late.send('/near/stream');
+    // The loop answers this by itself, after it has read the other.
+    await request(server, '/files/run.json');
+    server.open('gate');
+    t.equal((await late.head()).status, 200);
     t.has(await server.exit(), { code: 0 });
   });
 

@@ -1,8 +1,9 @@
 // The first copy's side of a server in managed mode. A loop has its connections, and gives each request to a copy.
+import type { Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { type Channel, type LoopManifest, ports } from '../../bridge/engine.js';
 import type { TlsContext } from '../../bridge/tls.js';
-import { clearInterval, setImmediate, setInterval } from '../../timers.js';
+import { clearInterval, setImmediate, setInterval, setTimeout } from '../../timers.js';
 import { intakeOf, type Listening } from '../servers.js';
 import type { Spreader } from '../spreaders.js';
 import type { Watch } from '../watch.js';
@@ -81,7 +82,13 @@ export class ManagedSpreader implements Spreader {
     if (!wasOpen || this.portEnded) return clearInterval(this.syncing);
     this.hold(true);
     server._connections++;
+    // The loop may still have requests for it, on sockets that come too late for the program's shutdown to end them.
+    const endLater = (socket: Socket): void => {
+      if (!server.listening) setTimeout(() => socket.destroy(), this.watch.spec.program.graceMs).unref();
+    };
+    server.on('connection', endLater);
     this.onPortEnd = () => {
+      server.off('connection', endLater);
       clearInterval(this.syncing);
       server._connections--;
       server._emitCloseIfDrained();

@@ -25,6 +25,11 @@ const actions = {
     socket.seen = [...(socket.seen ?? []), req.url];
     res.end(JSON.stringify([socket.number, socket.seen.length]));
   },
+  meter({ socket }, res) {
+    res.on('finish', () => (socket.metered = [socket.bytesRead, socket.bytesWritten]));
+    res.end();
+  },
+  metered: (req, res) => res.end(JSON.stringify(req.socket.metered ?? null)),
   reset(req, res, name) {
     res.removeHeader('Transfer-Encoding');
     res.write('half', () => opened(name).then(() => req.socket.resetAndDestroy()));
@@ -36,6 +41,7 @@ const actions = {
   destroy: (req) => req.socket.destroy(),
   exit: (req, res) => (res.end('whole'), process.exit()),
   stream(req, res) {
+    req.socket.on('end', () => say(`ended ${copy}`));
     res.on('close', () => say(`gone ${copy}`)).write('open');
   },
   silent() {},
@@ -47,6 +53,10 @@ const actions = {
     say(`holding ${name}`);
     holdUntil(name);
     res.end(String(copy));
+  },
+  stop(req, res, name) {
+    actions.hold(req, res, name);
+    process.emit('SIGTERM');
   },
   async later(req, res, name) {
     say(`awaiting ${name}`);
