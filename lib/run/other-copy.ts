@@ -180,6 +180,7 @@ export class OtherCopy implements Copy {
     const { spec } = this.watch;
     const { source, queues } = terms;
     if (spec.workerId >= spec.program.firstExtra) {
+      target.server.maxHeaderSize ||= spec.program.options.limits?.headerBytes;
       const forTrials = spec.workerId === spec.program.trialCopy;
       member.takers = forTrials
         ? queues.slice(1).map((fd) => new Taker(fd, target, false))

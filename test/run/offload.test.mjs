@@ -14,7 +14,7 @@ async function start(t, { env, settings, config = {}, flags = [] } = {}) {
   const given = { DIR: dir, TMPDIR: path.join(dir, 'none'), SETTINGS: JSON.stringify(settings ?? {}), ...env };
   const server = await startProgram(t, args, { cwd: dir, env: given });
   const printed = (text) => until(() => server.stdout.includes(`${text}\n`), `"${text}" on standard output`);
-  await printed('up 1');
+  if (!given.START_GATE) await printed('up 1');
   return Object.assign(server, { dir, printed, open: (name) => fs.writeFileSync(path.join(dir, name), '') });
 }
 
@@ -240,6 +240,23 @@ t.test('while every copy is busy', async (t) => {
   for (const index of range(5)) server.open(`gate${index}`);
   t.equal(new Set((await Promise.all(held)).map(({ text }) => text)).size, 5);
   t.equal((await stats()).workers.length, 6);
+});
+
+t.test('the wait for a copy does not count against timeouts.handlerMs', async (t) => {
+  const config = { timeouts: { handlerMs: 2500, graceMs: 600_000 } };
+  const server = await start(t, { env: { START_GATE: 'gate' }, config, flags: ['--supervise', '--admin-port', '0'] });
+  const waiting = request(server, '/far/who');
+  await until(async () => (await request(server.admin, '/stats')).json.workers[0].queued === 1);
+  t.equal((await request(server, '/near/silent')).status, 504);
+  server.open('gate');
+  t.equal((await waiting).status, 200);
+});
+
+t.test("limits.headerBytes raises Node's default, as under serve", async (t) => {
+  const server = await start(t, { config: { limits: { headerBytes: 40_000 } } });
+  const status = async (target, size) => (await request(server, target, { headers: { A: 'a'.repeat(size) } })).status;
+  for (const target of ['/near/who', '/far/who'])
+    t.same([await status(target, 30_000), await status(target, 50_000)], [200, 431], target);
 });
 
 t.test('at SIGTERM', async (t) => {

@@ -22,7 +22,7 @@ import type { Watch } from '../watch.js';
 /** How a copy gets a server's requests, and the options that it has a part in. */
 export interface ChannelSource {
   channel: ChannelEnd;
-  options: Pick<RunOptions, 'compress' | 'sticky' | 'proxyProtocol' | 'timeouts'>;
+  options: Pick<RunOptions, 'compress' | 'sticky' | 'proxyProtocol' | 'limits' | 'timeouts'>;
 }
 
 /** Outside the batch, which has to go on if the program survives it. */
@@ -73,6 +73,7 @@ export function openManagedPort(
   });
   // Node tells clients of it.
   if (options.timeouts?.idleMs !== undefined) target.server.keepAliveTimeout = options.timeouts.idleMs;
+  target.server.maxHeaderSize ||= options.limits?.headerBytes;
   const http: Handler = (request) => {
     const thrown = server.serve(request, true)?.relay.thrown;
     if (thrown) throwUncaught(thrown.error);

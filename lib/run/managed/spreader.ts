@@ -51,8 +51,8 @@ export class ManagedSpreader implements Spreader {
     const channel = ports.createChannel();
     this.channels.get(workerId)?.close();
     this.channels.set(workerId, channel);
-    const { compress, sticky, proxyProtocol, timeouts } = this.settings.options;
-    return { channel: channel.workerEnd, options: { compress, sticky, proxyProtocol, timeouts } };
+    const { compress, sticky, proxyProtocol, limits, timeouts } = this.settings.options;
+    return { channel: channel.workerEnd, options: { compress, sticky, proxyProtocol, limits, timeouts } };
   }
 
   setServing(workerId: number, on: boolean, died = false): void {

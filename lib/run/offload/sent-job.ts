@@ -15,6 +15,10 @@ const jobsOn = new WeakMap<Socket, Set<SentJob>>();
 /** The sockets of all jobs. */
 const open = new Set<Duplex>();
 
+/** Whether no copy has taken that request yet. */
+export const awaitsCopy = (req: IncomingMessage): boolean =>
+  [...(jobsOn.get(req.socket) ?? [])].some((job) => job.req === req && !job.isTaken);
+
 /** For a process that exits, and first waits for the other copies: their handlers should know that the clients have gone. */
 export function abandonJobs(): void {
   for (const socket of open) socket.destroy();
@@ -34,6 +38,7 @@ export interface Offloaded {
 }
 
 export class SentJob implements Waiting {
+  isTaken = false;
   private readonly head: JobHead;
   private ipc: IpcChannel<ToHandler, FromHandler> | undefined;
   private progress: Progress | undefined;
@@ -44,7 +49,7 @@ export class SentJob implements Waiting {
   /** After an `upgrade` there is no `res`, and `rest` is what has come behind the head. */
   constructor(
     private readonly offloaded: Offloaded,
-    private readonly req: IncomingMessage,
+    readonly req: IncomingMessage,
     private readonly socket: NodeSocket,
     private readonly res: (ServerResponse & NodeResponse) | undefined,
     private readonly rest?: Buffer,
@@ -123,6 +128,7 @@ export class SentJob implements Waiting {
     const { socket } = this;
     switch (message.type) {
       case 'taken':
+        this.isTaken = true;
         return this.offloaded.queue.remove(this, true);
       case 'state':
         return applyState(socket, message.state);

@@ -5,6 +5,7 @@ import type { NodeResponse, NodeServer, NodeSocket } from '../../node-http/node-
 import { interceptEvents, REQUEST_EVENTS } from '../../node-http/requests.js';
 import { handleOf } from '../../node-http/socket.js';
 import { setInterval, setTimeout } from '../../timers.js';
+import { awaitsCopy } from '../offload/sent-job.js';
 import { intakeOf } from '../servers.js';
 import { failureReply } from './messages.js';
 
@@ -79,7 +80,7 @@ export class Clients {
     let found = false;
     for (const socket of this.sockets) {
       const res = replyOn(socket);
-      if (!res || res.headersSent || !res.req.complete || !socket.writable) continue;
+      if (!res || res.headersSent || !res.req.complete || !socket.writable || awaitsCopy(res.req)) continue;
       const since = this.awaitedSince.get(res.req) ?? now;
       this.awaitedSince.set(res.req, since);
       if (now - since < handlerMs) continue;

@@ -123,6 +123,7 @@ process.on('SIGTERM', () => {
   say(`stopping ${copy}`);
 });
 
+if (copy > 0 && process.env.START_GATE) holdUntil(process.env.START_GATE);
 server.listen(0, '127.0.0.1', () => {
   if (process.env.FAKE_TIMERS) require('node:test').mock.timers.enable();
   if (drop) process[drop]('nobody');
