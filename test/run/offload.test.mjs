@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { connect, encodeRequest, isRunning, MiB, plateau, range, request, scratch, until } from '../support/index.mjs';
+import { connect, encodeRequest, isRunning, MiB, plateau, range, request } from '../support/index.mjs';
+import { root, scratch, until } from '../support/index.mjs';
 import { programFile, startProgram } from './support.mjs';
 
 async function start(t, { env, settings, config = {}, flags = [] } = {}) {
@@ -257,6 +258,17 @@ t.test("limits.headerBytes raises Node's default, as under serve", async (t) => 
   const status = async (target, size) => (await request(server, target, { headers: { A: 'a'.repeat(size) } })).status;
   for (const target of ['/near/who', '/far/who'])
     t.same([await status(target, 30_000), await status(target, 50_000)], [200, 431], target);
+});
+
+t.test("a program that listens before it loads Express gets that router's matching", async (t) => {
+  const source = `const server = require('http').createServer().listen(0, '127.0.0.1', () => {
+    const app = require(${JSON.stringify(path.join(root, 'node_modules/express'))})();
+    server.on('request', app.get('/far/who', (req, res) => res.send(process.env.PENTALOOP_WORKER_ID)));
+    console.log('listening', server.address().port + '');
+  });`;
+  const cwd = scratch(t, { 'app.cjs': source });
+  const server = await startProgram(t, ['--offload', '/far/who', '--workers', '2', 'app.cjs'], { cwd });
+  for (const target of ['/Far/who', '/far/who/']) t.equal((await request(server, target)).text, '1', target);
 });
 
 t.test('at SIGTERM', async (t) => {

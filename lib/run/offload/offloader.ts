@@ -55,13 +55,15 @@ export function offload(server: NodeServer, fds: number[], watch: Watch, onLongW
     count('status5xx');
     if (status === 503) count('refusals');
   };
-  const matches = matcher(program.pins, server);
+  let matches: ReturnType<typeof matcher> | undefined;
   const placeOf = program.model === 'auto' ? verdicts(watch) : undefined;
   const queueFor = ({
     method = '',
     url = '',
     upgrade,
   }: IncomingMessage & { upgrade?: boolean }): JobQueue | undefined => {
+    // Not before the first request, as a program may listen before it has a router.
+    matches ??= matcher(program.pins, server);
     if (matches(method, url)) return heavy;
     // A connection that the program takes over would stay in the pool for good.
     const place = placeOf && !upgrade ? placeOf(method, url) : Place.Loop;
