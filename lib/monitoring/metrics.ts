@@ -1,5 +1,5 @@
 // What /metrics serves.
-import { Counters } from '../bridge/counters.js';
+import type { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import { ofApp } from './app-metrics.js';
 import { histogram, type Labels, metric, type Series } from './exposition.js';
@@ -7,7 +7,7 @@ import { readinessOf } from './readiness.js';
 import type { WorkerList } from './worker-list.js';
 import { ofRoutes } from './routes.js';
 import { ofSchedule } from './schedule-metrics.js';
-import { backlogOf, readStats, STATUS_CLASSES } from './stats.js';
+import { backlogOf, inLoops, loopsOf, readStats, STATUS_CLASSES } from './stats.js';
 
 function ofServer(counters: Counters, workerList: WorkerList): string[] {
   const stats = readStats(counters, workerList);
@@ -42,20 +42,13 @@ function ofServer(counters: Counters, workerList: WorkerList): string[] {
   ];
 }
 
-let ofLoops: Counters | undefined;
-
-function ofCache(own: Counters, { blocks: ownBlocks, loopCounters }: WorkerList): string[] {
-  const counters = loopCounters === undefined ? own : (ofLoops ??= new Counters(loopCounters));
-  const blocks =
-    counters === own ? ownBlocks : Array.from({ length: counters.cell(0, 'blocks')[0] }, (_, block) => block);
+function ofCache(counters: Counters, workerList: WorkerList): string[] {
+  const sum = (name: Total | Gauge): number =>
+    counters.sum(workerList.blocks, name) + inLoops(loopsOf(workerList), name);
   return [
-    metric('cache_hits_total', 'Requests that the cache has answered.', counters.sum(blocks, 'cacheHits')),
-    metric(
-      'cache_misses_total',
-      'GET and HEAD requests that the cache has passed on.',
-      counters.sum(blocks, 'cacheMisses'),
-    ),
-    metric('cache_bytes', 'Memory that the cache uses.', counters.sum(blocks, 'cacheBytes')),
+    metric('cache_hits_total', 'Requests that the cache has answered.', sum('cacheHits')),
+    metric('cache_misses_total', 'GET and HEAD requests that the cache has passed on.', sum('cacheMisses')),
+    metric('cache_bytes', 'Memory that the cache uses.', sum('cacheBytes')),
   ];
 }
 

@@ -1,4 +1,4 @@
-import type { Counters } from '../bridge/counters.js';
+import { Counters } from '../bridge/counters.js';
 import type { Gauge, Total } from '../bridge/layout.js';
 import type { StageStats, Stats, WorkerStats } from '../types/server.js';
 import type { WorkerList } from './worker-list.js';
@@ -46,22 +46,32 @@ function stageStats(
   };
 }
 
-export function readStats(counters: Counters, workerList: WorkerList): Stats {
+let mapped: Counters | undefined;
+
+/** In managed mode, the loops count in a table of their own. This is for the process that has the descriptor. */
+export const loopsOf = ({ loopCounters }: WorkerList): Counters | undefined =>
+  loopCounters === undefined ? undefined : (mapped ??= new Counters(loopCounters));
+
+export const inLoops = (loops: Counters | undefined, name: Total | Gauge): number =>
+  loops?.sum([...Array(loops.get(0, 'blocks')).keys()], name) ?? 0;
+
+export function readStats(counters: Counters, workerList: WorkerList, loops = loopsOf(workerList)): Stats {
   const sum = (name: Total | Gauge): number => counters.sum(workerList.blocks, name);
+  const withLoops = (name: Total | Gauge): number => sum(name) + inLoops(loops, name);
   const answers = workerList.ownLoops && !workerList.workers.some(({ pool }) => pool);
   return {
     model: workerList.model,
     uptimeMs: Number(process.hrtime.bigint() - workerList.startedAt) / 1e6,
-    connections: sum('connections'),
-    accepted: sum('accepted'),
+    connections: withLoops('connections'),
+    accepted: withLoops('accepted'),
     requests: sum('requests'),
     statuses: { '2xx': sum('status2xx'), '3xx': sum('status3xx'), '4xx': sum('status4xx'), '5xx': sum('status5xx') },
-    refusals: sum('refusals'),
-    timeouts: sum('timeouts'),
+    refusals: withLoops('refusals'),
+    timeouts: withLoops('timeouts'),
     revoked: sum('revoked'),
     stalls: sum('stalls'),
     restarts: workerList.restarts,
-    bufferBytes: sum('bufferBytes'),
+    bufferBytes: withLoops('bufferBytes'),
     workers: workerList.workers.map((worker) => workerStats(counters, answers, worker)),
     stages: Object.fromEntries(workerList.stages.map((stage) => [stage.name, stageStats(counters, workerList, stage)])),
     routes: routeStats(counters),

@@ -92,6 +92,21 @@ t.test('files and hits are served while the program is stuck', async (t) => {
   t.equal((await stuck).text, 'free');
 });
 
+for (const flags of [[], ['--supervise']]) {
+  t.test(`the admin port counts the loop's connections and timeouts ${flags}`, async (t) => {
+    const config = { timeouts: { bodyMs: 50, idleMs: 600_000 } };
+    const server = await behind(t, config, { flags: ['--admin-port', '0', ...flags] });
+    const stats = async () => (await request(server.admin, '/stats')).json;
+    const [slow, kept] = [await connect(t, server), await connect(t, server)];
+    await kept.request('/');
+    await until(async () => (await stats()).connections === 2, 'both connections');
+    t.has(await stats(), { accepted: 2, timeouts: 0 });
+    slow.write('POST /size HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\n');
+    await t.resolves(until(async () => (await stats()).timeouts === 1));
+    t.match((await request(server.admin, '/metrics')).text, /^pentaloop_connections_accepted_total 2$/m);
+  });
+}
+
 /** All that comes back to a client that sends one request from the address `from`, and then its FIN. */
 async function askAndEnd({ port }, target, from = HOST) {
   const socket = net.connect({ host: HOST, port, localAddress: from });

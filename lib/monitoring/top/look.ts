@@ -8,7 +8,7 @@ import type { Call } from '../control.js';
 import { type HandlerThread, handlerThreads, parts } from '../reach.js';
 import { type KeptStall, recentStalls } from '../recent-stalls.js';
 import { type RouteTotals, routeTotals } from '../routes.js';
-import { readStats } from '../stats.js';
+import { inLoops, readStats } from '../stats.js';
 import type { WorkerList } from '../worker-list.js';
 import { type ThreadLook, ViewedThread } from './viewed-thread.js';
 
@@ -54,19 +54,20 @@ function review(): void {
 
 function lookAtServer(owner: object, list: WorkerList, fd: number): ServerLook {
   const counters = countersOf(owner, fd);
-  const { model, uptimeMs, connections, refusals, stages, workers } = readStats(counters, list);
   const loops = list.loopCounters === undefined ? undefined : countersOf(owner, list.loopCounters);
-  const inLoops = (name: 'connections' | 'refusals' | 'queued'): number =>
-    loops?.sum([...Array(loops.get(0, 'blocks')).keys()], name) ?? 0;
+  const { model, uptimeMs, connections, refusals, stages, workers } = readStats(counters, list, loops);
   return {
     counters: fd,
     atMs: nowMs(),
     model,
     uptimeMs,
     stallMs: list.stallMs,
-    connections: connections + inLoops('connections'),
-    refusals: refusals + inLoops('refusals'),
-    queued: workers.reduce((sum, { stage, queued }) => sum + (stage === undefined ? queued : 0), inLoops('queued')),
+    connections,
+    refusals,
+    queued: workers.reduce(
+      (sum, { stage, queued }) => sum + (stage === undefined ? queued : 0),
+      inLoops(loops, 'queued'),
+    ),
     stages,
     routes: routeTotals(counters),
   };
