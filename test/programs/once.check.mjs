@@ -76,6 +76,7 @@ const ROUTERS = {
   ),
   Fastify: fastify({}),
   'Fastify, lenient': fastify({ routerOptions: { caseSensitive: false, ignoreTrailingSlash: true } }),
+  'Fastify, with doubled slashes': fastify({ routerOptions: { ignoreDuplicateSlashes: true } }),
   Koa: `const { Router } = require('@koa/router'), Koa = require('koa');
     new Koa().use(new Router().get('/reports/:y', (ctx) => (ctx.body = copy)).routes())
       .use((ctx) => Object.assign(ctx, { status: 404, body: copy })).listen(port);`,
@@ -87,7 +88,8 @@ for (const [name, source] of Object.entries(ROUTERS)) {
     const cwd = project(t, { 'app.cjs': head + source });
     const server = await start(t, ['--offload', 'GET /reports/:y', '--workers', '2', 'app.cjs'], { cwd });
     t.has(await request(server, '/reports/2024'), { status: 200, text: '1' });
-    for (const target of ['/Reports/2024', '/reports/2024/', '/REPORTS/2024/?a=B', '/reports', '/reports/2024/a']) {
+    const spellings = ['/Reports/2024', '/reports/2024/', '/REPORTS/2024/?a=B', '/reports//2024'];
+    for (const target of [...spellings, '/reports', '/reports/2024/a']) {
       const { status, text } = await request(server, target);
       t.equal(text, status === 200 ? '1' : '0', `${target} gets ${status}`);
     }

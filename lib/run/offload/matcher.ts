@@ -1,4 +1,4 @@
-// Whether a request matches a pattern of `offload`, with letter case and a trailing slash as the program's router has them.
+// Whether a request matches a pattern of `offload`, with letter case and slashes as the program's router has them.
 import { subscribe } from 'node:diagnostics_channel';
 import type { Server } from 'node:net';
 import type { Pin } from '../../bridge/engine.js';
@@ -7,11 +7,13 @@ import { routes } from '../../bridge/routes.js';
 interface Leniency {
   anyCase: boolean;
   anySlash: boolean;
+  joinsSlashes?: boolean;
 }
 
 interface FastifyOptions {
   caseSensitive?: boolean;
   ignoreTrailingSlash?: boolean;
+  ignoreDuplicateSlashes?: boolean;
   routerOptions?: FastifyOptions;
 }
 
@@ -27,6 +29,7 @@ subscribe('fastify.initialization', (message) => {
   ofFastify.set(server, {
     anyCase: given.some((options) => options?.caseSensitive === false),
     anySlash: given.some((options) => options?.ignoreTrailingSlash),
+    joinsSlashes: given.some((options) => options?.ignoreDuplicateSlashes),
   });
 });
 
@@ -40,7 +43,7 @@ function leniencyOf(server: Server): Leniency {
 
 /** Most requests are told by their first characters, without a call of the addon. */
 export function matcher(pins: Pin[], server: Server): (method: string, url: string) => boolean {
-  const { anyCase, anySlash } = leniencyOf(server);
+  const { anyCase, anySlash, joinsSlashes } = leniencyOf(server);
   const table = routes.createRouteTable();
   for (const pin of pins) {
     const path = anyCase ? pin.path.toLowerCase() : pin.path;
@@ -51,5 +54,8 @@ export function matcher(pins: Pin[], server: Server): (method: string, url: stri
   // Up to the first character that has a meaning in a pattern, or more than one spelling.
   const starts = pins.map(({ path }) => (/^[\w/.~-]*/.exec(path) as string[])[0].replace(/(?<=.)\/$/, ''));
   const mayMatch = new RegExp(`^(?:${starts.join('|')}|https?://)|%`, 'i');
-  return (method, url) => mayMatch.test(url) && table.find(method, anyCase ? url.toLowerCase() : url) >= 0;
+  return (method, given) => {
+    const url = joinsSlashes ? given.replace(/(?<!^https?:)\/{2,}/g, '/') : given;
+    return mayMatch.test(url) && table.find(method, anyCase ? url.toLowerCase() : url) >= 0;
+  };
 }
