@@ -186,6 +186,11 @@ export class Copies {
     }, copy.backoff.pauseMs).unref();
   }
 
+  /** Whether the program has had a signal to end. */
+  get isSignalled(): boolean {
+    return this.signalledAt < Infinity;
+  }
+
   /** Of the signals that the program handles. Any other ends the first, and so the rest. */
   private passSignals(): void {
     const onEnding = (): void => {
@@ -194,7 +199,7 @@ export class Copies {
       setInterval(() => this.killStuck(), CHECK_MS).unref();
     };
     const onEvent = (event: string): void => {
-      if (ENDING_SIGNALS.includes(event) && this.signalledAt === Infinity) onEnding();
+      if (ENDING_SIGNALS.includes(event) && !this.isSignalled) onEnding();
       if (PASSED_SIGNALS.includes(event))
         for (const { process } of this.copies) process?.child.kill(event as NodeJS.Signals);
     };

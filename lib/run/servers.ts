@@ -68,6 +68,12 @@ export function examine(server: NodeServer): Pick<Listening, 'tls' | 'credential
 
 export const speaksHttp = (server: NodeServer): boolean => 'requestTimeout' in server || 'updateSettings' in server;
 
+/** Such a program may end its sockets at a shutdown. Node has one lasting listener of its own for each kind. */
+export const tracksConnections = (server: NodeServer): boolean =>
+  ['connection', 'secureConnection'].some(
+    (event) => server.rawListeners(event).filter((listener) => !('listener' in listener)).length > 1,
+  );
+
 export function openPort(target: Omit<Listening, 'fd'>, source: PortSource, watch: Watch): Port {
   const handshakeMs = target.tls?.handshakeMs ?? 0;
   const { counters, block } = watch;

@@ -13,7 +13,7 @@ import { offload } from './offload/offloader.js';
 import { Taker } from './offload/taker.js';
 import { FirstStart } from './once/first-start.js';
 import type { CopyPlan } from './plan.js';
-import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp } from './servers.js';
+import { type Acceptor, type Listening, listenNatively, openPort, speaksHttp, tracksConnections } from './servers.js';
 import { handOut, keepAll, type Spreader } from './spreaders.js';
 import { clearInterval, clearTimeout, setInterval, setTimeout } from '../timers.js';
 import type { Watch } from './watch.js';
@@ -34,12 +34,6 @@ interface Shared {
   /** With these the first copy takes the offloaded requests itself. */
   takers?: Taker[];
 }
-
-/** Node has one lasting listener of its own for each kind of connection. */
-const tracksConnections = (server: NodeServer): boolean =>
-  ['connection', 'secureConnection'].some(
-    (event) => server.rawListeners(event).filter((listener) => !('listener' in listener)).length > 1,
-  );
 
 export class SharedServers implements Servers {
   readonly copies: Copies;
@@ -166,7 +160,7 @@ export class SharedServers implements Servers {
       present: (credentials) => spreader.present(credentials),
       stopListening: () => {
         // A supervisor has listeners too, and keeps the grace itself.
-        const endsItsOwn = !watch.spec.program.supervised && tracksConnections(server);
+        const endsItsOwn = !watch.spec.program.supervised && this.copies.isSignalled && tracksConnections(server);
         spreader.stopListening();
         this.copies.tell(() => ({ type: 'closing', key }));
         this.drain(key, shared, spreader, endsItsOwn);
@@ -175,8 +169,8 @@ export class SharedServers implements Servers {
   }
 
   /**
-   * A server has not closed while another copy still answers one of its clients. A program that `endsItsOwn` connections
-   * cannot reach those, and would wait for them for ever.
+   * A server has not closed while another copy still answers one of its clients. A program that is shutting down and
+   * `endsItsOwn` connections cannot reach those, and would wait for them for ever.
    */
   private drain(key: string, shared: Shared, spreader: Spreader, endsItsOwn: boolean): void {
     const { server, sharers } = shared;

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { connect, encodeRequest, isRunning, MiB, plateau, range, request } from '../support/index.mjs';
 import { root, scratch, until } from '../support/index.mjs';
@@ -271,6 +272,25 @@ t.test("a program that listens before it loads Express gets that router's matchi
   for (const target of ['/Far/who', '/far/who/']) t.equal((await request(server, target)).text, '1', target);
 });
 
+/** A connection that this copy has. */
+const clientOf = (t, server, copy) =>
+  until(async () => {
+    const client = await connect(t, server);
+    return (await client.request('/near/who')).json.copy === copy && client;
+  });
+
+t.test('close() without a signal puts no limit on a request in another copy', async (t) => {
+  const config = { model: 'symped', timeouts: { graceMs: 0 } };
+  const server = await start(t, { config, settings: { keepAliveTimeout: 0 } });
+  const [closer, waiter] = [await clientOf(t, server, 0), await clientOf(t, server, 1)];
+  const reply = waiter.request('/near/later/gate');
+  await server.printed('awaiting gate');
+  await closer.request('/near/close');
+  await sleep(300);
+  server.open('gate');
+  t.equal((await reply).status, 200);
+});
+
 t.test('at SIGTERM', async (t) => {
   await t.test('a program that destroys its sockets ends', async (t) => {
     const server = await start(t, { env: { SHUTDOWN: 'destroy' }, config: { timeouts: { graceMs: 600_000 } } });
@@ -285,10 +305,7 @@ t.test('at SIGTERM', async (t) => {
   await t.test('also if a copy that shares the traffic has some of them', async (t) => {
     const config = { model: 'symped', timeouts: { graceMs: 200 } };
     const server = await start(t, { env: { SHUTDOWN: 'destroy' }, config, settings: { keepAliveTimeout: 0 } });
-    const client = await until(async () => {
-      const client = await connect(t, server);
-      return (await client.request('/near/who')).json.copy === 1 && client;
-    });
+    const client = await clientOf(t, server, 1);
     client.send('/near/stream');
     await client.head();
     server.child.kill('SIGTERM');

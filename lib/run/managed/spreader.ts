@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Channel, type LoopManifest, ports } from '../../bridge/engine.js';
 import type { TlsContext } from '../../bridge/tls.js';
 import { clearInterval, setImmediate, setInterval, setTimeout } from '../../timers.js';
-import { intakeOf, type Listening } from '../servers.js';
+import { intakeOf, type Listening, tracksConnections } from '../servers.js';
 import type { Spreader } from '../spreaders.js';
 import type { Watch } from '../watch.js';
 import type { LoopCommand, LoopRequest } from './loops.js';
@@ -86,7 +86,7 @@ export class ManagedSpreader implements Spreader {
     const endLater = (socket: Socket): void => {
       if (!server.listening) setTimeout(() => socket.destroy(), this.watch.spec.program.graceMs).unref();
     };
-    server.on('connection', endLater);
+    if (tracksConnections(server)) server.on('connection', endLater);
     this.onPortEnd = () => {
       server.off('connection', endLater);
       clearInterval(this.syncing);

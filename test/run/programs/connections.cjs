@@ -54,6 +54,7 @@ const actions = {
     holdUntil(name);
     res.end(String(copy));
   },
+  close: (req, res) => server.close() && res.end(),
   stop(req, res, name) {
     actions.hold(req, res, name);
     process.emit('SIGTERM');
