@@ -14,7 +14,9 @@ type Params = Inspector.Runtime.EvaluateParameterType;
 /** Loaded on first use, since a Node that was built without the inspector throws here. */
 export function newSession(): Inspector.Session {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return new (require('node:inspector') as typeof Inspector).Session();
+  const session = new (require('node:inspector') as typeof Inspector).Session();
+  // Its events would enter the program's domain, which throws if a sample has interrupted node:domain itself.
+  return Object.assign(session, { domain: null });
 }
 
 /** A session with its own thread answers before `post` returns. */
